@@ -1,0 +1,3 @@
+herald_layer(herald_memory
+  buffer.cpp counter_page.cpp cpus.cpp far_copy.cpp layout.cpp segment.cpp topology.cpp)
+target_link_libraries(herald_memory PRIVATE PkgConfig::hwloc)

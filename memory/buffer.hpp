@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include "memory/layout.hpp"
+
+namespace herald::memory {
+
+/// Copies a few bytes with no call, and more through `memcpy`. Zero bytes may have null pointers.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const auto both_ends = [&](std::size_t width) {
+    std::memcpy(to, from, width);
+    std::memcpy(to + bytes - width, from + bytes - width, width);
+  };
+  if (bytes >= 8 && bytes <= 16) {
+    both_ends(8);
+  } else if (bytes >= 4 && bytes < 8) {
+    both_ends(4);
+  } else if (bytes != 0) {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+/// A view of a message's data in its owner's memory: plain bytes, or an array of some layout.
+/// Offsets and sizes count packed bytes.
+struct buffer {
+  std::byte* base = nullptr;
+  std::size_t size = 0;
+  const layout* shape = nullptr; ///< Null when the data is one block at `base`.
+
+  /// Sends view their data through the same type as receives, and only ever read it.
+  static buffer of(const void* base, std::size_t size, const layout* shape = nullptr) {
+    return {static_cast<std::byte*>(const_cast<void*>(base)), size, shape};
+  }
+
+  bool contiguous() const { return shape == nullptr; }
+
+  void read(std::size_t offset, std::byte* out, std::size_t bytes) const {
+    if (contiguous()) [[likely]]
+      return copy_bytes(out, base + offset, bytes);
+    shape->pack(base, offset, out, bytes);
+  }
+
+  void write(std::size_t offset, const std::byte* in, std::size_t bytes) const {
+    if (contiguous()) [[likely]]
+      return copy_bytes(base + offset, in, bytes);
+    shape->unpack(base, offset, in, bytes);
+  }
+};
+
+/// Copies as much of `from` as fits `to`, whatever their layouts.
+void copy(const buffer& to, const buffer& from);
+
+} // namespace herald::memory

@@ -1,0 +1,60 @@
+#include "memory/cpus.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+namespace herald::memory {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// "No limit" is "max" in version 2, which fails to parse, and -1 in version 1.
+std::optional<double> quota_in(const fs::path& group) {
+  double quota = 0;
+  double period = 0;
+  if (std::ifstream unified(group / "cpu.max"); unified) {
+    unified >> quota >> period;
+  } else {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    if (quota > 0) std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return quota / period;
+}
+
+} // namespace
+
+cpu_set cpu_set::of(pid_t process) {
+  cpu_set result;
+  ::sched_getaffinity(process, sizeof result.mask_, &result.mask_);
+  return result;
+}
+
+std::optional<double> cpu_quota(const fs::path& root) {
+  std::optional<double> tightest;
+  std::ifstream groups(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, path)) {
+    const bool limits_cpu = ("," + controllers + ",").find(",cpu,") != std::string::npos;
+    if (!controllers.empty() && !limits_cpu) continue;
+    const fs::path mount = root / "sys/fs/cgroup" / controllers;
+    for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
+      if (const auto quota = quota_in(mount / group)) {
+        tightest = std::min(*quota, tightest.value_or(*quota));
+      }
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+unsigned usable_cpus(const cpu_set& cpus) {
+  const double allowed = std::min<double>(cpus.count(), cpu_quota().value_or(cpus.count()));
+  return std::max(1U, static_cast<unsigned>(allowed));
+}
+
+} // namespace herald::memory

@@ -1,0 +1,74 @@
+#include "memory/far_copy.hpp"
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#include "memory/processor.hpp"
+
+namespace herald::memory {
+namespace {
+
+/// Below this size the fence after uncached stores costs more than they can save.
+constexpr std::size_t min_choice_bytes = 2048;
+
+/// The first copies of each period are trials. The best of three survives an interrupt.
+constexpr unsigned period_copies = 512;
+constexpr unsigned trial_copies = 6;
+
+/// The reader also pays for a trip through memory, so the writer must win clearly.
+constexpr double needed_gain = 1.3;
+
+void copy_as(bool past_cache, std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (past_cache) return copy_past_cache(to, from, bytes);
+  std::memcpy(to, from, bytes);
+}
+
+} // namespace
+
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
+#if defined(__x86_64__)
+  const auto address = reinterpret_cast<std::uintptr_t>(to);
+  std::size_t done = std::min(bytes, round_up(address, line_bytes) - address);
+  std::memcpy(to, from, done);
+  for (; bytes - done >= line_bytes; done += line_bytes) {
+    const auto* in = reinterpret_cast<const __m128i*>(from + done);
+    auto* out = reinterpret_cast<__m128i*>(to + done);
+    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+  }
+  std::memcpy(to + done, from + done, bytes - done);
+  _mm_sfence();
+#else
+  std::memcpy(to, from, bytes);
+#endif
+}
+
+void handoff_copier::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (bytes < min_choice_bytes) return copy_as(false, to, from, bytes);
+  const unsigned number = copies_++ % period_copies;
+  if (number < trial_copies) return trial(to, from, bytes, number);
+  copy_as(past_cache_, to, from, bytes);
+}
+
+void handoff_copier::trial(std::byte* to, const std::byte* from, std::size_t bytes,
+                           unsigned number) {
+  if (number == 0) best_ns_per_byte_.fill(std::numeric_limits<double>::max());
+  const bool past_cache = number >= trial_copies / 2;
+  const auto start = std::chrono::steady_clock::now();
+  copy_as(past_cache, to, from, bytes);
+  fence(); // Count the stores still on their way.
+  const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
+  double& best = best_ns_per_byte_[past_cache ? 1 : 0];
+  best = std::min(best, took.count() / static_cast<double>(bytes));
+  if (number + 1 == trial_copies) {
+    past_cache_ = best_ns_per_byte_[0] > needed_gain * best_ns_per_byte_[1];
+  }
+}
+
+} // namespace herald::memory

@@ -1,0 +1,31 @@
+#pragma once
+
+// Copies whose result is read by another core, or not soon.
+
+#include <array>
+#include <cstddef>
+
+namespace herald::memory {
+
+/// Copies with stores that bypass the caches, where the processor has them. The stores are
+/// ordered before whatever the thread stores next.
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes);
+
+/// Copies into memory that one other core reads, in whichever way is faster at present.
+///
+/// Cores that share a cache hand lines over quickly. Cores that do not are served faster through
+/// main memory. A virtual machine hides which case holds, and its host may change that at any
+/// time, so the copier times a few copies of each kind now and then.
+class handoff_copier {
+public:
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes);
+
+private:
+  void trial(std::byte* to, const std::byte* from, std::size_t bytes, unsigned number);
+
+  unsigned copies_ = 0;
+  bool past_cache_ = false;
+  std::array<double, 2> best_ns_per_byte_{}; ///< Indexed by `past_cache_`.
+};
+
+} // namespace herald::memory

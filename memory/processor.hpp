@@ -1,0 +1,52 @@
+#pragma once
+
+// The few things that Herald asks of the processor directly.
+
+#include <atomic>
+#include <cstddef>
+
+namespace herald::memory {
+
+inline constexpr std::size_t line_bytes = 64;
+
+/// Prefetchers fetch lines in pairs, so data of different writers stays two lines apart.
+inline constexpr std::size_t writer_distance_bytes = 128;
+
+inline constexpr std::size_t round_up(std::size_t bytes, std::size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+/// Tells the core that this thread is spinning.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// Starts to take a line from other cores, so that a later store finds it owned.
+inline void prefetch_for_write(const void* address) {
+#if defined(__x86_64__)
+  // The builtin emits a read prefetch unless the whole build targets a newer processor.
+  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+/// Orders earlier stores before later loads.
+inline void fence() {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+/// As `fence`, where a read-modify-write already stands between the two. On x86 that is enough.
+inline void fence_after_atomic() {
+#if defined(__x86_64__)
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+#else
+  fence();
+#endif
+}
+
+} // namespace herald::memory
