@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "memory/cpus.hpp"
+
+namespace herald::transport {
+
+/// A process's place in its job.
+struct job_place {
+  unsigned rank = 0;
+  unsigned size = 1;
+  unsigned ranks_on_host = 1;
+  unsigned program = 0;      ///< Which of the launcher's programs this process runs.
+  memory::cpu_set host_cpus; ///< What the whole job may use on this host.
+};
+
+/// How the processes of a job find each other. Any thread may call it. Failures are thrown as
+/// `std::runtime_error`.
+class bootstrap {
+public:
+  virtual ~bootstrap() = default;
+
+  virtual const job_place& place() const = 0;
+
+  /// Publishes this rank's addresses, and returns once every rank has.
+  virtual void exchange(const std::string& card) = 0;
+
+  /// Returns what a rank published.
+  virtual std::string card_of(unsigned rank) = 0;
+
+  /// Tells the launcher that this rank's exit will be no failure.
+  virtual void finish() = 0;
+
+  /// Asks the launcher to end the whole job with `status`. `caused_by_peer` says that this rank
+  /// is only reacting to another one's death. The caller then exits.
+  virtual void abort(int status, bool caused_by_peer) = 0;
+};
+
+/// Joins the job that the environment describes. With no launcher, that is a job of one. Throws
+/// under a launcher that Herald cannot talk to, since each process would take itself for rank 0.
+std::unique_ptr<bootstrap> join_job();
+
+} // namespace herald::transport

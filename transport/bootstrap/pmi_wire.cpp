@@ -1,0 +1,63 @@
+#include "transport/bootstrap/pmi_wire.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <stdexcept>
+
+#include "memory/descriptor.hpp"
+
+namespace herald::transport::pmi {
+
+std::optional<int> parse_integer(std::string_view text) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+std::optional<std::string_view> line::find(std::string_view key) const {
+  for (std::string_view rest = text_; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    if (word.starts_with(key) && word.substr(key.size()).starts_with('=')) {
+      return word.substr(key.size() + 1);
+    }
+    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+  }
+  return std::nullopt;
+}
+
+bool line_reader::fill(int fd) {
+  std::array<char, max_line_bytes> chunk;
+  const ssize_t bytes =
+      memory::uninterrupted([&] { return ::read(fd, chunk.data(), chunk.size()); });
+  if (bytes <= 0) return false;
+  pending_.append(chunk.data(), static_cast<std::size_t>(bytes));
+  return true;
+}
+
+std::optional<line> line_reader::next() {
+  const std::size_t end = pending_.find('\n');
+  if (std::min(end, pending_.size()) > max_line_bytes) {
+    throw std::runtime_error("a PMI line is longer than 4096 bytes");
+  }
+  if (end == std::string::npos) return std::nullopt;
+  line result(pending_.substr(0, end));
+  pending_.erase(0, end + 1);
+  return result;
+}
+
+bool send_line(int fd, std::string text) {
+  text += '\n';
+  for (std::string_view rest = text; !rest.empty();) {
+    const ssize_t bytes =
+        memory::uninterrupted([&] { return ::send(fd, rest.data(), rest.size(), MSG_NOSIGNAL); });
+    if (bytes < 0) return false;
+    rest.remove_prefix(static_cast<std::size_t>(bytes));
+  }
+  return true;
+}
+
+} // namespace herald::transport::pmi

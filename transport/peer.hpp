@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace herald::transport {
+
+/// Names another runtime. An index may be used again; its generation tells the users apart.
+struct peer_id {
+  std::uint32_t index = 0;
+  std::uint32_t generation = 0;
+
+  friend bool operator==(peer_id, peer_id) = default;
+};
+
+/// One owner's state for each peer in use. A peer that is not in use costs one empty slot.
+/// Entries keep their addresses.
+template <class State>
+class peer_table {
+public:
+  State* find(peer_id peer) const {
+    if (peer.index >= slots_.size()) return nullptr;
+    const slot& found = slots_[peer.index];
+    return found.generation == peer.generation ? found.state.get() : nullptr;
+  }
+
+  /// Returns the peer's entry, made from `arguments` if it is new.
+  template <class... Arguments>
+  State& obtain(peer_id peer, Arguments&&... arguments) {
+    if (State* state = find(peer)) [[likely]]
+      return *state;
+    if (peer.index >= slots_.size()) slots_.resize(peer.index + std::size_t{1});
+    slots_[peer.index] = {std::make_unique<State>(std::forward<Arguments>(arguments)...),
+                          peer.generation};
+    return *slots_[peer.index].state;
+  }
+
+  void erase(peer_id peer) {
+    if (find(peer) == nullptr) return;
+    slots_[peer.index].state.reset();
+    while (!slots_.empty() && !slots_.back().state) slots_.pop_back();
+    if (slots_.size() < slots_.capacity() / 4) slots_.shrink_to_fit();
+  }
+
+  void clear() { slots_ = std::vector<slot>(); }
+
+  template <class Visitor>
+  void for_each(Visitor visit) const {
+    for (const slot& each : slots_) {
+      if (each.state) visit(*each.state);
+    }
+  }
+
+private:
+  struct slot {
+    std::unique_ptr<State> state;
+    std::uint32_t generation = 0;
+  };
+
+  std::vector<slot> slots_;
+};
+
+} // namespace herald::transport

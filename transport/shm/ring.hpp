@@ -1,0 +1,234 @@
+#pragma once
+
+// A one-way channel of frames in shared memory, with one writer and one reader.
+//
+// A frame is one cell. A small payload lies in the cell; a larger one lies in an arena, a circular
+// buffer in which both sides compute the same places. Every ring has a narrow arena. The wide one
+// gets memory only when large messages come, so a link that carries small ones stays cheap.
+//
+// Invariants:
+//  - Cell number n lies at n % cell_count, and is ready when its mark is n + 1 (mod 2^32). The
+//    writer stores the mark last (release); the reader loads it first (acquire).
+//  - The reader returns room in batches, by publishing how far it has read (release). It holds back
+//    less than a quarter of any area, and no payload exceeds a quarter of its arena, so the writer
+//    always finds room in a ring that has been drained.
+//  - Either side may sleep. It sets its flag, fences and looks again. The other side publishes,
+//    fences and takes the flag, and must then ring. One of the two always sees the other.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <stdexcept>
+
+#include "memory/far_copy.hpp"
+#include "memory/processor.hpp"
+#include "transport/transport.hpp"
+
+namespace herald::transport::shm {
+
+enum class area : std::uint8_t { cell, narrow, wide };
+
+inline constexpr std::uint32_t cell_count = 256;
+inline constexpr std::uint32_t narrow_bytes = 64 << 10;
+inline constexpr std::uint32_t wide_bytes = 1 << 20;
+
+/// Written by the writer only. The mark shares its cache line with the header and a small payload,
+/// so a small message costs the reader one miss.
+struct alignas(memory::line_bytes) cell {
+  std::atomic<std::uint32_t> mark;
+  std::uint32_t bytes : 24;
+  area place : 7;
+  bool urgent : 1;
+  frame_header header;
+  std::array<std::byte, whole_payload_bytes> payload;
+};
+static_assert(sizeof(cell) == memory::line_bytes);
+
+/// Positions in the cells and the two arenas. They only grow, and wrap at 2^32.
+using positions = std::array<std::uint32_t, 3>;
+
+/// The shared memory itself. It starts as zeros.
+struct ring {
+  /// Written by the reader.
+  alignas(memory::writer_distance_bytes) std::array<std::atomic<std::uint32_t>, 3> read;
+
+  /// Each flag is set by the side that it names, and taken by the other.
+  alignas(memory::writer_distance_bytes) std::atomic<bool> reader_asleep;
+  alignas(memory::writer_distance_bytes) std::atomic<bool> writer_asleep;
+
+  /// Set by either side when its runtime stops in good order.
+  std::atomic<bool> closed;
+
+  alignas(memory::writer_distance_bytes) std::array<cell, cell_count> cells;
+  alignas(memory::writer_distance_bytes) std::array<std::byte, narrow_bytes> narrow;
+
+  /// Aligned to the largest page size in use, since it is reserved separately.
+  alignas(64 << 10) std::array<std::byte, wide_bytes> wide;
+
+  static constexpr std::uint32_t capacity(area place) {
+    return place == area::cell ? cell_count : place == area::narrow ? narrow_bytes : wide_bytes;
+  }
+
+  /// Moves `position` past a payload, and returns where the payload lies. Payloads start on a
+  /// line and never wrap.
+  std::byte* advance(area place, std::uint32_t& position, std::size_t bytes) {
+    const std::uint32_t size = capacity(place);
+    const auto length = static_cast<std::uint32_t>(memory::round_up(bytes, memory::line_bytes));
+    if (const std::uint32_t left = size - (position & (size - 1)); length > left) position += left;
+    const std::uint32_t offset = position & (size - 1);
+    position += length;
+    return (place == area::narrow ? narrow.data() : wide.data()) + offset;
+  }
+};
+
+/// The bytes of a ring that need memory from the start, and the place of the rest.
+inline constexpr std::size_t ring_base_bytes = offsetof(ring, narrow) + narrow_bytes;
+inline constexpr std::size_t ring_wide_offset = offsetof(ring, wide);
+
+/// Takes a sleeper's flag. The caller has published and fenced. True means "ring now".
+inline bool take_flag(std::atomic<bool>& asleep) {
+  return asleep.load(std::memory_order_relaxed) && asleep.exchange(false);
+}
+
+class ring_writer {
+public:
+  explicit ring_writer(ring& shared) : ring_(&shared) {}
+
+  /// Lets payloads use the wide arena, which must have been reserved.
+  void widen() { wide_ = true; }
+  bool is_wide() const { return wide_; }
+
+  /// Writes one frame with the next fragment of `payload`, if there is room.
+  post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset,
+                    urgency level) {
+    const std::uint32_t number = written_[0];
+    if (!has_room(area::cell, number + 1)) [[unlikely]]
+      return {};
+    cell& target = ring_->cells[number % cell_count];
+    std::size_t bytes = payload.size - offset;
+    area place = area::cell;
+    if (bytes <= whole_payload_bytes) [[likely]] {
+      payload.read(offset, target.payload.data(), bytes);
+    } else if (!fill_arena(payload, offset, place, bytes)) {
+      return {};
+    }
+    target.bytes = bytes & 0xffffff;
+    target.place = place;
+    target.urgent = level == urgency::urgent;
+    target.header = header;
+    target.mark.store(number + 1, std::memory_order_release);
+    written_[0] = number + 1;
+    // In a burst, the fence after each frame then waits for no other core.
+    memory::prefetch_for_write(&ring_->cells[(number + lookahead_cells) % cell_count]);
+    return {true, bytes};
+  }
+
+  /// Starts to take the next cell from the reader, who is polling it.
+  void expect_write() const { memory::prefetch_for_write(&ring_->cells[written_[0] % cell_count]); }
+
+  /// To be asked after each write.
+  bool must_wake_reader() {
+    memory::fence();
+    return take_flag(ring_->reader_asleep);
+  }
+
+  /// Asks for a ring when there is more room. The caller fences, then tries its write again.
+  void sleep() { ring_->writer_asleep.store(true, std::memory_order_relaxed); }
+  void stay_awake() { ring_->writer_asleep.store(false, std::memory_order_relaxed); }
+
+  std::uint32_t frames_written() const { return written_[0]; }
+
+  /// True if the reader has said that it is past the first `frames` frames. It says so at once
+  /// after an urgent frame.
+  bool has_read(std::uint32_t frames) const {
+    return static_cast<std::int32_t>(ring_->read[0].load(std::memory_order_acquire) - frames) >= 0;
+  }
+
+private:
+  static constexpr std::uint32_t lookahead_cells = 8;
+
+  bool has_room(area place, std::uint32_t end) {
+    const auto index = static_cast<std::size_t>(place);
+    if (end - read_[index] <= ring::capacity(place)) [[likely]]
+      return true;
+    read_[index] = ring_->read[index].load(std::memory_order_acquire);
+    return end - read_[index] <= ring::capacity(place);
+  }
+
+  /// Copies the next fragment into an arena, and says where and how much.
+  bool fill_arena(const memory::buffer& payload, std::size_t offset, area& place,
+                  std::size_t& bytes);
+
+  ring* ring_;
+  positions written_{};
+  positions read_{}; ///< The reader's positions, when they were last looked at.
+  bool wide_ = false;
+  memory::handoff_copier copier_;
+};
+
+class ring_reader {
+public:
+  explicit ring_reader(ring& shared) : ring_(&shared) {}
+
+  bool has_frame() const {
+    return next_cell().mark.load(std::memory_order_acquire) == read_[0] + 1;
+  }
+
+  /// Offers the next frame, which must be ready, to `take(header, payload)`, and moves on if that
+  /// returns true. Throws if the cell describes a payload that its area cannot hold.
+  template <class Take>
+  bool read(Take take) {
+    const cell& source = next_cell();
+    const area place = source.place;
+    const std::size_t bytes = source.bytes;
+    if (place == area::cell && bytes <= whole_payload_bytes) [[likely]] {
+      if (!take(source.header, std::span(source.payload.data(), bytes))) return false;
+    } else {
+      if (place == area::cell || place > area::wide || bytes > ring::capacity(place)) {
+        throw std::runtime_error("a shared-memory ring is corrupt");
+      }
+      const auto index = static_cast<std::size_t>(place);
+      std::uint32_t end = read_[index];
+      if (!take(source.header, std::span(ring_->advance(place, end, bytes), bytes))) return false;
+      read_[index] = end;
+      owes_room_ |= end - returned_[index] >= ring::capacity(place) / 4;
+    }
+    owes_room_ |= ++read_[0] - returned_[0] >= cell_count / 4 || source.urgent;
+    return true;
+  }
+
+  /// Starts to fetch a later cell. In a burst the writer is well past it.
+  void expect_burst() const {
+    __builtin_prefetch(&ring_->cells[(read_[0] + lookahead_cells) % cell_count]);
+  }
+
+  /// Returns room if a batch is due. To be called after each read. True means "ring the writer".
+  bool return_room() {
+    if (!owes_room_) [[likely]]
+      return false;
+    owes_room_ = false;
+    returned_ = read_;
+    for (std::size_t i = 0; i < read_.size(); ++i) {
+      ring_->read[i].store(read_[i], std::memory_order_release);
+    }
+    memory::fence();
+    return take_flag(ring_->writer_asleep);
+  }
+
+  /// Asks for a ring when a frame comes. The caller fences, then looks for one again.
+  void sleep() { ring_->reader_asleep.store(true, std::memory_order_relaxed); }
+  void stay_awake() { ring_->reader_asleep.store(false, std::memory_order_relaxed); }
+
+private:
+  static constexpr std::uint32_t lookahead_cells = 2;
+
+  const cell& next_cell() const { return ring_->cells[read_[0] % cell_count]; }
+
+  ring* ring_;
+  positions read_{};
+  positions returned_{};
+  bool owes_room_ = false;
+};
+
+} // namespace herald::transport::shm

@@ -1,0 +1,290 @@
+#include "transport/shm/shm_transport.hpp"
+
+#include <sys/uio.h>
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "memory/segment.hpp"
+#include "transport/shm/ring.hpp"
+#include "transport/shm/socket.hpp"
+
+namespace herald::transport::shm {
+namespace {
+
+using memory::segment;
+
+/// The most frames that one poll takes from one ring.
+constexpr unsigned max_batch = 64;
+
+/// A message above this size asks for the wide arena.
+constexpr std::size_t narrow_message_bytes = 8 << 10;
+
+template <class End>
+struct ring_end {
+  ring_end(segment mapped, link_socket beside)
+      : memory(std::move(mapped)), socket(std::move(beside)), end(shared()) {}
+  ring& shared() const { return *reinterpret_cast<ring*>(memory.data()); }
+
+  segment memory;
+  link_socket socket;
+  End end;
+};
+
+struct link {
+  explicit link(peer_id id) : peer(id) {}
+
+  bool closed_in_order() const {
+    return (in && in->shared().closed) || (out && out->shared().closed);
+  }
+
+  peer_id peer;
+  std::optional<ring_end<ring_reader>> in;
+  unsigned batch = 1; ///< How many frames the next poll may take.
+
+  std::optional<ring_end<ring_writer>> out;
+  bool blocked = false;           ///< The last post found no room.
+  bool owed = false;              ///< There is something to chase the peer for.
+  std::uint32_t urgent_until = 0; ///< The frames written up to the last urgent one.
+
+  std::optional<departure> ending; ///< Set once the peer has gone, until that is reported.
+};
+
+class shm_transport final : public transport {
+public:
+  shm_transport(const options& settings, peer_id self, std::size_t job_size)
+      : options_(settings), self_(self), job_size_(job_size) {}
+
+  ~shm_transport() override {
+    links_.for_each([](link& each) {
+      if (each.in) each.in->shared().closed = true;
+      if (each.out) each.out->shared().closed = true;
+    });
+  }
+
+  const std::string& address() const { return listener_.address(); }
+
+  void open(host& owner) override {
+    host_ = &owner;
+    host_->watch(listener_.fd());
+  }
+
+  void connect(peer_id peer, std::string_view address) override {
+    link& to = links_.obtain(peer, peer);
+    try {
+      segment memory = segment::create("herald-ring", sizeof(ring), ring_base_bytes);
+      link_socket socket = link_socket::dial(address, {.sender = self_}, memory.file());
+      to.out.emplace(std::move(memory), std::move(socket));
+      watch(to, to.out->socket);
+      writers_.push_back(&to);
+    } catch (const std::system_error& failure) {
+      end(to, failure.what());
+    }
+  }
+
+  post_result post(peer_id peer, const frame_header& header, const memory::buffer& payload,
+                   std::size_t offset, urgency level) override {
+    link* to = links_.find(peer);
+    if (to == nullptr || !to->out || to->ending) [[unlikely]]
+      return {};
+    ring_writer& writer = to->out->end;
+    if (payload.size > narrow_message_bytes && offset == 0) [[unlikely]]
+      widen(*to->out);
+    const post_result result = writer.write(header, payload, offset, level);
+    if (!result.done) [[unlikely]] {
+      if (!std::exchange(to->blocked, true)) {
+        to->owed = true;
+        if (armed_) host_->request_poll(); // To arm this link too.
+      }
+      return result;
+    }
+    to->blocked = false;
+    if (level == urgency::urgent) {
+      to->urgent_until = writer.frames_written();
+      to->owed = true;
+    }
+    if (writer.must_wake_reader()) [[unlikely]] {
+      to->out->socket.ring();
+      to->owed = false;
+    }
+    return result;
+  }
+
+  bool read(peer_id peer, std::uint64_t address, std::span<std::byte> into) override {
+    const link* from = links_.find(peer);
+    if (!options_.cross_memory || from == nullptr || !from->out || from->ending) return false;
+    const iovec local{into.data(), into.size()};
+    const iovec remote{reinterpret_cast<void*>(address), into.size()};
+    const ssize_t bytes = ::process_vm_readv(from->out->socket.process(), &local, 1, &remote, 1, 0);
+    // A runtime that has stopped has given its buffers back to its program.
+    return bytes == static_cast<ssize_t>(into.size()) && !from->closed_in_order();
+  }
+
+  std::size_t poll() override {
+    std::size_t frames = 0;
+    for (link* from : readers_) frames += poll(*from);
+    if (!endings_.empty()) [[unlikely]]
+      frames += report_endings();
+    return frames;
+  }
+
+  void on_readable(int fd) override {
+    if (const auto known = sockets_.find(fd); known != sockets_.end()) {
+      link& with = *known->second;
+      const link_socket& socket =
+          with.in && with.in->socket.fd() == fd ? with.in->socket : with.out->socket;
+      if (!socket.drain()) end(with, "its process ended");
+    } else {
+      welcome_newcomers();
+    }
+  }
+
+  void chase() override {
+    for (link* to : writers_) {
+      if (!std::exchange(to->owed, false)) continue;
+      if (to->blocked || !to->out->end.has_read(to->urgent_until)) to->out->socket.ring();
+    }
+  }
+
+  void arm() override {
+    for (link* from : readers_) from->in->end.sleep();
+    for (link* to : writers_) {
+      if (to->blocked) to->out->end.sleep();
+    }
+    memory::fence();
+    armed_ = true;
+  }
+
+  void disarm() override {
+    armed_ = false;
+    for (link* from : readers_) from->in->end.stay_awake();
+    for (link* to : writers_) {
+      if (to->blocked) to->out->end.stay_awake();
+    }
+  }
+
+private:
+  /// Looking at the cell after a frame costs a cache miss, which a lone message should not wait
+  /// for. So a poll takes one frame from a ring that was quiet, and more while it keeps finding
+  /// some.
+  std::size_t poll(link& from) {
+    ring_reader& reader = from.in->end;
+    const auto deliver = [&](const frame_header& header, std::span<const std::byte> payload) {
+      return host_->deliver(from.peer, header, payload);
+    };
+    unsigned frames = 0;
+    for (; frames < from.batch && reader.has_frame(); ++frames) {
+      if (from.batch > 1) {
+        reader.expect_burst();
+      } else if (from.out) {
+        from.out->end.expect_write(); // A lone message is often answered.
+      }
+      if (!reader.read(deliver)) break;
+      if (reader.return_room()) [[unlikely]]
+        from.in->socket.ring();
+    }
+    from.batch = frames == from.batch ? std::min(2 * frames, max_batch) : 1;
+    return frames;
+  }
+
+  void widen(ring_end<ring_writer>& out) {
+    if (out.end.is_wide() || wide_bytes_ + wide_bytes > options_.wide_budget_bytes) return;
+    if (!out.memory.reserve(ring_wide_offset, wide_bytes)) {
+      options_.wide_budget_bytes = 0; // Memory is short; narrow rings only cost speed.
+      return;
+    }
+    out.memory.populate(ring_wide_offset, wide_bytes);
+    out.end.widen();
+    wide_bytes_ += wide_bytes;
+  }
+
+  void watch(link& with, const link_socket& socket) {
+    sockets_[socket.fd()] = &with;
+    host_->watch(socket.fd());
+  }
+
+  void unwatch(const link_socket& socket) {
+    if (sockets_.erase(socket.fd()) != 0) host_->unwatch(socket.fd());
+  }
+
+  /// Accepts every waiting connection, and takes the ring of each one whose greeting has come.
+  void welcome_newcomers() {
+    while (auto socket = listener_.accept()) {
+      host_->watch(socket->fd());
+      newcomers_.push_back(std::move(*socket));
+    }
+    for (link_socket& socket : std::exchange(newcomers_, {})) {
+      greeting hello;
+      memory::descriptor file;
+      const link_socket::state state = socket.read_greeting(hello, file);
+      if (state == link_socket::state::quiet) {
+        newcomers_.push_back(std::move(socket));
+        continue;
+      }
+      host_->unwatch(socket.fd());
+      if (state == link_socket::state::greeted) adopt(hello.sender, file, std::move(socket));
+    }
+  }
+
+  void adopt(peer_id peer, const memory::descriptor& file, link_socket socket) {
+    if (peer.index >= job_size_ || peer.generation != 0) return;
+    segment memory = segment::attach(file, segment::access::read_write);
+    link& from = links_.obtain(peer, peer);
+    if (from.in || memory.size() != sizeof(ring)) return;
+    from.in.emplace(std::move(memory), std::move(socket));
+    watch(from, from.in->socket); // Afresh, to hear of what followed the greeting.
+    readers_.push_back(&from);
+  }
+
+  void end(link& with, std::string cause) {
+    if (with.ending) return;
+    welcome_newcomers(); // The peer may have sent its last words on a ring that we have not seen.
+    const bool orderly = with.closed_in_order();
+    with.ending = {orderly, orderly ? "it has stopped its runtime" : std::move(cause)};
+    if (with.in) unwatch(with.in->socket);
+    if (with.out) unwatch(with.out->socket);
+    endings_.push_back(&with);
+    host_->request_poll();
+  }
+
+  std::size_t report_endings() {
+    return std::erase_if(endings_, [&](link* with) {
+      if (with->in && with->in->end.has_frame()) return false;
+      if (with->in) unwatch(with->in->socket);
+      if (with->out) unwatch(with->out->socket);
+      if (with->out && with->out->end.is_wide()) wide_bytes_ -= wide_bytes;
+      std::erase(readers_, with);
+      std::erase(writers_, with);
+      host_->lose(with->peer, *with->ending);
+      links_.erase(with->peer);
+      return true;
+    });
+  }
+
+  options options_;
+  peer_id self_;
+  std::size_t job_size_;
+  host* host_ = nullptr;
+  listener listener_;
+  peer_table<link> links_;
+  std::vector<link*> readers_; ///< The links with an inbound ring: all that a poll looks at.
+  std::vector<link*> writers_;
+  std::vector<link*> endings_;
+  std::vector<link_socket> newcomers_; ///< Accepted, but not yet greeted.
+  std::unordered_map<int, link*> sockets_;
+  std::size_t wide_bytes_ = 0;
+  bool armed_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
+                                          std::size_t job_size, offer& description) {
+  segment::create("herald-probe", 1, 1); // Fail now, and not at the first send.
+  auto result = std::make_unique<shm_transport>(settings, self, job_size);
+  description = {.name = "shm", .address = result->address(), .polled = true};
+  return result;
+}
+
+} // namespace herald::transport::shm

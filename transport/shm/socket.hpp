@@ -1,0 +1,75 @@
+#pragma once
+
+// The Unix socket beside each ring. It carries the ring's descriptor once, then serves as the
+// doorbell in both directions, and its end tells that the peer has gone.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "memory/descriptor.hpp"
+#include "transport/peer.hpp"
+
+namespace herald::transport::shm {
+
+/// The first bytes on a socket, sent by the ring's writer with the ring's descriptor attached.
+struct greeting {
+  /// Changes whenever the ring's layout or the frames' meaning does.
+  static constexpr std::uint64_t current_version = 0x31'6d'68'73'64'6c'72'68; // "hrldshm1"
+
+  std::uint64_t version = current_version;
+  peer_id sender;
+};
+
+class link_socket {
+public:
+  enum class state { quiet, greeted, ended };
+
+  /// Connects to a listener of the same user, and hands it a ring. Throws on failure.
+  static link_socket dial(std::string_view address, const greeting& hello,
+                          const memory::descriptor& ring);
+
+  /// Takes a socket if the process at its other end belongs to this user.
+  static std::optional<link_socket> admit(memory::descriptor socket);
+
+  /// Reads the greeting, if it has come. Anything else ends the socket.
+  state read_greeting(greeting& hello, memory::descriptor& ring) const;
+
+  void ring() const;
+
+  /// Swallows the rings so far. Returns false once the peer has closed its end.
+  bool drain() const;
+
+  int fd() const { return socket_.get(); }
+
+  /// The peer's process, or 0 if it is outside this process's PID namespace.
+  pid_t process() const { return process_; }
+
+private:
+  link_socket(memory::descriptor socket, pid_t process)
+      : socket_(std::move(socket)), process_(process) {}
+
+  memory::descriptor socket_;
+  pid_t process_;
+};
+
+/// Listens under a random name in the abstract namespace, which leaves no file.
+class listener {
+public:
+  listener();
+
+  /// Returns a waiting connection from this user, if there is one. Other users' are closed.
+  std::optional<link_socket> accept() const;
+
+  int fd() const { return socket_.get(); }
+  const std::string& address() const { return address_; }
+
+private:
+  memory::descriptor socket_;
+  std::string address_;
+};
+
+} // namespace herald::transport::shm

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "memory/buffer.hpp"
+#include "transport/peer.hpp"
+
+namespace herald::transport {
+
+/// What the layer above puts before each frame's payload. Transports do not look inside.
+using frame_header = std::array<std::uint64_t, 3>;
+
+/// A payload of up to this size is never split between frames.
+inline constexpr std::size_t whole_payload_bytes = 32;
+
+/// Says whether the sender will wait for the peer to act on a frame. A peer that is busy outside
+/// Herald is woken for urgent frames only.
+enum class urgency : bool { relaxed, urgent };
+
+/// The answer to a post: either the frame is on its way with `bytes` of the payload, or there is
+/// no room now and the caller should retry.
+struct post_result {
+  bool done = false;
+  std::size_t bytes = 0;
+};
+
+/// How a link ended.
+struct departure {
+  bool orderly = false; ///< The peer stopped its runtime, and did not just vanish.
+  std::string cause;
+};
+
+/// What a transport calls in its owner, always from within one of its own operations.
+class host {
+public:
+  /// Offers one frame, whose payload is valid during the call. A refused frame is offered again.
+  virtual bool deliver(peer_id from, const frame_header& header,
+                       std::span<const std::byte> payload) = 0;
+
+  /// Reports that a link has ended, after every frame that came over it.
+  virtual void lose(peer_id peer, const departure& how) = 0;
+
+  /// Asks for `on_readable(fd)` if `fd` is readable now, and each time that more comes.
+  virtual void watch(int fd) = 0;
+  virtual void unwatch(int fd) = 0;
+
+  /// Asks for a `poll` soon, though no thread may be spinning.
+  virtual void request_poll() = 0;
+
+protected:
+  ~host() = default;
+};
+
+/// Moves frames between runtimes, reliably and in order for each pair.
+///
+/// A transport is plain mechanism. One thread at a time calls it, and no call blocks.
+class transport {
+public:
+  virtual ~transport() = default;
+
+  /// Gives the transport its owner. Comes before all else.
+  virtual void open(host& owner) = 0;
+
+  /// Makes the way to a peer. Frames can be posted at once; a failure comes through `lose`.
+  virtual void connect(peer_id peer, std::string_view address) = 0;
+
+  /// Sends one frame, with as much of `payload` from `offset` on as suits the transport.
+  virtual post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
+                           std::size_t offset, urgency level) = 0;
+
+  /// Copies from a connected peer's memory without its help. Returns false if that is refused.
+  virtual bool read(peer_id from, std::uint64_t address, std::span<std::byte> into) = 0;
+
+  /// Delivers a bounded number of frames, and returns how many.
+  virtual std::size_t poll() = 0;
+
+  /// Handles a watched descriptor. The call may be spurious. A `poll` follows it.
+  virtual void on_readable(int fd) = 0;
+
+  /// Wakes each peer that sits on an urgent frame or holds up a post.
+  virtual void chase() = 0;
+
+  /// While armed, a new frame or new room makes a watched descriptor readable, once for each
+  /// `arm`. The caller polls and retries its posts after arming, to find what came before.
+  virtual void arm() = 0;
+  virtual void disarm() = 0;
+};
+
+/// How a transport presents itself to the connection manager.
+struct offer {
+  std::string name;
+  std::string address; ///< What peers pass to `connect`. Printable, with no space or semicolon.
+  bool polled = false; ///< It shows new frames only to `poll` unless it is armed.
+  bool self_only = false;
+};
+
+} // namespace herald::transport
