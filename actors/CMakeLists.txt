@@ -1,0 +1,17 @@
+herald_layer(herald_actors
+  core.cpp
+  caf/cast.cpp
+  collective/collective_actor.cpp collective/movement.cpp collective/reductions.cpp
+  collective/schedule.cpp
+  connection_manager/connection_manager.cpp
+  progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
+  progress_engine/sleepers.cpp progress_engine/watch_set.cpp
+  request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/outlet.cpp
+  request_handler/receiver.cpp request_handler/request_handler.cpp request_handler/sender.cpp
+  request_handler/unexpected_table.cpp
+  supervisor/supervisor.cpp
+  transport_actor/transport_actor.cpp
+  turn/actor.cpp)
+target_link_libraries(herald_actors
+  PUBLIC herald_transport Boost::headers Threads::Threads
+  PRIVATE ${HERALD_CAF_LIBRARY})

@@ -1,0 +1,142 @@
+#include "actors/caf/cast.hpp"
+
+#include "actors/caf/hosted.hpp"
+#include "actors/collective/collective_actor.hpp"
+#include "actors/connection_manager/connection_manager.hpp"
+#include "actors/progress_engine/progress_engine.hpp"
+#include "actors/request_handler/request_handler.hpp"
+#include "actors/supervisor/supervisor.hpp"
+#include "actors/transport_actor/transport_actor.hpp"
+
+namespace herald::actors {
+namespace {
+
+/// A spawned actor. It gives out the address of any letter, and the port of any data message,
+/// that its state accepts.
+template <class State>
+struct role {
+  typename hosted<State>::actor_hdl handle;
+  State* state;
+
+  template <class Letter>
+  address<Letter> at() const {
+    return [target = handle](Letter letter) {
+      caf::anon_send(target, sealed<Letter>{std::move(letter)});
+    };
+  }
+
+  template <class Message>
+  port<Message> on() const {
+    return port<Message>(state);
+  }
+};
+
+std::string reason_in(const caf::error& error) {
+  if (!error || error == caf::exit_reason::normal) return {};
+  const caf::message& context = error.context();
+  return context.match_elements<std::string>() ? context.get_as<std::string>(0) : to_string(error);
+}
+
+} // namespace
+
+/// The actor system, and a reference that keeps each actor's state alive until the end.
+class cast::stage {
+public:
+  explicit stage(directory& actors) : actors_(actors) {}
+  stage(const stage&) = delete;
+  stage& operator=(const stage&) = delete;
+
+  ~stage() {
+    for (const member& each : members_) each.binding->close();
+    for (const member& each : members_) each.binding->forget_resume();
+    actors_ = {};
+  }
+
+  template <class State, class... Arguments>
+  role<State> spawn(Arguments&&... arguments) {
+    auto state = std::make_unique<State>(std::forward<Arguments>(arguments)...);
+    State* view = state.get();
+    const logger_loan loan;
+    auto handle = system_->spawn<hosted<State>, caf::lazy_init>(std::move(state));
+    auto* self = caf::actor_cast<hosted<State>*>(handle);
+    members_.push_back({caf::actor_cast<caf::strong_actor_ptr>(handle), self, view});
+    return {std::move(handle), view};
+  }
+
+  /// Has the supervisor monitor an actor, and dismiss it when the runtime stops.
+  template <class State>
+  void employ(const role<supervisor>& boss, const role<State>& worker) {
+    caf::actor_cast<hosted<supervisor>*>(boss.handle)->monitor(worker.handle);
+    actors_.staff.push_back(worker.template at<dismissal>());
+  }
+
+  void report_ends_to(const role<supervisor>& boss) {
+    caf::actor_cast<hosted<supervisor>*>(boss.handle)
+        ->set_down_handler([this, state = boss.state](caf::down_msg& notice) {
+          for (const member& each : members_) {
+            if (each.handle->id() != notice.source.id()) continue;
+            state->count_letter();
+            state->actor_ended(each.state->name(), reason_in(notice.reason));
+          }
+        });
+  }
+
+private:
+  struct member {
+    caf::strong_actor_ptr handle;
+    turn_bound* binding;
+    const actor* state;
+  };
+
+  directory& actors_;
+  turn_system system_;
+  std::vector<member> members_;
+};
+
+cast::cast(board& notices, directory& actors, core_options& options, transport::bootstrap& job)
+    : stage_(std::make_unique<stage>(actors)) {
+  const transport::job_place& place = job.place();
+  const crowding host{place.ranks_on_host, memory::usable_cpus(place.host_cpus)};
+
+  const auto boss = stage_->spawn<supervisor>(notices, actors, options.log);
+  actors.supervisor = {boss.at<peer_lost>(), boss.at<stop_runtime>()};
+  stage_->report_ends_to(boss);
+
+  const auto engine =
+      stage_->spawn<progress_engine>(notices, actors, options.progress, options.time, host);
+  engine_ = engine.state;
+
+  const auto connections = stage_->spawn<connection_manager>(notices, actors, job);
+  actors.connections = {connections.at<park_frame>(), connections.at<link_ready>(),
+                        connections.at<peer_lost>()};
+  stage_->employ(boss, connections);
+
+  const auto requests = stage_->spawn<request_handler>(
+      notices, actors, options.protocol,
+      request_handler::job_facts{{place.rank, 0}, place.size, host.exceeded_by(1)});
+  actors.requests = {requests.on<start_operation>(), requests.on<cancel_operation>(),
+                     requests.on<frame_arrived>(),   requests.on<frame_returned>(),
+                     requests.at<route_found>(),     requests.at<peer_lost>()};
+  stage_->employ(boss, requests);
+
+  for (offered_transport& each : std::exchange(options.transports, {})) {
+    const auto index = static_cast<unsigned>(actors.transports.size());
+    const auto carrier = stage_->spawn<transport_actor>(notices, actors, engine_->watches(), index,
+                                                        each.offer, std::move(each.mechanism));
+    actors.transports.push_back({each.offer, carrier.on<post_frame>(), carrier.on<poll_links>(),
+                                 carrier.on<chase_peers>(), carrier.on<descriptor_readable>(),
+                                 carrier.at<dial_peer>()});
+    stage_->employ(boss, carrier);
+  }
+
+  const auto collectives = stage_->spawn<collective_actor>(notices, actors);
+  actors.collectives = {collectives.on<run_schedule>(), collectives.on<operation_done>()};
+  stage_->employ(boss, collectives);
+
+  stage_->employ(boss, engine);
+  engine_->start();
+}
+
+cast::~cast() = default;
+
+} // namespace herald::actors

@@ -1,0 +1,75 @@
+#include "actors/collective/collective_actor.hpp"
+
+namespace herald::actors {
+
+collective_actor::collective_actor(board& notices, const directory& actors)
+    : actor(notices, "collective"),
+      actors_(actors),
+      schedules_(add_counter("schedules")),
+      steps_(add_counter("steps")) {}
+
+void collective_actor::handle(const run_schedule& message) {
+  set_unfinished(++running_ != 0);
+  advance(*message.target);
+}
+
+void collective_actor::handle(const operation_done& message) {
+  const operation& transfer = *message.target;
+  auto& plan = *static_cast<actors::schedule*>(transfer.reply_context);
+  if (plan.result_ == outcome::success) {
+    plan.result_ = transfer.result;
+    plan.failure_ = transfer.failure;
+  }
+  if (--plan.pending_ == 0) advance(plan);
+}
+
+/// Runs steps until one has to wait.
+void collective_actor::advance(actors::schedule& plan) {
+  using kind = schedule::step::kind;
+  plan.started_ = 0;
+  for (; plan.next_step_ < plan.steps_.size(); ++plan.next_step_, steps_.add()) {
+    const schedule::step& step = plan.steps_[plan.next_step_];
+    switch (step.what) {
+      case kind::send:
+      case kind::receive: start(plan, step); break;
+      case kind::copy: memory::copy(step.to, step.from); break;
+      case kind::combine:
+        if (plan.pending_ != 0) return;
+        if (plan.op_.users_code) return hand_back(plan, schedule::state::needs_caller);
+        plan.apply(step);
+        break;
+      case kind::wait:
+        if (plan.pending_ != 0) return;
+        break;
+    }
+  }
+  if (plan.pending_ != 0) return;
+  schedules_.add();
+  hand_back(plan, schedule::state::done);
+}
+
+void collective_actor::start(actors::schedule& plan, const schedule::step& transfer) {
+  if (plan.started_ == plan.operations_.size()) plan.operations_.emplace_back();
+  operation& target = plan.operations_[plan.started_++];
+  if (transfer.what == schedule::step::kind::send) {
+    target.kind = action::send;
+    target.data = transfer.from;
+    plan.team_->aim(target, transfer.rank, plan.serial_);
+  } else {
+    target.kind = action::receive;
+    target.data = transfer.to;
+    plan.team_->expect(target, transfer.rank, plan.serial_, 0);
+  }
+  target.match.wanted.context |= 1;
+  target.reply_to = &actors_.collectives.step_done;
+  target.reply_context = &plan;
+  ++plan.pending_;
+  send(actors_.requests.start, {&target});
+}
+
+void collective_actor::hand_back(actors::schedule& plan, schedule::state state) {
+  set_unfinished(--running_ != 0);
+  plan.state_.store(state, std::memory_order_release);
+}
+
+} // namespace herald::actors

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "actors/operation.hpp"
+
+namespace herald::actors {
+
+/// An ordered set of peers. A rank is only a place in one.
+class group {
+public:
+  /// The peers that a job started with. This takes constant memory.
+  explicit group(unsigned job_size) : size_(static_cast<int>(job_size)) {}
+
+  explicit group(std::vector<peer_id> members)
+      : size_(static_cast<int>(members.size())),
+        members_(std::make_shared<const std::vector<peer_id>>(std::move(members))) {}
+
+  int size() const { return size_; }
+  bool contains(int rank) const { return rank >= 0 && rank < size_; }
+
+  peer_id peer(int rank) const {
+    const auto index = static_cast<std::uint32_t>(rank);
+    return members_ ? (*members_)[index] : peer_id{index, 0};
+  }
+
+private:
+  int size_;
+  std::shared_ptr<const std::vector<peer_id>> members_;
+};
+
+/// One member's view of a group with a matching context of its own.
+struct communicator {
+  group members;
+  int rank;
+
+  /// Even. The next odd number is the context of this communicator's collectives.
+  std::uint64_t context;
+
+  /// Aims a send at `destination`.
+  void aim(operation& send, int destination, std::uint64_t bits) const {
+    send.peer = members.peer(destination);
+    send.match.wanted = {context, bits, rank};
+  }
+
+  /// Says what a receive or a probe accepts. `source` may be `any_source`.
+  void expect(operation& receive, int source, std::uint64_t bits, std::uint64_t ignore) const {
+    if (source != any_source) receive.peer = members.peer(source);
+    receive.match = {{context, bits, source}, ignore};
+  }
+};
+
+} // namespace herald::actors

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "actors/caf/cast.hpp"
+#include "actors/collective/schedule.hpp"
+#include "actors/communicator.hpp"
+#include "actors/progress_engine/progress_engine.hpp"
+
+namespace herald::actors {
+
+/// One runtime: its actors, and the calls through which threads give them work.
+/// Both of Herald's faces, C++ and MPI, are clients of this class. Any thread may call it.
+class core {
+public:
+  /// Starts the actors, and returns once every rank of the job has. Throws on failure.
+  core(core_options options, std::unique_ptr<transport::bootstrap> job);
+  core(const core&) = delete;
+  core& operator=(const core&) = delete;
+  ~core() { stop(); }
+
+  /// Lets queued frames go out, and ends the actors. Operations that are still pending never
+  /// settle, but their memory is no longer touched.
+  void stop();
+
+  /// True once the runtime has stopped, on request or because an actor failed.
+  bool halted() const { return board_.halted; }
+
+  transport::bootstrap& job() const { return *job_; }
+  communicator world() const;
+  communicator self() const;
+
+  /// Returns a context that no other call in this job returns.
+  std::uint64_t new_context();
+
+  /// Starts an operation, which goes on after the caller has left.
+  void start(operation& target) {
+    submit(target);
+    engine_.leave();
+  }
+
+  /// Starts an operation that the caller is about to wait for.
+  void submit(operation& target) {
+    target.done.store(false, std::memory_order_relaxed);
+    engine_.submit(actors_.requests.start, {&target});
+  }
+
+  /// Starts an operation and waits for it. Returns false if the runtime halted first.
+  bool perform(operation& target) {
+    submit(target);
+    return wait([&] { return target.settled(); });
+  }
+
+  /// Asks for an operation to be cancelled. Once it has settled, its result tells whether it was.
+  /// A send that is done is taken back if no receive has matched it yet, so its owner must not
+  /// have read its result.
+  void cancel(operation& target);
+
+  /// The same, but leaves an operation that is done as it is. Its owner may be waiting for it.
+  void cancel_if_pending(operation& target);
+
+  /// Runs a collective's schedule to its end. Returns false if the runtime halted first.
+  bool perform(schedule& plan);
+
+  /// Makes progress until `done` holds, the deadline passes or the runtime halts. Returns `done()`.
+  template <class Test>
+  bool wait(const Test& done, time_point deadline = never) {
+    if (!done()) return engine_.wait(done, deadline);
+    engine_.leave();
+    return true;
+  }
+
+  /// Makes one bounded step of progress.
+  void poll() { engine_.poll(); }
+
+private:
+  std::unique_ptr<transport::bootstrap> job_;
+  board board_;
+  directory actors_;
+  cast cast_;
+  progress_engine& engine_;
+  const clock clock_;
+  const duration stop_timeout_;
+  std::atomic<std::uint64_t> contexts_made_{0};
+  std::once_flag stopped_;
+  std::thread background_;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "actors/progress_engine/options.hpp"
+#include "actors/request_handler/options.hpp"
+#include "transport/bootstrap/bootstrap.hpp"
+#include "transport/transport.hpp"
+
+namespace herald::actors {
+
+/// Takes a runtime's warnings. It may be called on any thread, and must not call Herald.
+using log_sink = std::function<void(std::string_view)>;
+
+struct offered_transport {
+  transport::offer offer;
+  std::unique_ptr<transport::transport> mechanism;
+};
+
+/// All that a core takes from outside.
+struct core_options {
+  progress_options progress;
+  protocol_options protocol;
+
+  /// How long `stop` lets frames that are still queued go out.
+  duration stop_timeout = std::chrono::seconds(5);
+
+  std::vector<offered_transport> transports; ///< In order of preference.
+  clock time;
+  log_sink log;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "actors/messages.hpp"
+#include "actors/turn/port.hpp"
+
+namespace herald::actors {
+
+/// Every actor's typed interface: all that one actor knows of the others. It is filled at
+/// start-up, and never changes.
+struct directory {
+  struct {
+    address<peer_lost> lost;
+    address<stop_runtime> stop;
+  } supervisor;
+
+  struct {
+    address<park_frame> park;
+    address<link_ready> ready;
+    address<peer_lost> lost;
+  } connections;
+
+  struct {
+    port<start_operation> start;
+    port<cancel_operation> cancel;
+    port<frame_arrived> arrived;
+    port<frame_returned> returned;
+    address<route_found> route;
+    address<peer_lost> lost;
+  } requests;
+
+  struct transport_entry {
+    transport::offer offer;
+    port<post_frame> post;
+    port<poll_links> poll;
+    port<chase_peers> chase;
+    port<descriptor_readable> readable;
+    address<dial_peer> dial;
+  };
+
+  /// In order of preference.
+  std::vector<transport_entry> transports;
+
+  struct {
+    port<run_schedule> run;
+    port<operation_done> step_done;
+  } collectives;
+
+  /// The actors that the supervisor ends, in that order. The progress engine comes last.
+  std::vector<address<dismissal>> staff;
+};
+
+} // namespace herald::actors

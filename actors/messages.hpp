@@ -1,0 +1,120 @@
+#pragma once
+
+// Everything that actors say to each other. `directory.hpp` shows who accepts what.
+
+#include <span>
+#include <string>
+
+#include "actors/chain.hpp"
+#include "actors/operation.hpp"
+#include "transport/transport.hpp"
+
+namespace herald::actors {
+
+class schedule;
+
+/// A peer's frames wait in three lanes, so that a long transfer holds up nothing else.
+enum class lane : std::uint8_t {
+  ordered, ///< Envelopes and control frames.
+  bulk,    ///< Payloads of matched messages.
+  pull,    ///< Not a frame at all, but a copy from the peer's memory.
+};
+
+/// Something to send: as many frames, each with the same header, as its payload needs. The
+/// request handler owns it, and hands it to one other actor at a time.
+struct outgoing {
+  peer_id peer;
+  transport::frame_header header;
+  memory::buffer payload;
+  std::size_t offset; ///< How much of the payload has gone.
+  lane way;
+  transport::urgency level;
+  bool failed;
+  operation* owner;                    ///< The operation whose memory the payload is, if any.
+  std::array<std::uint64_t, 2> fields; ///< A control frame's payload, or the address to pull from.
+  std::array<chain_link<outgoing>, 1> links;
+};
+
+// Data messages. They are lent or queued, and allocate nothing.
+
+struct start_operation {
+  operation* target;
+};
+
+struct cancel_operation {
+  operation* target;
+};
+
+struct operation_done {
+  operation* target;
+};
+
+/// Only ever lent, since the payload lies in the transport's memory.
+struct frame_arrived {
+  peer_id from;
+  const transport::frame_header* header;
+  std::span<const std::byte> payload;
+};
+
+/// A lender may pass `done`, to learn at once that the whole of it has gone. In every other case
+/// the answer is a `frame_returned`.
+struct post_frame {
+  outgoing* frame;
+  bool* done;
+};
+
+struct frame_returned {
+  outgoing* frame;
+};
+
+/// Only ever lent: if the turn is taken, its holder is doing the work.
+struct poll_links {
+  std::size_t* work;
+};
+
+struct chase_peers {};
+
+struct descriptor_readable {
+  int fd;
+};
+
+struct run_schedule {
+  schedule* target;
+};
+
+// Letters. They are rare, and travel as ordinary CAF mail.
+
+/// A frame for a peer to which the sender knows no route.
+struct park_frame {
+  outgoing* frame;
+};
+
+struct dial_peer {
+  peer_id peer;
+  std::string address;
+};
+
+struct link_ready {
+  peer_id peer;
+};
+
+/// Gives back parked frames, in order, with the transport to post them to if there is one.
+struct route_found {
+  static constexpr int none = -1;
+
+  peer_id peer;
+  int transport;
+  chain<outgoing> frames;
+};
+
+/// Goes from a transport actor to the connection manager, the supervisor and the request handler.
+struct peer_lost {
+  peer_failure failure;
+};
+
+struct stop_runtime {};
+
+/// From the supervisor. Every actor accepts it, and ends.
+struct dismissal {};
+
+} // namespace herald::actors

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "actors/chain.hpp"
+#include "memory/buffer.hpp"
+#include "transport/peer.hpp"
+
+namespace herald::actors {
+
+using transport::peer_id;
+
+template <class Message>
+class port;
+struct held_message;
+struct operation_done;
+
+inline constexpr std::int32_t any_source = -1;
+
+/// What a message is matched by.
+struct envelope {
+  std::uint64_t context; ///< Keeps communicators apart.
+  std::uint64_t bits;    ///< All 64 are the user's.
+  std::int32_t source;   ///< The sender's rank within the context.
+
+  friend bool operator==(const envelope&, const envelope&) = default;
+};
+
+/// The envelopes that a receive accepts.
+struct pattern {
+  envelope wanted;      ///< Its source may be `any_source`.
+  std::uint64_t ignore; ///< The match bits that need not agree.
+
+  bool accepts(const envelope& candidate) const {
+    return candidate.context == wanted.context && ((candidate.bits ^ wanted.bits) & ~ignore) == 0 &&
+           (wanted.source == any_source || wanted.source == candidate.source);
+  }
+};
+
+enum class outcome : std::uint8_t {
+  success,
+  cancelled,
+  nothing_waiting,    ///< A probe that does not wait found no message.
+  truncated,          ///< The message was larger than the buffer, which holds its start.
+  too_many_envelopes, ///< The receiver holds as many unmatched envelopes as it may.
+  peer_closed,
+  peer_failed,
+  unreachable,
+};
+
+/// Why a peer is out of reach. It lives as long as its runtime.
+struct peer_failure {
+  outcome kind;
+  peer_id peer;
+  std::string cause;
+};
+
+enum class action : std::uint8_t {
+  send,
+  send_synchronous, ///< Completes only once a receive has matched it.
+  receive,
+  probe,     ///< Describes the next match, and leaves it.
+  try_probe, ///< The same, without waiting for one.
+  claim,     ///< Takes the next match out of matching, for a later `receive_claimed`.
+  try_claim,
+  receive_claimed,
+  flush, ///< Completes when the transports have taken every frame.
+};
+
+/// One point-to-point operation. Its owner provides the memory, so that starting it allocates
+/// nothing, and keeps it in place and untouched from its start until it is `settled`.
+struct operation {
+  // What to do.
+  action kind = action::send;
+  peer_id peer;    ///< Unused when receiving from any source.
+  pattern match{}; ///< A send's envelope, or what a receive accepts.
+  memory::buffer data;
+  const port<operation_done>* reply_to =
+      nullptr; ///< If set, hears of completion instead of `done`.
+  void* reply_context = nullptr;
+
+  // What happened.
+  outcome result = outcome::success;
+  std::int32_t source = any_source;
+  std::uint64_t bits = 0;
+  std::uint64_t size = 0; ///< Of the whole message that was matched.
+  const peer_failure* failure = nullptr;
+  held_message* claimed = nullptr;
+
+  std::atomic<bool> done{true};
+  std::atomic<bool> cancelling{false}; ///< The request handler has yet to answer a cancellation.
+
+  // The request handler's own.
+  enum class stage : std::uint8_t { idle, posted, awaiting_credit, sent } progress = stage::idle;
+  std::uint8_t holds = 0;   ///< How many things must still happen before it completes.
+  std::uint64_t number = 0; ///< A receive's place in posting order; a message's on its link.
+  std::uint64_t moved = 0;
+  std::array<chain_link<operation>, 1> links{};
+
+  bool settled() const { return done && !cancelling; }
+  bool is_send() const { return kind == action::send || kind == action::send_synchronous; }
+  std::size_t bytes_received() const { return std::min<std::size_t>(size, data.size); }
+};
+
+} // namespace herald::actors

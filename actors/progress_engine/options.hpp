@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+
+#include "actors/clock.hpp"
+
+namespace herald::actors {
+
+/// Who runs the actors.
+enum class progress_mode {
+  automatic, ///< Callers while they are inside Herald; the runtime's thread when they are not.
+  thread,    ///< Only the runtime's thread.
+  manual,    ///< Only callers.
+};
+
+struct progress_options {
+  progress_mode mode = progress_mode::automatic;
+
+  /// How long a waiter looks for work before it sleeps.
+  duration spin = std::chrono::microseconds(200);
+
+  /// How long unfinished transfers wait for a caller before the runtime's thread takes them on.
+  duration takeover = std::chrono::milliseconds(1);
+};
+
+} // namespace herald::actors

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include "actors/clock.hpp"
+
+namespace herald::actors {
+
+/// Decides what a waiter does after each step that found no work.
+///
+/// With a core to itself it spins, since nothing else answers in under a microsecond. Soon it
+/// chases the peers that owe it an answer. From then on it yields between steps, in case the
+/// thread that it waits for shares its core after all. In the end it sleeps. On a crowded machine
+/// it skips the spinning, and yields a few times at most.
+class patience {
+public:
+  enum class advice { spin, chase, yield, sleep };
+
+  patience(const clock& time, duration spin) : clock_(time), spin_(spin) {}
+
+  /// To be called when a step has found work.
+  void reset() {
+    idle_steps_ = 0;
+    chased_ = false;
+  }
+
+  advice next(bool crowded) {
+    ++idle_steps_;
+    if (spin_ == duration::zero()) return advice::sleep;
+    if (crowded) return idle_steps_ <= crowded_yields ? advice::yield : advice::sleep;
+    if (!chased_ && idle_steps_ % steps_per_reading != 0) return advice::spin;
+    const time_point now = clock_.now();
+    if (idle_steps_ == steps_per_reading) since_ = now;
+    if (now - since_ >= spin_) return advice::sleep;
+    if (chased_) return advice::yield;
+    chased_ = now - since_ >= chase_after;
+    return chased_ ? advice::chase : advice::spin;
+  }
+
+private:
+  /// A prompt answer comes before the clock is first read.
+  static constexpr unsigned steps_per_reading = 64;
+
+  /// Waking a peer's background thread costs both sides about this much, so give the peer as long
+  /// to come back by itself.
+  static constexpr duration chase_after = std::chrono::microseconds(20);
+
+  static constexpr unsigned crowded_yields = 32;
+
+  const clock& clock_;
+  duration spin_;
+  unsigned idle_steps_ = 0;
+  bool chased_ = false;
+  time_point since_;
+};
+
+} // namespace herald::actors

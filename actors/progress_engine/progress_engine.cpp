@@ -1,0 +1,119 @@
+// Running the actors that have work, and watching the epoll set.
+
+#include "actors/progress_engine/progress_engine.hpp"
+
+#include <sched.h>
+
+namespace herald::actors {
+namespace {
+
+using std::chrono::microseconds;
+
+/// With no background thread, spinners look at the sockets: less and less often while they are
+/// quiet.
+constexpr duration min_look_interval = microseconds(10);
+constexpr duration max_look_interval = microseconds(1000);
+constexpr unsigned steps_per_look = 64;
+
+} // namespace
+
+progress_engine::progress_engine(board& notices, const directory& actors,
+                                 const progress_options& options, const clock& time, crowding host)
+    : actor(notices, "progress_engine"),
+      actors_(actors),
+      options_(options),
+      clock_(time),
+      host_(host),
+      sleepers_(notices, watches_),
+      sleeps_(add_counter("sleeps")),
+      events_(add_counter("descriptor_events")),
+      background_wakes_(add_counter("background_wakes")) {}
+
+void progress_engine::start() {
+  for (const directory::transport_entry& each : actors_.transports) {
+    if (!each.offer.polled) continue;
+    transports_ |= each.poll.target().bit();
+    polled_.push_back(each.poll);
+  }
+}
+
+void progress_engine::on_stop() noexcept {
+  notices().halted = true;
+  watches_.wake_background_after({});
+}
+
+bool progress_engine::step() {
+  std::size_t work = notices().ready != 0 && run_ready() ? 1 : 0;
+  for (const port<poll_links>& transport : polled_) transport.lend({&work});
+  if (options_.mode == progress_mode::manual) [[unlikely]] {
+    const unsigned steps = manual_steps_.load(std::memory_order_relaxed) + 1;
+    manual_steps_.store(steps, std::memory_order_relaxed); // A lost count does no harm.
+    if (steps % steps_per_look == 0 || crowded()) look_if_due();
+  }
+  wake_sleepers(sleepers::whom::finished);
+  return work != 0;
+}
+
+bool progress_engine::run_ready() {
+  bool ran = false;
+  notices().for_each(notices().ready.exchange(0), [&](actor& each) { ran |= each.run(); });
+  return ran;
+}
+
+bool progress_engine::crowded() const {
+  // In thread mode a rank needs one processor for its runtime and one for a caller.
+  return host_.exceeded_by(callers_lend() ? std::max(1U, notices().spinners.load()) : 2);
+}
+
+/// Passes the time after a step that found nothing. Returns false when it is time to sleep.
+bool progress_engine::idle(patience& pace, bool may_lend) {
+  switch (pace.next(crowded())) {
+    case patience::advice::spin: memory::relax(); return true;
+    case patience::advice::chase:
+      if (may_lend) chase();
+      return true;
+    case patience::advice::yield: ::sched_yield(); return true;
+    case patience::advice::sleep: break;
+  }
+  return false;
+}
+
+/// Only a head start: arming chases too, so a refusal here loses nothing.
+void progress_engine::chase() {
+  for (const directory::transport_entry& each : actors_.transports) each.chase.lend({});
+}
+
+void progress_engine::schedule_transports() {
+  notices().for_each(transports_, [](actor& each) { each.schedule(); });
+}
+
+void progress_engine::wake_sleepers(sleepers::whom choice) {
+  memory::fence_after_atomic();
+  if (notices().sleepers == 0) [[likely]]
+    return;
+  // Work for this actor may be waiting on a holder who is asleep.
+  sleepers_.wake(has_pending() ? sleepers::whom::all : choice);
+}
+
+/// Turns the epoll set's events into messages. Needs the turn. Returns true if there were any.
+bool progress_engine::dispatch(std::span<const watch_set::event> events) {
+  for (const watch_set::event& each : events) {
+    send(actors_.transports[each.transport].readable, {each.fd});
+  }
+  events_.add(events.size());
+  return !events.empty();
+}
+
+void progress_engine::look_if_due() {
+  lend([&] {
+    const time_point now = clock_.now();
+    if (now < next_look_) return;
+    look_interval_ = dispatch(watches_.collect(duration::zero()))
+                         ? min_look_interval
+                         : std::clamp(2 * look_interval_, min_look_interval, max_look_interval);
+    next_look_ = now + look_interval_;
+    if (look_interval_ == max_look_interval) chase(); // A caller who only polls never arms.
+  });
+}
+
+} // namespace herald::actors

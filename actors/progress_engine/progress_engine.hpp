@@ -1,0 +1,111 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "actors/directory.hpp"
+#include "actors/progress_engine/options.hpp"
+#include "actors/progress_engine/patience.hpp"
+#include "actors/progress_engine/sleepers.hpp"
+#include "actors/progress_engine/watch_set.hpp"
+
+namespace herald::actors {
+
+/// How many of the job's ranks share how many processors on this host.
+struct crowding {
+  unsigned ranks = 1;
+  unsigned cpus = 1;
+
+  bool exceeded_by(unsigned threads_per_rank) const { return ranks * threads_per_rank > cpus; }
+};
+
+/// The actor that finds threads for the others, and puts those threads to sleep.
+///
+/// Its turn is the watch: the right to take events from the epoll set. A caller keeps that turn
+/// while it sleeps there. Everything else here is for any thread, and works through the board.
+class progress_engine final : public actor {
+public:
+  using letters = letter_list<>;
+
+  progress_engine(board& notices, const directory& actors, const progress_options& options,
+                  const clock& time, crowding host);
+
+  /// Notes which actors are transports, once the directory is complete.
+  void start();
+
+  const watch_set& watches() const { return watches_; }
+  bool callers_lend() const { return options_.mode != progress_mode::thread; }
+
+  /// Sends a data message from a thread that holds no turn, waiting for room if it must.
+  /// `wait` or `leave` must follow.
+  template <class Message>
+  void submit(const port<Message>& to, const Message& message) {
+    if (callers_lend() && to.lend(message)) [[likely]]
+      return;
+    submit_mail(to.target(), to.wrap(message));
+  }
+
+  /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns `done()`.
+  bool wait(condition done, time_point deadline = never);
+
+  /// Makes one bounded step of progress, and never blocks.
+  void poll();
+
+  /// To be called by each thread on its way out of Herald: sees that what it set off goes on.
+  void leave() {
+    memory::fence_after_atomic();
+    if ((notices().ready | notices().sleepers | notices().unfinished) != 0) [[unlikely]]
+      hand_over();
+  }
+
+  /// The body of the runtime's thread. Returns once the runtime has halted.
+  void run_in_background();
+
+  /// Tells every waiter that the actors have ended.
+  void on_stop() noexcept override;
+
+private:
+  void submit_mail(actor& target, const mail& item);
+
+  bool step();
+  bool run_ready();
+  bool crowded() const;
+  bool idle(patience& pace, bool may_lend);
+  void chase();
+
+  void start_spinning(bool doorbells_may_be_armed);
+  void stop_spinning();
+  void schedule_transports();
+  void sleep(condition done, time_point deadline);
+  void hand_over();
+  void wake_sleepers(sleepers::whom choice);
+
+  bool dispatch(std::span<const watch_set::event> events);
+  void look_if_due();
+
+  bool work_in_background();
+  void set_takeover_timer();
+
+  const directory& actors_;
+  const progress_options options_;
+  const clock clock_;
+  const crowding host_;
+  actor_set transports_ = 0;
+  std::vector<port<poll_links>> polled_;
+  watch_set watches_;
+  sleepers sleepers_;
+
+  std::atomic<bool> background_asleep_{false};
+  std::atomic<bool> timer_set_{false};
+  std::atomic<bool> caller_polled_{false};
+  std::atomic<unsigned> manual_steps_{0};
+
+  // Under the turn.
+  time_point next_look_;
+  duration look_interval_{};
+  memory::counter sleeps_;
+  memory::counter events_;
+  memory::counter background_wakes_;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+
+#include "actors/request_handler/options.hpp"
+#include "actors/request_handler/outlet.hpp"
+#include "actors/request_handler/sender.hpp"
+
+namespace herald::actors {
+
+/// Copies the next part of a message into its receive, dropping what does not fit.
+void fill(operation& receive, std::span<const std::byte> part);
+
+/// Gets the payloads of matched offers from their senders.
+///
+/// A stream is the fastest way, because both cores copy. But it is two copies where a pull is one.
+/// So a pull is better when the sender has no core to copy with, or when this side is busy sending
+/// as well.
+class fetcher {
+public:
+  fetcher(outlet& out, const sender& sends, large_path path, peer_id self, bool crowded)
+      : out_(out), sends_(sends), path_(path), self_(self), crowded_(crowded) {}
+
+  /// `receive` already names its message's peer, number and size.
+  void start(operation& receive, std::uint64_t address);
+
+  void on_data(peer_id from, std::span<const std::byte> part);
+  void on_pulled(outgoing& frame);
+  void on_peer_lost(const peer_failure& failure);
+
+  std::size_t streams() const { return streams_; }
+
+private:
+  struct source {
+    chain<operation> streaming; ///< In the order of their `clear` frames, as their data will be.
+    bool pull_refused = false;
+  };
+
+  bool should_pull(const operation& receive) const;
+  void stream(operation& receive);
+  void finish(operation& receive);
+
+  outlet& out_;
+  const sender& sends_;
+  large_path path_;
+  peer_id self_;
+  bool crowded_;
+  transport::peer_table<source> sources_;
+  std::size_t streams_ = 0;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "actors/operation.hpp"
+#include "actors/request_handler/wire.hpp"
+#include "memory/block_pool.hpp"
+
+namespace herald::actors {
+
+/// A message that came before its receive. An eager one's payload follows it in the same block.
+struct held_message {
+  envelope label;
+  peer_id peer;
+  wire::kind kind;
+  std::uint64_t number;
+  std::uint64_t size;
+  std::uint64_t filled;  ///< How much of an eager payload has come.
+  std::uint64_t address; ///< Where an offered payload lies in its sender's memory, or 0.
+  std::array<chain_link<held_message>, 5> links; ///< Arrival order, then one for each index.
+
+  bool is_offer() const { return kind == wire::kind::offer; }
+  std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
+  std::size_t block_bytes() const { return sizeof *this + (is_offer() ? 0 : size); }
+};
+
+/// The credit that an eager message takes: all the memory it would need if it had to be held.
+constexpr std::int64_t eager_cost(std::size_t payload_bytes) {
+  return static_cast<std::int64_t>(
+      memory::block_pool::footprint(sizeof(held_message) + payload_bytes));
+}
+
+} // namespace herald::actors

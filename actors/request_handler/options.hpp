@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+
+namespace herald::actors {
+
+/// How the payload of a matched large message moves.
+enum class large_path {
+  automatic,
+  stream, ///< The sender copies it into the link while the receiver copies it out.
+  pull,   ///< The receiver copies it from the sender's memory, where that is allowed.
+};
+
+/// The largest eager message that a frame's header can describe.
+inline constexpr std::size_t max_eager_bytes = (1 << 24) - 1;
+
+struct protocol_options {
+  /// Messages up to this size travel at once. Larger ones wait for their receive.
+  std::size_t eager_limit_bytes = 64 << 10;
+
+  /// The memory that unmatched eager messages may take at one receiver.
+  std::size_t unexpected_budget_bytes = 256 << 20;
+
+  /// How many unmatched envelopes without their payloads one receiver keeps.
+  std::size_t max_envelopes = 16 << 20;
+
+  large_path path = large_path::automatic;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,85 @@
+#include "actors/request_handler/outlet.hpp"
+
+namespace herald::actors {
+
+void outlet::send_control(peer_id to, const wire::frame_header& header, transport::urgency level,
+                          std::optional<std::array<std::uint64_t, 2>> fields) {
+  outgoing& frame = new_frame(to, header, lane::ordered, level);
+  frame.payload = {};
+  frame.owner = nullptr;
+  if (fields) {
+    static_assert(sizeof frame.fields <= transport::whole_payload_bytes);
+    frame.fields = *fields;
+    frame.payload = memory::buffer::of(&frame.fields, sizeof frame.fields);
+  }
+  post(frame);
+}
+
+void outlet::pull(operation& receive, std::uint64_t address) {
+  outgoing& frame = new_frame(receive.peer, {}, lane::pull, transport::urgency::relaxed);
+  frame.payload = {receive.data.base, receive.bytes_received()};
+  frame.owner = &receive;
+  frame.fields[0] = address;
+  post(frame);
+}
+
+void outlet::post(outgoing& frame) {
+  route& way = routes_.obtain(frame.peer);
+  if (way.post != nullptr && way.parked == 0) [[likely]]
+    return post(*way.post, frame);
+  ++way.parked;
+  actors_.connections.park({&frame});
+}
+
+void outlet::post(const port<post_frame>& transport, outgoing& frame) {
+  bool done = false;
+  if (!owner_.try_lend(transport, {&frame, &done}))
+    return owner_.send(transport, {&frame, nullptr});
+  if (done) [[likely]]
+    retire(frame);
+}
+
+void outlet::set_route(const route_found& letter) {
+  route& way = routes_.obtain(letter.peer);
+  const bool found = letter.transport != route_found::none;
+  if (found) way.post = &actors_.transports[static_cast<std::size_t>(letter.transport)].post;
+  chain<outgoing> frames = letter.frames;
+  while (outgoing* frame = frames.pop_front()) {
+    --way.parked;
+    frame->failed = !found;
+    if (found) {
+      post(*way.post, *frame);
+    } else {
+      recycle(*frame);
+    }
+  }
+}
+
+void outlet::recycle(outgoing& frame) {
+  if (!frame.failed) return retire(frame);
+  route& way = routes_.obtain(frame.peer);
+  if (!way.failure) return way.bounced.push_back(frame);
+  if (frame.owner != nullptr) release(*std::exchange(frame.owner, nullptr), *way.failure);
+  retire(frame);
+}
+
+void outlet::retire(outgoing& frame) {
+  if (frame.owner != nullptr) release(*frame.owner);
+  spares_.push_front(frame);
+  if (--frames_out_ != 0) return;
+  while (operation* waiter = flushers_.pop_front()) release(*waiter);
+}
+
+const peer_failure& outlet::lose(const peer_failure& failure) {
+  route& way = routes_.obtain(failure.peer);
+  const peer_failure& kept = way.failure.emplace(failure);
+  while (outgoing* frame = way.bounced.pop_front()) recycle(*frame);
+  return kept;
+}
+
+void outlet::flush(operation& waiter) {
+  if (frames_out_ == 0) return release(waiter);
+  flushers_.push_back(waiter);
+}
+
+} // namespace herald::actors

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "actors/directory.hpp"
+#include "actors/request_handler/wire.hpp"
+
+namespace herald::actors {
+
+/// The request handler's way out: frames to the transport actors, and completions to the owners
+/// of operations. It knows each peer's route, or why there is none.
+class outlet {
+public:
+  outlet(actor& owner, const directory& actors) : owner_(owner), actors_(actors) {}
+
+  /// Sends an operation's data. That takes over one of its holds, until the data has gone.
+  void send_data(operation& source, const wire::frame_header& header, std::size_t bytes, lane way,
+                 transport::urgency level) {
+    outgoing& frame = new_frame(source.peer, header, way, level);
+    frame.payload = {source.data.base, bytes, source.data.shape};
+    frame.owner = &source;
+    post(frame);
+  }
+
+  /// Sends a frame that refers to no operation's memory.
+  void send_control(peer_id to, const wire::frame_header& header, transport::urgency level,
+                    std::optional<std::array<std::uint64_t, 2>> fields = {});
+
+  /// Asks for a receive's data to be copied from `address` in the peer's memory.
+  void pull(operation& receive, std::uint64_t address);
+
+  /// Takes back a frame that a transport actor has finished with.
+  void recycle(outgoing& frame);
+
+  void set_route(const route_found& letter);
+
+  /// Notes that a peer has gone, and fails the frames that came back from it.
+  const peer_failure& lose(const peer_failure& failure);
+
+  const peer_failure* failure_of(peer_id peer) const {
+    const route* way = routes_.find(peer);
+    return way != nullptr && way->failure ? &*way->failure : nullptr;
+  }
+
+  /// Completes `waiter` once no frame is out.
+  void flush(operation& waiter);
+
+  /// Drops one of an operation's holds. After the last one it belongs to its owner again.
+  void release(operation& target) {
+    if (--target.holds != 0) return;
+    if (target.reply_to != nullptr) return owner_.send(*target.reply_to, {&target});
+    target.done.store(true, std::memory_order_release);
+  }
+
+  void release(operation& target, outcome result) {
+    target.result = result;
+    release(target);
+  }
+
+  void release(operation& target, const peer_failure& failure) {
+    target.failure = &failure;
+    release(target, failure.kind);
+  }
+
+private:
+  struct route {
+    const port<post_frame>* post = nullptr;
+    std::size_t parked = 0; ///< Frames with the connection manager. Later ones must follow them.
+    std::optional<peer_failure> failure;
+    chain<outgoing> bounced; ///< Failed frames that came back before the reason did.
+  };
+
+  outgoing& new_frame(peer_id to, const wire::frame_header& header, lane way,
+                      transport::urgency level) {
+    outgoing* spare = spares_.pop_front();
+    outgoing& frame = spare != nullptr ? *spare : frames_.emplace_back();
+    frame.peer = to;
+    frame.header = header;
+    frame.offset = 0;
+    frame.way = way;
+    frame.level = level;
+    frame.failed = false;
+    ++frames_out_;
+    return frame;
+  }
+
+  void post(outgoing& frame);
+  void post(const port<post_frame>& transport, outgoing& frame);
+  void retire(outgoing& frame);
+
+  actor& owner_;
+  const directory& actors_;
+  transport::peer_table<route> routes_;
+  std::deque<outgoing> frames_;
+  chain<outgoing> spares_;
+  std::size_t frames_out_ = 0;
+  chain<operation> flushers_;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <span>
+
+#include "actors/request_handler/creditor.hpp"
+#include "actors/request_handler/fetcher.hpp"
+#include "actors/request_handler/posted_table.hpp"
+#include "actors/request_handler/unexpected_table.hpp"
+
+namespace herald::actors {
+
+/// The receiving half of the protocols: brings messages and receives together, whichever of the
+/// two comes first.
+class receiver {
+public:
+  using bytes = std::span<const std::byte>;
+
+  receiver(actor& owner, outlet& out, creditor& credit, fetcher& fetches,
+           std::size_t max_envelopes);
+  receiver(const receiver&) = delete;
+  receiver& operator=(const receiver&) = delete;
+  ~receiver();
+
+  /// Starts a receive, a probe or a claim.
+  void start(operation& receive);
+  void cancel(operation& receive);
+
+  void on_eager(peer_id peer, const wire::frame_header& header, bytes payload);
+  void on_offer(peer_id peer, const envelope& label, std::uint64_t size, std::uint64_t address);
+  void on_withdraw(peer_id peer, const envelope& label, std::uint64_t number);
+  void on_peer_lost(const peer_failure& failure);
+
+private:
+  /// A long eager message comes in several frames, with no other envelope between them.
+  struct source {
+    std::uint64_t next_number = 0;
+    operation* filling_receive = nullptr;
+    held_message* filling_message = nullptr;
+  };
+
+  operation* take_receive(const envelope& label);
+  void accept_eager(source& from, operation& receive, wire::kind kind, bytes payload);
+  void continue_eager(source& from, bytes part);
+  void accept(operation& receive, held_message& message);
+  void wait_for_match(operation& receive);
+
+  held_message& hold(const held_message& description);
+  void shelve(held_message& message, operation* claimant);
+  void claim(operation& claimant, held_message& message);
+  void discard(held_message& message);
+
+  posted_table& table_for(const operation& receive) {
+    return receive.kind == action::probe ? probes_ : posted_;
+  }
+
+  outlet& out_;
+  creditor& credit_;
+  fetcher& fetches_;
+  std::size_t max_envelopes_;
+  posted_table posted_; ///< Receives and claims, which compete for messages.
+  posted_table probes_;
+  unexpected_table unexpected_;
+  chain<held_message> claimed_;
+  memory::block_pool pool_;
+  transport::peer_table<source> sources_;
+  memory::counter matched_on_arrival_;
+  memory::counter arrived_unexpected_;
+  memory::counter unexpected_bytes_;
+  memory::counter unexpected_offers_;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,105 @@
+#include "actors/request_handler/request_handler.hpp"
+
+#include <cstring>
+#include <stdexcept>
+
+namespace herald::actors {
+namespace {
+
+std::array<std::uint64_t, 2> fields_of(std::span<const std::byte> payload) {
+  std::array<std::uint64_t, 2> fields{};
+  if (payload.size() != sizeof fields) throw std::runtime_error("a peer sent a malformed frame");
+  std::memcpy(fields.data(), payload.data(), sizeof fields);
+  return fields;
+}
+
+} // namespace
+
+request_handler::request_handler(board& notices, const directory& actors,
+                                 const protocol_options& options, const job_facts& job)
+    : request_handler(notices, actors, options, job,
+                      budget(options.unexpected_budget_bytes, job.size)) {}
+
+request_handler::request_handler(board& notices, const directory& actors,
+                                 const protocol_options& options, const job_facts& job,
+                                 const budget& funds)
+    : actor(notices, "request_handler"),
+      outlet_(*this, actors),
+      sender_(*this, outlet_, options, funds.initial_credit()),
+      creditor_(outlet_, funds),
+      fetcher_(outlet_, sender_, options.path, job.self, job.crowded),
+      receiver_(*this, outlet_, creditor_, fetcher_, options.max_envelopes) {}
+
+void request_handler::handle(const start_operation& message) {
+  operation& target = *message.target;
+  target.result = outcome::success;
+  target.failure = nullptr;
+  target.progress = operation::stage::idle;
+  target.holds = 1;
+  if (target.is_send()) {
+    sender_.start(target);
+  } else if (target.kind != action::flush) [[likely]] {
+    receiver_.start(target);
+  } else {
+    outlet_.flush(target);
+  }
+  note_unfinished();
+}
+
+void request_handler::handle(const cancel_operation& message) {
+  if (message.target->is_send()) {
+    sender_.cancel(*message.target);
+  } else {
+    receiver_.cancel(*message.target);
+  }
+  note_unfinished();
+}
+
+void request_handler::handle(const frame_arrived& message) {
+  const auto& [from, header_address, payload] = message;
+  const wire::frame_header& header = *header_address;
+  switch (wire::kind_of(header)) {
+    case wire::kind::eager:
+    case wire::kind::eager_sync: return receiver_.on_eager(from, header, payload);
+    case wire::kind::offer: {
+      const auto [size, address] = fields_of(payload);
+      receiver_.on_offer(from, wire::envelope_of(header), size, address);
+      break;
+    }
+    case wire::kind::data: fetcher_.on_data(from, payload); break;
+    case wire::kind::withdraw:
+      receiver_.on_withdraw(from, wire::envelope_of(header), fields_of(payload)[0]);
+      break;
+    case wire::kind::need_credit:
+      creditor_.on_request(from, static_cast<std::int64_t>(wire::value_of(header)));
+      break;
+    case wire::kind::clear:
+    case wire::kind::fetched:
+    case wire::kind::refused:
+    case wire::kind::withdrawn:
+    case wire::kind::credit: sender_.on_answer(from, header); break;
+    default: throw std::runtime_error("a peer sent a frame of an unknown kind");
+  }
+  note_unfinished();
+}
+
+void request_handler::handle(const frame_returned& message) {
+  if (message.frame->way != lane::pull) return outlet_.recycle(*message.frame);
+  fetcher_.on_pulled(*message.frame);
+  note_unfinished();
+}
+
+void request_handler::receive(const route_found& letter) {
+  outlet_.set_route(letter);
+}
+
+void request_handler::receive(const peer_lost& letter) {
+  const peer_failure& failure = outlet_.lose(letter.failure);
+  sender_.on_peer_lost(failure);
+  fetcher_.on_peer_lost(failure);
+  receiver_.on_peer_lost(failure);
+  creditor_.on_peer_lost(failure.peer);
+  note_unfinished();
+}
+
+} // namespace herald::actors

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "actors/request_handler/receiver.hpp"
+#include "actors/request_handler/sender.hpp"
+
+namespace herald::actors {
+
+/// The actor that runs point-to-point operations. It only routes each message to the part that
+/// deals with it; `wire.hpp` describes the protocols' frames.
+class request_handler final : public actor {
+public:
+  using letters = letter_list<route_found, peer_lost>;
+
+  struct job_facts {
+    peer_id self;
+    std::size_t size;
+    bool crowded; ///< More ranks than processors on this host.
+  };
+
+  request_handler(board& notices, const directory& actors, const protocol_options& options,
+                  const job_facts& job);
+
+  void handle(const start_operation& message);
+  void handle(const cancel_operation& message);
+  void handle(const frame_arrived& message);
+  void handle(const frame_returned& message);
+  void receive(const route_found& letter);
+  void receive(const peer_lost& letter);
+
+private:
+  request_handler(board& notices, const directory& actors, const protocol_options& options,
+                  const job_facts& job, const budget& funds);
+
+  void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.streams() != 0); }
+
+  outlet outlet_;
+  sender sender_;
+  creditor creditor_;
+  fetcher fetcher_;
+  receiver receiver_;
+};
+
+} // namespace herald::actors

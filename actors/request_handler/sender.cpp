@@ -1,0 +1,186 @@
+#include "actors/request_handler/sender.hpp"
+
+#include <stdexcept>
+
+#include "actors/request_handler/held_message.hpp"
+
+namespace herald::actors {
+namespace {
+
+using transport::urgency;
+using stage = operation::stage;
+
+/// Hands the operation back to its owner, if it is done as well.
+void end_cancelling(operation& send) {
+  send.cancelling.store(false, std::memory_order_release);
+}
+
+} // namespace
+
+sender::sender(actor& owner, outlet& out, const protocol_options& options,
+               std::int64_t initial_credit)
+    : out_(out),
+      eager_limit_bytes_(options.eager_limit_bytes),
+      initial_credit_(initial_credit),
+      eager_sends_(owner.add_counter("eager_sends")),
+      rendezvous_sends_(owner.add_counter("rendezvous_sends")),
+      credit_stalls_(owner.add_counter("credit_stalls")) {}
+
+void sender::start(operation& send) {
+  destination& to = destinations_.obtain(send.peer, initial_credit_);
+  if (to.failure != nullptr) [[unlikely]]
+    return out_.release(send, *to.failure);
+  if (to.awaiting_credit.empty() && transmit(to, send)) [[likely]]
+    return;
+  send.progress = stage::awaiting_credit;
+  to.awaiting_credit.push_back(send);
+}
+
+/// Puts a message's envelope on its way, or returns false if it must wait for credit.
+bool sender::transmit(destination& to, operation& send) {
+  const std::int64_t cost = eager_cost(send.data.size);
+  const bool small = send.data.size <= eager_limit_bytes_;
+  if (small && cost <= to.credit) [[likely]] {
+    to.credit -= cost;
+    send_eagerly(to, send);
+    return true;
+  }
+  if (!small || to.state == destination::standing::denied) {
+    offer(to, send);
+    return true;
+  }
+  if (to.state == destination::standing::normal) {
+    to.state = destination::standing::asked;
+    ++awaited_;
+    credit_stalls_.add();
+    const auto need = static_cast<std::uint64_t>(cost);
+    out_.send_control(send.peer, wire::control_header(wire::kind::need_credit, 0, need),
+                      urgency::urgent);
+  }
+  return false;
+}
+
+void sender::send_eagerly(destination& to, operation& send) {
+  send.progress = stage::sent;
+  send.number = to.next_number++;
+  eager_sends_.add();
+  const bool sync = send.kind == action::send_synchronous;
+  if (sync) [[unlikely]] {
+    ++send.holds;
+    await_match(to, send);
+  }
+  const wire::kind kind = sync ? wire::kind::eager_sync : wire::kind::eager;
+  out_.send_data(send, wire::envelope_header(kind, send.match.wanted, send.data.size),
+                 send.data.size, lane::ordered, sync ? urgency::urgent : urgency::relaxed);
+}
+
+void sender::offer(destination& to, operation& send) {
+  send.progress = stage::sent;
+  send.number = to.next_number++;
+  rendezvous_sends_.add();
+  await_match(to, send);
+  const auto address =
+      reinterpret_cast<std::uint64_t>(send.data.contiguous() ? send.data.base : nullptr);
+  out_.send_control(send.peer, wire::envelope_header(wire::kind::offer, send.match.wanted),
+                    urgency::urgent, {{send.data.size, address}});
+}
+
+void sender::await_match(destination& to, operation& send) {
+  to.unmatched.emplace(send.number, &send);
+  ++awaited_;
+  if (send.data.size > eager_limit_bytes_) ++offers_out_;
+}
+
+operation* sender::take_unmatched(destination& to, std::uint64_t number) {
+  const auto found = to.unmatched.find(number);
+  if (found == to.unmatched.end()) return nullptr;
+  operation* send = found->second;
+  to.unmatched.erase(found);
+  --awaited_;
+  if (send->data.size > eager_limit_bytes_) --offers_out_;
+  return send;
+}
+
+void sender::on_answer(peer_id from, const wire::frame_header& header) {
+  destination& to = destinations_.obtain(from, initial_credit_);
+  if (to.failure != nullptr) return;
+  const wire::kind kind = wire::kind_of(header);
+  const std::uint64_t value = wire::value_of(header);
+  if (kind == wire::kind::credit) return on_credit(to, value);
+  if (kind == wire::kind::withdrawn) return on_withdrawn(to, wire::number_of(header), value != 0);
+
+  operation* send = take_unmatched(to, wire::number_of(header));
+  if (send == nullptr || value > send->data.size) {
+    throw std::runtime_error("a peer answered a message that was not sent");
+  }
+  if (kind == wire::kind::clear) {
+    out_.send_data(*send, wire::control_header(wire::kind::data, 0, 0), value, lane::bulk,
+                   urgency::relaxed);
+  } else if (kind == wire::kind::refused) {
+    out_.release(*send, outcome::too_many_envelopes);
+  } else {
+    out_.release(*send);
+  }
+}
+
+void sender::on_credit(destination& to, std::uint64_t bytes) {
+  if (to.state == destination::standing::asked) --awaited_;
+  to.state = bytes == 0 ? destination::standing::denied : destination::standing::normal;
+  to.credit += static_cast<std::int64_t>(bytes);
+  drain(to);
+}
+
+void sender::drain(destination& to) {
+  // A send leaves the queue first, because once it has gone it may no longer exist.
+  while (operation* send = to.awaiting_credit.pop_front()) {
+    if (!transmit(to, *send)) return to.awaiting_credit.push_front(*send);
+  }
+}
+
+/// A message that has left can be taken back only by its receiver, even if its send is done.
+void sender::cancel(operation& send) {
+  destination& to = destinations_.obtain(send.peer, initial_credit_);
+  if (send.progress == stage::sent && to.failure == nullptr) {
+    to.withdrawing.emplace(send.number, &send);
+    ++awaited_;
+    out_.send_control(send.peer, wire::envelope_header(wire::kind::withdraw, send.match.wanted),
+                      urgency::urgent, {{send.number, 0}});
+    return;
+  }
+  if (send.progress == stage::awaiting_credit) {
+    send.progress = stage::idle;
+    to.awaiting_credit.erase(send);
+    out_.release(send, outcome::cancelled);
+    drain(to);
+  }
+  end_cancelling(send);
+}
+
+void sender::on_withdrawn(destination& to, std::uint64_t number, bool gone) {
+  operation& send = *to.withdrawing.at(number);
+  to.withdrawing.erase(number);
+  --awaited_;
+  send.progress = stage::idle;
+  if (gone) {
+    send.result = outcome::cancelled;
+    if (take_unmatched(to, number) != nullptr) out_.release(send);
+  }
+  end_cancelling(send);
+}
+
+void sender::on_peer_lost(const peer_failure& failure) {
+  destination& to = destinations_.obtain(failure.peer, initial_credit_);
+  to.failure = &failure;
+  if (std::exchange(to.state, destination::standing::normal) == destination::standing::asked)
+    --awaited_;
+  while (operation* send = to.awaiting_credit.pop_front()) {
+    send->progress = stage::idle;
+    out_.release(*send, failure);
+  }
+  for (const auto& [number, send] : by_number(to.unmatched))
+    out_.release(*take_unmatched(to, number), failure);
+  awaited_ -= to.withdrawing.size();
+  for (const auto& [number, send] : std::exchange(to.withdrawing, {})) end_cancelling(*send);
+}
+
+} // namespace herald::actors

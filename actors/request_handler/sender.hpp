@@ -1,0 +1,67 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "actors/request_handler/options.hpp"
+#include "actors/request_handler/outlet.hpp"
+
+namespace herald::actors {
+
+/// The sending half of the protocols.
+///
+/// A small message goes eagerly, with its payload, and pays for that with credit. When the credit
+/// runs out, sends wait here while the receiver is asked for more. If its budget is spent, they go
+/// as large messages always do: an offer first, and the payload once a receive has matched it.
+class sender {
+public:
+  sender(actor& owner, outlet& out, const protocol_options& options, std::int64_t initial_credit);
+
+  void start(operation& send);
+  void cancel(operation& send);
+
+  /// Handles a frame from a receiver.
+  void on_answer(peer_id from, const wire::frame_header& header);
+  void on_peer_lost(const peer_failure& failure);
+
+  /// How many answers from peers are awaited.
+  std::size_t awaited() const { return awaited_; }
+
+  /// True while this runtime has large messages of its own to get out.
+  bool has_offers_out() const { return offers_out_ != 0; }
+
+private:
+  using by_number = boost::unordered_flat_map<std::uint64_t, operation*>;
+
+  struct destination {
+    explicit destination(std::int64_t initial_credit) : credit(initial_credit) {}
+
+    std::int64_t credit;
+    std::uint64_t next_number = 0;
+    enum class standing { normal, asked, denied } state = standing::normal;
+    const peer_failure* failure = nullptr;
+    chain<operation> awaiting_credit;
+    by_number unmatched; ///< Offers and synchronous sends.
+    by_number withdrawing;
+  };
+
+  bool transmit(destination& to, operation& send);
+  void send_eagerly(destination& to, operation& send);
+  void offer(destination& to, operation& send);
+  void await_match(destination& to, operation& send);
+  operation* take_unmatched(destination& to, std::uint64_t number);
+  void on_credit(destination& to, std::uint64_t bytes);
+  void on_withdrawn(destination& to, std::uint64_t number, bool gone);
+  void drain(destination& to);
+
+  outlet& out_;
+  std::size_t eager_limit_bytes_;
+  std::int64_t initial_credit_;
+  transport::peer_table<destination> destinations_;
+  std::size_t awaited_ = 0;
+  std::size_t offers_out_ = 0;
+  memory::counter eager_sends_;
+  memory::counter rendezvous_sends_;
+  memory::counter credit_stalls_;
+};
+
+} // namespace herald::actors

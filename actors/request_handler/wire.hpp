@@ -1,0 +1,65 @@
+#pragma once
+
+// The frames that request handlers exchange.
+//
+// A header is three words in the host's byte order:
+//
+//   word 0   kind (bits 0-7), eager size (8-31), source (32-63)
+//   word 1   an envelope's context, or the number of the message that a control frame is about
+//   word 2   an envelope's match bits, or a control frame's value
+//
+// Messages carry no id. Both ends of a link count its envelopes, and that count is the number.
+
+#include <cstdint>
+
+#include "actors/operation.hpp"
+#include "transport/transport.hpp"
+
+namespace herald::actors::wire {
+
+enum class kind : std::uint8_t {
+  // From sender to receiver.
+  eager,       ///< An envelope with its payload. Further frames of this kind continue a long one.
+  eager_sync,  ///< The same, and the sender wants `fetched` once it is matched.
+  offer,       ///< An envelope alone. Payload: the size, and the data's address or 0.
+  data,        ///< Payload for the oldest `clear` that is not yet satisfied.
+  withdraw,    ///< The envelope of a send to cancel. Payload: its number.
+  need_credit, ///< Value: the cost of the next eager message.
+
+  // From receiver to sender.
+  clear,     ///< The offer is matched. Value: the bytes to send.
+  fetched,   ///< The message is matched, and the receiver needs nothing more.
+  refused,   ///< The offer is dropped, since the receiver holds too many.
+  withdrawn, ///< Answers `withdraw`. Value: 1 if the message was still unmatched, and is gone.
+  credit,    ///< Value: the bytes granted, or 0 if the budget is spent.
+};
+
+using transport::frame_header;
+
+inline frame_header envelope_header(kind what, const envelope& label, std::uint64_t size = 0) {
+  const std::uint64_t source = static_cast<std::uint32_t>(label.source);
+  return {static_cast<std::uint64_t>(what) | size << 8 | source << 32, label.context, label.bits};
+}
+
+inline frame_header control_header(kind what, std::uint64_t number, std::uint64_t value) {
+  return {static_cast<std::uint64_t>(what), number, value};
+}
+
+inline kind kind_of(const frame_header& header) {
+  return static_cast<kind>(header[0] & 0xff);
+}
+inline std::size_t size_of(const frame_header& header) {
+  return header[0] >> 8 & 0xffffff;
+}
+inline std::uint64_t number_of(const frame_header& header) {
+  return header[1];
+}
+inline std::uint64_t value_of(const frame_header& header) {
+  return header[2];
+}
+
+inline envelope envelope_of(const frame_header& header) {
+  return {header[1], header[2], static_cast<std::int32_t>(header[0] >> 32)};
+}
+
+} // namespace herald::actors::wire

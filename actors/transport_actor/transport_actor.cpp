@@ -1,0 +1,169 @@
+#include "actors/transport_actor/transport_actor.hpp"
+
+namespace herald::actors {
+namespace {
+
+/// The most that one lane moves in one step, so that the turn soon comes free.
+constexpr std::size_t step_bytes = 256 << 10;
+constexpr std::size_t step_frames = 64;
+
+} // namespace
+
+transport_actor::transport_actor(board& notices, const directory& actors, const watch_set& watches,
+                                 unsigned index, const transport::offer& offer,
+                                 std::unique_ptr<transport::transport> mechanism)
+    : actor(notices, offer.name),
+      actors_(actors),
+      watches_(watches),
+      index_(index),
+      polled_(offer.polled),
+      transport_(std::move(mechanism)),
+      frames_sent_(add_counter("frames_sent")),
+      bytes_sent_(add_counter("bytes_sent")),
+      frames_received_(add_counter("frames_received")),
+      bytes_received_(add_counter("bytes_received")),
+      bytes_pulled_(add_counter("bytes_pulled")),
+      posts_queued_(add_counter("posts_queued")) {
+  transport_->open(*this);
+}
+
+void transport_actor::receive(const dial_peer& letter) {
+  if (queues_.obtain(letter.peer).lost) return; // The connection manager is about to hear.
+  transport_->connect(letter.peer, letter.address);
+  actors_.connections.ready({letter.peer});
+}
+
+void transport_actor::handle(const post_frame& message) {
+  outgoing& frame = *message.frame;
+  // Nobody is polling, so whatever this post leaves to wait for must be armed and chased anew.
+  if (armed_) [[unlikely]]
+    schedule();
+  send_queue& queue = queues_.obtain(frame.peer);
+  std::size_t work = 0;
+  if (frame.way == lane::pull || !queue[frame.way].empty() || !write(frame, work)) [[unlikely]] {
+    return enqueue(queue, frame);
+  }
+  if (message.done != nullptr) [[likely]] {
+    *message.done = true;
+  } else {
+    send(actors_.requests.returned, {&frame});
+  }
+}
+
+void transport_actor::handle(const descriptor_readable& message) {
+  transport_->on_readable(message.fd);
+  schedule();
+}
+
+void transport_actor::resume() {
+  if (polled_ && notices().doorbells_wanted()) {
+    transport_->arm();
+    armed_ = true;
+  } else if (std::exchange(armed_, false)) {
+    transport_->disarm();
+  }
+  if (advance() != 0) {
+    schedule(); // There may be more, and a doorbell that has rung must be armed again.
+  } else if (armed_) {
+    transport_->chase();
+  }
+}
+
+std::size_t transport_actor::advance() {
+  std::size_t work = transport_->poll();
+  if (backlog_.empty()) [[likely]]
+    return work;
+  for (send_queue* queue : backlog_) {
+    // The lanes share one link, so they take turns at its room.
+    queue->bulk_first = !queue->bulk_first;
+    work += advance(*queue, queue->bulk_first ? lane::bulk : lane::ordered);
+    work += advance(*queue, queue->bulk_first ? lane::ordered : lane::bulk);
+    work += advance(*queue, lane::pull);
+  }
+  std::erase_if(backlog_, [](const send_queue* queue) { return queue->length == 0; });
+  set_unfinished(!backlog_.empty());
+  return work;
+}
+
+std::size_t transport_actor::advance(send_queue& queue, lane way) {
+  std::size_t work = 0;
+  while (work < step_frames && !queue[way].empty()) {
+    outgoing& frame = *queue[way].front();
+    if (!(way == lane::pull ? pull(frame, work) : write(frame, work))) break;
+    finish(queue, frame);
+  }
+  return work;
+}
+
+/// Posts frames until the payload has gone, which returns true, or room or the budget runs out.
+bool transport_actor::write(outgoing& frame, std::size_t& work) {
+  const std::size_t start = frame.offset;
+  do {
+    const transport::post_result posted =
+        transport_->post(frame.peer, frame.header, frame.payload, frame.offset, frame.level);
+    if (!posted.done) return false;
+    ++work;
+    frames_sent_.add();
+    bytes_sent_.add(posted.bytes);
+    frame.offset += posted.bytes;
+    if (frame.offset == frame.payload.size) [[likely]]
+      return true;
+  } while (frame.offset - start < step_bytes);
+  return false;
+}
+
+/// Copies the next part of a payload from the peer's memory. Returns true if that ends the matter.
+bool transport_actor::pull(outgoing& frame, std::size_t& work) {
+  const std::size_t bytes = std::min(step_bytes, frame.payload.size - frame.offset);
+  frame.failed = !transport_->read(frame.peer, frame.fields[0] + frame.offset,
+                                   {frame.payload.base + frame.offset, bytes});
+  work += step_frames;
+  if (frame.failed) return true;
+  bytes_pulled_.add(bytes);
+  frame.offset += bytes;
+  return frame.offset == frame.payload.size;
+}
+
+void transport_actor::enqueue(send_queue& queue, outgoing& frame) {
+  if (queue.lost) {
+    frame.failed = true;
+    return send(actors_.requests.returned, {&frame});
+  }
+  posts_queued_.add();
+  queue[frame.way].push_back(frame);
+  if (queue.length++ == 0) backlog_.push_back(&queue);
+  set_unfinished(true);
+  if (!polled_) schedule();
+}
+
+void transport_actor::finish(send_queue& queue, outgoing& frame) {
+  queue[frame.way].erase(frame);
+  --queue.length;
+  send(actors_.requests.returned, {&frame});
+}
+
+bool transport_actor::deliver(peer_id from, const transport::frame_header& header,
+                              std::span<const std::byte> payload) {
+  if (!try_lend(actors_.requests.arrived, {from, &header, payload})) [[unlikely]] {
+    actors_.requests.arrived.target().call_back(*this);
+    return false;
+  }
+  frames_received_.add();
+  bytes_received_.add(payload.size());
+  return true;
+}
+
+void transport_actor::lose(peer_id peer, const transport::departure& how) {
+  send_queue& queue = queues_.obtain(peer);
+  queue.lost = true;
+  for (const chain<outgoing>& frames : queue.lanes) {
+    while (outgoing* frame = frames.front()) {
+      frame->failed = true;
+      finish(queue, *frame);
+    }
+  }
+  actors_.connections.lost(
+      {{how.orderly ? outcome::peer_closed : outcome::peer_failed, peer, how.cause}});
+}
+
+} // namespace herald::actors

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "actors/directory.hpp"
+#include "actors/progress_engine/watch_set.hpp"
+
+namespace herald::actors {
+
+/// The actor that owns one transport, and goes by its name: with shared memory it is the shm
+/// actor. It keeps each peer's send queue, and cuts payloads into as many frames as they need.
+class transport_actor final : public actor, private transport::host {
+public:
+  using letters = letter_list<dial_peer>;
+
+  /// `index` is its place in the directory's transports.
+  transport_actor(board& notices, const directory& actors, const watch_set& watches, unsigned index,
+                  const transport::offer& offer, std::unique_ptr<transport::transport> mechanism);
+
+  void handle(const post_frame& message);
+  void handle(const poll_links& message) { *message.work += advance(); }
+  void handle(const chase_peers& /*message*/) { transport_->chase(); }
+  void handle(const descriptor_readable& message);
+  void receive(const dial_peer& letter);
+
+  void on_stop() noexcept override { transport_.reset(); }
+
+private:
+  struct send_queue {
+    chain<outgoing>& operator[](lane way) { return lanes[static_cast<std::size_t>(way)]; }
+
+    std::array<chain<outgoing>, 3> lanes;
+    std::size_t length = 0;
+    bool bulk_first = false;
+    bool lost = false;
+  };
+
+  void resume() override;
+  std::size_t advance();
+  std::size_t advance(send_queue& queue, lane way);
+  bool write(outgoing& frame, std::size_t& work);
+  bool pull(outgoing& frame, std::size_t& work);
+  void enqueue(send_queue& queue, outgoing& frame);
+  void finish(send_queue& queue, outgoing& frame);
+
+  bool deliver(peer_id from, const transport::frame_header& header,
+               std::span<const std::byte> payload) override;
+  void lose(peer_id peer, const transport::departure& how) override;
+  void watch(int fd) override { watches_.add(index_, fd); }
+  void unwatch(int fd) override { watches_.remove(fd); }
+  void request_poll() override { schedule(); }
+
+  const directory& actors_;
+  const watch_set& watches_;
+  const unsigned index_;
+  const bool polled_;
+  bool armed_ = false;
+  std::unique_ptr<transport::transport> transport_;
+  transport::peer_table<send_queue> queues_;
+  std::vector<send_queue*> backlog_; ///< The queues that are not empty.
+  memory::counter frames_sent_;
+  memory::counter bytes_sent_;
+  memory::counter frames_received_;
+  memory::counter bytes_received_;
+  memory::counter bytes_pulled_;
+  memory::counter posts_queued_;
+};
+
+} // namespace herald::actors

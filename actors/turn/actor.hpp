@@ -1,0 +1,159 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "actors/turn/board.hpp"
+#include "actors/turn/turn.hpp"
+#include "memory/processor.hpp"
+
+namespace herald::actors {
+
+template <class Message>
+class port;
+
+/// The control messages that an actor accepts through CAF. Each has an overload of `receive`.
+template <class... Letters>
+struct letter_list {};
+
+/// An actor's CAF side, as its turn holder sees it.
+class letter_box {
+public:
+  /// Resumes the CAF actor if it has letters. Returns false once it has ended.
+  virtual bool deliver() = 0;
+
+  /// Ends the CAF actor with an error, which its supervisor hears of.
+  virtual void fail(std::string_view reason) = 0;
+
+protected:
+  ~letter_box() = default;
+};
+
+/// What every actor has: a turn, a bounded queue of data messages, and counters.
+///
+/// A derived class is the actor's private state, with an overload of `handle` for each data
+/// message. Only the holder of the turn runs it, and a holder never waits.
+class alignas(memory::line_bytes) actor {
+public:
+  using handler = void (*)(actor& target, const void* message);
+
+  /// A data message in a queue, with the handler that a lender would have run.
+  struct mail {
+    handler run;
+    std::array<void*, 2> body;
+  };
+
+  static constexpr int queue_capacity = 256;
+
+  actor(board& notices, std::string name);
+  actor(const actor&) = delete;
+  actor& operator=(const actor&) = delete;
+  virtual ~actor();
+
+  const std::string& name() const { return name_; }
+  actor_set bit() const { return bit_; }
+  void attach(letter_box& letters) { letters_ = &letters; }
+
+  // Any thread may call the following.
+
+  /// Runs `work` on this thread, under the turn, if that is free and no mail waits.
+  template <class Work>
+  bool lend(Work work) {
+    if (!turn_.try_take()) return false;
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      fail(failure);
+      return true;
+    }
+    if (!turn_.try_release()) [[unlikely]] {
+      turn_.clear_pending();
+      drain();
+    }
+    return true;
+  }
+
+  /// Queues mail, or returns false if the queue is full. `knock` or `schedule` must follow.
+  bool push(const mail& item);
+  bool has_room() const { return depth_ < queue_capacity; }
+
+  /// Announces work, and does it on this thread if the turn is free.
+  void knock();
+
+  /// Announces work, and leaves it to the holder or to the progress engine.
+  void schedule();
+
+  /// Does the announced work, if there is some and the turn is free.
+  bool run();
+
+  bool has_pending() const { return turn_.has_pending(); }
+
+  /// Schedules `sender` once this actor has caught up, so that it can offer refused work again.
+  void call_back(const actor& sender);
+
+  /// Runs under the turn when the supervisor dismisses the actor, or when a handler has thrown.
+  virtual void on_stop() noexcept {}
+
+  // Only the holder of this actor's turn may call the following.
+
+  /// Sends a data message from this actor. What the target refuses stays here, in order.
+  template <class Message>
+  void send(const port<Message>& to, const Message& message) {
+    if (!try_lend(to, message)) forward(to.target(), to.wrap(message));
+  }
+
+  /// Lends this thread to another actor, unless that would overtake an earlier message.
+  template <class Message>
+  bool try_lend(const port<Message>& to, const Message& message) {
+    return refused_.empty() && to.lend(message);
+  }
+
+  void count_lent() { lent_.add(); }
+  void count_letter() { letters_handled_.add(); }
+  void set_unfinished(bool unfinished);
+
+  memory::counter add_counter(std::string_view counter_name,
+                              memory::counter_kind kind = memory::counter_kind::total) {
+    return board_.counters.add(name_, counter_name, kind);
+  }
+
+protected:
+  /// Runs after queued work, and after `schedule` or a call back.
+  virtual void resume() {}
+
+  board& notices() const { return board_; }
+
+private:
+  struct mail_queue;
+
+  struct refusal {
+    actor* target;
+    mail item;
+  };
+
+  void drain();
+  bool work_once();
+  void forward(actor& target, const mail& item);
+  void offer_refused();
+  void fail(const std::exception& failure);
+
+  turn turn_;
+  std::atomic<actor_set> callers_back_{0};
+  std::atomic<int> depth_{0};
+  bool unfinished_ = false;
+  board& board_;
+  actor_set bit_;
+  std::string name_;
+  std::unique_ptr<mail_queue> queue_;
+  std::deque<refusal> refused_; ///< Bounded by the operations under way, each of which sends few.
+  letter_box* letters_ = nullptr;
+  memory::counter lent_;
+  memory::counter mailed_;
+  memory::counter letters_handled_;
+};
+
+} // namespace herald::actors

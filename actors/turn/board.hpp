@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "memory/counter_page.hpp"
+
+namespace herald::actors {
+
+class actor;
+
+/// A set of one runtime's actors, a bit for each.
+using actor_set = std::uint32_t;
+
+/// The progress engine's notice board: the few words that every thread and actor of a runtime
+/// may read and write without holding a turn. All accesses are sequentially consistent.
+struct board {
+  /// The actors with work that no thread has taken on. Whoever adds one either runs it before
+  /// leaving Herald, or rings.
+  std::atomic<actor_set> ready{0};
+
+  /// The actors with transfers under way, which should go on if every caller leaves.
+  std::atomic<actor_set> unfinished{0};
+
+  std::atomic<unsigned> spinners{0}; ///< Threads that are polling the transports.
+  std::atomic<unsigned> sleepers{0}; ///< Callers that are asleep, or about to be.
+  std::atomic<bool> background_waiting{false};
+
+  /// Set once all actors have ended. Operations still pending will never be touched again.
+  std::atomic<bool> halted{false};
+
+  /// True while somebody waits for the transports and nobody polls them. Whoever makes this true
+  /// schedules the transport actors, which then arm their doorbells.
+  bool doorbells_wanted() const { return spinners == 0 && (sleepers != 0 || background_waiting); }
+
+  template <class Visitor>
+  void for_each(actor_set set, Visitor visit) const {
+    for (; set != 0; set &= set - 1) visit(*actors[static_cast<unsigned>(std::countr_zero(set))]);
+  }
+
+  // Filled at start-up.
+  std::array<actor*, 32> actors{};
+  unsigned actor_count = 0;
+  memory::counter_page counters;
+};
+
+} // namespace herald::actors
