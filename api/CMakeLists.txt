@@ -1,0 +1,63 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Settings, and starting a core from them. The tools and the core's tests use this too.
+herald_layer(herald_setup
+  start.cpp settings/load.cpp settings/table.cpp settings/transports.cpp settings/values.cpp)
+target_link_libraries(herald_setup PUBLIC herald_actors)
+
+# mpi.h and the symbols behind it, from the ABI's tables.
+herald_layer(herald_abi_tables mpi/abi/tables.cpp)
+add_executable(herald_abi_generate mpi/abi/generate.cpp)
+target_link_libraries(herald_abi_generate PRIVATE herald_abi_tables fmt::fmt)
+set_target_properties(herald_abi_generate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated} ${PROJECT_BINARY_DIR}/include)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/herald ${PROJECT_BINARY_DIR}/include/herald SYMBOLIC)
+configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include COPYONLY)
+add_custom_command(
+  OUTPUT ${PROJECT_BINARY_DIR}/include/mpi.h
+         ${generated}/functions.hpp ${generated}/entries.cpp ${generated}/exports.c
+  COMMAND herald_abi_generate ${CMAKE_CURRENT_SOURCE_DIR}/mpi/abi ${PROJECT_BINARY_DIR}
+  DEPENDS herald_abi_generate mpi/abi/constants.txt mpi/abi/functions.txt mpi/abi/mpi.h.in)
+
+add_library(herald SHARED
+  cpp/communicator.cpp cpp/operation.cpp cpp/runtime.cpp
+  mpi/buffered.cpp mpi/collectives.cpp mpi/communicator.cpp mpi/completion.cpp mpi/datatype.cpp
+  mpi/environment.cpp mpi/error_handler.cpp mpi/error_text.cpp mpi/integers.cpp mpi/lifetime.cpp
+  mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp mpi/probes.cpp mpi/receives.cpp
+  mpi/request.cpp mpi/sends.cpp mpi/status.cpp
+  ${generated}/entries.cpp)
+target_include_directories(herald
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+         $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE ${PROJECT_BINARY_DIR})
+target_compile_features(herald PUBLIC cxx_std_20)
+target_compile_definitions(herald PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(herald PRIVATE herald_setup)
+target_link_options(herald PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed)
+set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_source_files_properties(${generated}/entries.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
+
+add_library(mpi_abi SHARED ${generated}/exports.c)
+target_include_directories(mpi_abi
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_options(mpi_abi PRIVATE -fno-plt)
+target_link_libraries(mpi_abi PRIVATE herald)
+set_target_properties(mpi_abi PROPERTIES VERSION 1.0.0 SOVERSION 1)
+
+add_library(Herald::herald ALIAS herald)
+add_library(Herald::mpi_abi ALIAS mpi_abi)
+
+add_subdirectory(tools)
+add_subdirectory(examples)
+
+install(TARGETS herald mpi_abi EXPORT Herald LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+install(EXPORT Herald NAMESPACE Herald:: FILE HeraldConfig.cmake DESTINATION lib/cmake/Herald)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(HeraldConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+configure_file(herald.pc.in herald.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/HeraldConfigVersion.cmake DESTINATION lib/cmake/Herald)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/herald.pc DESTINATION lib/pkgconfig)

@@ -1,0 +1,14 @@
+#pragma once
+
+// Herald's C++ interface.
+//
+//   auto runtime = herald::runtime::start().value();
+//   const herald::communicator world = runtime.world();
+//   std::vector<double> data(1000);
+//   if (world.rank() == 0) world.send(data, {.to = 1, .tag = 7}).value();
+//   if (world.rank() == 1) world.receive(data, {.from = 0, .tag = 7}).value();
+
+#include <herald/communicator.hpp>
+#include <herald/operation.hpp>
+#include <herald/result.hpp>
+#include <herald/runtime.hpp>

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <variant>
+
+#define HERALD_API [[gnu::visibility("default")]]
+
+namespace herald {
+
+/// What went wrong. The numbers never change, and later releases add more.
+enum class errc {
+  invalid_argument = 1,
+  invalid_setting = 2,
+  start_failed = 3,       ///< The launcher or the system would not let the runtime start.
+  stopped = 4,            ///< The runtime has stopped.
+  truncated = 5,          ///< The message was larger than the buffer, which holds its start.
+  cancelled = 6,          ///< The operation had no effect.
+  timed_out = 7,          ///< The wait is over, but the operation goes on.
+  peer_closed = 8,        ///< The peer has stopped its runtime.
+  peer_failed = 9,        ///< The peer has died, or the link to it could not be made.
+  unreachable = 10,       ///< No transport reaches the peer.
+  too_many_envelopes = 11 ///< The receiver holds `HERALD_MAX_ENVELOPES` unmatched messages.
+};
+
+/// A code for programs, and a sentence for people.
+class error {
+public:
+  error(errc code, std::string message) : code_(code), message_(std::move(message)) {}
+
+  errc code() const noexcept { return code_; }
+  const std::string& message() const noexcept { return message_; }
+
+private:
+  errc code_;
+  std::string message_;
+};
+
+/// Thrown when a failed `result` is asked for its value. Herald throws nothing else of its own.
+class HERALD_API bad_result : public std::runtime_error {
+public:
+  explicit bad_result(const error& cause) : runtime_error(cause.message()), code_(cause.code()) {}
+
+  errc code() const noexcept { return code_; }
+
+private:
+  errc code_;
+};
+
+/// A value, or the error that took its place.
+template <class T = void>
+class [[nodiscard]] result {
+public:
+  result(T value) : content_(std::move(value)) {}
+  result(herald::error failure) : content_(std::move(failure)) {}
+
+  explicit operator bool() const noexcept { return content_.index() == 0; }
+
+  /// Throws `bad_result` if there is no value, as `*` and `->` do.
+  T& value() & { return checked(*this); }
+  const T& value() const& { return checked(*this); }
+  T value() && { return std::move(checked(*this)); }
+
+  T& operator*() & { return value(); }
+  const T& operator*() const& { return value(); }
+  T operator*() && { return std::move(value()); }
+  T* operator->() { return &value(); }
+  const T* operator->() const { return &value(); }
+
+  /// Only for a result that has failed.
+  const herald::error& error() const { return std::get<1>(content_); }
+
+  /// True if this is a failure with the given code.
+  bool operator==(errc code) const { return !*this && error().code() == code; }
+
+private:
+  template <class Self>
+  static auto& checked(Self& self) {
+    if (!self) throw bad_result(self.error());
+    return std::get<0>(self.content_);
+  }
+
+  std::variant<T, herald::error> content_;
+};
+
+/// Success, or an error.
+template <>
+class [[nodiscard]] result<void> {
+public:
+  result() = default;
+  result(herald::error failure) : failure_(std::move(failure)) {}
+
+  explicit operator bool() const noexcept { return !failure_; }
+
+  /// Throws `bad_result` if this is a failure.
+  void value() const {
+    if (failure_) throw bad_result(*failure_);
+  }
+
+  /// Only for a result that has failed.
+  const herald::error& error() const { return failure_.value(); }
+
+  bool operator==(errc code) const { return failure_ && failure_->code() == code; }
+
+private:
+  std::optional<herald::error> failure_;
+};
+
+} // namespace herald

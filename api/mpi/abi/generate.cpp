@@ -1,0 +1,146 @@
+// generate TABLES OUTPUT: derives four files from the ABI's tables.
+//
+//   include/mpi.h           the public header
+//   generated/functions.hpp the prototypes of what api/mpi implements
+//   generated/entries.cpp   libherald's entry points, each one call through the error boundary
+//   generated/exports.c     libmpi_abi: the MPI_ and PMPI_ names, each one jump to an entry point
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "api/mpi/abi/tables.hpp"
+
+namespace herald::abi {
+namespace {
+
+constexpr const char* notice = "/* Generated from api/mpi/abi/functions.txt. */\n\n";
+
+std::string list(const function& each, std::string parameter::*part, const char* if_empty) {
+  std::string text;
+  for (const parameter& one : each.parameters) {
+    if (one.name == "..." && part != &parameter::declaration) continue;
+    text += (text.empty() ? "" : ", ") + one.*part;
+  }
+  return text.empty() ? if_empty : text;
+}
+
+std::string signature(const function& each, const char* prefix) {
+  return fmt::format("{} {}{}({})", each.result_type(), prefix, each.name,
+                     list(each, &parameter::declaration, "void"));
+}
+
+std::string definitions(const constant_group& group) {
+  const bool named = group.type.starts_with("enum ");
+  std::string text;
+  if (group.type == "int" || named) {
+    for (const auto& [name, value] : group.members) {
+      text += fmt::format("{}  {} = {}", text.empty() ? "" : ",\n", name, value);
+    }
+    if (!named) return fmt::format("enum {{\n{}\n}};\n\n", text);
+    return fmt::format("typedef {} {{\n{}\n}} {};\n\n", group.type, text, group.type.substr(5));
+  }
+  for (const auto& [name, value] : group.members) {
+    text += group.type == "macro" ? fmt::format("#define {} {}\n", name, value)
+                                  : fmt::format("#define {} (({}){})\n", name, group.type, value);
+  }
+  return text + "\n";
+}
+
+std::string header(std::string text, const std::vector<constant_group>& groups,
+                   const std::vector<function>& functions) {
+  std::string constants;
+  for (const constant_group& group : groups) constants += definitions(group);
+  std::string prototypes;
+  for (const char* prefix : {"MPI_", "PMPI_"}) {
+    for (const function& each : functions) prototypes += signature(each, prefix) + ";\n";
+    prototypes += "\n";
+  }
+  const auto fill = [&](const std::string& marker, const std::string& content) {
+    text.replace(text.find(marker), marker.size(), content);
+  };
+  fill("@CONSTANTS@\n", constants);
+  fill("@FUNCTIONS@\n", prototypes);
+  return text;
+}
+
+/// Twins that differ only in counts passed by value share one implementation.
+std::string bodies(const std::vector<function>& functions) {
+  std::set<std::string> prototypes;
+  for (const function& each : functions) {
+    if (each.body.empty()) continue;
+    prototypes.insert(fmt::format("{} {}({});\n", each.result.empty() ? "void" : each.result,
+                                  each.body, list(each, &parameter::widened, "")));
+  }
+  std::string text = "#pragma once\n\n#include <mpi.h>\n\nnamespace herald::mpi {\n\n";
+  for (const std::string& prototype : prototypes) text += prototype;
+  return text + "\n} // namespace herald::mpi\n";
+}
+
+/// The communicator whose handler hears of the function's errors. Files and the tools interface
+/// return theirs.
+std::string errors_go_to(const function& each) {
+  if (each.name.starts_with("File_") || each.name.starts_with("T_")) return "the_caller";
+  const auto found = std::ranges::find_if(each.parameters, [](const parameter& one) {
+    return one.declaration == "MPI_Comm " + one.name;
+  });
+  return found != each.parameters.end() ? found->name : "MPI_COMM_NULL";
+}
+
+std::string entries(const std::vector<function>& functions) {
+  std::string text = "#include \"api/mpi/boundary.hpp\"\n\nusing namespace herald::mpi;\n\n";
+  for (const function& each : functions) {
+    std::string call = fmt::format("{}({})", each.body, list(each, &parameter::name, ""));
+    if (each.body.empty()) {
+      call = fmt::format("unsupported(\"MPI_{}\", {})", each.name, errors_go_to(each));
+    } else if (each.result.empty()) {
+      call = fmt::format("boundary(\"MPI_{}\", {}, [&] {{ {}; }})", each.name, errors_go_to(each),
+                         call);
+    }
+    text +=
+        fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", signature(each, "herald_mpi_"), call);
+  }
+  return text;
+}
+
+/// The MPI_ names are weak, so that a profiling library can replace them.
+std::string exports(const std::vector<function>& functions) {
+  std::string text = "#include <mpi.h>\n\n";
+  for (const function& each : functions) {
+    text += fmt::format(
+        "{0};\n{1} {{ return herald_mpi_{2}({3}); }}\n#pragma weak MPI_{2} = PMPI_{2}\n",
+        signature(each, "herald_mpi_"), signature(each, "PMPI_"), each.name,
+        list(each, &parameter::name, ""));
+  }
+  return text;
+}
+
+void write(const std::string& path, const std::string& text) {
+  if (!(std::ofstream(path) << text << std::flush))
+    throw std::runtime_error("cannot write " + path);
+}
+
+void generate(const std::string& tables, const std::string& output) {
+  const std::vector<function> functions = read_functions(tables + "/functions.txt");
+  write(output + "/include/mpi.h", header(read_file(tables + "/mpi.h.in"),
+                                          read_constants(tables + "/constants.txt"), functions));
+  write(output + "/generated/functions.hpp", notice + bodies(functions));
+  write(output + "/generated/entries.cpp", notice + entries(functions));
+  write(output + "/generated/exports.c", notice + exports(functions));
+}
+
+} // namespace
+} // namespace herald::abi
+
+int main(int argc, char** argv) {
+  try {
+    if (argc != 3) throw std::runtime_error("usage: generate TABLES OUTPUT");
+    herald::abi::generate(argv[1], argv[2]);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "generate: %s\n", failure.what());
+    return 1;
+  }
+}

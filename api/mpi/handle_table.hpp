@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "api/mpi/boundary.hpp"
+
+namespace herald::mpi {
+
+/// The number in a handle. Predefined handles are below 1024.
+template <class Handle>
+std::uintptr_t number_in(Handle handle) {
+  return reinterpret_cast<std::uintptr_t>(handle);
+}
+
+/// Fails a call for a handle that names no object.
+[[noreturn]] inline void fail_handle(int error_class, const char* name, bool is_null,
+                                     const char* null_name) {
+  if (is_null) fail(error_class, "{} is {}", name, null_name);
+  fail(error_class, "{} has been freed, or was never a valid handle", name);
+}
+
+/// The objects behind one kind of handle. They keep their addresses.
+///
+/// A handle is 32 bits: two set bits, an 8-bit generation and a 22-bit index. So it converts to an
+/// `int` with no table, and a stale one is caught until its slot has been used 256 times.
+/// Look-ups take no lock.
+template <class Handle, class Object>
+class handle_table {
+public:
+  struct entry {
+    Handle handle;
+    Object& object;
+  };
+
+  /// Says whether several threads may add and remove at once, as they may until told otherwise.
+  void share_between_threads(bool shared) { private_ = !shared; }
+
+  Object* find(Handle handle) const {
+    const std::uintptr_t number = number_in(handle);
+    chunk* home = chunks_[(number & index_mask) / chunk_slots].load(std::memory_order_acquire);
+    if (home == nullptr) return nullptr;
+    slot& found = (*home)[number % chunk_slots];
+    return found.live.load(std::memory_order_acquire) == number && number != 0 ? &*found.object
+                                                                               : nullptr;
+  }
+
+  template <class... Arguments>
+  entry add(Arguments&&... arguments) {
+    const std::uint32_t number = take_number();
+    slot& home = slot_at(number);
+    Object& object = home.object.emplace(std::forward<Arguments>(arguments)...);
+    home.live.store(number, std::memory_order_release);
+    return {reinterpret_cast<Handle>(std::uintptr_t{number}), object};
+  }
+
+  /// Makes a handle stale, but keeps its object until `remove`.
+  void disown(Handle handle) {
+    slot_at(number_in(handle)).live.store(0, std::memory_order_relaxed);
+  }
+
+  void remove(Handle handle) {
+    const auto number = static_cast<std::uint32_t>(number_in(handle));
+    disown(handle);
+    slot_at(number).object.reset();
+    const std::unique_lock lock = lock_if_shared();
+    spare_.push_back((number + generation_step) | marker);
+  }
+
+  /// Destroys every object. No other thread may be using the table.
+  void clear() {
+    for (std::size_t i = 0; i * chunk_slots < used_; ++i) delete chunks_[i].exchange(nullptr);
+    spare_ = std::vector<std::uint32_t>();
+    used_ = 0;
+  }
+
+private:
+  static constexpr std::uint32_t marker = 3U << 30;
+  static constexpr std::uint32_t generation_step = 1U << 22;
+  static constexpr std::uint32_t index_mask = generation_step - 1;
+  static constexpr std::uint32_t chunk_slots = 512;
+
+  struct slot {
+    std::atomic<std::uint32_t> live{0}; ///< The valid handle, or 0.
+    std::optional<Object> object;
+  };
+  using chunk = std::array<slot, chunk_slots>;
+
+  slot& slot_at(std::uintptr_t number) const {
+    return (*chunks_[(number & index_mask) / chunk_slots].load(
+        std::memory_order_relaxed))[number % chunk_slots];
+  }
+
+  std::unique_lock<std::mutex> lock_if_shared() {
+    return private_ ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
+  }
+
+  std::uint32_t take_number() {
+    const std::unique_lock lock = lock_if_shared();
+    if (spare_.empty()) [[unlikely]] {
+      if (used_ > index_mask) fail(MPI_ERR_NO_MEM, "all {} handles of this kind are in use", used_);
+      if (used_ % chunk_slots == 0)
+        chunks_[used_ / chunk_slots].store(new chunk, std::memory_order_release);
+      return marker | used_++;
+    }
+    const std::uint32_t number = spare_.back();
+    spare_.pop_back();
+    return number;
+  }
+
+  bool private_ = false;
+  std::uint32_t used_ = 0;
+  std::vector<std::uint32_t> spare_; ///< Freed slots, each with its next generation.
+  std::mutex mutex_;
+  std::array<std::atomic<chunk*>, generation_step / chunk_slots> chunks_{};
+};
+
+} // namespace herald::mpi

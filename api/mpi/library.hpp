@@ -1,0 +1,36 @@
+#pragma once
+
+// The state between MPI_Init and MPI_Finalize. MPI has one of it per process; the core has none.
+
+#include <atomic>
+
+#include "actors/core.hpp"
+#include "api/mpi/boundary.hpp"
+
+namespace herald::mpi {
+
+/// Null outside MPI_Init and MPI_Finalize.
+extern actors::core* running_core;
+
+/// Fails the call, saying whether it came too early or too late.
+[[noreturn]] void fail_not_running();
+
+inline actors::core& core() {
+  if (running_core == nullptr) [[unlikely]]
+    fail_not_running();
+  return *running_core;
+}
+
+[[noreturn]] void fail_halted();
+
+/// Makes progress until `done`, under the rules of `actors::condition`.
+template <class Test>
+void wait_until(const Test& done) {
+  if (!core().wait(done)) [[unlikely]]
+    fail_halted();
+}
+
+/// Ends the whole job, after flushing this process's streams.
+[[noreturn]] void abort_job(int status, bool caused_by_peer);
+
+} // namespace herald::mpi

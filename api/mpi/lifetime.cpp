@@ -1,0 +1,107 @@
+// Starting and ending MPI.
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+
+#include "api/mpi/buffered.hpp"
+#include "api/mpi/communicator.hpp"
+#include "api/mpi/datatype.hpp"
+#include "api/mpi/operator.hpp"
+#include "api/mpi/request.hpp"
+#include "api/start.hpp"
+
+namespace herald::mpi {
+namespace {
+
+enum class phase { before, running, finalized };
+
+std::atomic<phase> current_phase = phase::before;
+int thread_level = MPI_THREAD_SINGLE;
+std::thread::id main_thread;
+
+} // namespace
+
+// Not a smart pointer: a program that exits without MPI_Finalize must not wait for its peers.
+actors::core* running_core = nullptr;
+
+void fail_not_running() {
+  fail(MPI_ERR_OTHER, "called {}",
+       current_phase == phase::before ? "before MPI_Init" : "after MPI_Finalize");
+}
+
+void fail_halted() {
+  fail(MPI_ERR_INTERN, "the runtime has stopped");
+}
+
+void abort_job(int status, bool caused_by_peer) {
+  std::fflush(nullptr);
+  if (running_core != nullptr) running_core->job().abort(status, caused_by_peer);
+  // An exit status has eight bits, and a failure must not come out as success.
+  ::_exit(status != 0 && status % 256 == 0 ? 1 : status);
+}
+
+void Init(int* argc, char*** argv) {
+  int provided = 0;
+  Init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
+}
+
+void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provided) {
+  if (current_phase != phase::before) fail(MPI_ERR_OTHER, "MPI has been initialized before");
+  if (required_level != MPI_THREAD_SINGLE && required_level != MPI_THREAD_FUNNELED &&
+      required_level != MPI_THREAD_SERIALIZED && required_level != MPI_THREAD_MULTIPLE) {
+    fail(MPI_ERR_ARG, "required is {}, which is no thread level", required_level);
+  }
+  required(provided, "provided") = thread_level = required_level;
+  main_thread = std::this_thread::get_id();
+  try {
+    const config::loaded loaded = config::load();
+    running_core = start_core(loaded, transport::join_job()).release();
+  } catch (const std::exception& cause) {
+    fail(MPI_ERR_OTHER, "{}", cause.what());
+  }
+  open_requests(thread_level);
+  open_datatypes();
+  open_communicators();
+  current_phase = phase::running;
+}
+
+void Finalize() {
+  // Once every rank is here, every message that will ever be received has been. That covers
+  // buffered sends and freed requests, and until then this rank still answers its peers.
+  Barrier(MPI_COMM_WORLD);
+  const std::unique_ptr<actors::core> ending(std::exchange(running_core, nullptr));
+  current_phase = phase::finalized;
+  ending->stop();
+  close_requests();
+  close_buffered_sends();
+  close_communicators();
+  close_error_handlers();
+  close_datatypes();
+  close_operators();
+  ending->job().finish();
+}
+
+void Abort(MPI_Comm /*comm*/, int errorcode) {
+  abort_job(errorcode, false);
+}
+
+void Initialized(int* flag) {
+  required(flag, "flag") = current_phase != phase::before;
+}
+void Finalized(int* flag) {
+  required(flag, "flag") = current_phase == phase::finalized;
+}
+
+void Query_thread(int* provided) {
+  core();
+  required(provided, "provided") = thread_level;
+}
+
+void Is_thread_main(int* flag) {
+  core();
+  required(flag, "flag") = std::this_thread::get_id() == main_thread;
+}
+
+} // namespace herald::mpi

@@ -1,0 +1,115 @@
+// Starting, cancelling and freeing requests.
+
+#include "api/mpi/request.hpp"
+
+#include "api/mpi/buffered.hpp"
+#include "api/mpi/probes.hpp"
+
+namespace herald::mpi {
+
+constinit handle_table<MPI_Request, request> requests;
+
+namespace {
+
+/// Requests that were freed while active. The core uses their memory until they settle.
+class orphanage {
+public:
+  void adopt(MPI_Request handle, const request& orphan) {
+    const std::scoped_lock lock(mutex_);
+    requests.disown(handle);
+    orphans_.emplace_back(handle, &orphan);
+    if (orphans_.size() < next_sweep_) return;
+    std::erase_if(orphans_, [](const auto& each) {
+      const bool settled = each.second->settled();
+      if (settled) requests.remove(each.first);
+      return settled;
+    });
+    next_sweep_ = 2 * orphans_.size() + 16; // So that sweeps cost a constant for each request.
+  }
+
+  void clear() { orphans_.clear(); }
+
+private:
+  std::mutex mutex_;
+  std::vector<std::pair<MPI_Request, const request*>> orphans_;
+  std::size_t next_sweep_ = 0;
+} orphans;
+
+request& inactive_persistent(MPI_Request handle, const char* name, std::ptrdiff_t index) {
+  request& found = request_of(handle, name, index);
+  if (!found.persistent || found.active) {
+    throw failure(MPI_ERR_REQUEST,
+                  fmt::format("{} is {}", index < 0 ? name : fmt::format("{}[{}]", name, index),
+                              found.persistent ? "active already" : "not persistent"),
+                  found.comm);
+  }
+  return found;
+}
+
+} // namespace
+
+void side_send::take_copy(std::byte* place) {
+  const memory::buffer original = work.data;
+  if (place == nullptr) {
+    copy = std::make_unique_for_overwrite<std::byte[]>(original.size);
+    place = copy.get();
+  }
+  original.read(0, place, original.size);
+  work.data = {place, original.size};
+}
+
+void fail_request(MPI_Request handle, const char* name, std::ptrdiff_t index) {
+  core();
+  const std::string label = index < 0 ? name : fmt::format("{}[{}]", name, index);
+  fail_handle(MPI_ERR_REQUEST, label.c_str(), handle == MPI_REQUEST_NULL, "MPI_REQUEST_NULL");
+}
+
+void start_buffered(request& target) {
+  target.buffered = send_buffered(target.comm, target.work);
+}
+
+void open_requests(int thread_level) {
+  requests.share_between_threads(thread_level == MPI_THREAD_MULTIPLE);
+}
+
+void close_requests() {
+  orphans.clear();
+  requests.clear();
+  close_messages();
+}
+
+void Start(MPI_Request* request) {
+  start(inactive_persistent(required(request, "request"), "request", -1));
+}
+
+void Startall(int count, MPI_Request handles[]) {
+  std::ptrdiff_t index = 0;
+  for (MPI_Request handle : array_of(handles, count, "array_of_requests")) {
+    start(inactive_persistent(handle, "array_of_requests", index++));
+  }
+}
+
+void Cancel(MPI_Request* request) {
+  mpi::request& target = request_of(required(request, "request"));
+  if (!target.active) return;
+  // A send and a receive in one request cannot be cancelled together, so neither is.
+  if (!target.sides.empty()) return;
+  if (target.how == request::style::direct) core().cancel(target.work);
+  if (target.buffered) {
+    target.sides.push_back(target.buffered);
+    core().cancel(target.buffered->work);
+  }
+}
+
+void Request_free(MPI_Request* request) {
+  MPI_Request& handle = required(request, "request");
+  const mpi::request& target = request_of(handle);
+  if (target.settled()) {
+    requests.remove(handle);
+  } else {
+    orphans.adopt(handle, target);
+  }
+  handle = MPI_REQUEST_NULL;
+}
+
+} // namespace herald::mpi

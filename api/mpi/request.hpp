@@ -1,0 +1,112 @@
+#pragma once
+
+#include <vector>
+
+#include "api/mpi/transfer.hpp"
+
+namespace herald::mpi {
+
+/// A send that goes on beside a request, or with none: a buffered send, or half of MPI_Isendrecv.
+struct side_send {
+  actors::operation work;
+  std::unique_ptr<std::byte[]> copy; ///< Its data, where that is in no buffer of the user's.
+  std::shared_ptr<const memory::layout> shape;
+
+  /// Packs the data into `place`, or into memory of its own if that is null, and sends that
+  /// instead.
+  void take_copy(std::byte* place);
+};
+
+struct request {
+  enum class style : std::uint8_t {
+    direct,    ///< `work` is started as it is.
+    buffered,  ///< `work` is the model for a buffered send.
+    null_peer, ///< There is nothing to do, and the status says so.
+    sides_only,
+  };
+
+  request(const comm_ref& owner, std::shared_ptr<const memory::layout> layout)
+      : comm(owner), shape(std::move(layout)) {}
+
+  bool settled() const {
+    return work.settled() && (sides.empty() || std::ranges::all_of(sides, [](const auto& side) {
+                                return side->work.settled();
+                              }));
+  }
+
+  actors::operation work;
+  style how = style::direct;
+  bool persistent = false;
+  bool active = false;
+  comm_ref comm;
+  std::shared_ptr<const memory::layout> shape;
+  std::vector<std::shared_ptr<side_send>> sides; ///< These must settle as well.
+  std::shared_ptr<side_send> buffered;           ///< This need not, unless it is cancelled.
+};
+
+extern constinit handle_table<MPI_Request, request> requests;
+
+/// A request under construction. It is freed again unless the call gets as far as giving it out.
+class new_request {
+public:
+  new_request(MPI_Request* result, const comm_ref& comm,
+              std::shared_ptr<const memory::layout> shape = {})
+      : result_(required(result, "request")), entry_(requests.add(comm, std::move(shape))) {}
+  new_request(const new_request&) = delete;
+  new_request& operator=(const new_request&) = delete;
+  ~new_request() {
+    if (!given_) [[unlikely]]
+      requests.remove(entry_.handle);
+  }
+
+  request* operator->() const { return &entry_.object; }
+
+  void start();
+
+  void keep_for_later() {
+    entry_.object.persistent = true;
+    give();
+  }
+
+private:
+  void give() {
+    result_ = entry_.handle;
+    given_ = true;
+  }
+
+  MPI_Request& result_;
+  decltype(requests)::entry entry_;
+  bool given_ = false;
+};
+
+[[noreturn]] void fail_request(MPI_Request handle, const char* name, std::ptrdiff_t index);
+
+/// `index` is the handle's place in the array `name`, if it is in one.
+inline request& request_of(MPI_Request handle, const char* name = "request",
+                           std::ptrdiff_t index = -1) {
+  request* found = requests.find(handle);
+  if (found == nullptr) [[unlikely]]
+    fail_request(handle, name, index);
+  return *found;
+}
+
+void start_buffered(request& target);
+
+inline void start(request& target) {
+  if (target.how == request::style::direct) [[likely]] {
+    core().start(target.work);
+  } else if (target.how == request::style::buffered) {
+    start_buffered(target);
+  }
+  target.active = true;
+}
+
+inline void new_request::start() {
+  mpi::start(entry_.object);
+  give();
+}
+
+void open_requests(int thread_level);
+void close_requests();
+
+} // namespace herald::mpi

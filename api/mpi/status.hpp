@@ -1,0 +1,55 @@
+#pragma once
+
+// From the core's results to MPI's statuses and errors.
+
+#include <cstring>
+
+#include "actors/collective/schedule.hpp"
+#include "api/mpi/boundary.hpp"
+
+namespace herald::mpi {
+
+/// What Herald keeps in a status's `MPI_internal`.
+struct status_detail {
+  std::uint64_t bytes;
+  std::uint64_t cancelled;
+};
+
+/// Fills all but `MPI_ERROR`, which only the calls that complete several requests may set.
+inline void set_status(MPI_Status* status, int source, int tag, status_detail detail = {}) {
+  if (status == MPI_STATUS_IGNORE) return;
+  status->MPI_SOURCE = source;
+  status->MPI_TAG = tag;
+  static_assert(sizeof detail <= sizeof status->MPI_internal);
+  std::memcpy(status->MPI_internal, &detail, sizeof detail);
+}
+
+inline void set_empty_status(MPI_Status* status) {
+  set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
+  if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = MPI_SUCCESS;
+}
+
+inline void set_null_peer_status(MPI_Status* status) {
+  set_status(status, MPI_PROC_NULL, MPI_ANY_TAG);
+}
+
+/// Describes an operation that has settled.
+inline void set_status(MPI_Status* status, const actors::operation& done) {
+  using actors::action;
+  if (status == MPI_STATUS_IGNORE) return;
+  const bool cancelled = done.result == actors::outcome::cancelled;
+  if (cancelled || done.is_send())
+    return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, {0, cancelled});
+  const bool moved_data = done.kind == action::receive || done.kind == action::receive_claimed;
+  set_status(status, done.source, static_cast<int>(done.bits),
+             {moved_data ? done.bytes_received() : done.size, 0});
+}
+
+inline bool has_failed(const actors::operation& done) {
+  return done.result > actors::outcome::nothing_waiting;
+}
+
+failure failure_of(const actors::operation& failed);
+failure failure_of(const actors::schedule& failed);
+
+} // namespace herald::mpi

@@ -1,0 +1,85 @@
+// The one table of settings.
+
+#include <array>
+
+#include "api/settings/settings.hpp"
+
+namespace herald::config {
+namespace {
+
+using text = std::string_view;
+
+constexpr std::size_t max_memory_bytes = std::size_t{1} << 46;
+
+// In the order of their enumerations.
+constexpr std::array<text, 3> progress_modes{"auto", "thread", "manual"};
+constexpr std::array<text, 3> large_paths{"auto", "stream", "pull"};
+
+constexpr std::array<text, 4> transport_names{"self", "shm", "tcp", "verbs"};
+
+constexpr std::array table{
+    setting{"HERALD_PROGRESS", "progress", "auto|thread|manual", "auto",
+            "Who runs the actors: callers while they are inside Herald and the runtime's thread "
+            "when they are not (auto), only that thread (thread), or only callers (manual).",
+            [](configuration& c, text value) {
+              c.progress.mode =
+                  static_cast<actors::progress_mode>(parse_choice(value, progress_modes));
+            }},
+    setting{"HERALD_SPIN", "progress", "time", "200us",
+            "How long a waiter looks for work before it sleeps. With more threads than processors "
+            "it only yields a few times. 0 sleeps at once.",
+            [](configuration& c, text value) { c.progress.spin = parse_duration(value); }},
+    setting{"HERALD_TAKEOVER", "progress", "time", "1ms",
+            "In auto mode, how long unfinished transfers wait for a caller before the runtime's "
+            "thread takes them on.",
+            [](configuration& c, text value) { c.progress.takeover = parse_duration(value); }},
+    setting{"HERALD_STOP_TIMEOUT", "progress", "time", "5s",
+            "How long a runtime that is stopping waits for peers to make room for its last frames.",
+            [](configuration& c, text value) { c.stop_timeout = parse_duration(value); }},
+
+    setting{"HERALD_EAGER_LIMIT", "protocol", "size", "64KiB",
+            "Messages up to this size travel at once. Larger ones wait for their receive.",
+            [](configuration& c, text value) {
+              c.protocol.eager_limit_bytes = parse_size(value, actors::max_eager_bytes);
+            }},
+    setting{"HERALD_UNEXPECTED_BUDGET", "protocol", "size", "256MiB",
+            "The memory that unmatched messages may take at one receiver. Past it, sends wait for "
+            "their receives. Give all ranks the same value.",
+            [](configuration& c, text value) {
+              c.protocol.unexpected_budget_bytes = parse_size(value, max_memory_bytes);
+            }},
+    setting{"HERALD_MAX_ENVELOPES", "protocol", "count", "16777216",
+            "How many unmatched messages whose payloads wait at their senders one receiver keeps. "
+            "Past it, sends fail.",
+            [](configuration& c, text value) { c.protocol.max_envelopes = parse_count(value); }},
+    setting{"HERALD_LARGE_PATH", "protocol", "auto|stream|pull", "auto",
+            "How large payloads move: copied by both sides through the link (stream), or by the "
+            "receiver from the sender's memory where that is allowed (pull).",
+            [](configuration& c, text value) {
+              c.protocol.path = static_cast<actors::large_path>(parse_choice(value, large_paths));
+            }},
+
+    setting{"HERALD_TRANSPORTS", "transports", "list", "all",
+            "The transports to use (shm,tcp), or after ^ those to leave out (^verbs). Sends to "
+            "oneself always work.",
+            [](configuration& c, text value) { c.transports = selection(value, transport_names); }},
+
+    setting{"HERALD_SHM_WIDE_BUDGET", "shm", "size", "8MiB",
+            "The memory that one rank gives to wide rings, which speed up large messages. Each "
+            "peer that it sends those to takes 1 MiB, while this lasts.",
+            [](configuration& c, text value) {
+              c.shm.wide_budget_bytes = parse_size(value, max_memory_bytes);
+            }},
+    setting{"HERALD_SHM_CROSS_MEMORY", "shm", "on|off", "on",
+            "Whether to try process_vm_readv. A refusal is harmless; turn this off where a sandbox "
+            "kills the process instead.",
+            [](configuration& c, text value) { c.shm.cross_memory = parse_flag(value); }},
+};
+
+} // namespace
+
+std::span<const setting> all_settings() {
+  return table;
+}
+
+} // namespace herald::config

@@ -1,0 +1,46 @@
+#pragma once
+
+// The types that settings have, and how each is read. A parser throws `bad_value`.
+
+#include <chrono>
+#include <cstddef>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace herald::config {
+
+/// Its message says what would have been accepted.
+struct bad_value : std::invalid_argument {
+  using invalid_argument::invalid_argument;
+};
+
+/// A number with an optional binary unit: `4096`, `64K`, `256MiB`.
+std::size_t parse_size(std::string_view text, std::size_t max_bytes);
+
+std::size_t parse_count(std::string_view text);
+
+/// A number with a unit: `200us`, `1ms`, `5s`. Zero needs none.
+std::chrono::nanoseconds parse_duration(std::string_view text);
+
+bool parse_flag(std::string_view text);
+
+/// Returns the index of `text` among `choices`.
+std::size_t parse_choice(std::string_view text, std::span<const std::string_view> choices);
+
+/// A list of names to use, or after `^` to leave out. An empty list leaves out nothing.
+class selection {
+public:
+  selection() = default;
+  selection(std::string_view text, std::span<const std::string_view> names);
+
+  bool allows(std::string_view name) const;
+
+private:
+  bool excludes_ = true;
+  std::vector<std::string_view> named_;
+};
+
+} // namespace herald::config

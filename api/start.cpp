@@ -1,0 +1,63 @@
+#include "api/start.hpp"
+
+#include <cstdio>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "api/settings/transports.hpp"
+
+namespace herald {
+namespace {
+
+void warn(std::string_view message) {
+  std::fputs(fmt::format("herald: warning: {}\n", message).c_str(), stderr);
+}
+
+} // namespace
+
+std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
+                                         std::unique_ptr<transport::bootstrap> job) {
+  const transport::job_place& place = job->place();
+  if (place.rank == 0) { // Ranks share their environment, and once is enough.
+    for (const std::string& warning : loaded.warnings) warn(warning);
+  }
+  const config::configuration& values = loaded.values;
+  actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, warn};
+  std::string refusals;
+  bool reaches_others = false;
+  for (config::transport_verdict& verdict : config::make_transports(values, place)) {
+    if (verdict.usable()) {
+      reaches_others |= !verdict.made.offer.self_only;
+      options.transports.push_back(std::move(verdict.made));
+    } else {
+      refusals += fmt::format("; {}: {}", verdict.name, verdict.reason);
+    }
+  }
+  if (place.size > 1 && !reaches_others) {
+    throw std::runtime_error("no transport can reach the other ranks" + refusals);
+  }
+  return std::make_unique<actors::core>(std::move(options), std::move(job));
+}
+
+std::string explain(const actors::operation& failed) {
+  if (failed.result != actors::outcome::truncated) return explain(failed.result, failed.failure);
+  return fmt::format(
+      "a message of {} bytes from rank {} with tag {} does not fit a buffer of {} bytes",
+      failed.size, failed.source, failed.bits, failed.data.size);
+}
+
+std::string explain(actors::outcome result, const actors::peer_failure* failure) {
+  if (failure != nullptr) {
+    return fmt::format("rank {} of the job is out of reach: {}", failure->peer.index,
+                       failure->cause);
+  }
+  switch (result) {
+    case actors::outcome::truncated: return "another rank sent more data than this one expected";
+    case actors::outcome::too_many_envelopes:
+      return "the receiver already holds as many unmatched messages as HERALD_MAX_ENVELOPES allows";
+    default: return "the operation was cancelled";
+  }
+}
+
+} // namespace herald

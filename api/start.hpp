@@ -1,0 +1,21 @@
+#pragma once
+
+// What the C++ and MPI faces share: starting a core, and putting its outcomes into words.
+
+#include <memory>
+#include <string>
+
+#include "actors/core.hpp"
+#include "api/settings/settings.hpp"
+
+namespace herald {
+
+/// Starts a core in `job`. Throws `std::runtime_error` if it cannot.
+std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
+                                         std::unique_ptr<transport::bootstrap> job);
+
+/// Says why an operation did not succeed.
+std::string explain(const actors::operation& failed);
+std::string explain(actors::outcome result, const actors::peer_failure* failure);
+
+} // namespace herald

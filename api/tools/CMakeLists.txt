@@ -1,0 +1,22 @@
+add_executable(herald_tool herald/info.cpp herald/main.cpp)
+set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
+target_link_libraries(herald_tool PRIVATE herald_setup CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(mpiexec
+  mpiexec/command_line.cpp mpiexec/job.cpp mpiexec/main.cpp mpiexec/output.cpp
+  mpiexec/pmi_server.cpp mpiexec/process.cpp mpiexec/terminal_input.cpp)
+target_link_libraries(mpiexec PRIVATE herald_transport)
+
+foreach(tool herald_tool mpiexec)
+  target_compile_definitions(${tool} PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
+  target_link_options(${tool} PRIVATE LINKER:--as-needed)
+endforeach()
+
+# Second names are links, and the compiler wrapper looks at the name that it was called by.
+set(bin ${PROJECT_BINARY_DIR}/bin)
+configure_file(mpicc ${bin}/mpicc COPYONLY)
+file(CREATE_LINK mpicc ${bin}/mpicxx SYMBOLIC)
+file(CREATE_LINK mpiexec ${bin}/mpirun SYMBOLIC)
+
+install(TARGETS herald_tool mpiexec RUNTIME DESTINATION bin)
+install(PROGRAMS mpicc ${bin}/mpicxx ${bin}/mpirun DESTINATION bin)

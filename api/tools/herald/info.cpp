@@ -1,0 +1,100 @@
+#include "api/tools/herald/info.hpp"
+
+#include <sstream>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "api/settings/transports.hpp"
+#include "memory/topology.hpp"
+
+namespace herald::tools {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+json gather() {
+  const config::loaded loaded = config::load();
+  for (const std::string& warning : loaded.warnings)
+    fmt::print(stderr, "herald: warning: {}\n", warning);
+
+  json facts{{"version", HERALD_VERSION}};
+  for (const config::setting& each : config::all_settings()) {
+    const auto given = loaded.given.find(std::string(each.name));
+    facts["settings"][std::string(each.group)].push_back(
+        {{"name", each.name},
+         {"type", each.type},
+         {"default", each.default_value},
+         {"value", given != loaded.given.end() ? given->second : each.default_value},
+         {"help", each.help}});
+  }
+  for (const memory::topology::level& each : memory::topology().levels()) {
+    facts["topology"]["levels"].push_back(
+        {{"type", each.type}, {"count", each.count}, {"bytes_each", each.bytes_each}});
+  }
+  facts["topology"]["usable_cpus"] = memory::usable_cpus(memory::cpu_set::of(0));
+  for (const config::transport_verdict& each : config::make_transports(loaded.values, {})) {
+    facts["transports"].push_back({{"name", each.name},
+                                   {"priority", each.priority},
+                                   {"usable", each.usable()},
+                                   {"reason", each.reason}});
+  }
+  return facts;
+}
+
+std::string text(const json& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+std::string indented_paragraph(const std::string& sentence) {
+  constexpr std::size_t width = 80;
+  std::string done;
+  std::string line = "   ";
+  std::istringstream words(sentence);
+  for (std::string word; words >> word; line += " " + word) {
+    if (line.size() + word.size() >= width) done += std::exchange(line, "   ") + "\n";
+  }
+  return done + line + "\n";
+}
+
+std::string size_of_each(std::size_t bytes) {
+  if (bytes == 0) return "";
+  return bytes < (1 << 20) ? fmt::format(" of {} KiB", bytes >> 10)
+                           : fmt::format(" of {} MiB", bytes >> 20);
+}
+
+std::string pretty(const json& facts) {
+  std::string out = fmt::format("Herald {}\n", text(facts["version"]));
+  for (const auto& group : facts["settings"].items()) {
+    out += fmt::format("\nSettings: {}\n", group.key());
+    for (const json& each : group.value()) {
+      const std::string origin =
+          each["value"] == each["default"] ? "" : "; default " + text(each["default"]);
+      out += fmt::format("  {}={}  ({}{})\n{}", text(each["name"]), text(each["value"]),
+                         text(each["type"]), origin, indented_paragraph(text(each["help"])));
+    }
+  }
+  out += "\nTopology\n";
+  for (const json& each : facts["topology"]["levels"]) {
+    out += fmt::format("  {:>4} x {}{}\n", text(each["count"]), text(each["type"]),
+                       size_of_each(each["bytes_each"]));
+  }
+  out += fmt::format("  {:>4} usable within the affinity mask and the cgroup quota\n",
+                     text(facts["topology"]["usable_cpus"]));
+  out += "\nTransports\n";
+  for (const json& each : facts["transports"]) {
+    out +=
+        fmt::format("  {:<6} priority {:<4} {}: {}\n", text(each["name"]), text(each["priority"]),
+                    each["usable"].get<bool>() ? "usable" : "not usable", text(each["reason"]));
+  }
+  return out;
+}
+
+} // namespace
+
+std::string info(info_format format) {
+  const json facts = gather();
+  return format == info_format::json ? facts.dump(2) + "\n" : pretty(facts);
+}
+
+} // namespace herald::tools

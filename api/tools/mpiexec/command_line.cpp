@@ -1,0 +1,155 @@
+#include "api/tools/mpiexec/command_line.hpp"
+
+#include <charconv>
+#include <cstdlib>
+#include <deque>
+
+#include <fmt/core.h>
+
+#include "transport/bootstrap/pmi_wire.hpp"
+
+namespace herald::launcher {
+
+const char* const usage =
+    R"(Usage: mpiexec [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...
+
+Starts an MPI job on this host. Options take one dash or two.
+
+For the program that follows:
+  -n, -np N            start N ranks (default: one on each core, or 1 among several programs)
+  -env NAME VALUE      set a variable
+  -wdir DIR            run in DIR
+
+For the whole job:
+  -x NAME[=VALUE]      set a variable (ranks inherit the whole environment anyway)
+  -genv NAME VALUE     the same
+  --timeout SECONDS    end the job after this long, with status 124
+  --tag-output         start each line of output with its rank
+  --bind-to core|none  whether ranks get their own cores, when they fit (default: core)
+  --help, --version
+)";
+
+namespace {
+
+constexpr unsigned max_ranks = 4096;
+
+class parser {
+public:
+  explicit parser(std::span<char* const> words) : words_(words.begin(), words.end()) {}
+
+  job_request parse() {
+    do {
+      read_program();
+    } while (request_.what == job_request::purpose::run && take_colon());
+    unsigned total = 0;
+    for (program& each : request_.programs) {
+      each.environment.insert(shared_environment_.begin(), shared_environment_.end());
+      if (request_.programs.size() > 1) each.ranks = std::max(each.ranks, 1U);
+      total += each.ranks;
+    }
+    if (total > max_ranks)
+      throw usage_error(fmt::format("one host takes at most {} ranks", max_ranks));
+    return request_;
+  }
+
+private:
+  std::string take() {
+    std::string word = std::move(words_.front());
+    words_.pop_front();
+    return word;
+  }
+
+  bool take_colon() { return !words_.empty() && take() == ":"; }
+
+  void read_program() {
+    program& current = request_.programs.emplace_back();
+    while (!words_.empty() && words_.front().starts_with('-')) {
+      option_ = take();
+      if (option_ == "--") break;
+      read_option(current);
+      if (request_.what != job_request::purpose::run) return;
+    }
+    while (!words_.empty() && words_.front() != ":") current.arguments.push_back(take());
+    if (current.arguments.empty()) throw usage_error("no program is named");
+  }
+
+  void read_option(program& current) {
+    if (const std::size_t equals = option_.find('='); equals != std::string::npos) {
+      words_.push_front(option_.substr(equals + 1));
+      option_.resize(equals);
+    }
+    const std::string name = option_.substr(option_.starts_with("--") ? 2 : 1);
+    if (name == "n" || name == "np") {
+      current.ranks = rank_count(value());
+    } else if (name == "env" || name == "genv" || name == "x") {
+      read_variable(name == "env" ? current.environment : shared_environment_, name != "x");
+    } else if (name == "wdir") {
+      current.directory = value();
+    } else if (name == "timeout") {
+      request_.timeout = seconds(value());
+    } else if (name == "tag-output") {
+      request_.tag_output = true;
+    } else if (name == "bind-to") {
+      const std::string target = value();
+      if (target != "core" && target != "none") reject(target, "core or none");
+      request_.bind = target == "core";
+    } else if (name == "help" || name == "h") {
+      request_.what = job_request::purpose::help;
+    } else if (name == "version") {
+      request_.what = job_request::purpose::version;
+    } else if (name != "oversubscribe" && name != "allow-run-as-root") { // Always allowed.
+      throw usage_error(fmt::format("{} is not an option", option_));
+    }
+  }
+
+  void read_variable(std::map<std::string, std::string>& into, bool value_follows) {
+    const std::string word = value();
+    const std::size_t equals = word.find('=');
+    if (equals == 0 || word.empty()) reject(word, "a variable's name");
+    if (equals != std::string::npos) {
+      into[word.substr(0, equals)] = word.substr(equals + 1);
+    } else if (value_follows) {
+      into[word] = value();
+    } else if (std::getenv(word.c_str()) == nullptr) {
+      fmt::print(stderr, "mpiexec: warning: -x names {}, which is not set\n", word);
+    }
+  }
+
+  std::string value() {
+    if (words_.empty()) throw usage_error(fmt::format("{} needs a value", option_));
+    return take();
+  }
+
+  unsigned rank_count(const std::string& text) const {
+    const auto count = static_cast<unsigned>(transport::pmi::parse_integer(text).value_or(0));
+    if (count == 0 || count > max_ranks)
+      reject(text, fmt::format("a number from 1 to {}", max_ranks));
+    return count;
+  }
+
+  std::chrono::duration<double> seconds(const std::string& text) const {
+    double number = 0;
+    const char* end = text.data() + text.size();
+    const bool valid =
+        std::from_chars(text.data(), end, number).ptr == end && number > 0 && number < 1e9;
+    if (!valid) reject(text, "a positive number of seconds");
+    return std::chrono::duration<double>(number);
+  }
+
+  [[noreturn]] void reject(const std::string& text, const std::string& accepted) const {
+    throw usage_error(fmt::format("{} is \"{}\", but must be {}", option_, text, accepted));
+  }
+
+  std::deque<std::string> words_;
+  std::string option_;
+  job_request request_;
+  std::map<std::string, std::string> shared_environment_;
+};
+
+} // namespace
+
+job_request parse_command_line(std::span<char* const> words) {
+  return parser(words).parse();
+}
+
+} // namespace herald::launcher

@@ -1,0 +1,140 @@
+#include "api/tools/mpiexec/output.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <climits>
+
+#include <fmt/core.h>
+
+namespace herald::launcher {
+namespace {
+
+/// Past this much unwritten output, the ranks wait.
+constexpr std::size_t max_queue_bytes = 1 << 20;
+constexpr std::size_t max_line_bytes = 4 << 20;
+
+constexpr auto prompt_delay = std::chrono::milliseconds(100);
+
+/// How long whole lines wait for another rank's unfinished one, before they cut it.
+constexpr auto max_hold = std::chrono::seconds(5);
+
+bool same_file(int a, int b) {
+  struct stat first {};
+  struct stat second {};
+  return ::fstat(a, &first) == 0 && ::fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+bool is_writable(int fd) {
+  pollfd entry{fd, POLLOUT, 0};
+  return ::poll(&entry, 1, 0) > 0;
+}
+
+} // namespace
+
+output::output(bool tagged)
+    : tagged_(tagged), error_sink_(&sinks_[same_file(STDOUT_FILENO, STDERR_FILENO) ? 0 : 1]) {}
+
+void output::add(unsigned rank, stream which, memory::descriptor pipe) {
+  ::fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
+  sources_.push_back({std::move(pipe),
+                      which == stream::out ? sinks_.data() : error_sink_,
+                      tagged_ ? fmt::format("[{}] ", rank) : "",
+                      rank == 0,
+                      {},
+                      {}});
+}
+
+void output::join(round& next) {
+  // Twice, since the end of one source's line frees the way for those before it.
+  for (source& each : sources_) pass_on(each, nullptr);
+  for (source& each : sources_) {
+    if (each.target->broken) each.pipe = {}; // The rank gets SIGPIPE, as it would without us.
+    pass_on(each, &next);
+    const bool has_room =
+        each.target->queue.size() < max_queue_bytes && each.held.size() < max_line_bytes;
+    if (each.pipe && has_room) next.on_readable(each.pipe.get(), [this, &each] { read(each); });
+  }
+  for (sink& each : sinks_) {
+    if (!each.queue.empty()) next.on_writable(each.fd, [this, &each] { write(each); });
+  }
+}
+
+bool output::read(source& from) {
+  std::array<char, 64 << 10> chunk;
+  const ssize_t bytes = ::read(from.pipe.get(), chunk.data(), chunk.size());
+  if (bytes == 0) from.pipe = {};
+  if (bytes <= 0) return false;
+  if (from.held.empty()) from.held_since = clock::now();
+  from.held.append(chunk.data(), static_cast<std::size_t>(bytes));
+  return true;
+}
+
+/// Emits what may go now, and has the round end when more may.
+void output::pass_on(source& from, round* next) {
+  const auto has_waited = [&](clock::duration time) {
+    const bool over = clock::now() >= from.held_since + time;
+    if (!over && next != nullptr) next->end_by(from.held_since + time);
+    return over;
+  };
+  if (from.held.empty()) return;
+  const source* open = from.target->mid_line;
+  const bool in_the_way = open != nullptr && open != &from && (open->pipe || !open->held.empty());
+  if (in_the_way && !has_waited(max_hold)) return;
+  emit(from, from.held.rfind('\n') + 1);
+  if (from.held.empty()) return;
+  if (!from.pipe || from.target->mid_line == &from || from.held.size() >= max_line_bytes ||
+      (from.may_prompt && has_waited(prompt_delay))) {
+    emit(from, from.held.size());
+  }
+}
+
+void output::emit(source& from, std::size_t bytes) {
+  if (bytes == 0) return;
+  sink& to = *from.target;
+  for (std::string_view rest(from.held.data(), bytes); !rest.empty() && !to.broken;) {
+    if (to.mid_line != &from) to.queue += (to.mid_line != nullptr ? "\n" : "") + from.tag;
+    const std::size_t length =
+        tagged_ ? std::min(rest.find('\n'), rest.size() - 1) + 1 : rest.size();
+    to.queue += rest.substr(0, length);
+    to.mid_line = rest[length - 1] == '\n' ? nullptr : &from;
+    rest.remove_prefix(length);
+  }
+  from.held.erase(0, bytes);
+  from.held_since = clock::now();
+}
+
+/// The descriptor is shared with other processes, so it stays blocking. But a pipe that is
+/// writable takes PIPE_BUF bytes at once, so a stalled reader does not stall the launcher.
+void output::write(sink& to) {
+  do {
+    const ssize_t bytes = ::write(to.fd, &to.queue[to.written],
+                                  std::min<std::size_t>(to.queue.size() - to.written, PIPE_BUF));
+    if (bytes < 0 && errno != EAGAIN && errno != EINTR) {
+      if (errno != EPIPE && write_error_ == 0) write_error_ = errno;
+      to = {.fd = to.fd, .queue = {}, .broken = true};
+    }
+    to.written += static_cast<std::size_t>(std::max<ssize_t>(bytes, 0));
+  } while (to.written < to.queue.size() && is_writable(to.fd));
+  if (to.written >= to.queue.size() / 2) to.queue.erase(0, std::exchange(to.written, 0));
+}
+
+void output::say(const std::string& line) {
+  if (error_sink_->broken) return;
+  if (std::exchange(error_sink_->mid_line, nullptr) != nullptr) error_sink_->queue += '\n';
+  error_sink_->queue += line + '\n';
+}
+
+void output::close() {
+  for (source& each : sources_) {
+    // Bounded, in case a child that has left the job's process group keeps writing.
+    for (int reads = 0; each.pipe && reads < 32 && read(each);) ++reads;
+    each.pipe = {};
+  }
+  for (int pass = 0; pass < 2; ++pass) {
+    for (source& each : sources_) pass_on(each, nullptr);
+  }
+}
+
+} // namespace herald::launcher

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "api/tools/mpiexec/event_loop.hpp"
+#include "memory/descriptor.hpp"
+
+namespace herald::launcher {
+
+/// Merges the ranks' output into the launcher's own, a whole line at a time.
+///
+/// An unfinished line is held back, with two exceptions: rank 0 may be prompting, and a line may be
+/// too long to hold. Then its start goes out, and other ranks' lines wait a while for its end.
+class output {
+public:
+  enum class stream { out, error };
+
+  explicit output(bool tagged);
+
+  void add(unsigned rank, stream which, memory::descriptor pipe);
+  void join(round& next);
+
+  /// Adds a line of the launcher's own to standard error.
+  void say(const std::string& line);
+
+  /// Takes what is still in the pipes, and closes them: children of the ranks are not waited for.
+  void close();
+
+  bool has_unwritten() const { return !sinks_[0].queue.empty() || !sinks_[1].queue.empty(); }
+
+  /// The first error in writing, other than a reader that has gone. 0 if there was none.
+  int write_error() const { return write_error_; }
+
+private:
+  struct source;
+
+  struct sink {
+    int fd;
+    std::string queue;
+    std::size_t written = 0;
+    const source* mid_line = nullptr; ///< Whose unfinished line the output ends with.
+    bool broken = false;
+  };
+
+  struct source {
+    memory::descriptor pipe;
+    sink* target;
+    std::string tag;
+    bool may_prompt;
+    std::string held;
+    clock::time_point held_since;
+  };
+
+  bool read(source& from);
+  void pass_on(source& from, round* next);
+  void emit(source& from, std::size_t bytes);
+  void write(sink& to);
+
+  bool tagged_;
+  std::array<sink, 2> sinks_{{{STDOUT_FILENO, {}}, {STDERR_FILENO, {}}}};
+  sink* error_sink_;
+  std::deque<source> sources_;
+  int write_error_ = 0;
+};
+
+} // namespace herald::launcher

@@ -1,0 +1,103 @@
+#include "api/tools/mpiexec/pmi_server.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <fmt/format.h>
+
+namespace herald::launcher {
+
+namespace pmi = transport::pmi;
+
+pmi_server::pmi_server(unsigned size)
+    : size_(size), store_name_(fmt::format("herald_{}", ::getpid())) {
+  store_["PMI_process_mapping"] = fmt::format("(vector,(0,1,{}))", size); // All on one host.
+  clients_.reserve(size);
+}
+
+memory::descriptor pmi_server::add(unsigned program) {
+  std::array<int, 2> ends{};
+  memory::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
+                  "creating a socket");
+  ::fcntl(ends[0], F_SETFL, O_NONBLOCK); // A rank that reads no replies must not stall the rest.
+  clients_.push_back({memory::descriptor(ends[0]), program, {}, {}});
+  return memory::descriptor(ends[1]);
+}
+
+void pmi_server::join(round& next) {
+  for (client& each : clients_) {
+    if (each.socket) next.on_readable(each.socket.get(), [this, &each] { read(each); });
+  }
+}
+
+void pmi_server::catch_up(unsigned rank) {
+  client& from = clients_[rank];
+  for (pollfd entry{from.socket.get(), POLLIN, 0}; from.socket && ::poll(&entry, 1, 0) > 0;)
+    read(from);
+}
+
+void pmi_server::read(client& from) {
+  try {
+    if (!from.requests.fill(from.socket.get())) from.socket = {};
+    while (const std::optional<pmi::line> request = from.requests.next()) {
+      const std::string reply = answer(from, *request);
+      if (!reply.empty()) pmi::send_line(from.socket.get(), reply);
+    }
+  } catch (const std::runtime_error& failure) {
+    from.state.protocol_error = failure.what();
+    from.socket = {};
+  }
+}
+
+/// Returns the reply, or nothing if none is due yet.
+std::string pmi_server::answer(client& from, const pmi::line& request) {
+  const std::string_view command = request.command();
+  const std::string_view key = request.find("key").value_or("");
+  if (command == "init") {
+    from.state = {.joined = true, .abort_status = {}, .protocol_error = {}};
+    return fmt::format("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={}",
+                       request.integer("pmi_version") == 1 ? 0 : -1);
+  }
+  if (command == "get_maxes") {
+    return fmt::format("cmd=maxes kvsname_max={} keylen_max={} vallen_max={} rc=0",
+                       pmi::max_name_bytes, pmi::max_key_bytes, pmi::max_value_bytes);
+  }
+  if (command == "get_appnum") return fmt::format("cmd=appnum appnum={} rc=0", from.program);
+  if (command == "get_universe_size") return fmt::format("cmd=universe_size size={} rc=0", size_);
+  if (command == "get_my_kvsname")
+    return fmt::format("cmd=my_kvsname kvsname={} rc=0", store_name_);
+  if (command == "put") {
+    store_[std::string(key)] = request.find("value").value_or("");
+    return "cmd=put_result rc=0";
+  }
+  if (command == "get") {
+    const auto found = store_.find(key);
+    if (found == store_.end()) return "cmd=get_result rc=-1 msg=no_such_key";
+    return "cmd=get_result rc=0 value=" + found->second;
+  }
+  if (command == "finalize") {
+    from.state.finalized = true;
+    return "cmd=finalize_ack rc=0";
+  }
+  if (command == "barrier_in") {
+    enter_barrier(from);
+  } else if (command == "abort") {
+    from.state.abort_status = request.integer("exitcode").value_or(1);
+    from.state.abort_caused_by_peer = request.find("cause") == "peer";
+  } else {
+    throw std::runtime_error(
+        fmt::format("{:?} is no request that this launcher serves", request.text().substr(0, 80)));
+  }
+  return {};
+}
+
+void pmi_server::enter_barrier(client& from) {
+  if (std::exchange(from.state.in_barrier, true) || ++in_barrier_ < size_) return;
+  in_barrier_ = 0;
+  for (client& each : clients_) {
+    each.state.in_barrier = false;
+    pmi::send_line(each.socket.get(), "cmd=barrier_out rc=0");
+  }
+}
+
+} // namespace herald::launcher

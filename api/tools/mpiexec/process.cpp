@@ -1,0 +1,110 @@
+#include "api/tools/mpiexec/process.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include <fmt/core.h>
+
+namespace herald::launcher {
+namespace {
+
+using memory::checked;
+
+/// What a child tells the launcher if it cannot become a rank.
+struct mishap {
+  bool in_directory;
+  int error;
+};
+
+/// Runs in the child. The launcher has one thread, so anything may be called here.
+mishap become_rank(const rank_setup& setup, pid_t launcher) {
+  ::setpgid(0, setup.group);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL); // In case the guardian is killed along with the launcher.
+  if (::getppid() != launcher) ::_exit(1);
+  for (int stream = 0; stream < 3; ++stream)
+    ::dup2(setup.streams.at(static_cast<unsigned>(stream)), stream);
+  ::fcntl(setup.pmi_socket, F_SETFD, 0);
+  if (setup.cpus) setup.cpus->bind_this_thread();
+  ::setrlimit(RLIMIT_NOFILE, &setup.open_files);
+  for (const auto& [name, value] : setup.variables) ::setenv(name.c_str(), value.c_str(), 1);
+
+  // A path that works from here keeps working after -wdir. A bare name may be in this folder too.
+  const std::string& name = setup.what->arguments.front();
+  std::error_code ignored;
+  const std::string from_here = std::filesystem::absolute(name, ignored);
+  const bool is_here = std::filesystem::is_regular_file(from_here, ignored);
+  if (const std::string& directory = setup.what->directory; !directory.empty()) {
+    if (::chdir(directory.c_str()) != 0) return {true, errno};
+    ::setenv("PWD", std::filesystem::current_path(ignored).c_str(), 1);
+  }
+  std::vector<char*> arguments;
+  arguments.reserve(setup.what->arguments.size() + 1);
+  for (const std::string& each : setup.what->arguments)
+    arguments.push_back(const_cast<char*>(each.c_str()));
+  arguments.push_back(nullptr);
+  ::sigprocmask(SIG_SETMASK, &setup.signal_mask, nullptr);
+  ::execvp(name.c_str(), arguments.data());
+  if (errno == ENOENT && is_here) ::execv(from_here.c_str(), arguments.data());
+  return {false, errno};
+}
+
+} // namespace
+
+pipe_ends::pipe_ends() {
+  std::array<int, 2> fds{};
+  checked(::pipe2(fds.data(), O_CLOEXEC), "creating a pipe");
+  reader = memory::descriptor(fds[0]);
+  writer = memory::descriptor(fds[1]);
+}
+
+guardian::guardian() {
+  pipe_ends line;
+  process_ = checked(::fork(), "starting a process");
+  if (process_ == 0) {
+    ::setpgid(0, 0);
+    ::prctl(PR_SET_NAME, "herald-guardian");
+    sigset_t all;
+    sigfillset(&all);
+    ::sigprocmask(SIG_SETMASK, &all, nullptr);
+    line.writer = {};
+    for (int stream = 0; stream < 3; ++stream) ::close(stream);
+    char nothing = 0;
+    memory::uninterrupted([&] { return ::read(line.reader.get(), &nothing, 1); });
+    ::kill(0, SIGKILL);
+  }
+  ::setpgid(process_, process_); // Here too, since either may run first.
+  lifeline_ = std::move(line.writer);
+}
+
+guardian::~guardian() {
+  ::kill(-process_, SIGKILL);
+  ::waitpid(process_, nullptr, 0);
+}
+
+pid_t start_rank(const rank_setup& setup) {
+  pipe_ends report;
+  const pid_t launcher = ::getpid();
+  const pid_t child = checked(::fork(), "starting a process");
+  mishap failure{};
+  if (child == 0) {
+    failure = become_rank(setup, launcher);
+    ::_exit(::write(report.writer.get(), &failure, sizeof failure) > 0 ? 127 : 1);
+  }
+  report.writer = {};
+  if (memory::uninterrupted(
+          [&] { return ::read(report.reader.get(), &failure, sizeof failure); }) <= 0) {
+    return child;
+  }
+  ::waitpid(child, nullptr, 0);
+  const char* cause = std::strerror(failure.error);
+  if (failure.in_directory)
+    throw launch_error(1, fmt::format("cannot enter {}: {}", setup.what->directory, cause));
+  throw launch_error(failure.error == ENOENT ? 127 : 126,
+                     fmt::format("cannot run {}: {}", setup.what->arguments.front(), cause));
+}
+
+} // namespace herald::launcher

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <array>
+#include <csignal>
+#include <optional>
+
+#include "api/tools/mpiexec/command_line.hpp"
+#include "memory/cpus.hpp"
+#include "memory/descriptor.hpp"
+
+namespace herald::launcher {
+
+struct pipe_ends {
+  pipe_ends();
+
+  memory::descriptor reader;
+  memory::descriptor writer;
+};
+
+/// A small process that leads the ranks' process group, and kills that group when the launcher
+/// ends. It waits on a pipe, so it notices even SIGKILL, and it reaches the ranks' children too.
+class guardian {
+public:
+  guardian();
+  guardian(const guardian&) = delete;
+  guardian& operator=(const guardian&) = delete;
+  ~guardian();
+
+  pid_t group() const { return process_; }
+
+private:
+  memory::descriptor lifeline_;
+  pid_t process_;
+};
+
+struct rank_setup {
+  const program* what;
+  std::map<std::string, std::string> variables;
+  std::array<int, 3> streams; ///< Standard input, output and error.
+  int pmi_socket;
+  pid_t group;
+  std::optional<memory::cpu_set> cpus;
+  sigset_t signal_mask;
+  rlimit open_files;
+};
+
+/// A program could not be started. `status` is what a shell would exit with.
+struct launch_error : std::runtime_error {
+  launch_error(int exit_status, const std::string& message)
+      : runtime_error(message), status(exit_status) {}
+
+  int status;
+};
+
+/// Starts a rank, and returns once it runs its program. Throws `launch_error` if it cannot.
+pid_t start_rank(const rank_setup& setup);
+
+} // namespace herald::launcher
