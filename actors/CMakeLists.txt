@@ -7,6 +7,7 @@ herald_layer(herald_actors
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
   progress_engine/sleepers.cpp progress_engine/watch_set.cpp
   request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/outlet.cpp
+  request_handler/posted_table.cpp
   request_handler/receiver.cpp request_handler/request_handler.cpp request_handler/sender.cpp
   request_handler/unexpected_table.cpp
   supervisor/supervisor.cpp

@@ -42,7 +42,9 @@ public:
   /// Returns null if the chain is empty.
   Node* pop_front() {
     Node* node = first_;
-    if (node != nullptr) erase(*node);
+    if (node == nullptr) return nullptr;
+    first_ = node->links[0].next;
+    (first_ != nullptr ? first_->links[0].previous : last_) = nullptr;
     return node;
   }
 

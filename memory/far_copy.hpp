@@ -9,7 +9,7 @@ namespace herald::memory {
 
 /// Copies with stores that bypass the caches, where the processor has them. The stores are
 /// ordered before whatever the thread stores next.
-void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes);
+[[gnu::noinline]] void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes);
 
 /// Copies into memory that one other core reads, in whichever way is faster at present.
 ///

@@ -39,8 +39,10 @@ public:
   bool dense() const { return dense_; }
 
   /// Copies `bytes` of the packed form of the array at `base`, starting `skip` bytes into it.
-  void pack(const std::byte* base, std::size_t skip, std::byte* out, std::size_t bytes) const;
-  void unpack(std::byte* base, std::size_t skip, const std::byte* in, std::size_t bytes) const;
+  [[gnu::noinline]] void pack(const std::byte* base, std::size_t skip, std::byte* out,
+                              std::size_t bytes) const;
+  [[gnu::noinline]] void unpack(std::byte* base, std::size_t skip, const std::byte* in,
+                                std::size_t bytes) const;
 
 private:
   struct run {

@@ -27,13 +27,10 @@ public:
 
   /// Returns the peer's entry, made from `arguments` if it is new.
   template <class... Arguments>
-  State& obtain(peer_id peer, Arguments&&... arguments) {
+  State& obtain(peer_id peer, Arguments... arguments) {
     if (State* state = find(peer)) [[likely]]
       return *state;
-    if (peer.index >= slots_.size()) slots_.resize(peer.index + std::size_t{1});
-    slots_[peer.index] = {std::make_unique<State>(std::forward<Arguments>(arguments)...),
-                          peer.generation};
-    return *slots_[peer.index].state;
+    return insert(peer, arguments...);
   }
 
   void erase(peer_id peer) {
@@ -57,6 +54,13 @@ private:
     std::unique_ptr<State> state;
     std::uint32_t generation = 0;
   };
+
+  template <class... Arguments>
+  [[gnu::cold, gnu::noinline]] State& insert(peer_id peer, Arguments... arguments) {
+    if (peer.index >= slots_.size()) slots_.resize(peer.index + std::size_t{1});
+    slots_[peer.index] = {std::make_unique<State>(arguments...), peer.generation};
+    return *slots_[peer.index].state;
+  }
 
   std::vector<slot> slots_;
 };

@@ -46,7 +46,7 @@ public:
   }
 
   /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns `done()`.
-  bool wait(condition done, time_point deadline = never);
+  [[gnu::noinline, gnu::flatten]] bool wait(condition done, time_point deadline = never);
 
   /// Makes one bounded step of progress, and never blocks.
   void poll();
@@ -65,23 +65,23 @@ public:
   void on_stop() noexcept override;
 
 private:
-  void submit_mail(actor& target, const mail& item);
+  [[gnu::noinline]] void submit_mail(actor& target, const mail& item);
 
   bool step();
-  bool run_ready();
+  [[gnu::noinline]] bool run_ready();
   bool crowded() const;
   bool idle(patience& pace, bool may_lend);
-  void chase();
+  [[gnu::noinline]] void chase();
 
   void start_spinning(bool doorbells_may_be_armed);
   void stop_spinning();
-  void schedule_transports();
-  void sleep(condition done, time_point deadline);
-  void hand_over();
+  [[gnu::noinline]] void schedule_transports();
+  [[gnu::noinline]] void sleep(condition done, time_point deadline);
+  [[gnu::noinline]] void hand_over();
   void wake_sleepers(sleepers::whom choice);
 
   bool dispatch(std::span<const watch_set::event> events);
-  void look_if_due();
+  [[gnu::noinline]] void look_if_due();
 
   bool work_in_background();
   void set_takeover_timer();

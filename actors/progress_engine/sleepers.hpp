@@ -52,7 +52,7 @@ public:
 
   sleepers(board& notices, const watch_set& watches) : board_(notices), watches_(watches) {}
 
-  void wake(whom choice);
+  [[gnu::noinline]] void wake(whom choice);
 
 private:
   void wake(bed& sleeper) const;

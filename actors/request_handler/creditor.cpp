@@ -3,14 +3,14 @@
 namespace herald::actors {
 
 void creditor::on_request(peer_id from, std::int64_t need) {
-  debtor& sender = debtors_.obtain(from, budget_.open());
+  debtor& sender = debtors_.obtain(from, &budget_);
   if (grant(from, sender, need)) return;
   if (!std::exchange(sender.denied, true)) denied_.push_back(from);
   send_credit(from, 0);
 }
 
 void creditor::on_peer_lost(peer_id peer) {
-  const std::int64_t unused = debtors_.obtain(peer, budget_.open()).account.credit;
+  const std::int64_t unused = debtors_.obtain(peer, &budget_).account.credit;
   debtors_.erase(peer);
   std::erase(denied_, peer);
   release(unused);

@@ -14,7 +14,7 @@ public:
 
   /// Notes that an eager message has come, and tops its sender up before it has to ask.
   void charge(peer_id from, std::int64_t cost) {
-    debtor& sender = debtors_.obtain(from, budget_.open());
+    debtor& sender = debtors_.obtain(from, &budget_);
     sender.account.credit -= cost;
     if (budget::runs_low(sender.account) && !sender.denied) [[unlikely]]
       grant(from, sender, 0);
@@ -27,19 +27,19 @@ public:
       revisit_denied();
   }
 
-  void on_request(peer_id from, std::int64_t need);
+  [[gnu::noinline]] void on_request(peer_id from, std::int64_t need);
   void on_peer_lost(peer_id peer);
 
 private:
   struct debtor {
-    explicit debtor(budget::account opening) : account(opening) {}
+    explicit debtor(const budget* funds) : account(funds->open()) {}
 
     budget::account account;
     bool denied = false;
   };
 
-  bool grant(peer_id to, debtor& sender, std::int64_t need);
-  void revisit_denied();
+  [[gnu::noinline]] bool grant(peer_id to, debtor& sender, std::int64_t need);
+  [[gnu::noinline]] void revisit_denied();
   void send_credit(peer_id to, std::int64_t bytes);
 
   outlet& out_;

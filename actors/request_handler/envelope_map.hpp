@@ -6,6 +6,9 @@
 
 namespace herald::actors {
 
+/// Walking this many nodes of a plain queue costs about as much as one look-up.
+inline constexpr int shallow_depth = 8;
+
 /// Queues of nodes, each found by an envelope in constant time.
 template <class Node>
 class envelope_map {
@@ -15,14 +18,6 @@ public:
   Node* front(const envelope& key) const {
     const auto found = queues_.find(key);
     return found == queues_.end() ? nullptr : found->second.front();
-  }
-
-  Node* pop_front(const envelope& key) {
-    const auto found = queues_.find(key);
-    if (found == queues_.end()) return nullptr;
-    Node* node = found->second.pop_front();
-    if (found->second.empty()) queues_.erase(found);
-    return node;
   }
 
   void push_back(const envelope& key, Node& node, std::size_t slot = 0) {

@@ -24,7 +24,7 @@ public:
   /// `receive` already names its message's peer, number and size.
   void start(operation& receive, std::uint64_t address);
 
-  void on_data(peer_id from, std::span<const std::byte> part);
+  [[gnu::noinline]] void on_data(peer_id from, std::span<const std::byte> part);
   void on_pulled(outgoing& frame);
   void on_peer_lost(const peer_failure& failure);
 

@@ -23,20 +23,14 @@ void outlet::pull(operation& receive, std::uint64_t address) {
   post(frame);
 }
 
-void outlet::post(outgoing& frame) {
+void outlet::part_with(outgoing& frame, bool routed, bool lent) {
+  spares_.pop_back();
+  ++frames_out_;
+  if (lent) return;
   route& way = routes_.obtain(frame.peer);
-  if (way.post != nullptr && way.parked == 0) [[likely]]
-    return post(*way.post, frame);
+  if (routed) return owner_.send(*way.post, {&frame, nullptr});
   ++way.parked;
   actors_.connections.park({&frame});
-}
-
-void outlet::post(const port<post_frame>& transport, outgoing& frame) {
-  bool done = false;
-  if (!owner_.try_lend(transport, {&frame, &done}))
-    return owner_.send(transport, {&frame, nullptr});
-  if (done) [[likely]]
-    retire(frame);
 }
 
 void outlet::set_route(const route_found& letter) {
@@ -48,7 +42,7 @@ void outlet::set_route(const route_found& letter) {
     --way.parked;
     frame->failed = !found;
     if (found) {
-      post(*way.post, *frame);
+      owner_.send(*way.post, {frame, nullptr});
     } else {
       recycle(*frame);
     }
@@ -65,7 +59,7 @@ void outlet::recycle(outgoing& frame) {
 
 void outlet::retire(outgoing& frame) {
   if (frame.owner != nullptr) release(*frame.owner);
-  spares_.push_front(frame);
+  spares_.push_back(&frame);
   if (--frames_out_ != 0) return;
   while (operation* waiter = flushers_.pop_front()) release(*waiter);
 }

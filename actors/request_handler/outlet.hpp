@@ -24,8 +24,9 @@ public:
   }
 
   /// Sends a frame that refers to no operation's memory.
-  void send_control(peer_id to, const wire::frame_header& header, transport::urgency level,
-                    std::optional<std::array<std::uint64_t, 2>> fields = {});
+  [[gnu::noinline]] void send_control(peer_id to, const wire::frame_header& header,
+                                      transport::urgency level,
+                                      std::optional<std::array<std::uint64_t, 2>> fields = {});
 
   /// Asks for a receive's data to be copied from `address` in the peer's memory.
   void pull(operation& receive, std::uint64_t address);
@@ -44,12 +45,12 @@ public:
   }
 
   /// Completes `waiter` once no frame is out.
-  void flush(operation& waiter);
+  [[gnu::noinline]] void flush(operation& waiter);
 
   /// Drops one of an operation's holds. After the last one it belongs to its owner again.
   void release(operation& target) {
     if (--target.holds != 0) return;
-    if (target.reply_to != nullptr) return owner_.send(*target.reply_to, {&target});
+    if (target.reply_to != nullptr) return reply(target);
     target.done.store(true, std::memory_order_release);
   }
 
@@ -71,29 +72,42 @@ private:
     chain<outgoing> bounced; ///< Failed frames that came back before the reason did.
   };
 
+  /// The frame stays among the spares unless `post` has to part with it, which it seldom does.
   outgoing& new_frame(peer_id to, const wire::frame_header& header, lane way,
                       transport::urgency level) {
-    outgoing* spare = spares_.pop_front();
-    outgoing& frame = spare != nullptr ? *spare : frames_.emplace_back();
+    if (spares_.empty()) [[unlikely]]
+      add_spare();
+    outgoing& frame = *spares_.back();
     frame.peer = to;
     frame.header = header;
     frame.offset = 0;
     frame.way = way;
     frame.level = level;
     frame.failed = false;
-    ++frames_out_;
+
     return frame;
   }
 
-  void post(outgoing& frame);
-  void post(const port<post_frame>& transport, outgoing& frame);
+  void post(outgoing& frame) {
+    const route* way = routes_.find(frame.peer);
+    bool done = false;
+    const bool routed = way != nullptr && way->post != nullptr && way->parked == 0;
+    const bool lent = routed && owner_.try_lend(*way->post, {&frame, &done});
+    if (!done) [[unlikely]]
+      return part_with(frame, routed, lent);
+    if (frame.owner != nullptr) release(*frame.owner);
+  }
+
+  [[gnu::noinline]] void part_with(outgoing& frame, bool routed, bool lent);
+  [[gnu::noinline]] void add_spare() { spares_.push_back(&frames_.emplace_back()); }
+  [[gnu::noinline]] void reply(operation& target) { owner_.send(*target.reply_to, {&target}); }
   void retire(outgoing& frame);
 
   actor& owner_;
   const directory& actors_;
   transport::peer_table<route> routes_;
   std::deque<outgoing> frames_;
-  chain<outgoing> spares_;
+  std::vector<outgoing*> spares_;
   std::size_t frames_out_ = 0;
   chain<operation> flushers_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "actors/request_handler/envelope_map.hpp"
@@ -9,57 +8,31 @@ namespace herald::actors {
 
 /// The receives that wait for a message.
 ///
-/// Each kind of wildcard in use has a hash table, so a message costs one look-up per kind however
-/// many receives wait. Among the candidates, the one posted first wins.
+/// Most messages are for one of the oldest few receives, so new receives only join a queue. When a
+/// message has to look deeper, the queue moves into hash tables, one for each kind of wildcard in
+/// use. A message then costs one look-up per kind, however many receives wait.
 class posted_table {
 public:
-  bool empty() const { return size_ == 0; }
-  std::size_t size() const { return size_; }
+  bool empty() const { return recent_.empty() && hashed_count_ == 0; }
 
   void add(operation& receive) {
     receive.number = next_number_++;
-    const wildcards kind = wildcards::of(receive.match);
-    shelf_for(kind).push_back(kind.key(receive.match.wanted), receive);
-    ++size_;
+    recent_.push_back(receive);
   }
 
-  void remove(operation& receive) {
-    const wildcards kind = wildcards::of(receive.match);
-    shelf_for(kind).erase(kind.key(receive.match.wanted), receive);
-    --size_;
-  }
+  void remove(operation& receive);
 
   /// Removes and returns the oldest receive that accepts `label`, if there is one.
   operation* take(const envelope& label) {
-    if (shelves_.size() == 1) [[likely]] { // One look-up, and not two.
-      operation* only = shelves_[0].receives.pop_front(shelves_[0].kind.key(label));
-      if (only != nullptr) --size_;
-      return only;
+    operation* oldest = recent_.front();
+    if (hashed_count_ == 0 && (oldest == nullptr || oldest->match.accepts(label))) [[likely]] {
+      return recent_.pop_front();
     }
-    operation* oldest = nullptr;
-    for (const shelf& each : shelves_) {
-      if (each.receives.empty()) continue;
-      operation* candidate = each.receives.front(each.kind.key(label));
-      if (candidate != nullptr && (oldest == nullptr || candidate->number < oldest->number)) {
-        oldest = candidate;
-      }
-    }
-    if (oldest != nullptr) remove(*oldest);
-    return oldest;
+    return search(label);
   }
 
   /// Removes and returns the receives that only `peer` could satisfy.
-  std::vector<operation*> take_from(peer_id peer) {
-    std::vector<operation*> found;
-    for (const shelf& each : shelves_) {
-      if (each.kind.any_source) continue;
-      each.receives.for_each([&](operation& receive) {
-        if (receive.peer == peer) found.push_back(&receive);
-      });
-    }
-    for (operation* receive : found) remove(*receive);
-    return found;
-  }
+  std::vector<operation*> take_from(peer_id peer);
 
 private:
   struct shelf {
@@ -67,22 +40,16 @@ private:
     envelope_map<operation> receives;
   };
 
-  /// An emptied shelf serves the next new kind, so their number follows the kinds in use at once.
-  envelope_map<operation>& shelf_for(const wildcards& kind) {
-    for (shelf& each : shelves_) {
-      if (each.kind == kind) [[likely]]
-        return each.receives;
-    }
-    auto spare =
-        std::ranges::find_if(shelves_, [](const shelf& each) { return each.receives.empty(); });
-    if (spare == shelves_.end()) spare = shelves_.emplace(spare);
-    spare->kind = kind;
-    return spare->receives;
-  }
+  [[gnu::noinline]] operation* search(const envelope& label);
+  operation* take_hashed(const envelope& label);
+  void hash_recent();
+  envelope_map<operation>& shelf_for(const wildcards& kind);
 
+  chain<operation> recent_; ///< All younger than any hashed receive.
   std::vector<shelf> shelves_;
   std::uint64_t next_number_ = 0;
-  std::size_t size_ = 0;
+  std::uint64_t first_recent_ = 0; ///< Receives with lower numbers are hashed.
+  std::size_t hashed_count_ = 0;
 };
 
 } // namespace herald::actors

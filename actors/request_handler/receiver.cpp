@@ -57,11 +57,17 @@ receiver::~receiver() {
 // When the receive comes.
 
 void receiver::start(operation& receive) {
-  if (receive.kind == action::receive_claimed) [[unlikely]] {
+  if (unexpected_.empty() && receive.kind != action::receive_claimed)
+    return wait_for_match(receive);
+  start_beside_held(receive);
+}
+
+void receiver::start_beside_held(operation& receive) {
+  if (receive.kind == action::receive_claimed) {
     claimed_.erase(*receive.claimed);
     return accept(receive, *receive.claimed);
   }
-  held_message* message = unexpected_.empty() ? nullptr : unexpected_.find(receive.match);
+  held_message* message = unexpected_.find(receive.match);
   if (message == nullptr) return wait_for_match(receive);
   if (receive.kind == action::probe || receive.kind == action::try_probe) {
     describe(receive, message->label, message->size);
@@ -126,10 +132,7 @@ void receiver::on_eager(peer_id peer, const wire::frame_header& header, bytes pa
     accept_eager(from, *receive, kind, payload);
     credit_.release(eager_cost(size));
   } else {
-    held_message& message = hold({label, peer, kind, number, size, 0, 0, {}});
-    append(message, payload);
-    if (message.filled < size) from.filling_message = &message;
-    shelve(message, receive);
+    hold_eager(from, {label, peer, kind, number, size, 0, 0, {}}, payload, receive);
   }
   credit_.charge(peer, eager_cost(size));
 }
@@ -212,6 +215,14 @@ held_message& receiver::hold(const held_message& description) {
     unexpected_bytes_.add(static_cast<std::uint64_t>(eager_cost(description.size)));
   }
   return *new (pool_.take(description.block_bytes())) held_message(description);
+}
+
+void receiver::hold_eager(source& from, const held_message& description, bytes payload,
+                          operation* claimant) {
+  held_message& message = hold(description);
+  append(message, payload);
+  if (message.filled < message.size) from.filling_message = &message;
+  shelve(message, claimant);
 }
 
 void receiver::shelve(held_message& message, operation* claimant) {

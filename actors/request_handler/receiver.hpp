@@ -26,8 +26,9 @@ public:
   void cancel(operation& receive);
 
   void on_eager(peer_id peer, const wire::frame_header& header, bytes payload);
-  void on_offer(peer_id peer, const envelope& label, std::uint64_t size, std::uint64_t address);
-  void on_withdraw(peer_id peer, const envelope& label, std::uint64_t number);
+  [[gnu::noinline]] void on_offer(peer_id peer, const envelope& label, std::uint64_t size,
+                                  std::uint64_t address);
+  [[gnu::noinline]] void on_withdraw(peer_id peer, const envelope& label, std::uint64_t number);
   void on_peer_lost(const peer_failure& failure);
 
 private:
@@ -40,9 +41,12 @@ private:
 
   operation* take_receive(const envelope& label);
   void accept_eager(source& from, operation& receive, wire::kind kind, bytes payload);
-  void continue_eager(source& from, bytes part);
-  void accept(operation& receive, held_message& message);
+  [[gnu::noinline]] void continue_eager(source& from, bytes part);
+  [[gnu::noinline]] void accept(operation& receive, held_message& message);
+  [[gnu::noinline]] void start_beside_held(operation& receive);
   void wait_for_match(operation& receive);
+  [[gnu::noinline]] void hold_eager(source& from, const held_message& description, bytes payload,
+                                    operation* claimant);
 
   held_message& hold(const held_message& description);
   void shelve(held_message& message, operation* claimant);

@@ -20,7 +20,7 @@ public:
   void cancel(operation& send);
 
   /// Handles a frame from a receiver.
-  void on_answer(peer_id from, const wire::frame_header& header);
+  [[gnu::noinline]] void on_answer(peer_id from, const wire::frame_header& header);
   void on_peer_lost(const peer_failure& failure);
 
   /// How many answers from peers are awaited.
@@ -46,8 +46,8 @@ private:
 
   bool transmit(destination& to, operation& send);
   void send_eagerly(destination& to, operation& send);
-  void offer(destination& to, operation& send);
-  void await_match(destination& to, operation& send);
+  [[gnu::noinline]] void offer(destination& to, operation& send);
+  [[gnu::noinline]] void await_match(destination& to, operation& send);
   operation* take_unmatched(destination& to, std::uint64_t number);
   void on_credit(destination& to, std::uint64_t bytes);
   void on_withdrawn(destination& to, std::uint64_t number, bool gone);

@@ -3,9 +3,6 @@
 namespace herald::actors {
 namespace {
 
-/// Walking this many messages costs about as much as one look-up.
-constexpr int shallow_depth = 8;
-
 constexpr std::uint64_t all_bits = ~std::uint64_t{0};
 constexpr std::array<wildcards, 4> index_kinds{
     {{0, false}, {0, true}, {all_bits, false}, {all_bits, true}}};

@@ -38,14 +38,14 @@ private:
 
   void resume() override;
   std::size_t advance();
-  std::size_t advance(send_queue& queue, lane way);
+  [[gnu::noinline]] std::size_t advance(send_queue& queue, lane way);
   bool write(outgoing& frame, std::size_t& work);
   bool pull(outgoing& frame, std::size_t& work);
-  void enqueue(send_queue& queue, outgoing& frame);
+  [[gnu::noinline]] void enqueue(send_queue& queue, outgoing& frame);
   void finish(send_queue& queue, outgoing& frame);
 
-  bool deliver(peer_id from, const transport::frame_header& header,
-               std::span<const std::byte> payload) override;
+  [[gnu::flatten]] bool deliver(peer_id from, const transport::frame_header& header,
+                                std::span<const std::byte> payload) override;
   void lose(peer_id peer, const transport::departure& how) override;
   void watch(int fd) override { watches_.add(index_, fd); }
   void unwatch(int fd) override { watches_.remove(fd); }

@@ -54,11 +54,6 @@ void actor::call_back(const actor& sender) {
   knock();
 }
 
-void actor::set_unfinished(bool unfinished) {
-  if (std::exchange(unfinished_, unfinished) == unfinished) return;
-  board_.unfinished ^= bit_;
-}
-
 // An actor that has ended keeps its turn for good, so nothing runs it again.
 void actor::drain() {
   for (int round = 1;; ++round) {

@@ -85,7 +85,7 @@ public:
   void knock();
 
   /// Announces work, and leaves it to the holder or to the progress engine.
-  void schedule();
+  [[gnu::noinline]] void schedule();
 
   /// Does the announced work, if there is some and the turn is free.
   bool run();
@@ -93,7 +93,7 @@ public:
   bool has_pending() const { return turn_.has_pending(); }
 
   /// Schedules `sender` once this actor has caught up, so that it can offer refused work again.
-  void call_back(const actor& sender);
+  [[gnu::noinline]] void call_back(const actor& sender);
 
   /// Runs under the turn when the supervisor dismisses the actor, or when a handler has thrown.
   virtual void on_stop() noexcept {}
@@ -114,7 +114,12 @@ public:
 
   void count_lent() { lent_.add(); }
   void count_letter() { letters_handled_.add(); }
-  void set_unfinished(bool unfinished);
+  void set_unfinished(bool unfinished) {
+    if (unfinished_ == unfinished) [[likely]]
+      return;
+    unfinished_ = unfinished;
+    board_.unfinished ^= bit_;
+  }
 
   memory::counter add_counter(std::string_view counter_name,
                               memory::counter_kind kind = memory::counter_kind::total) {
@@ -135,11 +140,11 @@ private:
     mail item;
   };
 
-  void drain();
+  [[gnu::noinline]] void drain();
   bool work_once();
-  void forward(actor& target, const mail& item);
+  [[gnu::noinline]] void forward(actor& target, const mail& item);
   void offer_refused();
-  void fail(const std::exception& failure);
+  [[gnu::cold]] void fail(const std::exception& failure);
 
   turn turn_;
   std::atomic<actor_set> callers_back_{0};

@@ -15,10 +15,7 @@ public:
   port() = default;
 
   template <class State>
-  explicit port(State* state)
-      : target_(state), handler_([](actor& target, const void* message) {
-          static_cast<State&>(target).handle(*static_cast<const Message*>(message));
-        }) {}
+  explicit port(State* state) : target_(state), handler_(run<State>) {}
 
   /// Runs the handler on this thread, if the actor's turn is free and no mail waits.
   bool lend(const Message& message) const {
@@ -41,6 +38,12 @@ public:
   actor& target() const { return *target_; }
 
 private:
+  /// A handler is one straight function. Its rare branches are marked `noinline` to keep it small.
+  template <class State>
+  [[gnu::flatten]] static void run(actor& target, const void* message) {
+    static_cast<State&>(target).handle(*static_cast<const Message*>(message));
+  }
+
   actor* target_ = nullptr;
   actor::handler handler_ = nullptr;
 };

@@ -91,7 +91,7 @@ void attach(buffer_ref& slot, void* buffer, MPI_Count size) {
 void start_flush(const buffer_ref& slot, MPI_Comm comm, MPI_Request* result) {
   new_request made(result, comm_of(comm));
   made->how = request::style::sides_only;
-  if (slot) made->sides = slot->unfinished();
+  if (slot) made->more().sides = slot->unfinished();
   made.start();
 }
 

@@ -5,7 +5,8 @@
 namespace herald::mpi {
 
 /// Copies the data of the prepared send `model` into the attached buffer, and starts sending it.
-std::shared_ptr<side_send> send_buffered(const comm_ref& comm, const actors::operation& model);
+[[gnu::noinline]] std::shared_ptr<side_send> send_buffered(const comm_ref& comm,
+                                                           const actors::operation& model);
 
 void close_buffered_sends();
 

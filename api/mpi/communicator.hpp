@@ -35,7 +35,7 @@ extern comm_ref world;
 /// Returns null for a handle that names no communicator.
 const comm_ref* find_communicator(MPI_Comm handle);
 
-const comm_ref& any_comm_of(MPI_Comm handle, const char* name);
+[[gnu::noinline]] const comm_ref& any_comm_of(MPI_Comm handle, const char* name);
 
 inline const comm_ref& comm_of(MPI_Comm handle, const char* name = "comm") {
   if (handle == MPI_COMM_WORLD && world) [[likely]]
@@ -43,7 +43,8 @@ inline const comm_ref& comm_of(MPI_Comm handle, const char* name = "comm") {
   return any_comm_of(handle, name);
 }
 
-[[noreturn]] void fail_rank(const communicator& comm, int error_class, const char* name, int rank);
+[[noreturn, gnu::noinline]] void fail_rank(const communicator& comm, int error_class,
+                                           const char* name, int rank);
 
 void open_communicators();
 void close_communicators();

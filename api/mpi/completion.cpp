@@ -29,14 +29,15 @@ const actors::operation* describe(const request& done, MPI_Status* status) {
     set_status(status, done.work);
   } else if (done.how == request::style::null_peer) {
     set_null_peer_status(status);
-  } else if (done.buffered && !done.sides.empty()) {
-    set_status(status, done.buffered->work);
+  } else if (done.how == request::style::buffered && !done.extra->sides.empty()) {
+    set_status(status, done.extra->buffered->work);
   } else {
     set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
   }
   if (has_failed(done.work)) [[unlikely]]
     return &done.work;
-  for (const auto& side : done.sides) {
+  if (!done.extra) return nullptr;
+  for (const auto& side : done.extra->sides) {
     if (has_failed(side->work)) return &side->work;
   }
   return nullptr;
@@ -46,8 +47,7 @@ void retire(MPI_Request& handle, request& done) {
   if (!done.persistent) [[likely]]
     return requests.remove(std::exchange(handle, MPI_REQUEST_NULL));
   done.active = false;
-  done.sides.clear();
-  done.buffered.reset();
+  if (done.extra) done.extra->sides.clear();
 }
 
 /// A constant handle is only being asked about.
@@ -79,13 +79,7 @@ public:
     try {
       complete(handle, *done, status);
     } catch (const failure& cause) {
-      if (!first_) {
-        first_.emplace(MPI_ERR_IN_STATUS,
-                       fmt::format("{}[{}]: {}", array_name, index, cause.what()));
-        first_->concerns = cause.concerns;
-        first_->caused_by_peer = cause.caused_by_peer;
-      }
-      errors_.emplace_back(size_ - 1, cause.code);
+      note(cause, index);
     }
   }
 
@@ -102,6 +96,15 @@ public:
   }
 
 private:
+  [[gnu::noinline]] void note(const failure& cause, std::ptrdiff_t index) {
+    if (!first_) {
+      first_.emplace(MPI_ERR_IN_STATUS, fmt::format("{}[{}]: {}", array_name, index, cause.what()),
+                     cause.concerns);
+      first_->caused_by_peer = cause.caused_by_peer;
+    }
+    errors_.emplace_back(size_ - 1, cause.code);
+  }
+
   MPI_Status* statuses_;
   int size_ = 0;
   std::optional<failure> first_;
@@ -114,7 +117,11 @@ class request_list {
 public:
   request_list(Handle* first, int count) : handles_(array_of(first, count, array_name)) {
     core();
-    for (std::ptrdiff_t i = 0; i < std::ssize(handles_); ++i) any_active_ |= at(i) != nullptr;
+    for (std::size_t i = 0; i < handles_.size(); ++i) {
+      const request* each = at(static_cast<std::ptrdiff_t>(i));
+      any_active_ |= each != nullptr;
+      if (settled_ == i && (each == nullptr || each->settled())) ++settled_;
+    }
   }
 
   bool all_settled() {
@@ -212,7 +219,7 @@ void test_some(int incount, Handle* handles, int* outcount, int* indices, MPI_St
 
 } // namespace
 
-void Wait(MPI_Request* request, MPI_Status* status) {
+[[gnu::flatten]] void Wait(MPI_Request* request, MPI_Status* status) {
   MPI_Request& handle = required(request, "request");
   mpi::request* target = active(handle, "request", -1);
   if (target == nullptr) return set_empty_status(status);
@@ -220,7 +227,7 @@ void Wait(MPI_Request* request, MPI_Status* status) {
   complete(handle, *target, status);
 }
 
-void Waitall(int count, MPI_Request handles[], MPI_Status* statuses) {
+[[gnu::flatten]] void Waitall(int count, MPI_Request handles[], MPI_Status* statuses) {
   request_list list(handles, count);
   wait_until([&] { return list.all_settled(); });
   list.complete_all(statuses);

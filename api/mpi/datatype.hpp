@@ -41,7 +41,7 @@ inline datatype* find_predefined(MPI_Datatype handle) {
   return index < predefined_types.size() ? predefined_types[index] : nullptr;
 }
 
-datatype& derived_type_of(MPI_Datatype handle, const char* name);
+[[gnu::noinline]] datatype& derived_type_of(MPI_Datatype handle, const char* name);
 
 inline datatype& type_of(MPI_Datatype handle, const char* name = "datatype") {
   if (datatype* found = find_predefined(handle)) [[likely]]
@@ -64,11 +64,6 @@ inline constexpr data_names receive_data{"recvbuf", "recvcount", "recvtype"};
 struct typed_data {
   memory::buffer view;
   const datatype* type;
-
-  /// What must be kept alive for as long as the view is in use.
-  std::shared_ptr<const memory::layout> keepsake() const {
-    return view.contiguous() ? nullptr : type->layout;
-  }
 };
 
 inline typed_data data_of(const void* base, MPI_Count count, MPI_Datatype handle,

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
-#include <vector>
+#include <utility>
 
 #include "api/mpi/boundary.hpp"
 
@@ -67,15 +67,17 @@ public:
     const auto number = static_cast<std::uint32_t>(number_in(handle));
     disown(handle);
     slot_at(number).object.reset();
-    const std::unique_lock lock = lock_if_shared();
-    spare_.push_back((number + generation_step) | marker);
+    const std::uint32_t next_use = (number + generation_step) | marker;
+    if (private_) [[likely]]
+      return give_back(next_use);
+    const std::scoped_lock lock(mutex_);
+    give_back(next_use);
   }
 
   /// Destroys every object. No other thread may be using the table.
   void clear() {
     for (std::size_t i = 0; i * chunk_slots < used_; ++i) delete chunks_[i].exchange(nullptr);
-    spare_ = std::vector<std::uint32_t>();
-    used_ = 0;
+    spare_ = used_ = 0;
   }
 
 private:
@@ -86,6 +88,7 @@ private:
 
   struct slot {
     std::atomic<std::uint32_t> live{0}; ///< The valid handle, or 0.
+    std::uint32_t next_spare = 0;
     std::optional<Object> object;
   };
   using chunk = std::array<slot, chunk_slots>;
@@ -95,26 +98,28 @@ private:
         std::memory_order_relaxed))[number % chunk_slots];
   }
 
-  std::unique_lock<std::mutex> lock_if_shared() {
-    return private_ ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
+  void give_back(std::uint32_t number) {
+    slot_at(number).next_spare = std::exchange(spare_, number);
   }
 
   std::uint32_t take_number() {
-    const std::unique_lock lock = lock_if_shared();
-    if (spare_.empty()) [[unlikely]] {
-      if (used_ > index_mask) fail(MPI_ERR_NO_MEM, "all {} handles of this kind are in use", used_);
-      if (used_ % chunk_slots == 0)
-        chunks_[used_ / chunk_slots].store(new chunk, std::memory_order_release);
-      return marker | used_++;
-    }
-    const std::uint32_t number = spare_.back();
-    spare_.pop_back();
-    return number;
+    if (private_ && spare_ != 0) [[likely]]
+      return std::exchange(spare_, slot_at(spare_).next_spare);
+    return take_number_locked();
+  }
+
+  [[gnu::noinline]] std::uint32_t take_number_locked() {
+    const std::scoped_lock lock(mutex_);
+    if (spare_ != 0) return std::exchange(spare_, slot_at(spare_).next_spare);
+    if (used_ > index_mask) fail(MPI_ERR_NO_MEM, "all {} handles of this kind are in use", used_);
+    if (used_ % chunk_slots == 0)
+      chunks_[used_ / chunk_slots].store(new chunk, std::memory_order_release);
+    return marker | used_++;
   }
 
   bool private_ = false;
   std::uint32_t used_ = 0;
-  std::vector<std::uint32_t> spare_; ///< Freed slots, each with its next generation.
+  std::uint32_t spare_ = 0; ///< The last slot freed, with its next generation, or 0.
   std::mutex mutex_;
   std::array<std::atomic<chunk*>, generation_step / chunk_slots> chunks_{};
 };

@@ -13,7 +13,7 @@ namespace herald::mpi {
 extern actors::core* running_core;
 
 /// Fails the call, saying whether it came too early or too late.
-[[noreturn]] void fail_not_running();
+[[noreturn, gnu::noinline]] void fail_not_running();
 
 inline actors::core& core() {
   if (running_core == nullptr) [[unlikely]]
@@ -21,7 +21,7 @@ inline actors::core& core() {
   return *running_core;
 }
 
-[[noreturn]] void fail_halted();
+[[noreturn, gnu::noinline]] void fail_halted();
 
 /// Makes progress until `done`, under the rules of `actors::condition`.
 template <class Test>

@@ -46,14 +46,15 @@ void exchange_now(const exchange& both, const communicator& comm, MPI_Status* st
 }
 
 void exchange_later(const exchange& both, const comm_ref& comm, MPI_Request* result) {
-  new_request made(result, comm, both.incoming.keepsake());
+  new_request made(result, comm);
+  made->keep(both.incoming);
   prepare(made, both.incoming.view, both.source, both.recvtag, "recvtag");
   const auto side = std::make_shared<side_send>();
   if (prepare_send(side->work, action::send, both.outgoing.view, both.dest, both.sendtag, *comm,
                    "sendtag")) {
-    side->shape = both.outgoing.keepsake();
+    side->shape = both.outgoing.type->layout;
     if (both.replaces) side->take_copy(nullptr);
-    made->sides.push_back(side);
+    made->more().sides.push_back(side);
     core().start(side->work);
   }
   made.start();
@@ -61,8 +62,8 @@ void exchange_later(const exchange& both, const comm_ref& comm, MPI_Request* res
 
 } // namespace
 
-void Recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-          MPI_Status* status) {
+[[gnu::flatten]] void Recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                           MPI_Comm comm, MPI_Status* status) {
   const communicator& team = *comm_of(comm);
   actors::operation receive;
   if (!prepare_receive(receive, action::receive, data_of(buf, count, datatype).view, source, tag,
@@ -72,11 +73,12 @@ void Recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag
   perform(receive, status);
 }
 
-void Irecv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-           MPI_Request* request) {
+[[gnu::flatten]] void Irecv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                            MPI_Comm comm, MPI_Request* request) {
   const comm_ref& team = comm_of(comm);
   const typed_data data = data_of(buf, count, datatype);
-  new_request made(request, team, data.keepsake());
+  new_request made(request, team);
+  made->keep(data);
   prepare(made, data.view, source, tag, "tag");
   made.start();
 }
@@ -85,7 +87,8 @@ void Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source, in
                MPI_Comm comm, MPI_Request* request) {
   const comm_ref& team = comm_of(comm);
   const typed_data data = data_of(buf, count, datatype);
-  new_request made(request, team, data.keepsake());
+  new_request made(request, team);
+  made->keep(data);
   prepare(made, data.view, source, tag, "tag");
   made.keep_for_later();
 }

@@ -58,6 +58,17 @@ void side_send::take_copy(std::byte* place) {
   work.data = {place, original.size};
 }
 
+request::extras::~extras() = default;
+
+bool request::extras::settled() const {
+  return std::ranges::all_of(sides, [](const auto& side) { return side->work.settled(); });
+}
+
+request::extras& request::more() {
+  if (!extra) extra = std::make_unique<extras>();
+  return *extra;
+}
+
 void fail_request(MPI_Request handle, const char* name, std::ptrdiff_t index) {
   core();
   const std::string label = index < 0 ? name : fmt::format("{}[{}]", name, index);
@@ -65,7 +76,7 @@ void fail_request(MPI_Request handle, const char* name, std::ptrdiff_t index) {
 }
 
 void start_buffered(request& target) {
-  target.buffered = send_buffered(target.comm, target.work);
+  target.more().buffered = send_buffered(target.comm, target.work);
 }
 
 void open_requests(int thread_level) {
@@ -93,11 +104,11 @@ void Cancel(MPI_Request* request) {
   mpi::request& target = request_of(required(request, "request"));
   if (!target.active) return;
   // A send and a receive in one request cannot be cancelled together, so neither is.
-  if (!target.sides.empty()) return;
+  if (target.extra && !target.extra->sides.empty()) return;
   if (target.how == request::style::direct) core().cancel(target.work);
-  if (target.buffered) {
-    target.sides.push_back(target.buffered);
-    core().cancel(target.buffered->work);
+  if (target.how == request::style::buffered) {
+    target.extra->sides.push_back(target.extra->buffered);
+    core().cancel(target.extra->buffered->work);
   }
 }
 

@@ -25,13 +25,26 @@ struct request {
     sides_only,
   };
 
-  request(const comm_ref& owner, std::shared_ptr<const memory::layout> layout)
-      : comm(owner), shape(std::move(layout)) {}
+  /// What few requests need, kept apart so that the others are quick to make and to free.
+  struct extras {
+    std::shared_ptr<const memory::layout> shape;
+    std::vector<std::shared_ptr<side_send>> sides; ///< These must settle as well.
+    std::shared_ptr<side_send> buffered;           ///< This need not, unless it is cancelled.
 
-  bool settled() const {
-    return work.settled() && (sides.empty() || std::ranges::all_of(sides, [](const auto& side) {
-                                return side->work.settled();
-                              }));
+    [[gnu::noinline]] ~extras();
+    [[gnu::noinline]] bool settled() const;
+  };
+
+  explicit request(comm_ref owner) : comm(std::move(owner)) {}
+
+  bool settled() const { return work.settled() && (!extra || extra->settled()); }
+
+  [[gnu::noinline]] extras& more();
+
+  /// Keeps the data's layout past MPI_Type_free.
+  void keep(const typed_data& data) {
+    if (!data.view.contiguous()) [[unlikely]]
+      more().shape = data.type->layout;
   }
 
   actors::operation work;
@@ -39,9 +52,7 @@ struct request {
   bool persistent = false;
   bool active = false;
   comm_ref comm;
-  std::shared_ptr<const memory::layout> shape;
-  std::vector<std::shared_ptr<side_send>> sides; ///< These must settle as well.
-  std::shared_ptr<side_send> buffered;           ///< This need not, unless it is cancelled.
+  std::unique_ptr<extras> extra;
 };
 
 extern constinit handle_table<MPI_Request, request> requests;
@@ -49,9 +60,8 @@ extern constinit handle_table<MPI_Request, request> requests;
 /// A request under construction. It is freed again unless the call gets as far as giving it out.
 class new_request {
 public:
-  new_request(MPI_Request* result, const comm_ref& comm,
-              std::shared_ptr<const memory::layout> shape = {})
-      : result_(required(result, "request")), entry_(requests.add(comm, std::move(shape))) {}
+  new_request(MPI_Request* result, const comm_ref& comm)
+      : result_(required(result, "request")), entry_(requests.add(comm)) {}
   new_request(const new_request&) = delete;
   new_request& operator=(const new_request&) = delete;
   ~new_request() {
@@ -79,7 +89,8 @@ private:
   bool given_ = false;
 };
 
-[[noreturn]] void fail_request(MPI_Request handle, const char* name, std::ptrdiff_t index);
+[[noreturn, gnu::noinline]] void fail_request(MPI_Request handle, const char* name,
+                                              std::ptrdiff_t index);
 
 /// `index` is the handle's place in the array `name`, if it is in one.
 inline request& request_of(MPI_Request handle, const char* name = "request",
@@ -90,7 +101,7 @@ inline request& request_of(MPI_Request handle, const char* name = "request",
   return *found;
 }
 
-void start_buffered(request& target);
+[[gnu::noinline]] void start_buffered(request& target);
 
 inline void start(request& target) {
   if (target.how == request::style::direct) [[likely]] {

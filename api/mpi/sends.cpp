@@ -24,7 +24,7 @@ constexpr action action_for(mode how) {
 }
 
 template <mode How>
-void send_now(const send_arguments& a) {
+[[gnu::flatten]] void send_now(const send_arguments& a) {
   const comm_ref& comm = comm_of(a.comm);
   actors::operation send;
   if (!prepare_send(send, action_for(How), data_of(a.buf, a.count, a.datatype).view, a.dest, a.tag,
@@ -39,10 +39,11 @@ void send_now(const send_arguments& a) {
 
 /// `Then` is `start` or `keep_for_later`.
 template <mode How, auto Then>
-void send_later(const send_arguments& a, MPI_Request* result) {
+[[gnu::flatten]] void send_later(const send_arguments& a, MPI_Request* result) {
   const comm_ref& comm = comm_of(a.comm);
   const typed_data data = data_of(a.buf, a.count, a.datatype);
-  new_request made(result, comm, data.keepsake());
+  new_request made(result, comm);
+  made->keep(data);
   if (How == mode::buffered) made->how = request::style::buffered;
   if (!prepare_send(made->work, action_for(How), data.view, a.dest, a.tag, *comm))
     made->how = request::style::null_peer;

@@ -49,7 +49,7 @@ inline bool has_failed(const actors::operation& done) {
   return done.result > actors::outcome::nothing_waiting;
 }
 
-failure failure_of(const actors::operation& failed);
+[[gnu::noinline]] failure failure_of(const actors::operation& failed);
 failure failure_of(const actors::schedule& failed);
 
 } // namespace herald::mpi

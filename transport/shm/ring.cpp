@@ -6,7 +6,8 @@ namespace {
 /// The reader copies one fragment out while the writer copies the next one in. Small fragments
 /// start the reader sooner, and large ones cost fewer cells and fences.
 std::size_t fragment_bytes(std::size_t message_bytes) {
-  return std::clamp<std::size_t>(memory::round_up(message_bytes / 8, 4096), 4 << 10, 64 << 10);
+  return std::clamp<std::size_t>(memory::round_up(message_bytes / 8, 4096), 4 << 10,
+                                 max_fragment_bytes);
 }
 
 } // namespace

@@ -32,14 +32,15 @@ enum class area : std::uint8_t { cell, narrow, wide };
 inline constexpr std::uint32_t cell_count = 256;
 inline constexpr std::uint32_t narrow_bytes = 64 << 10;
 inline constexpr std::uint32_t wide_bytes = 1 << 20;
+inline constexpr std::size_t max_fragment_bytes = 64 << 10;
 
 /// Written by the writer only. The mark shares its cache line with the header and a small payload,
 /// so a small message costs the reader one miss.
 struct alignas(memory::line_bytes) cell {
   std::atomic<std::uint32_t> mark;
-  std::uint32_t bytes : 24;
-  area place : 7;
-  bool urgent : 1;
+  std::uint16_t bytes; ///< Less one, for a payload in an arena.
+  area place;
+  bool urgent;
   frame_header header;
   std::array<std::byte, whole_payload_bytes> payload;
 };
@@ -113,7 +114,7 @@ public:
     } else if (!fill_arena(payload, offset, place, bytes)) {
       return {};
     }
-    target.bytes = bytes & 0xffffff;
+    target.bytes = static_cast<std::uint16_t>(place == area::cell ? bytes : bytes - 1);
     target.place = place;
     target.urgent = level == urgency::urgent;
     target.header = header;
@@ -157,8 +158,8 @@ private:
   }
 
   /// Copies the next fragment into an arena, and says where and how much.
-  bool fill_arena(const memory::buffer& payload, std::size_t offset, area& place,
-                  std::size_t& bytes);
+  [[gnu::noinline]] bool fill_arena(const memory::buffer& payload, std::size_t offset, area& place,
+                                    std::size_t& bytes);
 
   ring* ring_;
   positions written_{};
@@ -181,11 +182,11 @@ public:
   bool read(Take take) {
     const cell& source = next_cell();
     const area place = source.place;
-    const std::size_t bytes = source.bytes;
+    const std::size_t bytes = source.bytes + (place == area::cell ? 0U : 1U);
     if (place == area::cell && bytes <= whole_payload_bytes) [[likely]] {
       if (!take(source.header, std::span(source.payload.data(), bytes))) return false;
     } else {
-      if (place == area::cell || place > area::wide || bytes > ring::capacity(place)) {
+      if (place == area::cell || place > area::wide) {
         throw std::runtime_error("a shared-memory ring is corrupt");
       }
       const auto index = static_cast<std::size_t>(place);

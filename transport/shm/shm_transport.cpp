@@ -188,7 +188,7 @@ private:
     return frames;
   }
 
-  void widen(ring_end<ring_writer>& out) {
+  [[gnu::noinline]] void widen(ring_end<ring_writer>& out) {
     if (out.end.is_wide() || wide_bytes_ + wide_bytes > options_.wide_budget_bytes) return;
     if (!out.memory.reserve(ring_wide_offset, wide_bytes)) {
       options_.wide_budget_bytes = 0; // Memory is short; narrow rings only cost speed.
@@ -248,7 +248,7 @@ private:
     host_->request_poll();
   }
 
-  std::size_t report_endings() {
+  [[gnu::cold]] std::size_t report_endings() {
     return std::erase_if(endings_, [&](link* with) {
       if (with->in && with->in->end.has_frame()) return false;
       if (with->in) unwatch(with->in->socket);

@@ -38,7 +38,7 @@ public:
   /// Reads the greeting, if it has come. Anything else ends the socket.
   state read_greeting(greeting& hello, memory::descriptor& ring) const;
 
-  void ring() const;
+  [[gnu::noinline]] void ring() const;
 
   /// Swallows the rings so far. Returns false once the peer has closed its end.
   bool drain() const;
