@@ -22,6 +22,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${HERALD_WERROR}>:-Werror>)
+# Packing neighbouring fields into vectors makes a load span two recent stores, which stalls it.
+add_compile_options(-fno-tree-slp-vectorize)
 if(HERALD_SANITIZE)
   add_compile_options(-fsanitize=${HERALD_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${HERALD_SANITIZE})

@@ -73,33 +73,34 @@ enum class action : std::uint8_t {
 
 /// One point-to-point operation. Its owner provides the memory, so that starting it allocates
 /// nothing, and keeps it in place and untouched from its start until it is `settled`.
+/// A field with no default value is written before it is read: clearing them all is measurable.
 struct operation {
   // What to do.
   action kind = action::send;
-  peer_id peer;    ///< Unused when receiving from any source.
-  pattern match{}; ///< A send's envelope, or what a receive accepts.
+  peer_id peer;  ///< Unused when receiving from any source.
+  pattern match; ///< A send's envelope, or what a receive accepts.
   memory::buffer data;
   const port<operation_done>* reply_to =
       nullptr; ///< If set, hears of completion instead of `done`.
-  void* reply_context = nullptr;
+  void* reply_context;
 
   // What happened.
   outcome result = outcome::success;
-  std::int32_t source = any_source;
-  std::uint64_t bits = 0;
-  std::uint64_t size = 0; ///< Of the whole message that was matched.
-  const peer_failure* failure = nullptr;
-  held_message* claimed = nullptr;
+  std::int32_t source;
+  std::uint64_t bits;
+  std::uint64_t size; ///< Of the whole message that was matched.
+  const peer_failure* failure;
+  held_message* claimed;
 
   std::atomic<bool> done{true};
   std::atomic<bool> cancelling{false}; ///< The request handler has yet to answer a cancellation.
 
   // The request handler's own.
-  enum class stage : std::uint8_t { idle, posted, awaiting_credit, sent } progress = stage::idle;
-  std::uint8_t holds = 0;   ///< How many things must still happen before it completes.
-  std::uint64_t number = 0; ///< A receive's place in posting order; a message's on its link.
-  std::uint64_t moved = 0;
-  std::array<chain_link<operation>, 1> links{};
+  enum class stage : std::uint8_t { idle, posted, awaiting_credit, sent } progress;
+  std::uint8_t holds;   ///< How many things must still happen before it completes.
+  std::uint64_t number; ///< A receive's place in posting order; a message's on its link.
+  std::uint64_t moved;
+  std::array<chain_link<operation>, 1> links;
 
   bool settled() const { return done && !cancelling; }
   bool is_send() const { return kind == action::send || kind == action::send_synchronous; }

@@ -34,6 +34,13 @@ struct buffer {
     return {static_cast<std::byte*>(const_cast<void*>(base)), size, shape};
   }
 
+  /// Copies field by field. A wide load of fields that were just stored would wait for the stores.
+  void assign(const buffer& other) {
+    base = other.base;
+    size = other.size;
+    shape = other.shape;
+  }
+
   bool contiguous() const { return shape == nullptr; }
 
   void read(std::size_t offset, std::byte* out, std::size_t bytes) const {

@@ -15,6 +15,11 @@ namespace herald::transport {
 /// What the layer above puts before each frame's payload. Transports do not look inside.
 using frame_header = std::array<std::uint64_t, 3>;
 
+/// Word by word, for the reason that `buffer::assign` gives.
+inline void assign(frame_header& to, const frame_header& from) {
+  to = {from[0], from[1], from[2]};
+}
+
 /// A payload of up to this size is never split between frames.
 inline constexpr std::size_t whole_payload_bytes = 32;
 

@@ -54,7 +54,8 @@ public:
   /// To be called by each thread on its way out of Herald: sees that what it set off goes on.
   void leave() {
     memory::fence_after_atomic();
-    if ((notices().ready | notices().sleepers | notices().unfinished) != 0) [[unlikely]]
+    const board& shared = notices();
+    if ((shared.ready | shared.sleepers | shared.unfinished) != 0) [[unlikely]]
       hand_over();
   }
 

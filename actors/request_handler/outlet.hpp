@@ -48,7 +48,7 @@ public:
   [[gnu::noinline]] void flush(operation& waiter);
 
   /// Drops one of an operation's holds. After the last one it belongs to its owner again.
-  void release(operation& target) {
+  [[gnu::always_inline]] void release(operation& target) {
     if (--target.holds != 0) return;
     if (target.reply_to != nullptr) return reply(target);
     target.done.store(true, std::memory_order_release);
@@ -79,7 +79,7 @@ private:
       add_spare();
     outgoing& frame = *spares_.back();
     frame.peer = to;
-    frame.header = header;
+    transport::assign(frame.header, header);
     frame.offset = 0;
     frame.way = way;
     frame.level = level;

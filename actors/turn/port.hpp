@@ -19,9 +19,9 @@ public:
 
   /// Runs the handler on this thread, if the actor's turn is free and no mail waits.
   bool lend(const Message& message) const {
-    return target_->lend([&] {
-      target_->count_lent();
-      handler_(*target_, &message);
+    return target_->lend([&message, target = target_, handler = handler_] {
+      target->count_lent();
+      handler(*target, &message);
     });
   }
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "api/mpi/boundary.hpp"
@@ -45,15 +45,17 @@ public:
     chunk* home = chunks_[(number & index_mask) / chunk_slots].load(std::memory_order_acquire);
     if (home == nullptr) return nullptr;
     slot& found = (*home)[number % chunk_slots];
-    return found.live.load(std::memory_order_acquire) == number && number != 0 ? &*found.object
+    return found.live.load(std::memory_order_acquire) == number && number != 0 ? &found.object
                                                                                : nullptr;
   }
 
   template <class... Arguments>
   entry add(Arguments&&... arguments) {
-    const std::uint32_t number = take_number();
-    slot& home = slot_at(number);
-    Object& object = home.object.emplace(std::forward<Arguments>(arguments)...);
+    slot& home =
+        private_ && spare_ != nullptr ? *std::exchange(spare_, spare_->next_spare) : take_locked();
+    const std::uint32_t number = home.number;
+    Object& object = *std::construct_at(&home.object, std::forward<Arguments>(arguments)...);
+    home.occupied = true;
     home.live.store(number, std::memory_order_release);
     return {reinterpret_cast<Handle>(std::uintptr_t{number}), object};
   }
@@ -64,20 +66,21 @@ public:
   }
 
   void remove(Handle handle) {
-    const auto number = static_cast<std::uint32_t>(number_in(handle));
-    disown(handle);
-    slot_at(number).object.reset();
-    const std::uint32_t next_use = (number + generation_step) | marker;
-    if (private_) [[likely]]
-      return give_back(next_use);
-    const std::scoped_lock lock(mutex_);
-    give_back(next_use);
+    slot& home = slot_at(number_in(handle));
+    home.live.store(0, std::memory_order_relaxed);
+    std::destroy_at(&home.object);
+    home.occupied = false;
+    home.number = (home.number + generation_step) | marker;
+    const std::unique_lock lock =
+        private_ ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
+    home.next_spare = std::exchange(spare_, &home);
   }
 
   /// Destroys every object. No other thread may be using the table.
   void clear() {
     for (std::size_t i = 0; i * chunk_slots < used_; ++i) delete chunks_[i].exchange(nullptr);
-    spare_ = used_ = 0;
+    spare_ = nullptr;
+    used_ = 0;
   }
 
 private:
@@ -87,9 +90,20 @@ private:
   static constexpr std::uint32_t chunk_slots = 512;
 
   struct slot {
+    slot() {} // NOLINT(modernize-use-equals-default): that would be deleted, for the union.
+    slot(const slot&) = delete;
+    slot& operator=(const slot&) = delete;
+    ~slot() {
+      if (occupied) std::destroy_at(&object);
+    }
+
     std::atomic<std::uint32_t> live{0}; ///< The valid handle, or 0.
-    std::uint32_t next_spare = 0;
-    std::optional<Object> object;
+    std::uint32_t number = 0;           ///< The handle of this use of the slot, or of its next.
+    slot* next_spare = nullptr;
+    bool occupied = false;
+    union {
+      Object object;
+    };
   };
   using chunk = std::array<slot, chunk_slots>;
 
@@ -98,28 +112,20 @@ private:
         std::memory_order_relaxed))[number % chunk_slots];
   }
 
-  void give_back(std::uint32_t number) {
-    slot_at(number).next_spare = std::exchange(spare_, number);
-  }
-
-  std::uint32_t take_number() {
-    if (private_ && spare_ != 0) [[likely]]
-      return std::exchange(spare_, slot_at(spare_).next_spare);
-    return take_number_locked();
-  }
-
-  [[gnu::noinline]] std::uint32_t take_number_locked() {
+  [[gnu::noinline]] slot& take_locked() {
     const std::scoped_lock lock(mutex_);
-    if (spare_ != 0) return std::exchange(spare_, slot_at(spare_).next_spare);
+    if (spare_ != nullptr) return *std::exchange(spare_, spare_->next_spare);
     if (used_ > index_mask) fail(MPI_ERR_NO_MEM, "all {} handles of this kind are in use", used_);
     if (used_ % chunk_slots == 0)
       chunks_[used_ / chunk_slots].store(new chunk, std::memory_order_release);
-    return marker | used_++;
+    slot& fresh = slot_at(used_);
+    fresh.number = marker | used_++;
+    return fresh;
   }
 
   bool private_ = false;
   std::uint32_t used_ = 0;
-  std::uint32_t spare_ = 0; ///< The last slot freed, with its next generation, or 0.
+  slot* spare_ = nullptr;
   std::mutex mutex_;
   std::array<std::atomic<chunk*>, generation_step / chunk_slots> chunks_{};
 };

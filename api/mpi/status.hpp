@@ -40,6 +40,9 @@ inline void set_status(MPI_Status* status, const actors::operation& done) {
   const bool cancelled = done.result == actors::outcome::cancelled;
   if (cancelled || done.is_send())
     return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, {0, cancelled});
+  if (done.failure != nullptr || done.result == actors::outcome::nothing_waiting) {
+    return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
+  }
   const bool moved_data = done.kind == action::receive || done.kind == action::receive_claimed;
   set_status(status, done.source, static_cast<int>(done.bits),
              {moved_data ? done.bytes_received() : done.size, 0});

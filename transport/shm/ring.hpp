@@ -117,7 +117,7 @@ public:
     target.bytes = static_cast<std::uint16_t>(place == area::cell ? bytes : bytes - 1);
     target.place = place;
     target.urgent = level == urgency::urgent;
-    target.header = header;
+    assign(target.header, header);
     target.mark.store(number + 1, std::memory_order_release);
     written_[0] = number + 1;
     // In a burst, the fence after each frame then waits for no other core.
