@@ -44,7 +44,9 @@ target_include_directories(mpi_abi
   PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_options(mpi_abi PRIVATE -fno-plt)
 target_link_libraries(mpi_abi PRIVATE herald)
-set_target_properties(mpi_abi PROPERTIES VERSION 1.0.0 SOVERSION 1)
+# Link-time optimisation would make the weak MPI_ names strong.
+set_target_properties(mpi_abi PROPERTIES
+  VERSION 1.0.0 SOVERSION 1 INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 
 add_library(Herald::herald ALIAS herald)
 add_library(Herald::mpi_abi ALIAS mpi_abi)

@@ -1,0 +1,76 @@
+find_package(Catch2 2.13 REQUIRED)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
+add_compile_options(-O1) # Tests take longer to optimise than to run.
+
+# Every test has a time limit.
+function(herald_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 180 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+endfunction()
+
+# The three lower layers, in one process. These also run under the sanitizers.
+add_executable(core_tests
+  memory/counter_page_test.cpp memory/layout_test.cpp memory/system_test.cpp
+  transport/ring_test.cpp transport/shm_test.cpp
+  actors/collective_test.cpp actors/failure_test.cpp actors/matching_test.cpp
+  actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
+  api/settings_test.cpp support/local_job.cpp)
+target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
+foreach(part memory transport turn matching protocol collective failure waiting settings)
+  herald_test(core.${part} core_tests [${part}])
+  set_tests_properties(core.${part} PROPERTIES
+    ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
+endforeach()
+
+# What users touch, as real jobs.
+add_library(job_main OBJECT support/job_main.cpp)
+add_executable(mpi_tests
+  api/mpi/collectives_test.cpp api/mpi/communicators_test.cpp api/mpi/datatypes_test.cpp
+  api/mpi/errors_test.cpp api/mpi/limits_test.cpp api/mpi/point_to_point_test.cpp
+  api/mpi/requests_test.cpp api/mpi/world.cpp)
+target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Threads::Threads)
+add_executable(cpp_tests api/cpp/interface_test.cpp)
+target_link_libraries(cpp_tests PRIVATE job_main Herald::herald Threads::Threads)
+add_executable(scenario api/tools/scenario.cpp)
+add_executable(hot_path api/mpi/hot_path.cpp)
+foreach(program scenario hot_path)
+  target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
+endforeach()
+
+add_executable(tool_tests
+  api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/mpiexec_test.cpp support/shell.cpp)
+target_link_libraries(tool_tests PRIVATE herald_setup nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
+target_compile_definitions(tool_tests PRIVATE
+  BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(tool_tests mpiexec herald_tool scenario heat)
+
+foreach(target job_main mpi_tests cpp_tests hot_path scenario)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+endforeach()
+
+set(launch $<TARGET_FILE:mpiexec> --tag-output)
+foreach(mode auto thread manual)
+  set(in_mode -x HERALD_PROGRESS=${mode})
+  foreach(ranks 1 2 3 7)
+    herald_test(mpi.${mode}.${ranks} ${launch} ${in_mode} -n ${ranks} $<TARGET_FILE:mpi_tests>)
+  endforeach()
+  herald_test(cpp.${mode} ${launch} ${in_mode} -n 3 $<TARGET_FILE:cpp_tests>)
+  herald_test(mpi.${mode}.flood ${launch} ${in_mode} -x HERALD_UNEXPECTED_BUDGET=16MiB
+              -n 3 $<TARGET_FILE:mpi_tests> [flood])
+endforeach()
+herald_test(mpi.no_launcher mpi_tests)
+herald_test(mpi.no_transports ${launch} -x HERALD_TRANSPORTS=^shm -n 1 $<TARGET_FILE:mpi_tests>)
+herald_test(mpi.no_spinning ${launch} -x HERALD_SPIN=0 -n 3 $<TARGET_FILE:mpi_tests>)
+herald_test(mpi.no_budget ${launch} -x HERALD_EAGER_LIMIT=0 -n 4 $<TARGET_FILE:mpi_tests> [collective])
+herald_test(mpi.pulls_refused ${launch} -x HERALD_LARGE_PATH=pull -n 2 $<TARGET_FILE:mpi_tests> [refused])
+foreach(path stream pull)
+  herald_test(mpi.huge.${path} ${launch} -x HERALD_LARGE_PATH=${path} -n 2 $<TARGET_FILE:mpi_tests> [huge])
+  set_tests_properties(mpi.huge.${path} PROPERTIES RUN_SERIAL ON)
+endforeach()
+herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
+herald_test(mpi.hot_path ${launch} -n 2 $<TARGET_FILE:hot_path>)
+herald_test(example.heat ${launch} -n 4 $<TARGET_FILE:heat>)
+herald_test(example.ring ${launch} -n 3 $<TARGET_FILE:ring>)
+foreach(part mpiexec herald install read_only_shm exports reference_header reference_binary hydra)
+  herald_test(tools.${part} tool_tests [${part}])
+endforeach()

@@ -25,7 +25,7 @@ void supervisor::receive(const stop_runtime& /*letter*/) {
 void supervisor::actor_ended(std::string_view name, std::string_view error) {
   if (!error.empty()) {
     actors_failed_.add();
-    if (log_) log_(fmt::format("the runtime stops, because its {} failed: {}", name, error));
+    if (log_) log_(fmt::format("the runtime stops, because its {} actor failed: {}", name, error));
     receive(stop_runtime{});
   }
   if (++ended_ + 1 == actors_.staff.size()) actors_.staff.back()({});

@@ -1,0 +1,111 @@
+#include <catch2/catch.hpp>
+
+#include "tests/support/local_job.hpp"
+
+namespace herald::test {
+namespace {
+
+TEST_CASE("what a peer sent before it stopped arrives, and what needs it fails", "[failure]") {
+  local_job job(3, {{"HERALD_PROGRESS", EACH_MODE}});
+  const bytes last_words = noise(100, 1);
+  bytes into(100);
+  bytes large(300'000);
+  const operation& pending_receive = job.receive(0, 1, 9, into);
+  const operation& pending_send = job.send(0, 1, 9, large);
+  const operation& from_anyone = job.receive(0, actors::any_source, 8, into);
+  job.catch_up(0, 1);
+  job.finish(job.send(1, 0, 1, last_words));
+  job[1].stop();
+
+  CHECK(job.finish(pending_receive) == outcome::peer_closed);
+  CHECK(pending_receive.failure->peer.index == 1);
+  CHECK(job.finish(pending_send) == outcome::peer_closed);
+  CHECK(job.finish(job.send(0, 1, 9, last_words)) == outcome::peer_closed);
+  CHECK(job.finish(job.receive(0, 1, 1, into)) == outcome::success);
+  CHECK((into == last_words));
+  job.finish(job.send(2, 0, 8, last_words));
+  CHECK(job.finish(from_anyone) == outcome::success);
+}
+
+TEST_CASE("a first message arrives though its sender has gone before it is noticed", "[failure]") {
+  local_job job(2, {{"HERALD_PROGRESS", "manual"}});
+  const bytes data = noise(100, 1);
+  bytes into(100);
+  CHECK(job.send(0, 1, 1, data).settled());
+  job[0].stop();
+  CHECK(job.finish(job.send(1, 0, 1, data)) == outcome::peer_closed);
+  CHECK(job.finish(job.receive(1, 0, 1, into)) == outcome::success);
+  CHECK((into == data));
+}
+
+TEST_CASE("a peer with no transport in common is unreachable", "[failure]") {
+  local_job job(2, {{"HERALD_PROGRESS", EACH_MODE}},
+                [](unsigned rank, actors::core_options& options) {
+                  if (rank == 1) options.transports.resize(1);
+                });
+  const operation& send = job.send(0, 1, 0, {});
+  CHECK(job.finish(send) == outcome::unreachable);
+  CHECK_THAT(send.failure->cause, Catch::Contains("no transport in common"));
+}
+
+/// Fails in a letter's handler, or in a lent one.
+class faulty_transport final : public transport::transport {
+public:
+  explicit faulty_transport(bool in_letter) : in_letter_(in_letter) {}
+
+  void open(herald::transport::host& /*owner*/) override {}
+  void connect(actors::peer_id /*peer*/, std::string_view /*address*/) override {
+    if (in_letter_) throw std::runtime_error("the wire melted");
+  }
+  herald::transport::post_result post(actors::peer_id /*to*/,
+                                      const herald::transport::frame_header& /*header*/,
+                                      const memory::buffer& /*payload*/, std::size_t /*offset*/,
+                                      herald::transport::urgency /*level*/) override {
+    throw std::runtime_error("the wire melted");
+  }
+  bool read(actors::peer_id /*from*/, std::uint64_t /*address*/,
+            std::span<std::byte> /*into*/) override {
+    return false;
+  }
+  std::size_t poll() override { return 0; }
+  void on_readable(int /*fd*/) override {}
+  void chase() override {}
+  void arm() override {}
+  void disarm() override {}
+
+private:
+  bool in_letter_;
+};
+
+TEST_CASE("when an actor fails, the supervisor says why and ends every wait", "[failure]") {
+  const bool in_letter = GENERATE(true, false);
+  std::string log;
+  local_job job(1, {{"HERALD_PROGRESS", EACH_MODE}}, [&](unsigned, actors::core_options& options) {
+    options.transports[0].mechanism = std::make_unique<faulty_transport>(in_letter);
+    options.log = [&](std::string_view line) { log = line; };
+  });
+  const operation& probe = job.look(0, 0, 1, action::probe);
+  bool settled = true;
+  std::jthread waiter([&] { settled = job[0].wait([&] { return probe.settled(); }); });
+  job.send(0, 0, 0, {});
+  waiter.join();
+  CHECK_FALSE(settled);
+  CHECK(job[0].halted());
+  CHECK(log == "the runtime stops, because its self actor failed: the wire melted");
+}
+
+TEST_CASE("stopping a runtime wakes all that wait in it", "[failure]") {
+  local_job job(1, {{"HERALD_PROGRESS", EACH_MODE}, {"HERALD_SPIN", "0"}});
+  std::atomic<int> woken = 0;
+  std::array<std::jthread, 3> waiters;
+  for (std::jthread& each : waiters) {
+    each = std::jthread([&] { woken += job[0].wait([] { return false; }) ? 0 : 1; });
+  }
+  job.catch_up(0, 0);
+  job[0].stop();
+  for (std::jthread& each : waiters) each.join();
+  CHECK(woken == 3);
+}
+
+} // namespace
+} // namespace herald::test

@@ -1,0 +1,118 @@
+// Sleeping and waking. A lost wake-up shows as a hang, which the test's time limit ends.
+
+#include <catch2/catch.hpp>
+
+#include "tests/support/local_job.hpp"
+
+namespace herald::test {
+namespace {
+
+/// Bounces messages of all sizes off the other rank, pausing at random so that it may fall asleep.
+int bounce(actors::core& core, unsigned lane, int rounds) {
+  const actors::communicator world = core.world();
+  dice sizes(lane);
+  dice pauses(lane + 100 * static_cast<unsigned>(world.rank + 1));
+  int correct = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const bytes data = noise(sizes.one_in(20) ? sizes.below(150'000) : sizes.below(100), lane);
+    bytes into(data.size());
+    operation work;
+    if (sizes.below(2) == static_cast<unsigned>(world.rank)) {
+      work.kind = pauses.one_in(4) ? action::send_synchronous : action::send;
+      work.data = memory::buffer::of(data.data(), data.size());
+      world.aim(work, 1 - world.rank, lane);
+    } else {
+      work.kind = action::receive;
+      work.data = {into.data(), into.size()};
+      world.expect(work, 1 - world.rank, lane, 0);
+    }
+    if (pauses.one_in(10)) std::this_thread::sleep_for(std::chrono::microseconds(pauses.below(60)));
+    core.start(work);
+    if (pauses.one_in(10)) std::this_thread::yield();
+    core.wait([&] { return work.settled(); });
+    if (work.result == outcome::success && (work.is_send() || into == data)) ++correct;
+  }
+  return correct;
+}
+
+TEST_CASE("no wake-up is lost among threads that keep falling asleep", "[waiting]") {
+  const std::string mode = EACH_MODE;
+  const std::string spin = GENERATE("0", "5us");
+  const unsigned lanes = GENERATE(1U, 4U);
+  CAPTURE(mode, spin, lanes);
+  constexpr int rounds = 2000;
+  const local_job job(2, {{"HERALD_PROGRESS", mode},
+                          {"HERALD_SPIN", spin},
+                          {"HERALD_TAKEOVER", "20us"},
+                          {"HERALD_SHM_WIDE_BUDGET", "0"},
+                          {"HERALD_UNEXPECTED_BUDGET", "64K"}});
+  std::atomic<int> correct = 0;
+  std::vector<std::jthread> threads;
+  for (unsigned lane = 0; lane < lanes; ++lane) {
+    for (const int rank : {0, 1})
+      threads.emplace_back([&, rank, lane] { correct += bounce(job[rank], lane, rounds); });
+  }
+  threads.clear();
+  CHECK(correct == 2 * rounds * static_cast<int>(lanes));
+}
+
+TEST_CASE("transfers finish while no caller is inside Herald", "[waiting]") {
+  local_job job(2, {{"HERALD_PROGRESS", GENERATE("auto", "thread")},
+                    {"HERALD_LARGE_PATH", GENERATE("stream", "pull")}});
+  const bytes data = noise(3 << 20, 1);
+  bytes into(data.size());
+  const bytes small(8);
+  std::vector<const operation*> all{&job.receive(1, 0, 1, into), &job.send(0, 1, 1, data)};
+  for (int i = 0; i < 3000; ++i)
+    all.push_back(&job.send(0, 1, 2, small)); // More than a ring holds.
+  for (const operation* each : all) {
+    while (!each->settled()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  CHECK((into == data));
+}
+
+TEST_CASE("in manual mode nothing moves without a caller", "[waiting]") {
+  local_job job(2, {{"HERALD_PROGRESS", "manual"}});
+  bytes data(8);
+  const operation& receive = job.receive(1, 0, 1, data);
+  job.send(0, 1, 1, data);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  CHECK_FALSE(receive.settled());
+  CHECK(job.finish(receive) == outcome::success);
+}
+
+TEST_CASE("a waiter with nothing to do sleeps once, until its deadline", "[waiting]") {
+  const local_job job(1, {{"HERALD_PROGRESS", GENERATE("auto", "manual")}, {"HERALD_SPIN", "0"}});
+  const actors::time_point deadline =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+  CHECK_FALSE(job[0].wait([] { return false; }, deadline));
+  CHECK(std::chrono::steady_clock::now() >= deadline);
+  CHECK(local_job::count("progress_engine", "sleeps") == 1);
+}
+
+TEST_CASE("in thread mode callers only send mail", "[waiting]") {
+  local_job job(1, {{"HERALD_PROGRESS", "thread"}});
+  job.finish(job.look(0, 0, 0, action::try_probe));
+  CHECK(local_job::count("request_handler", "messages_mailed") == 1);
+  CHECK(local_job::count("request_handler", "messages_lent") == 0);
+}
+
+TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host never spins",
+          "[waiting]") {
+  using advice = actors::patience::advice;
+  actors::time_point now;
+  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  const bool crowded = GENERATE(false, true);
+  actors::patience pace(time, std::chrono::microseconds(200));
+  std::vector<advice> phases;
+  for (; phases.empty() || phases.back() != advice::sleep; now += std::chrono::nanoseconds(50)) {
+    const advice next = pace.next(crowded);
+    if (phases.empty() || phases.back() != next) phases.push_back(next);
+  }
+  CHECK(phases == (crowded
+                       ? std::vector{advice::yield, advice::sleep}
+                       : std::vector{advice::spin, advice::chase, advice::yield, advice::sleep}));
+}
+
+} // namespace
+} // namespace herald::test

@@ -1,0 +1,133 @@
+#include "tests/api/mpi/world.hpp"
+
+namespace herald::test {
+namespace {
+
+struct errors_returned : fresh_comm {
+  errors_returned() {
+    for (MPI_Comm each : {comm, MPI_COMM_SELF}) MPI_Comm_set_errhandler(each, MPI_ERRORS_RETURN);
+  }
+  errors_returned(const errors_returned&) = delete;
+  errors_returned& operator=(const errors_returned&) = delete;
+  ~errors_returned() { MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL); }
+
+  int value = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
+void expect(int code, int error_class, const std::string& words) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int number = 0;
+  MPI_Error_string(code, text.data(), &number);
+  CHECK_THAT(text.data(), Catch::Contains(words));
+  MPI_Error_class(code, &number);
+  CHECK(number == error_class);
+}
+
+TEST_CASE_METHOD(errors_returned, "a bad argument gets its class, and a message that names it") {
+  expect(MPI_Send(&value, 1, MPI_INT, size, 0, comm), MPI_ERR_RANK,
+         "MPI_Send: dest is " + std::to_string(size));
+  expect(MPI_Isend(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request), MPI_ERR_RANK,
+         "MPI_Isend: dest is -1");
+  expect(MPI_Irecv(&value, 1, MPI_INT, -7, 0, comm, &request), MPI_ERR_RANK,
+         "MPI_Irecv: source is -7");
+  expect(MPI_Ssend(&value, 1, MPI_INT, 0, MPI_ANY_TAG, comm), MPI_ERR_TAG, "MPI_Ssend: tag is -2");
+  expect(MPI_Probe(0, -9, comm, MPI_STATUS_IGNORE), MPI_ERR_TAG, "MPI_Probe: tag is -9");
+  expect(MPI_Send(&value, -1, MPI_INT, 0, 0, comm), MPI_ERR_COUNT, "MPI_Send: count is -1");
+  expect(MPI_Send_c(&value, INT64_MAX, MPI_INT, 0, 0, comm), MPI_ERR_COUNT, "MPI_Send_c: count is");
+  expect(MPI_Send(nullptr, 1, MPI_INT, 0, 0, comm), MPI_ERR_BUFFER, "buf is a null pointer");
+  expect(MPI_Send(&value, 1, MPI_DATATYPE_NULL, 0, 0, comm), MPI_ERR_TYPE,
+         "datatype is MPI_DATATYPE_NULL");
+  expect(MPI_Barrier(MPI_COMM_NULL), MPI_ERR_COMM, "MPI_Barrier: comm is MPI_COMM_NULL");
+  expect(MPI_Barrier(nullptr), MPI_ERR_COMM, "never a valid handle");
+  expect(MPI_Isend(&value, 1, MPI_INT, 0, 0, comm, nullptr), MPI_ERR_ARG,
+         "request is a null pointer");
+  expect(MPI_Bcast(&value, 1, MPI_INT, size, comm), MPI_ERR_ROOT, "MPI_Bcast: root is");
+  expect(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_BOR, comm), MPI_ERR_OP,
+         "not defined on MPI_FLOAT");
+  expect(MPI_Allreduce(&value, &value, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER, "MPI_IN_PLACE");
+  expect(MPI_Bsend(&value, 1, MPI_INT, 0, 0, comm), MPI_ERR_BUFFER, "no buffer is attached");
+  MPI_Comm_attach_buffer(comm, &value, 3);
+  expect(MPI_Bsend(&rank, 1, MPI_INT, 0, 0, comm), MPI_ERR_BUFFER, "has no room");
+  CHECK(request == MPI_REQUEST_NULL);
+}
+
+TEST_CASE_METHOD(errors_returned, "a freed handle is caught, even once its slot is in use again") {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(1, MPI_INT, &type);
+  expect(MPI_Send(&value, 1, type, 0, 0, comm), MPI_ERR_TYPE, "has not been committed");
+  MPI_Datatype stale_type = type;
+  MPI_Type_free(&type);
+  MPI_Type_contiguous(1, MPI_INT, &type);
+  expect(MPI_Type_commit(&stale_type), MPI_ERR_TYPE, "MPI_Type_commit: datatype has been freed");
+  MPI_Type_free(&type);
+
+  MPI_Comm stale_comm = fresh_comm().comm;
+  const fresh_comm successor;
+  expect(MPI_Comm_rank(stale_comm, &value), MPI_ERR_COMM, "comm has been freed");
+
+  MPI_Irecv(&value, 1, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
+  expect(MPI_Start(&request), MPI_ERR_REQUEST, "not persistent");
+  std::array<MPI_Request, 2> stale{MPI_REQUEST_NULL, request};
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  expect(MPI_Waitall(2, stale.data(), MPI_STATUSES_IGNORE), MPI_ERR_REQUEST,
+         "array_of_requests[1] has been freed");
+}
+
+TEST_CASE_METHOD(errors_returned, "a truncated receive is an error, and stays within its buffer") {
+  const int count = GENERATE(4, 10'000, 200'000);
+  const std::vector<int> data = series(count, 0);
+  std::vector<int> expected = series(count / 2, 0);
+  expected.resize(data.size(), -1);
+  std::vector<int> into = blank(count);
+  std::array<MPI_Request, 2> requests{};
+  std::array<MPI_Status, 2> statuses{};
+  MPI_Isend(data.data(), count, MPI_INT, next, 0, comm, requests.data());
+  MPI_Irecv(into.data(), count / 2, MPI_INT, previous, 0, comm, &requests[1]);
+  expect(MPI_Waitall(2, requests.data(), statuses.data()), MPI_ERR_IN_STATUS,
+         "does not fit a buffer");
+  CHECK((statuses[0].MPI_ERROR == MPI_SUCCESS && statuses[1].MPI_ERROR == MPI_ERR_TRUNCATE));
+  CHECK((into == expected));
+
+  MPI_Isend(data.data(), count, MPI_INT, next, 0, comm, &request);
+  MPI_Barrier(comm);
+  expect(MPI_Recv(into.data(), count / 2, MPI_INT, previous, 0, comm, MPI_STATUS_IGNORE),
+         MPI_ERR_TRUNCATE, "MPI_Recv: a message of");
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK((into == expected));
+}
+
+TEST_CASE_METHOD(errors_returned, "a function that is not built says so") {
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_File file = MPI_FILE_NULL;
+  expect(MPI_Win_create(&value, 4, 4, MPI_INFO_NULL, comm, &window), MPI_ERR_UNSUPPORTED_OPERATION,
+         "MPI_Win_create");
+  expect(MPI_File_open(world, "x", MPI_MODE_RDONLY, MPI_INFO_NULL, &file),
+         MPI_ERR_UNSUPPORTED_OPERATION, "MPI_File_open");
+}
+
+std::vector<std::pair<MPI_Comm, int>> calls;
+
+void record_call(MPI_Comm* where, int* code, ...) {
+  calls.emplace_back(*where, *code);
+}
+
+MPI_TEST("a user's handler is inherited, and outlives its handle") {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(record_call, &handler);
+  MPI_Comm_set_errhandler(comm, handler);
+  MPI_Errhandler original = handler;
+  MPI_Errhandler_free(&handler);
+  MPI_Comm child = MPI_COMM_NULL;
+  MPI_Comm_dup(comm, &child);
+  CHECK(MPI_Send(nullptr, 0, MPI_INT, -9, 0, child) == MPI_ERR_RANK);
+  MPI_Comm_call_errhandler(comm, MPI_ERR_OTHER);
+  CHECK(calls == decltype(calls){{child, MPI_ERR_RANK}, {comm, MPI_ERR_OTHER}});
+  MPI_Comm_get_errhandler(child, &handler);
+  CHECK(handler == original);
+  MPI_Errhandler_free(&handler);
+  MPI_Comm_free(&child);
+}
+
+} // namespace
+} // namespace herald::test

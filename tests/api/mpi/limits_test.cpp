@@ -1,0 +1,94 @@
+// Tests that need a job of their own.
+
+#include <fstream>
+
+#include "tests/api/mpi/world.hpp"
+#include "tests/support/seccomp.hpp"
+
+namespace herald::test {
+namespace {
+
+long kibibytes(const char* file, const std::string& key) {
+  std::ifstream lines(file);
+  long value = -1;
+  for (std::string word; lines >> word && value < 0;) {
+    if (word == key) lines >> value;
+  }
+  REQUIRE(value >= 0);
+  return value;
+}
+
+MPI_TEST("a message of over 4 GiB arrives whole", "[.huge]") {
+  long available = kibibytes("/proc/meminfo", "MemAvailable:");
+  MPI_Bcast(&available, 1, MPI_LONG, 0, comm);
+  if (available < 10 << 20) {
+    WARN("SKIPPED: this needs 10 GiB of free memory.");
+    return;
+  }
+  constexpr std::size_t words = (std::size_t{1} << 29) + 1001;
+  constexpr MPI_Count bytes = words * 8;
+  const auto data = std::make_unique_for_overwrite<std::uint64_t[]>(words);
+  if (rank == 0) {
+    std::iota(data.get(), data.get() + words, 1);
+    MPI_Send_c(data.get(), bytes, MPI_BYTE, 1, 0, comm);
+    return;
+  }
+  MPI_Status status;
+  MPI_Recv_c(data.get(), bytes, MPI_BYTE, 0, 0, comm, &status);
+  MPI_Count count = 0;
+  MPI_Get_count_c(&status, MPI_BYTE, &count);
+  CHECK(count == bytes);
+  CHECK(count_in(status, MPI_BYTE) == MPI_UNDEFINED);
+  std::size_t right = 0;
+  while (right < words && data[right] == right + 1) ++right;
+  CHECK(right == words);
+}
+
+MPI_TEST("a flood at a rank that waits for something else stays within a 16 MiB budget",
+         "[.flood]") {
+  constexpr int messages = 200'000; // 200 MB of them.
+  std::vector<int> data = blank(250);
+  if (rank == 1) {
+    for (data[0] = 0; data[0] < messages; ++data[0])
+      MPI_Send(data.data(), 250, MPI_INT, 0, 0, comm);
+  } else if (rank == 2) {
+    ::sleep(1);
+    MPI_Send(nullptr, 0, MPI_INT, 0, 1, comm);
+  } else {
+    const long before = kibibytes("/proc/self/status", "VmHWM:");
+    MPI_Recv(nullptr, 0, MPI_INT, 2, 1, comm, MPI_STATUS_IGNORE);
+    int in_order = 0;
+    for (int i = 0; i < messages; ++i) {
+      MPI_Recv(data.data(), 250, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
+      in_order += data[0] == i ? 1 : 0;
+    }
+    CHECK(in_order == messages);
+    CHECK(kibibytes("/proc/self/status", "VmHWM:") - before < 18 << 10);
+  }
+}
+
+MPI_TEST("large messages arrive when the kernel refuses cross-memory attach", "[.refused]") {
+  REQUIRE(filter_system_calls(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW,
+                              true));
+  for (int round = 0; round < 3; ++round) {
+    std::vector<int> data = series(1 << 20, rank);
+    MPI_Sendrecv_replace(data.data(), 1 << 20, MPI_INT, next, 0, previous, 0, comm,
+                         MPI_STATUS_IGNORE);
+    CHECK((data == series(1 << 20, previous)));
+  }
+}
+
+MPI_TEST("an idle rank that has talked to all others holds under 16 MiB", "[.idle]") {
+  std::vector<int> all = series(size, 0);
+  MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, all.data(), 1, MPI_INT, comm);
+  MPI_Barrier(comm);
+  // Each ring that it writes is its own, in full, whether it has touched the pages or not.
+  constexpr long ring_kibibytes = 84;
+  const long own = kibibytes("/proc/self/status", "RssAnon:") + (size - 1) * ring_kibibytes;
+  const long shared = kibibytes("/proc/self/status", "RssShmem:");
+  CHECK(own + shared < 16 << 10);
+  if (rank == 0) WARN("Rank 0 holds " << own << " KiB of its own.");
+}
+
+} // namespace
+} // namespace herald::test

@@ -1,0 +1,44 @@
+#include "api/settings/settings.hpp"
+
+#include <catch2/catch.hpp>
+
+namespace herald::config {
+namespace {
+
+using Catch::Contains;
+
+TEST_CASE("values are read as people type them", "[settings]") {
+  const configuration values = load({{"HERALD_PROGRESS", " Thread\r"},
+                                     {"HERALD_EAGER_LIMIT", "2 kib"},
+                                     {"HERALD_SPIN", "3ms"},
+                                     {"HERALD_TRANSPORTS", "^verbs, tcp"},
+                                     {"HERALD_SHM_CROSS_MEMORY", "No"}})
+                                   .values;
+  CHECK(values.progress.mode == actors::progress_mode::thread);
+  CHECK(values.protocol.eager_limit_bytes == 2048);
+  CHECK(values.progress.spin == std::chrono::milliseconds(3));
+  CHECK(values.transports.allows("shm"));
+  CHECK_FALSE(values.transports.allows("tcp"));
+  CHECK_FALSE(values.shm.cross_memory);
+}
+
+TEST_CASE("a bad value is refused with what would be accepted", "[settings]") {
+  const auto [name, value, accepted] = GENERATE(table<std::string, std::string, std::string>({
+      {"HERALD_PROGRESS", "fast", "one of auto, thread, manual"},
+      {"HERALD_EAGER_LIMIT", "1G", "up to 16777215 bytes"},
+      {"HERALD_UNEXPECTED_BUDGET", "99999999999999999999", "such as 4096"},
+      {"HERALD_MAX_ENVELOPES", "-1", "not negative"},
+      {"HERALD_SPIN", "5", "ns, us, ms or s"},
+      {"HERALD_TRANSPORTS", "shm,", "self, shm, tcp, verbs"},
+  }));
+  CHECK_THROWS_WITH(load({{name, value}}),
+                    Contains(name) && Contains('"' + value + '"') && Contains(accepted));
+}
+
+TEST_CASE("a misspelt name in code is an error that suggests the nearest", "[settings]") {
+  CHECK_THROWS_WITH(load({{"HERALD_TRANSPORT", "shm"}}),
+                    Contains("did you mean HERALD_TRANSPORTS?"));
+}
+
+} // namespace
+} // namespace herald::config

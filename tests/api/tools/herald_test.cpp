@@ -1,0 +1,60 @@
+#include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
+
+#include "api/settings/settings.hpp"
+#include "tests/support/shell.hpp"
+
+namespace herald::test {
+namespace {
+
+using Catch::Contains;
+
+TEST_CASE("herald info and the manual describe every setting", "[herald]") {
+  const std::string pretty = shell("herald info").out;
+  const std::string manual = shell("cat $SOURCE/docs/settings.md").out;
+  for (const config::setting& each : config::all_settings()) {
+    const std::string name(each.name);
+    const std::string value(each.default_value);
+    CHECK_THAT(pretty, Contains((name + "=").append(value)));
+    CHECK_THAT(manual, Contains(("| `" + name + "` | `").append(value) + "` |"));
+  }
+}
+
+TEST_CASE("herald info gives values, topology and transports as JSON", "[herald]") {
+  const auto facts =
+      nlohmann::json::parse(shell("HERALD_TRANSPORTS=^shm herald info --format json").out);
+  CHECK(facts["settings"]["transports"][0]["value"] == "^shm");
+  CHECK(facts["topology"]["levels"].back()["type"] == "PU");
+  CHECK(facts["transports"][1]["name"] == "shm");
+  CHECK(facts["transports"][1]["usable"] == false);
+  CHECK(facts["transports"][1]["reason"] == "left out by HERALD_TRANSPORTS");
+}
+
+TEST_CASE("a misspelt variable gets one warning, and a bad value an error", "[herald]") {
+  const finished misspelt = shell("HERALD_PROGRES=thread mpiexec -n 3 scenario");
+  CHECK(misspelt.status == 0);
+  CHECK(misspelt.error ==
+        "herald: warning: HERALD_PROGRES is not a setting; did you mean HERALD_PROGRESS?\n");
+  for (const std::string program : {"herald info", "scenario"}) {
+    const finished bad = shell("HERALD_PROGRESS=fast " + program);
+    CHECK(bad.status != 0);
+    CHECK_THAT(bad.error, Contains("must be one of auto, thread, manual"));
+  }
+}
+
+TEST_CASE("an installation builds and runs programs after it has been moved", "[install]") {
+  const finished job = shell(R"sh(set -e
+    cmake --install "$BUILD" --prefix first >/dev/null; mv first 'new home'; bin="$PWD/new home/bin"
+    "$bin/mpicc" -c "$SOURCE/api/examples/heat.c" -Werror; "$bin/mpicc" heat.o -lm -o heat
+    "$bin/mpiexec" -n 2 ./heat
+    eval "$("$bin/mpicxx" -show -std=c++20 "$SOURCE/api/examples/ring.cpp" -o ring)"
+    "$bin/mpirun" -n 2 ./ring
+    ldd heat | grep -c 'new home/lib'
+    echo '#include <mpi-ext.h>' | "$bin/mpicc" -std=c89 -pedantic -Werror -x c -fsyntax-only -)sh");
+  CHECK(job.error.empty());
+  CHECK_THAT(job.out, Contains("2 ranks") && Contains("sum 100000: correct\n2\n"));
+  CHECK(job.status == 0);
+}
+
+} // namespace
+} // namespace herald::test

@@ -1,0 +1,34 @@
+// scenario NAME: rank 1 misbehaves in the named way, while the others wait for it.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include <mpi.h>
+
+int main(int argc, char** argv) {
+  const std::string_view name = argc > 1 ? argv[1] : "";
+  int rank = 0;
+  if (name == "early") MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) {
+    if (name == "abort") std::printf("last words\n");
+    if (name == "abort") MPI_Abort(MPI_COMM_WORLD, 42);
+    if (name == "abort256") MPI_Abort(MPI_COMM_WORLD, 256);
+    if (name == "crash") std::raise(SIGSEGV);
+    if (name == "exit") std::exit(7);
+    if (name == "unfinalized") return 0;
+    if (name == "bad_rank") MPI_Send(&rank, 1, MPI_INT, 99, 0, MPI_COMM_WORLD);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Finalize();
+  if (name != "late") return 0;
+  if (rank == 1) return 5;
+  ::usleep(200'000);
+  std::printf("results\n");
+}

@@ -1,0 +1,91 @@
+#include "transport/shm/ring.hpp"
+
+#include <deque>
+
+#include <catch2/catch.hpp>
+
+#include "tests/support/data.hpp"
+
+namespace herald::test {
+namespace {
+
+using namespace transport;
+
+struct channel {
+  std::unique_ptr<shm::ring> memory = std::make_unique<shm::ring>();
+  shm::ring_writer writer{*memory};
+  shm::ring_reader reader{*memory};
+
+  bool write() { return writer.write({}, {}, 0, urgency::relaxed).done; }
+  bool read() {
+    reader.read([](auto&&...) { return true; });
+    return reader.return_room();
+  }
+};
+
+TEST_CASE("a ring gives back what it was given, and has room whenever it is empty", "[transport]") {
+  const unsigned seed = GENERATE(range(0U, 10U));
+  CAPTURE(seed);
+  dice random(seed);
+  const bytes data = noise(1 << 20, seed);
+  channel ring;
+  std::deque<std::span<const std::byte>> model;
+  std::uint64_t written = 0;
+  std::uint64_t read = 0;
+  for (int step = 0; step < 4000; ++step) {
+    if (seed % 2 == 1 && step == 500) ring.writer.widen();
+    if (random.below(100) < (step / 700 % 2 == 0 ? 80U : 20U)) {
+      const auto payload = memory::buffer::of(&data[random.below(64)],
+                                              random.below(std::size_t{2} << random.below(19)));
+      const post_result result = ring.writer.write({written}, payload, 0, urgency::relaxed);
+      REQUIRE((result.done || !model.empty()));
+      if (!result.done) continue;
+      REQUIRE(result.bytes >= std::min(payload.size, whole_payload_bytes));
+      model.emplace_back(payload.base, result.bytes);
+      ++written;
+      continue;
+    }
+    REQUIRE(ring.reader.has_frame() == !model.empty());
+    if (model.empty()) continue;
+    const bool taken = ring.reader.read([&](const frame_header& header, auto payload) {
+      REQUIRE(header[0] == read);
+      REQUIRE(std::ranges::equal(payload, model.front()));
+      return !random.one_in(10); // A refused frame comes again.
+    });
+    ring.reader.return_room();
+    if (!taken) continue;
+    model.pop_front();
+    ++read;
+  }
+}
+
+TEST_CASE("a sleeping reader is rung once, and an awake one never", "[transport]") {
+  channel ring;
+  ring.write();
+  CHECK_FALSE(ring.writer.must_wake_reader());
+  ring.reader.sleep();
+  ring.write();
+  CHECK(ring.writer.must_wake_reader());
+  ring.write();
+  CHECK_FALSE(ring.writer.must_wake_reader());
+}
+
+TEST_CASE("a writer that sleeps on a full ring is rung when room comes back", "[transport]") {
+  channel ring;
+  std::uint32_t frames = 0;
+  while (ring.write()) ++frames;
+  CHECK(frames == shm::cell_count);
+  ring.writer.sleep();
+  while (!ring.read()) REQUIRE(ring.reader.has_frame());
+  CHECK(ring.write());
+}
+
+TEST_CASE("a cell that overstates its payload is refused", "[transport]") {
+  channel ring;
+  ring.write();
+  ring.memory->cells[0].bytes = 33;
+  CHECK_THROWS_WITH(ring.read(), Catch::Contains("corrupt"));
+}
+
+} // namespace
+} // namespace herald::test
