@@ -10,10 +10,8 @@ using time_point = std::chrono::steady_clock::time_point;
 inline constexpr time_point never = time_point::max();
 
 /// Where the core reads the time. Tests and simulations bring their own.
-using clock_function = time_point (*)(void* context);
-
 struct clock {
-  clock_function read = [](void*) { return std::chrono::steady_clock::now(); };
+  time_point (*read)(void* context) = [](void*) { return std::chrono::steady_clock::now(); };
   void* context = nullptr;
 
   time_point now() const { return read(context); }

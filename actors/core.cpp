@@ -56,6 +56,7 @@ void core::stop() {
     wait([&] { return flush.settled(); }, clock_.now() + stop_timeout_);
     actors_.supervisor.stop({});
     wait([&] { return halted(); });
+    engine_.watches().wake_background_after({}); // In case the supervisor itself has failed.
     if (background_.joinable()) background_.join();
   });
 }

@@ -64,7 +64,7 @@ public:
   /// Runs a collective's schedule to its end. Returns false if the runtime halted first.
   bool perform(schedule& plan);
 
-  /// Makes progress until `done` holds, the deadline passes or the runtime halts. Returns `done()`.
+  /// Makes progress until `done` holds, which returns true, or the deadline or the runtime's end.
   template <class Test>
   bool wait(const Test& done, time_point deadline = never) {
     if (!done()) return engine_.wait(done, deadline);

@@ -26,7 +26,7 @@ struct core_options {
   protocol_options protocol;
 
   /// How long `stop` lets frames that are still queued go out.
-  duration stop_timeout = std::chrono::seconds(5);
+  duration stop_timeout{};
 
   std::vector<offered_transport> transports; ///< In order of preference.
   clock time;

@@ -16,7 +16,8 @@ constexpr unsigned steps_per_deadline_check = 16;
 
 void progress_engine::submit_mail(actor& target, const mail& item) {
   while (!target.push(item)) {
-    if (!wait([&] { return target.has_room(); })) return;
+    wait([&] { return target.has_room(); });
+    if (notices().halted) return;
   }
   if (callers_lend()) return target.knock();
   target.schedule();
@@ -24,7 +25,8 @@ void progress_engine::submit_mail(actor& target, const mail& item) {
 }
 
 bool progress_engine::wait(condition done, time_point deadline) {
-  if (!done()) {
+  bool finished = done(); // Once seen, it counts, though another thread may undo it.
+  if (!finished) {
     if (callers_lend()) {
       start_spinning(false);
     } else {
@@ -33,7 +35,8 @@ bool progress_engine::wait(condition done, time_point deadline) {
     patience pace(clock_, options_.spin);
     for (unsigned steps = 1; !notices().halted; ++steps) {
       const bool worked = callers_lend() && step();
-      if (done()) break;
+      finished = done();
+      if (finished) break;
       bool slept = false;
       if (worked) {
         pace.reset();
@@ -48,7 +51,7 @@ bool progress_engine::wait(condition done, time_point deadline) {
     if (callers_lend()) stop_spinning();
   }
   leave();
-  return done();
+  return finished || done();
 }
 
 void progress_engine::poll() {
@@ -106,7 +109,7 @@ void progress_engine::hand_over() {
   if (!callers_lend()) {
     if (shared.ready != 0 && background_asleep_ && background_asleep_.exchange(false))
       watches_.ring();
-    return;
+    return wake_sleepers(sleepers::whom::finished);
   }
   for (int round = 0; round < max_parting_rounds && shared.ready != 0; ++round) run_ready();
   if (shared.ready != 0 && shared.spinners == 0) watches_.ring();

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <chrono>
-
 #include "actors/clock.hpp"
 
 namespace herald::actors {
@@ -14,13 +12,13 @@ enum class progress_mode {
 };
 
 struct progress_options {
-  progress_mode mode = progress_mode::automatic;
+  progress_mode mode{};
 
   /// How long a waiter looks for work before it sleeps.
-  duration spin = std::chrono::microseconds(200);
+  duration spin{};
 
   /// How long unfinished transfers wait for a caller before the runtime's thread takes them on.
-  duration takeover = std::chrono::milliseconds(1);
+  duration takeover{};
 };
 
 } // namespace herald::actors

@@ -1,11 +1,35 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 
 #include "actors/clock.hpp"
 
 namespace herald::actors {
+
+/// Yielding is the cheapest way to hand over between threads that are all waiting for each other.
+/// But a thread that computes keeps the processor for its whole time slice, where a sleeper would
+/// be woken at once. So after a slow yield, a runtime's threads do without for a while.
+class yield_guard {
+public:
+  bool allows(time_point now) const { return now >= barred_until_.load(std::memory_order_relaxed); }
+
+  void note_yield(time_point start, time_point end) {
+    if (end - start < slow_yield) return;
+    barred_until_.store(end + std::min(bar_factor * (end - start), max_bar),
+                        std::memory_order_relaxed);
+  }
+
+private:
+  static constexpr duration slow_yield = std::chrono::microseconds(500);
+
+  /// Trying again then wastes at most a fiftieth of the time.
+  static constexpr int bar_factor = 50;
+  static constexpr duration max_bar = std::chrono::milliseconds(200);
+
+  std::atomic<time_point> barred_until_{};
+};
 
 /// Decides what a waiter does after each step that found no work.
 ///

@@ -72,10 +72,18 @@ bool progress_engine::idle(patience& pace, bool may_lend) {
     case patience::advice::chase:
       if (may_lend) chase();
       return true;
-    case patience::advice::yield: ::sched_yield(); return true;
+    case patience::advice::yield: return try_yield() || !crowded();
     case patience::advice::sleep: break;
   }
   return false;
+}
+
+bool progress_engine::try_yield() {
+  const time_point start = clock_.now();
+  if (!yields_.allows(start)) return false;
+  ::sched_yield();
+  yields_.note_yield(start, clock_.now());
+  return true;
 }
 
 /// Only a head start: arming chases too, so a refusal here loses nothing.

@@ -45,7 +45,8 @@ public:
     submit_mail(to.target(), to.wrap(message));
   }
 
-  /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns `done()`.
+  /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns whether
+  /// `done` held.
   [[gnu::noinline, gnu::flatten]] bool wait(condition done, time_point deadline = never);
 
   /// Makes one bounded step of progress, and never blocks.
@@ -71,6 +72,7 @@ private:
   bool step();
   [[gnu::noinline]] bool run_ready();
   bool crowded() const;
+  [[gnu::noinline]] bool try_yield();
   bool idle(patience& pace, bool may_lend);
   [[gnu::noinline]] void chase();
 
@@ -95,6 +97,7 @@ private:
   std::vector<port<poll_links>> polled_;
   watch_set watches_;
   sleepers sleepers_;
+  yield_guard yields_;
 
   std::atomic<bool> background_asleep_{false};
   std::atomic<bool> timer_set_{false};

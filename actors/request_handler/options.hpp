@@ -16,15 +16,15 @@ inline constexpr std::size_t max_eager_bytes = (1 << 24) - 1;
 
 struct protocol_options {
   /// Messages up to this size travel at once. Larger ones wait for their receive.
-  std::size_t eager_limit_bytes = 64 << 10;
+  std::size_t eager_limit_bytes = 0;
 
   /// The memory that unmatched eager messages may take at one receiver.
-  std::size_t unexpected_budget_bytes = 256 << 20;
+  std::size_t unexpected_budget_bytes = 0;
 
   /// How many unmatched envelopes without their payloads one receiver keeps.
-  std::size_t max_envelopes = 16 << 20;
+  std::size_t max_envelopes = 0;
 
-  large_path path = large_path::automatic;
+  large_path path{};
 };
 
 } // namespace herald::actors

@@ -25,8 +25,13 @@ void supervisor::receive(const stop_runtime& /*letter*/) {
 void supervisor::actor_ended(std::string_view name, std::string_view error) {
   if (!error.empty()) {
     actors_failed_.add();
-    if (log_) log_(fmt::format("the runtime stops, because its {} actor failed: {}", name, error));
     receive(stop_runtime{});
+    try {
+      if (log_)
+        log_(fmt::format("the runtime stops, because its {} actor failed: {}", name, error));
+    } catch (const std::exception&) {
+      // Memory may be what ran out, and the stop must go on.
+    }
   }
   if (++ended_ + 1 == actors_.staff.size()) actors_.staff.back()({});
 }

@@ -17,7 +17,6 @@ request* active(MPI_Request handle, const char* name, std::ptrdiff_t index) {
   return found.active ? &found : nullptr;
 }
 
-/// For conditions, which must not throw, and so come after every handle has been checked.
 bool is_pending(MPI_Request handle) {
   const request* found = requests.find(handle);
   return found != nullptr && !found->settled();
@@ -71,10 +70,10 @@ public:
   explicit batch(MPI_Status* statuses) : statuses_(statuses) {}
 
   template <class Handle>
-  void add(Handle& handle, std::ptrdiff_t index) {
+  void add(Handle& handle, request* done, std::ptrdiff_t index) {
     MPI_Status* status = statuses_ != MPI_STATUSES_IGNORE ? &statuses_[size_] : MPI_STATUS_IGNORE;
     ++size_;
-    request* done = active(handle, array_name, index);
+
     if (done == nullptr) return set_empty_status(status);
     try {
       complete(handle, *done, status);
@@ -117,24 +116,29 @@ class request_list {
 public:
   request_list(Handle* first, int count) : handles_(array_of(first, count, array_name)) {
     core();
-    for (std::size_t i = 0; i < handles_.size(); ++i) {
-      const request* each = at(static_cast<std::ptrdiff_t>(i));
-      any_active_ |= each != nullptr;
-      if (settled_ == i && (each == nullptr || each->settled())) ++settled_;
-    }
+    for (std::ptrdiff_t i = 0; i < std::ssize(handles_); ++i) any_active_ |= at(i) != nullptr;
   }
 
-  bool all_settled() {
-    while (settled_ < handles_.size() && !is_pending(handles_[settled_])) ++settled_;
-    return settled_ == handles_.size();
-  }
+  bool all_settled() const { return std::ranges::none_of(handles_, is_pending); }
 
   /// True also if there is nothing to wait for.
   bool any_settled() const { return !any_active_ || next_settled(0) != MPI_UNDEFINED; }
 
   void complete_all(MPI_Status* statuses) const {
     batch done(statuses);
-    for (Handle& handle : handles_) done.add(handle, &handle - handles_.data());
+    for (std::ptrdiff_t i = 0; i < std::ssize(handles_); ++i) done.add(handle_at(i), at(i), i);
+    done.finish();
+  }
+
+  /// Completes each request as it settles, which leaves little to do after the last one.
+  void wait_for_all(MPI_Status* statuses) const {
+    batch done(statuses);
+    for (Handle& handle : handles_) {
+      const std::ptrdiff_t index = &handle - handles_.data();
+      request* each = at(index);
+      if (each != nullptr && !each->settled()) wait_until([each] { return each->settled(); });
+      done.add(handle, each, index);
+    }
     done.finish();
   }
 
@@ -148,7 +152,7 @@ public:
     batch done(statuses);
     for (int i = next_settled(0); i != MPI_UNDEFINED; i = next_settled(i + 1)) {
       (&required(indices, "array_of_indices"))[done.size()] = i;
-      done.add(handle_at(i), i);
+      done.add(handle_at(i), at(i), i);
     }
     outcount = any_active_ ? done.size() : MPI_UNDEFINED;
     done.finish();
@@ -170,7 +174,6 @@ private:
 
   std::span<Handle> handles_;
   bool any_active_ = false;
-  std::size_t settled_ = 0; ///< The requests before this one have settled.
 };
 
 /// Makes a step of progress if `done` does not hold yet, and says whether it does then.
@@ -193,7 +196,7 @@ void test_one(Handle& handle, int* flag, MPI_Status* status) {
 
 template <class Handle>
 void test_all(int count, Handle* handles, int* flag, MPI_Status* statuses) {
-  request_list list(handles, count);
+  const request_list list(handles, count);
   int& done = required(flag, "flag");
   done = test([&] { return list.all_settled(); });
   if (done != 0) list.complete_all(statuses);
@@ -228,9 +231,7 @@ void test_some(int incount, Handle* handles, int* outcount, int* indices, MPI_St
 }
 
 [[gnu::flatten]] void Waitall(int count, MPI_Request handles[], MPI_Status* statuses) {
-  request_list list(handles, count);
-  wait_until([&] { return list.all_settled(); });
-  list.complete_all(statuses);
+  request_list(handles, count).wait_for_all(statuses);
 }
 
 void Waitany(int count, MPI_Request handles[], int* indx, MPI_Status* status) {

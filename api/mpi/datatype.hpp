@@ -69,7 +69,9 @@ struct typed_data {
 inline typed_data data_of(const void* base, MPI_Count count, MPI_Datatype handle,
                           const data_names& names = plain_data) {
   const std::size_t elements = count_of(count, names.count);
-  const datatype& type = type_of(handle, names.type);
+  // Programs pass no type with no data, and other libraries let them.
+  const datatype& type =
+      type_of(count == 0 && handle == MPI_DATATYPE_NULL ? MPI_BYTE : handle, names.type);
   if (!type.committed) [[unlikely]]
     fail(MPI_ERR_TYPE, "{} has not been committed", names.type);
   std::ptrdiff_t bytes = 0;

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <catch2/catch.hpp>
 
 #include "tests/support/local_job.hpp"
@@ -46,6 +48,21 @@ TEST_CASE("a peer with no transport in common is unreachable", "[failure]") {
   const operation& send = job.send(0, 1, 0, {});
   CHECK(job.finish(send) == outcome::unreachable);
   CHECK_THAT(send.failure->cause, Catch::Contains("no transport in common"));
+}
+
+TEST_CASE("a peer that could not be dialled is turned away, and not left waiting", "[failure]") {
+  local_job job(2, {{"HERALD_PROGRESS", "manual"}});
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit none{0, files.rlim_max};
+  const bytes large(300'000);
+  job.catch_up(0, 0); // The sanitizers open files when they first meet a type.
+  ::setrlimit(RLIMIT_NOFILE, &none);
+  const operation& send = job.send(0, 1, 0, large);
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  REQUIRE(job.finish(send) == outcome::peer_failed);
+  CHECK_THAT(send.failure->cause, Catch::Contains("Too many open files"));
+  CHECK(job.finish(job.send(1, 0, 0, large)) == outcome::peer_failed);
 }
 
 /// Fails in a letter's handler, or in a lent one.

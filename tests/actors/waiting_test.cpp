@@ -56,6 +56,41 @@ TEST_CASE("no wake-up is lost among threads that keep falling asleep", "[waiting
   CHECK(correct == 2 * rounds * static_cast<int>(lanes));
 }
 
+TEST_CASE("callers that fill an actor's queue wait for room, and lose nothing", "[waiting]") {
+  const local_job job(1, {{"HERALD_PROGRESS", EACH_MODE}});
+  std::atomic<int> settled = 0;
+  std::array<std::jthread, 4> callers;
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      std::vector<operation> probes(20'000);
+      for (operation& each : probes) {
+        each.kind = action::try_probe;
+        job[0].world().expect(each, 0, 0, 0);
+        job[0].start(each);
+      }
+      for (const operation& each : probes)
+        settled += job[0].wait([&] { return each.settled(); }) ? 1 : 0;
+    });
+  }
+  for (std::jthread& caller : callers) caller.join();
+  CHECK(settled == 80'000);
+}
+
+TEST_CASE("a cancellation that races with completion leaves its waiter one clear result",
+          "[waiting]") {
+  local_job job(1, {{"HERALD_PROGRESS", EACH_MODE}, {"HERALD_SPIN", "0"}});
+  bytes nothing;
+  for (std::uint64_t tag = 0; tag < 300; ++tag) {
+    operation& receive = job.receive(0, 0, tag, nothing);
+    const std::jthread canceller([&] { job[0].cancel_if_pending(receive); });
+    job.send(0, 0, tag, nothing);
+    REQUIRE(job[0].wait([&] { return receive.settled(); }));
+    if (receive.result == outcome::cancelled) job.finish(job.receive(0, 0, tag, nothing));
+  }
+  job.catch_up(0, 0);
+  CHECK(local_job::count("request_handler", "unexpected_bytes") == 0);
+}
+
 TEST_CASE("transfers finish while no caller is inside Herald", "[waiting]") {
   local_job job(2, {{"HERALD_PROGRESS", GENERATE("auto", "thread")},
                     {"HERALD_LARGE_PATH", GENERATE("stream", "pull")}});
@@ -112,6 +147,17 @@ TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host neve
   CHECK(phases == (crowded
                        ? std::vector{advice::yield, advice::sleep}
                        : std::vector{advice::spin, advice::chase, advice::yield, advice::sleep}));
+}
+
+TEST_CASE("a slow yield bars yielding for a while, and a quick one does not", "[waiting]") {
+  using namespace std::chrono_literals;
+  actors::yield_guard guard;
+  const actors::time_point start(1s);
+  guard.note_yield(start, start + 20us);
+  CHECK(guard.allows(start + 20us));
+  guard.note_yield(start, start + 3ms);
+  CHECK_FALSE(guard.allows(start + 10ms));
+  CHECK(guard.allows(start + 1s));
 }
 
 } // namespace

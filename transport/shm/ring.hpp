@@ -64,8 +64,9 @@ struct ring {
   alignas(memory::writer_distance_bytes) std::array<cell, cell_count> cells;
   alignas(memory::writer_distance_bytes) std::array<std::byte, narrow_bytes> narrow;
 
-  /// Aligned to the largest page size in use, since it is reserved separately.
-  alignas(64 << 10) std::array<std::byte, wide_bytes> wide;
+  /// The wide arena is reserved separately, so it starts on a page, even a large one.
+  std::array<std::byte, (48 << 10) - 3 * memory::writer_distance_bytes> unused;
+  std::array<std::byte, wide_bytes> wide;
 
   static constexpr std::uint32_t capacity(area place) {
     return place == area::cell ? cell_count : place == area::narrow ? narrow_bytes : wide_bytes;
@@ -86,6 +87,7 @@ struct ring {
 /// The bytes of a ring that need memory from the start, and the place of the rest.
 inline constexpr std::size_t ring_base_bytes = offsetof(ring, narrow) + narrow_bytes;
 inline constexpr std::size_t ring_wide_offset = offsetof(ring, wide);
+static_assert(ring_wide_offset % (64 << 10) == 0);
 
 /// Takes a sleeper's flag. The caller has published and fenced. True means "ring now".
 inline bool take_flag(std::atomic<bool>& asleep) {

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "memory/segment.hpp"
@@ -229,6 +230,8 @@ private:
 
   void adopt(peer_id peer, const memory::descriptor& file, link_socket socket) {
     if (peer.index >= job_size_ || peer.generation != 0) return;
+    // We could never answer a peer that we have given up on. Hanging up tells it so.
+    if (lost_.find(peer) != nullptr) return;
     segment memory = segment::attach(file, segment::access::read_write);
     link& from = links_.obtain(peer, peer);
     if (from.in || memory.size() != sizeof(ring)) return;
@@ -257,6 +260,7 @@ private:
       std::erase(readers_, with);
       std::erase(writers_, with);
       host_->lose(with->peer, *with->ending);
+      lost_.obtain(with->peer);
       links_.erase(with->peer);
       return true;
     });
@@ -268,6 +272,7 @@ private:
   host* host_ = nullptr;
   listener listener_;
   peer_table<link> links_;
+  peer_table<std::monostate> lost_;
   std::vector<link*> readers_; ///< The links with an inbound ring: all that a poll looks at.
   std::vector<link*> writers_;
   std::vector<link*> endings_;

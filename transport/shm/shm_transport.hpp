@@ -9,10 +9,10 @@ namespace herald::transport::shm {
 
 struct options {
   /// The most memory that this runtime gives to the wide arenas of its rings.
-  std::size_t wide_budget_bytes = 8 << 20;
+  std::size_t wide_budget_bytes = 0;
 
   /// Whether `read` may try cross-memory attach.
-  bool cross_memory = true;
+  bool cross_memory = false;
 };
 
 /// Makes the transport for runtimes on one host, and describes it in `description`.

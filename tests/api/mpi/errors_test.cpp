@@ -38,6 +38,7 @@ TEST_CASE_METHOD(errors_returned, "a bad argument gets its class, and a message 
   expect(MPI_Send(nullptr, 1, MPI_INT, 0, 0, comm), MPI_ERR_BUFFER, "buf is a null pointer");
   expect(MPI_Send(&value, 1, MPI_DATATYPE_NULL, 0, 0, comm), MPI_ERR_TYPE,
          "datatype is MPI_DATATYPE_NULL");
+  CHECK(MPI_Bcast(nullptr, 0, MPI_DATATYPE_NULL, 0, comm) == MPI_SUCCESS);
   expect(MPI_Barrier(MPI_COMM_NULL), MPI_ERR_COMM, "MPI_Barrier: comm is MPI_COMM_NULL");
   expect(MPI_Barrier(nullptr), MPI_ERR_COMM, "never a valid handle");
   expect(MPI_Isend(&value, 1, MPI_INT, 0, 0, comm, nullptr), MPI_ERR_ARG,
