@@ -20,7 +20,7 @@ template <class State>
 class peer_table {
 public:
   State* find(peer_id peer) const {
-    if (peer.index >= slots_.size()) return nullptr;
+    if (peer.index >= length_) return nullptr;
     const slot& found = slots_[peer.index];
     return found.generation == peer.generation ? found.state.get() : nullptr;
   }
@@ -38,9 +38,8 @@ public:
     slots_[peer.index].state.reset();
     while (!slots_.empty() && !slots_.back().state) slots_.pop_back();
     if (slots_.size() < slots_.capacity() / 4) slots_.shrink_to_fit();
+    length_ = slots_.size();
   }
-
-  void clear() { slots_ = std::vector<slot>(); }
 
   template <class Visitor>
   void for_each(Visitor visit) const {
@@ -57,12 +56,13 @@ private:
 
   template <class... Arguments>
   [[gnu::cold, gnu::noinline]] State& insert(peer_id peer, Arguments... arguments) {
-    if (peer.index >= slots_.size()) slots_.resize(peer.index + std::size_t{1});
+    if (peer.index >= slots_.size()) slots_.resize(length_ = peer.index + std::size_t{1});
     slots_[peer.index] = {std::make_unique<State>(arguments...), peer.generation};
     return *slots_[peer.index].state;
   }
 
   std::vector<slot> slots_;
+  std::size_t length_ = 0; ///< Of `slots_`. Each message does several look-ups.
 };
 
 } // namespace herald::transport

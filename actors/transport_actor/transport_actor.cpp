@@ -38,10 +38,11 @@ void transport_actor::handle(const post_frame& message) {
   // Nobody is polling, so whatever this post leaves to wait for must be armed and chased anew.
   if (armed_) [[unlikely]]
     schedule();
-  send_queue& queue = queues_.obtain(frame.peer);
+  const bool must_queue = frame.way == lane::pull ||
+                          (!backlog_.empty() && !queues_.obtain(frame.peer)[frame.way].empty());
   std::size_t work = 0;
-  if (frame.way == lane::pull || !queue[frame.way].empty() || !write(frame, work)) [[unlikely]] {
-    return enqueue(queue, frame);
+  if (must_queue || !write(frame, work)) [[unlikely]] {
+    return enqueue(frame);
   }
   if (message.done != nullptr) [[likely]] {
     *message.done = true;
@@ -124,7 +125,8 @@ bool transport_actor::pull(outgoing& frame, std::size_t& work) {
   return frame.offset == frame.payload.size;
 }
 
-void transport_actor::enqueue(send_queue& queue, outgoing& frame) {
+void transport_actor::enqueue(outgoing& frame) {
+  send_queue& queue = queues_.obtain(frame.peer);
   if (queue.lost) {
     frame.failed = true;
     return send(actors_.requests.returned, {&frame});

@@ -41,7 +41,7 @@ private:
   [[gnu::noinline]] std::size_t advance(send_queue& queue, lane way);
   bool write(outgoing& frame, std::size_t& work);
   bool pull(outgoing& frame, std::size_t& work);
-  [[gnu::noinline]] void enqueue(send_queue& queue, outgoing& frame);
+  [[gnu::noinline]] void enqueue(outgoing& frame);
   void finish(send_queue& queue, outgoing& frame);
 
   [[gnu::flatten]] bool deliver(peer_id from, const transport::frame_header& header,

@@ -122,7 +122,9 @@ public:
     assign(target.header, header);
     target.mark.store(number + 1, std::memory_order_release);
     written_[0] = number + 1;
-    // In a burst, the fence after each frame then waits for no other core.
+    // The fence after each frame waits until its line is ours. So ask early for a later line, and
+    // again for the next one, which the reader's prefetcher tends to take.
+    expect_write();
     memory::prefetch_for_write(&ring_->cells[(number + lookahead_cells) % cell_count]);
     return {true, bytes};
   }
@@ -149,7 +151,7 @@ public:
   }
 
 private:
-  static constexpr std::uint32_t lookahead_cells = 8;
+  static constexpr std::uint32_t lookahead_cells = 3;
 
   bool has_room(area place, std::uint32_t end) {
     const auto index = static_cast<std::size_t>(place);
@@ -201,11 +203,6 @@ public:
     return true;
   }
 
-  /// Starts to fetch a later cell. In a burst the writer is well past it.
-  void expect_burst() const {
-    __builtin_prefetch(&ring_->cells[(read_[0] + lookahead_cells) % cell_count]);
-  }
-
   /// Returns room if a batch is due. To be called after each read. True means "ring the writer".
   bool return_room() {
     if (!owes_room_) [[likely]]
@@ -224,8 +221,6 @@ public:
   void stay_awake() { ring_->reader_asleep.store(false, std::memory_order_relaxed); }
 
 private:
-  static constexpr std::uint32_t lookahead_cells = 2;
-
   const cell& next_cell() const { return ring_->cells[read_[0] % cell_count]; }
 
   ring* ring_;

@@ -176,11 +176,7 @@ private:
     };
     unsigned frames = 0;
     for (; frames < from.batch && reader.has_frame(); ++frames) {
-      if (from.batch > 1) {
-        reader.expect_burst();
-      } else if (from.out) {
-        from.out->end.expect_write(); // A lone message is often answered.
-      }
+      if (from.batch == 1 && from.out) from.out->end.expect_write(); // It is often answered.
       if (!reader.read(deliver)) break;
       if (reader.return_room()) [[unlikely]]
         from.in->socket.ring();
