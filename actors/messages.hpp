@@ -72,7 +72,9 @@ struct poll_links {
   std::size_t* work;
 };
 
-struct chase_peers {};
+struct chase_peers {
+  bool for_room;
+};
 
 struct descriptor_readable {
   int fd;

@@ -8,44 +8,46 @@
 
 namespace herald::memory {
 
-/// Recycles small heap blocks for one owner, so that steady traffic never calls the allocator.
-/// Each size keeps a bounded number of spare blocks: memory goes back after a flood.
+/// Recycles heap blocks for one owner, so that steady traffic never calls the allocator, which
+/// would keep returning pages and faulting them in again. The spares are bounded, so memory goes
+/// back after a flood.
 class block_pool {
 public:
   block_pool() = default;
   block_pool(const block_pool&) = delete;
   block_pool& operator=(const block_pool&) = delete;
-  ~block_pool() {
-    for (shelf& each : shelves_) {
-      while (each.top != nullptr) ::operator delete(each.pop());
-    }
-  }
+  ~block_pool() { drop_spares(); }
 
   /// The memory that a block of `bytes` takes from the system, with the allocator's header.
   static constexpr std::size_t footprint(std::size_t bytes) {
-    return round_up(bytes, step_bytes) + 2 * sizeof(void*);
+    return rounded(bytes) + 2 * sizeof(void*);
   }
 
   void* take(std::size_t bytes) {
     const std::size_t index = shelf_for(bytes);
-    if (index < shelves_.size() && shelves_[index].top != nullptr) return shelves_[index].pop();
-    return ::operator new(round_up(bytes, step_bytes));
+    if (index >= shelves_.size() || shelves_[index].top == nullptr) return take_new(bytes);
+    spare_bytes_[is_small(bytes) ? 0 : 1] -= rounded(bytes);
+    return shelves_[index].pop();
   }
 
   /// Takes back a block. `bytes` is the size that it was taken with.
   void give(void* block, std::size_t bytes) {
     const std::size_t index = shelf_for(bytes);
-    if (index < shelves_.size() && shelves_[index].count < max_spares) {
-      shelves_[index].push(block);
-    } else {
-      ::operator delete(block);
-    }
+    std::size_t& kept = spare_bytes_[is_small(bytes) ? 0 : 1];
+    if (index >= shelves_.size() || kept >= max_spare_bytes) return ::operator delete(block);
+    kept += rounded(bytes);
+    shelves_[index].push(block);
   }
 
 private:
-  static constexpr std::size_t step_bytes = 64;
-  static constexpr std::size_t max_pooled_bytes = 2048;
-  static constexpr std::size_t max_spares = 256;
+  /// Small blocks come in 64 sizes, and large ones in 128 more.
+  static constexpr std::size_t small_step_bytes = 64;
+  static constexpr std::size_t small_sizes = 64;
+  static constexpr std::size_t large_step_bytes = 1024;
+  static constexpr std::size_t large_sizes = 128;
+
+  /// For the small blocks, and again for the large ones.
+  static constexpr std::size_t max_spare_bytes = 2 << 20;
 
   struct spare {
     spare* below;
@@ -53,23 +55,44 @@ private:
 
   struct shelf {
     spare* top = nullptr;
-    std::size_t count = 0;
 
-    void push(void* block) {
-      top = new (block) spare{top};
-      ++count;
-    }
+    void push(void* block) { top = new (block) spare{top}; }
     void* pop() {
       spare* block = top;
       top = block->below;
-      --count;
+
       return block;
     }
   };
 
-  static constexpr std::size_t shelf_for(std::size_t bytes) { return (bytes - 1) / step_bytes; }
+  static constexpr bool is_small(std::size_t bytes) {
+    return bytes <= small_sizes * small_step_bytes;
+  }
 
-  std::array<shelf, max_pooled_bytes / step_bytes> shelves_;
+  static constexpr std::size_t rounded(std::size_t bytes) {
+    return is_small(bytes) ? round_up(bytes, small_step_bytes) : round_up(bytes, large_step_bytes);
+  }
+
+  static constexpr std::size_t shelf_for(std::size_t bytes) {
+    return is_small(bytes) ? (bytes - 1) / small_step_bytes
+                           : small_sizes + (bytes - 1) / large_step_bytes;
+  }
+
+  [[gnu::noinline]] void* take_new(std::size_t bytes) {
+    // Spares of sizes that are no longer wanted must not keep out those that are.
+    if (spare_bytes_[is_small(bytes) ? 0 : 1] >= max_spare_bytes) drop_spares();
+    return ::operator new(rounded(bytes));
+  }
+
+  void drop_spares() {
+    for (shelf& each : shelves_) {
+      while (each.top != nullptr) ::operator delete(each.pop());
+    }
+    spare_bytes_ = {};
+  }
+
+  std::array<shelf, small_sizes + large_sizes> shelves_;
+  std::array<std::size_t, 2> spare_bytes_{};
 };
 
 } // namespace herald::memory

@@ -3,11 +3,12 @@
 #include <cstddef>
 #include <cstring>
 
+#include "memory/far_copy.hpp"
 #include "memory/layout.hpp"
 
 namespace herald::memory {
 
-/// Copies a few bytes with no call, and more through `memcpy`. Zero bytes may have null pointers.
+/// Copies a few bytes with no call. Zero bytes may have null pointers.
 inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   const auto both_ends = [&](std::size_t width) {
     std::memcpy(to, from, width);
@@ -18,7 +19,7 @@ inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) 
   } else if (bytes >= 4 && bytes < 8) {
     both_ends(4);
   } else if (bytes != 0) {
-    std::memcpy(to, from, bytes);
+    copy_through_cache(to, from, bytes);
   }
 }
 

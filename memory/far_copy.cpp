@@ -1,7 +1,7 @@
 #include "memory/far_copy.hpp"
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 #include <algorithm>
@@ -27,10 +27,41 @@ constexpr double needed_gain = 1.3;
 
 void copy_as(bool past_cache, std::byte* to, const std::byte* from, std::size_t bytes) {
   if (past_cache) return copy_past_cache(to, from, bytes);
-  std::memcpy(to, from, bytes);
+  copy_through_cache(to, from, bytes);
 }
 
+#if defined(__x86_64__)
+/// `bytes` is at least one line.
+[[gnu::target("avx2")]] void copy_by_vectors(std::byte* to, const std::byte* from,
+                                             std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(to);
+  const std::size_t last = bytes - line_bytes;
+  // The first and the last line overlap their neighbours, so that all other stores are aligned.
+  for (std::size_t at = 0, next = line_bytes - address % line_bytes;; next += line_bytes) {
+    const auto* in = reinterpret_cast<const __m256i*>(from + at);
+    auto* out = reinterpret_cast<__m256i*>(to + at);
+    const __m256i low = _mm256_loadu_si256(in);
+    const __m256i high = _mm256_loadu_si256(in + 1);
+    _mm256_storeu_si256(out, low);
+    _mm256_storeu_si256(out + 1, high);
+    if (at == last) return;
+    at = std::min(next, last);
+  }
+}
+#endif
+
 } // namespace
+
+void copy_through_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
+#if defined(__x86_64__)
+  // From 2 KiB on glibc uses `rep movsb`. On AMD's processors that is many times slower when its
+  // two addresses are aligned differently, as a ring's and a heap block's usually are.
+  if (bytes >= 2048 && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
+    return copy_by_vectors(to, from, bytes);
+  }
+#endif
+  std::memcpy(to, from, bytes);
+}
 
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if defined(__x86_64__)

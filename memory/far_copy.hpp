@@ -1,11 +1,14 @@
 #pragma once
 
-// Copies whose result is read by another core, or not soon.
+// Copies to and from memory that another core uses.
 
 #include <array>
 #include <cstddef>
 
 namespace herald::memory {
+
+/// As `memcpy`, but as fast at one alignment as at another.
+[[gnu::noinline]] void copy_through_cache(std::byte* to, const std::byte* from, std::size_t bytes);
 
 /// Copies with stores that bypass the caches, where the processor has them. The stores are
 /// ordered before whatever the thread stores next.

@@ -84,11 +84,12 @@ public:
   /// Delivers a bounded number of frames, and returns how many.
   virtual std::size_t poll() = 0;
 
-  /// Handles a watched descriptor. The call may be spurious. A `poll` follows it.
+  /// Handles a watched descriptor, perhaps spuriously. Asks for polls until it has delivered all
+  /// that the peer rang for, but not beyond: a flood must not keep a caller from its own work.
   virtual void on_readable(int fd) = 0;
 
-  /// Wakes each peer that sits on an urgent frame or holds up a post.
-  virtual void chase() = 0;
+  /// Wakes each peer that sits on an urgent frame, and with `for_room` each that holds up a post.
+  virtual void chase(bool for_room) = 0;
 
   /// While armed, a new frame or new room makes a watched descriptor readable, once for each
   /// `arm`. The caller polls and retries its posts after arming, to find what came before.

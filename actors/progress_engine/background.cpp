@@ -45,7 +45,7 @@ bool progress_engine::work_in_background() {
   while (!shared.halted) {
     const bool worked = step();
     if (callers_lend() && (shared.spinners > 1 || caller_polled_.load(std::memory_order_relaxed))) {
-      chase();
+      chase(true);
       return false;
     }
     if (worked) {

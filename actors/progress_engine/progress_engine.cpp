@@ -70,7 +70,8 @@ bool progress_engine::idle(patience& pace, bool may_lend) {
   switch (pace.next(crowded())) {
     case patience::advice::spin: memory::relax(); return true;
     case patience::advice::chase:
-      if (may_lend) chase();
+      // Room comes back in batches, so even a peer that is reading takes this long to give some.
+      if (may_lend) chase(false);
       return true;
     case patience::advice::yield: return try_yield() || !crowded();
     case patience::advice::sleep: break;
@@ -87,8 +88,8 @@ bool progress_engine::try_yield() {
 }
 
 /// Only a head start: arming chases too, so a refusal here loses nothing.
-void progress_engine::chase() {
-  for (const directory::transport_entry& each : actors_.transports) each.chase.lend({});
+void progress_engine::chase(bool for_room) {
+  for (const directory::transport_entry& each : actors_.transports) each.chase.lend({for_room});
 }
 
 void progress_engine::schedule_transports() {
@@ -120,7 +121,7 @@ void progress_engine::look_if_due() {
                          ? min_look_interval
                          : std::clamp(2 * look_interval_, min_look_interval, max_look_interval);
     next_look_ = now + look_interval_;
-    if (look_interval_ == max_look_interval) chase(); // A caller who only polls never arms.
+    if (look_interval_ == max_look_interval) chase(true); // A caller who only polls never arms.
   });
 }
 

@@ -74,7 +74,7 @@ private:
   bool crowded() const;
   [[gnu::noinline]] bool try_yield();
   bool idle(patience& pace, bool may_lend);
-  [[gnu::noinline]] void chase();
+  [[gnu::noinline]] void chase(bool for_room);
 
   void start_spinning(bool doorbells_may_be_armed);
   void stop_spinning();

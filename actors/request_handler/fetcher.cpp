@@ -38,7 +38,7 @@ bool fetcher::should_pull(const operation& receive) const {
   if (!receive.data.contiguous() || (from != nullptr && from->pull_refused)) return false;
   if (receive.peer == self_) return true;
   if (path_ != large_path::automatic) return path_ == large_path::pull;
-  return crowded_ || sends_.has_offers_out();
+  return crowded_ && sends_.has_offers_out();
 }
 
 void fetcher::stream(operation& receive) {

@@ -13,9 +13,9 @@ void fill(operation& receive, std::span<const std::byte> part);
 
 /// Gets the payloads of matched offers from their senders.
 ///
-/// A stream is the fastest way, because both cores copy. But it is two copies where a pull is one.
-/// So a pull is better when the sender has no core to copy with, or when this side is busy sending
-/// as well.
+/// A stream is the fastest way, because both sides copy. But it needs them to take turns, and on a
+/// crowded host each turn is a thread switch. So when every rank there is sending large messages,
+/// and most rings are narrow, a pull is better: one side finishes alone.
 class fetcher {
 public:
   fetcher(outlet& out, const sender& sends, large_path path, peer_id self, bool crowded)

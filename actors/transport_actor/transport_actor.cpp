@@ -51,11 +51,6 @@ void transport_actor::handle(const post_frame& message) {
   }
 }
 
-void transport_actor::handle(const descriptor_readable& message) {
-  transport_->on_readable(message.fd);
-  schedule();
-}
-
 void transport_actor::resume() {
   if (polled_ && notices().doorbells_wanted()) {
     transport_->arm();
@@ -63,10 +58,11 @@ void transport_actor::resume() {
   } else if (std::exchange(armed_, false)) {
     transport_->disarm();
   }
-  if (advance() != 0) {
-    schedule(); // There may be more, and a doorbell that has rung must be armed again.
+  const bool worked = advance() != 0;
+  if (worked && (armed_ || !polled_)) {
+    schedule(); // Nobody else will look for more, and a doorbell that has rung must be armed again.
   } else if (armed_) {
-    transport_->chase();
+    transport_->chase(true);
   }
 }
 

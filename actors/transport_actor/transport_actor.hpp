@@ -20,8 +20,8 @@ public:
 
   void handle(const post_frame& message);
   void handle(const poll_links& message) { *message.work += advance(); }
-  void handle(const chase_peers& /*message*/) { transport_->chase(); }
-  void handle(const descriptor_readable& message);
+  void handle(const chase_peers& message) { transport_->chase(message.for_room); }
+  void handle(const descriptor_readable& message) { transport_->on_readable(message.fd); }
   void receive(const dial_peer& letter);
 
   void on_stop() noexcept override { transport_.reset(); }

@@ -54,7 +54,7 @@ TEST_CASE("a peer that could not be dialled is turned away, and not left waiting
   local_job job(2, {{"HERALD_PROGRESS", "manual"}});
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
-  const rlimit none{0, files.rlim_max};
+  const rlimit none{3, files.rlim_max};
   const bytes large(300'000);
   job.catch_up(0, 0); // The sanitizers open files when they first meet a type.
   ::setrlimit(RLIMIT_NOFILE, &none);
@@ -86,7 +86,7 @@ public:
   }
   std::size_t poll() override { return 0; }
   void on_readable(int /*fd*/) override {}
-  void chase() override {}
+  void chase(bool /*for_room*/) override {}
   void arm() override {}
   void disarm() override {}
 

@@ -71,13 +71,14 @@ TEST_CASE("a layout too large for 63 bits is refused", "[memory]") {
   CHECK_THROWS_AS(layout::repeat(word, 4, std::ptrdiff_t{1} << 62), std::overflow_error);
 }
 
-TEST_CASE("a copy past the cache is exact at every alignment", "[memory]") {
-  const bytes source = noise(300, 1);
+TEST_CASE("copies are exact at every alignment", "[memory]") {
+  const auto copy = GENERATE(&memory::copy_past_cache, &memory::copy_through_cache);
+  const bytes source = noise(5000, 1);
   for (std::size_t start = 0; start < 70; ++start) {
-    bytes target(400);
-    bytes expected(400);
-    memory::copy_past_cache(&target[start], source.data(), 4 * start);
-    std::copy_n(source.begin(), 4 * start, &expected[start]);
+    bytes target(5100);
+    bytes expected(5100);
+    copy(&target[start], source.data(), start * start);
+    std::copy_n(source.begin(), start * start, &expected[start]);
     REQUIRE((target == expected));
   }
 }

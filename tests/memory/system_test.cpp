@@ -4,6 +4,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "memory/block_pool.hpp"
 #include "memory/segment.hpp"
 #include "memory/topology.hpp"
 
@@ -23,6 +24,18 @@ TEST_CASE("a segment that could shrink is not mapped", "[memory]") {
   const descriptor loose(::memfd_create("loose", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   REQUIRE(::ftruncate(loose.get(), 4096) == 0);
   CHECK_THROWS_WITH(segment::attach(loose, segment::access::read), Catch::Contains("unsealed"));
+}
+
+TEST_CASE("a pool that is full of one size still comes to recycle another", "[memory]") {
+  block_pool pool;
+  std::vector<void*> blocks(400);
+  for (void*& each : blocks) each = pool.take(16'000);
+  for (void* each : blocks) pool.give(each, 16'000);
+  void* block = pool.take(65'000);
+  pool.give(block, 65'000);
+  const auto rival = std::make_unique<std::byte[]>(65'536); // It would get a block that was freed.
+  CHECK(pool.take(65'100) == block);
+  pool.give(block, 65'100);
 }
 
 TEST_CASE("the CPU quota is the tightest on the way to the cgroup's root", "[memory]") {

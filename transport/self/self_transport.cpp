@@ -50,7 +50,7 @@ public:
 
   // Each post asks for its own poll, so there is nobody to wake.
   void on_readable(int /*fd*/) override {}
-  void chase() override {}
+  void chase(bool /*for_room*/) override {}
   void arm() override {}
   void disarm() override {}
 

@@ -43,10 +43,12 @@ struct link {
   peer_id peer;
   std::optional<ring_end<ring_reader>> in;
   unsigned batch = 1; ///< How many frames the next poll may take.
+  unsigned due = 0;   ///< At most this many frames were in the ring when its writer last rang.
 
   std::optional<ring_end<ring_writer>> out;
   bool blocked = false;           ///< The last post found no room.
-  bool owed = false;              ///< There is something to chase the peer for.
+  bool owes_room = false;         ///< The peer has not been chased for that yet.
+  bool owes_answer = false;       ///< Nor for the last urgent frame.
   std::uint32_t urgent_until = 0; ///< The frames written up to the last urgent one.
 
   std::optional<departure> ending; ///< Set once the peer has gone, until that is reported.
@@ -95,19 +97,19 @@ public:
     const post_result result = writer.write(header, payload, offset, level);
     if (!result.done) [[unlikely]] {
       if (!std::exchange(to->blocked, true)) {
-        to->owed = true;
+        to->owes_room = true;
         if (armed_) host_->request_poll(); // To arm this link too.
       }
       return result;
     }
-    to->blocked = false;
+    to->blocked = to->owes_room = false;
     if (level == urgency::urgent) {
       to->urgent_until = writer.frames_written();
-      to->owed = true;
+      to->owes_answer = true;
     }
     if (writer.must_wake_reader()) [[unlikely]] {
       to->out->socket.ring();
-      to->owed = false;
+      to->owes_answer = false;
     }
     return result;
   }
@@ -135,16 +137,19 @@ public:
       link& with = *known->second;
       const link_socket& socket =
           with.in && with.in->socket.fd() == fd ? with.in->socket : with.out->socket;
+      attend_to(with);
       if (!socket.drain()) end(with, "its process ended");
     } else {
       welcome_newcomers();
     }
   }
 
-  void chase() override {
+  void chase(bool for_room) override {
     for (link* to : writers_) {
-      if (!std::exchange(to->owed, false)) continue;
-      if (to->blocked || !to->out->end.has_read(to->urgent_until)) to->out->socket.ring();
+      const bool room = for_room && std::exchange(to->owes_room, false);
+      const bool answer =
+          std::exchange(to->owes_answer, false) && !to->out->end.has_read(to->urgent_until);
+      if (room || answer) to->out->socket.ring();
     }
   }
 
@@ -181,8 +186,17 @@ private:
       if (reader.return_room()) [[unlikely]]
         from.in->socket.ring();
     }
+    if (from.due != 0) [[unlikely]] {
+      from.due = reader.has_frame() ? from.due - std::min(from.due, frames) : 0;
+      if (from.due != 0 && frames != 0) host_->request_poll();
+    }
     from.batch = frames == from.batch ? std::min(2 * frames, max_batch) : 1;
     return frames;
+  }
+
+  void attend_to(link& with) {
+    with.due = cell_count;
+    host_->request_poll();
   }
 
   [[gnu::noinline]] void widen(ring_end<ring_writer>& out) {
@@ -234,6 +248,7 @@ private:
     from.in.emplace(std::move(memory), std::move(socket));
     watch(from, from.in->socket); // Afresh, to hear of what followed the greeting.
     readers_.push_back(&from);
+    attend_to(from);
   }
 
   void end(link& with, std::string cause) {
@@ -244,7 +259,7 @@ private:
     if (with.in) unwatch(with.in->socket);
     if (with.out) unwatch(with.out->socket);
     endings_.push_back(&with);
-    host_->request_poll();
+    attend_to(with);
   }
 
   [[gnu::cold]] std::size_t report_endings() {

@@ -1,5 +1,6 @@
 #include "transport/shm/socket.hpp"
 
+#include <poll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -115,12 +116,15 @@ listener::listener() : socket_(new_socket()) {
 }
 
 std::optional<link_socket> listener::accept() const {
-  while (true) {
+  // Look first: with no descriptor to spare, accept fails even if nobody is waiting.
+  for (pollfd door{fd(), POLLIN, 0};
+       memory::uninterrupted([&] { return ::poll(&door, 1, 0); }) > 0;) {
     descriptor socket(::accept4(fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (!socket && (errno == EAGAIN || errno == ECONNABORTED)) return std::nullopt;
+    if (!socket && (errno == EAGAIN || errno == ECONNABORTED)) continue;
     checked(socket.get(), "accepting a local peer");
     if (auto link = link_socket::admit(std::move(socket))) return link;
   }
+  return std::nullopt;
 }
 
 } // namespace herald::transport::shm
