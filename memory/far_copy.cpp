@@ -18,8 +18,9 @@ namespace {
 /// Below this size the fence after uncached stores costs more than they can save.
 constexpr std::size_t min_choice_bytes = 2048;
 
-/// The first copies of each period are trials. The best of three survives an interrupt.
-constexpr unsigned period_copies = 512;
+/// The first copies of each period are trials. The best of three survives an interrupt. The
+/// period is prime, so that trials do not always fall on the cold start of a message.
+constexpr unsigned period_copies = 251;
 constexpr unsigned trial_copies = 6;
 
 /// The reader also pays for a trip through memory, so the writer must win clearly.

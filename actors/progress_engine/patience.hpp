@@ -10,13 +10,17 @@ namespace herald::actors {
 
 /// Yielding is the cheapest way to hand over between threads that are all waiting for each other.
 /// But a thread that computes keeps the processor for its whole time slice, where a sleeper would
-/// be woken at once. So after a slow yield, a runtime's threads do without for a while.
+/// be woken at once. So after some slow yields, a runtime's threads do without for a while.
 class yield_guard {
 public:
   bool allows(time_point now) const { return now >= barred_until_.load(std::memory_order_relaxed); }
 
+  /// Threads may race here, and at worst lose a count.
   void note_yield(time_point start, time_point end) {
-    if (end - start < slow_yield) return;
+    const bool slow = end - start >= slow_yield;
+    const int score = score_.load(std::memory_order_relaxed) + (slow ? slow_score : -1);
+    score_.store(std::clamp(score, 0, barring_score), std::memory_order_relaxed);
+    if (!slow || score < barring_score) return;
     barred_until_.store(end + std::min(bar_factor * (end - start), max_bar),
                         std::memory_order_relaxed);
   }
@@ -24,10 +28,15 @@ public:
 private:
   static constexpr duration slow_yield = std::chrono::microseconds(500);
 
-  /// Trying again then wastes at most a fiftieth of the time.
+  /// It takes eight slow yields close together. A few are normal while a job's ranks start.
+  static constexpr int slow_score = 32;
+  static constexpr int barring_score = 8 * slow_score;
+
+  /// Trying again then wastes little of the time.
   static constexpr int bar_factor = 50;
   static constexpr duration max_bar = std::chrono::milliseconds(200);
 
+  std::atomic<int> score_{0};
   std::atomic<time_point> barred_until_{};
 };
 

@@ -149,13 +149,13 @@ TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host neve
                        : std::vector{advice::spin, advice::chase, advice::yield, advice::sleep}));
 }
 
-TEST_CASE("a slow yield bars yielding for a while, and a quick one does not", "[waiting]") {
+TEST_CASE("repeated slow yields bar yielding for a while, and a lone one does not", "[waiting]") {
   using namespace std::chrono_literals;
   actors::yield_guard guard;
   const actors::time_point start(1s);
-  guard.note_yield(start, start + 20us);
-  CHECK(guard.allows(start + 20us));
   guard.note_yield(start, start + 3ms);
+  CHECK(guard.allows(start + 3ms));
+  for (int i = 0; i < 8; ++i) guard.note_yield(start, start + 3ms);
   CHECK_FALSE(guard.allows(start + 10ms));
   CHECK(guard.allows(start + 1s));
 }
