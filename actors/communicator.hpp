@@ -36,19 +36,26 @@ struct communicator {
   group members;
   int rank;
 
-  /// Even. The next odd number is the context of this communicator's collectives.
+  /// The context of its first channel.
   std::uint64_t context;
 
+  /// How many collectives this member has started, which is how their messages are told apart.
+  /// Copies share it.
+  std::shared_ptr<std::atomic<std::uint64_t>> collectives =
+      std::make_shared<std::atomic<std::uint64_t>>(0);
+
   /// Aims a send at `destination`.
-  void aim(operation& send, int destination, std::uint64_t bits) const {
+  void aim(operation& send, int destination, std::uint64_t bits,
+           channel way = channel::messages) const {
     send.peer = members.peer(destination);
-    send.match.wanted = {context, bits, rank};
+    send.match.wanted = {context + static_cast<std::uint64_t>(way), bits, rank};
   }
 
   /// Says what a receive or a probe accepts. `source` may be `any_source`.
-  void expect(operation& receive, int source, std::uint64_t bits, std::uint64_t ignore) const {
+  void expect(operation& receive, int source, std::uint64_t bits, std::uint64_t ignore,
+              channel way = channel::messages) const {
     if (source != any_source) receive.peer = members.peer(source);
-    receive.match = {{context, bits, source}, ignore};
+    receive.match = {{context + static_cast<std::uint64_t>(way), bits, source}, ignore};
   }
 };
 

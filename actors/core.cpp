@@ -10,10 +10,9 @@ namespace herald::actors {
 namespace {
 
 constexpr std::uint64_t world_context = 0;
-constexpr std::uint64_t self_context = 2;
+constexpr std::uint64_t self_context = channel_count;
 
-/// Blocks every signal while it lives. A thread started meanwhile inherits that, so the program's
-/// signals never go to a thread of Herald's.
+/// Blocks every signal while it lives. A thread started meanwhile inherits that.
 class signals_blocked {
 public:
   signals_blocked() {
@@ -39,12 +38,16 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       stop_timeout_(options.stop_timeout) {
   job_->exchange(connection_manager::card_for(actors_));
   if (options.progress.mode == progress_mode::manual) return;
+  background_ = start_thread("herald", [this] { engine_.run_in_background(); });
+}
+
+std::thread core::start_thread(const char* name, std::function<void()> body) const {
   const signals_blocked guard;
-  background_ = std::thread([this] {
-    pthread_setname_np(pthread_self(), "herald");
+  return std::thread([name, cpus = job_->place().host_cpus, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
     // The rank's own core is the one that is busy when this thread is needed.
-    job_->place().host_cpus.bind_this_thread();
-    engine_.run_in_background();
+    cpus.bind_this_thread();
+    body();
   });
 }
 
@@ -71,30 +74,44 @@ communicator core::self() const {
 
 /// Made of this rank and a count, so that ranks need not agree before they use one.
 std::uint64_t core::new_context() {
-  return 2 * ((++contexts_made_ + 1) * job_->place().size + job_->place().rank);
+  return channel_count * ((++contexts_made_ + 1) * job_->place().size + job_->place().rank);
 }
 
 void core::cancel(operation& target) {
-  if (target.cancelling.exchange(true)) return;
-  engine_.submit(actors_.requests.cancel, {&target});
-  engine_.leave();
+  run_errand(actors_.requests.cancel, {&target, true});
 }
 
 void core::cancel_if_pending(operation& target) {
-  if (target.done || target.cancelling.exchange(true)) return;
-  // Either the waiter sees `cancelling` and waits on, or this sees `done` and changes nothing.
-  if (target.done) {
-    target.cancelling = false;
-  } else {
-    engine_.submit(actors_.requests.cancel, {&target});
-  }
+  if (!target.done) run_errand(actors_.requests.cancel, {&target, false});
+}
+
+void core::expire_at(operation& target, time_point deadline) {
+  if (!target.done) run_errand(actors_.requests.deadline, {&target, deadline});
+}
+
+void core::recall(operation& target, const completion& listener) {
+  run_errand(actors_.requests.recall, {&target, &listener});
+}
+
+template <class Errand>
+void core::run_errand(const port<Errand>& to, const Errand& errand) {
+  if (halted()) return;
+  ++errand.target->errands;
+  engine_.submit(to, errand);
+  engine_.leave();
+}
+
+void core::start(schedule& plan, operation& receipt) {
+  receipt.kind = action::receipt;
+  submit(receipt);
+  engine_.submit(actors_.collectives.run, {&plan, &receipt});
   engine_.leave();
 }
 
 bool core::perform(schedule& plan) {
   while (plan.now() != schedule::state::done) {
     if (plan.now() == schedule::state::needs_caller) plan.run_users_code();
-    engine_.submit(actors_.collectives.run, {&plan});
+    engine_.submit(actors_.collectives.run, {&plan, nullptr});
     if (!wait([&] { return plan.now() != schedule::state::running; })) return false;
   }
   plan.trim();

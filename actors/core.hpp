@@ -61,6 +61,22 @@ public:
   /// The same, but leaves an operation that is done as it is. Its owner may be waiting for it.
   void cancel_if_pending(operation& target);
 
+  /// Has an operation cancelled if it is still pending at `deadline`.
+  void expire_at(operation& target, time_point deadline);
+
+  /// Has `listener` sent to its queue once the operation has settled. An operation has one
+  /// listener, so an earlier one goes at once. The operation must live until `listener` has come.
+  void watch(operation& target, completion& listener) {
+    engine_.submit(actors_.requests.watch, {&target, &listener});
+    engine_.leave();
+  }
+
+  /// Has `listener` sent to its queue now, if it still waits for the operation.
+  void recall(operation& target, const completion& listener);
+
+  /// Starts a collective's schedule, which must not need the caller. `receipt` completes after it.
+  void start(schedule& plan, operation& receipt);
+
   /// Runs a collective's schedule to its end. Returns false if the runtime halted first.
   bool perform(schedule& plan);
 
@@ -75,7 +91,15 @@ public:
   /// Makes one bounded step of progress.
   void poll() { engine_.poll(); }
 
+  progress_engine& engine() const { return engine_; }
+
+  /// Starts a thread that gets none of the program's signals, and may use the job's processors.
+  std::thread start_thread(const char* name, std::function<void()> body) const;
+
 private:
+  template <class Errand>
+  void run_errand(const port<Errand>& to, const Errand& errand);
+
   std::unique_ptr<transport::bootstrap> job_;
   board board_;
   directory actors_;

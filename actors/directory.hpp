@@ -24,6 +24,11 @@ struct directory {
   struct {
     port<start_operation> start;
     port<cancel_operation> cancel;
+    port<set_deadline> deadline;
+    port<watch_operation> watch;
+    port<recall_listener> recall;
+    port<finish_operation> finish;
+    port<alarm_rang> alarm;
     port<frame_arrived> arrived;
     port<frame_returned> returned;
     address<route_found> route;

@@ -41,9 +41,35 @@ struct start_operation {
   operation* target;
 };
 
+/// Each of the next three is an errand, which its sender has counted in the operation.
 struct cancel_operation {
   operation* target;
+  bool even_if_done;
 };
+
+/// Has the operation cancelled at `when`, in place of any earlier deadline.
+struct set_deadline {
+  operation* target;
+  time_point when;
+};
+
+/// Sends `listener` to its queue now, if it still waits for the operation.
+struct recall_listener {
+  operation* target;
+  const completion* listener;
+};
+
+/// Sends `listener` to its queue once the operation has settled, and any earlier listener now.
+struct watch_operation {
+  operation* target;
+  completion* listener;
+};
+
+struct finish_operation {
+  operation* target;
+};
+
+struct alarm_rang {};
 
 struct operation_done {
   operation* target;
@@ -82,6 +108,7 @@ struct descriptor_readable {
 
 struct run_schedule {
   schedule* target;
+  operation* receipt; ///< If set, it completes after the schedule.
 };
 
 // Letters. They are rare, and travel as ordinary CAF mail.

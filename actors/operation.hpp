@@ -7,6 +7,7 @@
 #include <string>
 
 #include "actors/chain.hpp"
+#include "actors/clock.hpp"
 #include "memory/buffer.hpp"
 #include "transport/peer.hpp"
 
@@ -16,10 +17,20 @@ using transport::peer_id;
 
 template <class Message>
 class port;
+class completion;
 struct held_message;
 struct operation_done;
 
 inline constexpr std::int32_t any_source = -1;
+
+/// A communicator has a context for each of these, in a row.
+enum class channel : std::uint64_t { messages, collectives, calls, call_data };
+inline constexpr std::uint64_t channel_count = 4;
+
+/// Callers bound the calls that they have out, so a receiver never refuses their messages.
+constexpr bool limits_itself(std::uint64_t context) {
+  return channel{context % channel_count} >= channel::calls;
+}
 
 /// What a message is matched by.
 struct envelope {
@@ -44,8 +55,9 @@ struct pattern {
 enum class outcome : std::uint8_t {
   success,
   cancelled,
-  nothing_waiting,    ///< A probe that does not wait found no message.
-  truncated,          ///< The message was larger than the buffer, which holds its start.
+  nothing_waiting, ///< A probe that does not wait found no message.
+  truncated,       ///< The message was larger than the buffer, which holds its start.
+  no_memory,       ///< There was no room for a message that the receive was to fit. It is dropped.
   too_many_envelopes, ///< The receiver holds as many unmatched envelopes as it may.
   peer_closed,
   peer_failed,
@@ -68,7 +80,9 @@ enum class action : std::uint8_t {
   claim,     ///< Takes the next match out of matching, for a later `receive_claimed`.
   try_claim,
   receive_claimed,
-  flush, ///< Completes when the transports have taken every frame.
+  flush,   ///< Completes when the transports have taken every frame.
+  pause,   ///< Completes at its deadline.
+  receipt, ///< Stands for another actor's work, which starts it and sends `finish_operation`.
 };
 
 /// One point-to-point operation. Its owner provides the memory, so that starting it allocates
@@ -80,6 +94,9 @@ struct operation {
   peer_id peer;  ///< Unused when receiving from any source.
   pattern match; ///< A send's envelope, or what a receive accepts.
   memory::buffer data;
+
+  /// A receive with no buffer gets one that fits its message. Its owner must `delete[]` it.
+  bool fits_message = false;
   const port<operation_done>* reply_to =
       nullptr; ///< If set, hears of completion instead of `done`.
   void* reply_context;
@@ -93,16 +110,22 @@ struct operation {
   held_message* claimed;
 
   std::atomic<bool> done{true};
-  std::atomic<bool> cancelling{false}; ///< The request handler has yet to answer a cancellation.
+
+  /// How many messages about it the request handler has yet to finish with, such as cancellations.
+  std::atomic<std::uint16_t> errands{0};
+  bool expired = false; ///< Its deadline came while it was pending.
 
   // The request handler's own.
-  enum class stage : std::uint8_t { idle, posted, awaiting_credit, sent } progress;
+  enum class stage : std::uint8_t { idle, posted, awaiting_credit, sent, withdrawing } progress;
+  bool has_deadline = false;
+  completion* listener = nullptr; ///< Goes to its queue once the operation has settled.
+  time_point deadline;
   std::uint8_t holds;   ///< How many things must still happen before it completes.
   std::uint64_t number; ///< A receive's place in posting order; a message's on its link.
   std::uint64_t moved;
   std::array<chain_link<operation>, 1> links;
 
-  bool settled() const { return done && !cancelling; }
+  bool settled() const { return done && errands == 0; }
   bool is_send() const { return kind == action::send || kind == action::send_synchronous; }
   std::size_t bytes_received() const { return std::min<std::size_t>(size, data.size); }
 };

@@ -21,11 +21,13 @@ add_custom_command(
   DEPENDS herald_abi_generate mpi/abi/constants.txt mpi/abi/functions.txt mpi/abi/mpi.h.in)
 
 add_library(herald SHARED
-  cpp/communicator.cpp cpp/operation.cpp cpp/runtime.cpp
+  cpp/call.cpp cpp/callback_thread.cpp cpp/collectives.cpp cpp/communicator.cpp
+  cpp/completion_queue.cpp cpp/error_code.cpp cpp/operation.cpp cpp/runtime.cpp cpp/server.cpp
+  cpp/subscription.cpp cpp/task_set.cpp
   mpi/buffered.cpp mpi/collectives.cpp mpi/communicator.cpp mpi/completion.cpp mpi/datatype.cpp
-  mpi/environment.cpp mpi/error_handler.cpp mpi/error_text.cpp mpi/integers.cpp mpi/lifetime.cpp
-  mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp mpi/probes.cpp mpi/receives.cpp
-  mpi/request.cpp mpi/sends.cpp mpi/status.cpp
+  mpi/environment.cpp mpi/error_handler.cpp mpi/error_text.cpp mpi/event_loop.cpp
+  mpi/integers.cpp mpi/lifetime.cpp mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp 
+  mpi/probes.cpp mpi/receives.cpp mpi/request.cpp mpi/sends.cpp mpi/status.cpp
   ${generated}/entries.cpp)
 target_include_directories(herald
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

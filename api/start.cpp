@@ -8,22 +8,20 @@
 #include "api/settings/transports.hpp"
 
 namespace herald {
-namespace {
 
-void warn(std::string_view message) {
-  std::fputs(fmt::format("herald: warning: {}\n", message).c_str(), stderr);
+void warn_on_stderr(std::string_view line) {
+  std::fputs(fmt::format("herald: warning: {}\n", line).c_str(), stderr);
 }
 
-} // namespace
-
 std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
-                                         std::unique_ptr<transport::bootstrap> job) {
+                                         std::unique_ptr<transport::bootstrap> job,
+                                         const actors::log_sink& log) {
   const transport::job_place& place = job->place();
   if (place.rank == 0) { // Ranks share their environment, and once is enough.
-    for (const std::string& warning : loaded.warnings) warn(warning);
+    for (const std::string& warning : loaded.warnings) log(warning);
   }
   const config::configuration& values = loaded.values;
-  actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, warn};
+  actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, log};
   std::string refusals;
   bool reaches_others = false;
   for (config::transport_verdict& verdict : config::make_transports(values, place)) {
@@ -41,6 +39,10 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
 }
 
 std::string explain(const actors::operation& failed) {
+  if (failed.result == actors::outcome::no_memory) {
+    return fmt::format("there is no memory for a message of {} bytes from rank {}", failed.size,
+                       failed.source);
+  }
   if (failed.result != actors::outcome::truncated) return explain(failed.result, failed.failure);
   return fmt::format(
       "a message of {} bytes from rank {} with tag {} does not fit a buffer of {} bytes",

@@ -12,7 +12,11 @@ namespace herald {
 
 /// Starts a core in `job`. Throws `std::runtime_error` if it cannot.
 std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
-                                         std::unique_ptr<transport::bootstrap> job);
+                                         std::unique_ptr<transport::bootstrap> job,
+                                         const actors::log_sink& log);
+
+/// The log sink of those who have chosen none.
+void warn_on_stderr(std::string_view line);
 
 /// Says why an operation did not succeed.
 std::string explain(const actors::operation& failed);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -42,6 +43,28 @@ public:
 
 private:
   int fd_ = -1;
+};
+
+/// Owns a socket, and hangs up when it ends. Closing is not enough for that while a forked child
+/// holds a copy.
+class socket {
+public:
+  socket() = default;
+  explicit socket(descriptor file) : file_(std::move(file)) {}
+  socket(socket&& other) noexcept = default;
+  socket& operator=(socket other) noexcept {
+    std::swap(file_, other.file_);
+    return *this;
+  }
+  ~socket() {
+    if (file_) ::shutdown(file_.get(), SHUT_RDWR);
+  }
+
+  int get() const { return file_.get(); }
+  explicit operator bool() const { return static_cast<bool>(file_); }
+
+private:
+  descriptor file_;
 };
 
 } // namespace herald::memory

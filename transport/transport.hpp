@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "memory/buffer.hpp"
+#include "memory/descriptor.hpp"
 #include "transport/peer.hpp"
 
 namespace herald::transport {
@@ -26,6 +27,13 @@ inline constexpr std::size_t whole_payload_bytes = 32;
 /// Says whether the sender will wait for the peer to act on a frame. A peer that is busy outside
 /// Herald is woken for urgent frames only.
 enum class urgency : bool { relaxed, urgent };
+
+/// Who waits for an armed transport.
+enum class audience : std::uint8_t {
+  nobody,
+  runtime, ///< A thread of the runtime's or a caller, on the watched descriptors.
+  loops,   ///< Only the user's event loops, on the host's `loop_bell`.
+};
 
 /// The answer to a post: either the frame is on its way with `bytes` of the payload, or there is
 /// no room now and the caller should retry.
@@ -56,6 +64,9 @@ public:
 
   /// Asks for a `poll` soon, though no thread may be spinning.
   virtual void request_poll() = 0;
+
+  /// An eventfd that wakes the user's event loops, and no thread of the runtime's.
+  virtual const memory::descriptor& loop_bell() const = 0;
 
 protected:
   ~host() = default;
@@ -92,9 +103,9 @@ public:
   virtual void chase(bool for_room) = 0;
 
   /// While armed, a new frame or new room makes a watched descriptor readable, once for each
-  /// `arm`. The caller polls and retries its posts after arming, to find what came before.
-  virtual void arm() = 0;
-  virtual void disarm() = 0;
+  /// `arm`. For `loops`, a frame may ring their bell instead. `nobody` disarms. The caller polls
+  /// and retries its posts after arming, to find what came before.
+  virtual void arm(audience waiting) = 0;
 };
 
 /// How a transport presents itself to the connection manager.

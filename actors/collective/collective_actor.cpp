@@ -9,6 +9,7 @@ collective_actor::collective_actor(board& notices, const directory& actors)
       steps_(add_counter("steps")) {}
 
 void collective_actor::handle(const run_schedule& message) {
+  message.target->receipt_ = message.receipt;
   set_unfinished(++running_ != 0);
   advance(*message.target);
 }
@@ -54,13 +55,13 @@ void collective_actor::start(actors::schedule& plan, const schedule::step& trans
   if (transfer.what == schedule::step::kind::send) {
     target.kind = action::send;
     target.data = transfer.from;
-    plan.team_->aim(target, transfer.rank, plan.serial_);
+    plan.team_->aim(target, transfer.rank, plan.serial_, channel::collectives);
   } else {
     target.kind = action::receive;
     target.data = transfer.to;
-    plan.team_->expect(target, transfer.rank, plan.serial_, 0);
+    plan.team_->expect(target, transfer.rank, plan.serial_, 0, channel::collectives);
   }
-  target.match.wanted.context |= 1;
+
   target.reply_to = &actors_.collectives.step_done;
   target.reply_context = &plan;
   ++plan.pending_;
@@ -69,7 +70,9 @@ void collective_actor::start(actors::schedule& plan, const schedule::step& trans
 
 void collective_actor::hand_back(actors::schedule& plan, schedule::state state) {
   set_unfinished(--running_ != 0);
+  operation* receipt = std::exchange(plan.receipt_, nullptr);
   plan.state_.store(state, std::memory_order_release);
+  if (receipt != nullptr) send(actors_.requests.finish, {receipt});
 }
 
 } // namespace herald::actors

@@ -10,7 +10,7 @@ constexpr std::size_t max_kept_bytes = 2 << 20;
 
 void schedule::begin(const communicator& team, const reduction& op) {
   team_ = &team;
-  ++serial_;
+  serial_ = ++*team.collectives;
   op_ = op;
   steps_.clear();
   scratch_used_ = next_step_ = 0;

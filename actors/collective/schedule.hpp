@@ -19,8 +19,8 @@ class schedule {
 public:
   enum class state { running, needs_caller, done };
 
-  /// Starts the list for the next collective on `team`. Every rank must use one schedule for the
-  /// same series of collectives.
+  /// Starts the list for the next collective on `team`. Every rank must begin them in the same
+  /// order.
   void begin(const communicator& team, const reduction& op = {});
 
   int rank() const { return team_->rank; }
@@ -82,6 +82,7 @@ private:
   std::size_t scratch_used_ = 0;
 
   // The collective actor's, while it runs.
+  operation* receipt_ = nullptr;
   std::size_t next_step_ = 0;
   std::deque<operation> operations_;
   std::size_t started_ = 0;

@@ -42,7 +42,8 @@ bool progress_engine::work_in_background() {
   const board& shared = notices();
   patience pace(clock_, options_.spin);
   caller_polled_.store(false, std::memory_order_relaxed);
-  while (!shared.halted) {
+  for (unsigned steps = 1; !shared.halted; ++steps) {
+    if (steps % steps_per_look == 0) look_if_due(); // A flood must not hide newcomers and alarms.
     const bool worked = step();
     if (callers_lend() && (shared.spinners > 1 || caller_polled_.load(std::memory_order_relaxed))) {
       chase(true);

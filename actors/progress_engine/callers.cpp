@@ -63,6 +63,35 @@ void progress_engine::poll() {
   if (!worked && crowded()) ::sched_yield();
 }
 
+bool progress_engine::visit(condition done, duration linger) {
+  caller_polled_.store(true, std::memory_order_relaxed);
+  if (callers_lend()) start_spinning(false);
+  bool worked = false;
+  time_point until = never;
+  for (unsigned steps = 1;; ++steps, memory::relax()) {
+    worked = callers_lend() && step();
+    if (worked || done()) break;
+    if (crowded()) {
+      try_yield();
+      break;
+    }
+    if (linger == duration::zero()) break;
+    if (steps % steps_per_deadline_check != 0) continue;
+    const time_point now = clock_.now();
+    until = std::min(until, now + linger);
+    if (now >= until) break;
+  }
+  if (callers_lend()) stop_spinning();
+  leave();
+  return worked;
+}
+
+void progress_engine::start_listening() {
+  ++notices().listeners;
+  schedule_transports();
+  leave();
+}
+
 void progress_engine::start_spinning(bool doorbells_may_be_armed) {
   board& shared = notices();
   ++shared.spinners;

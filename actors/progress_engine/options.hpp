@@ -19,6 +19,9 @@ struct progress_options {
 
   /// How long unfinished transfers wait for a caller before the runtime's thread takes them on.
   duration takeover{};
+
+  /// How long an event queue stays readable after work, so that senders need not ring.
+  duration hot_period{};
 };
 
 } // namespace herald::actors

@@ -4,6 +4,8 @@
 
 #include <sched.h>
 
+#include "memory/wakeups.hpp"
+
 namespace herald::actors {
 namespace {
 
@@ -13,7 +15,6 @@ using std::chrono::microseconds;
 /// quiet.
 constexpr duration min_look_interval = microseconds(10);
 constexpr duration max_look_interval = microseconds(1000);
-constexpr unsigned steps_per_look = 64;
 
 } // namespace
 
@@ -39,6 +40,7 @@ void progress_engine::start() {
 
 void progress_engine::on_stop() noexcept {
   notices().halted = true;
+  memory::ring(watches_.loop_bell());
   watches_.wake_background_after({});
 }
 
@@ -107,10 +109,18 @@ void progress_engine::wake_sleepers(sleepers::whom choice) {
 /// Turns the epoll set's events into messages. Needs the turn. Returns true if there were any.
 bool progress_engine::dispatch(std::span<const watch_set::event> events) {
   for (const watch_set::event& each : events) {
-    send(actors_.transports[each.transport].readable, {each.fd});
+    if (each.transport == watch_set::alarm) {
+      send(actors_.requests.alarm, {});
+    } else {
+      send(actors_.transports[each.transport].readable, {each.fd});
+    }
   }
   events_.add(events.size());
   return !events.empty();
+}
+
+void progress_engine::look() {
+  lend([&] { dispatch(watches_.collect(duration::zero())); });
 }
 
 void progress_engine::look_if_due() {

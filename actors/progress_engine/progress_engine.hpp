@@ -34,6 +34,8 @@ public:
   void start();
 
   const watch_set& watches() const { return watches_; }
+  const progress_options& options() const { return options_; }
+  time_point now() const { return clock_.now(); }
   bool callers_lend() const { return options_.mode != progress_mode::thread; }
 
   /// Sends a data message from a thread that holds no turn, waiting for room if it must.
@@ -52,6 +54,17 @@ public:
   /// Makes one bounded step of progress, and never blocks.
   void poll();
 
+  /// The same for an event loop. While there is no work and `done` does not hold, it tries again
+  /// for up to `linger`. Returns whether there was work.
+  [[gnu::flatten]] bool visit(condition done, duration linger);
+
+  /// Counts an event queue among those that wait for the loops' bell, and arms the transports.
+  void start_listening();
+  void stop_listening() { --notices().listeners; }
+
+  /// Handles the descriptors that are readable now, unless another thread is doing so.
+  void look();
+
   /// To be called by each thread on its way out of Herald: sees that what it set off goes on.
   void leave() {
     memory::fence_after_atomic();
@@ -67,6 +80,8 @@ public:
   void on_stop() noexcept override;
 
 private:
+  static constexpr unsigned steps_per_look = 64;
+
   [[gnu::noinline]] void submit_mail(actor& target, const mail& item);
 
   bool step();

@@ -1,11 +1,12 @@
 #include "actors/progress_engine/watch_set.hpp"
 
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
 #include <algorithm>
 #include <bit>
+
+#include "memory/wakeups.hpp"
 
 namespace herald::actors {
 namespace {
@@ -19,19 +20,22 @@ constexpr std::uint32_t edges = EPOLLIN | EPOLLET;
 
 constexpr watch_set::event own_event{~0U, -1};
 
-descriptor new_epoll() {
-  return descriptor(checked(::epoll_create1(EPOLL_CLOEXEC), "creating an epoll set"));
-}
-
 void control(const descriptor& set, int command, int fd, std::uint32_t events,
              watch_set::event tag = own_event) {
-  epoll_event entry{.events = events, .data = {.u64 = std::bit_cast<std::uint64_t>(tag)}};
-  checked(::epoll_ctl(set.get(), command, fd, &entry), "changing an epoll set");
+  memory::change_epoll(set, command, fd, events, std::bit_cast<std::uint64_t>(tag));
 }
 
-timespec to_timespec(duration time) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
-  return {seconds.count(), std::chrono::nanoseconds(time - seconds).count()};
+descriptor new_timer() {
+  return descriptor(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "creating a timer"));
+}
+
+void set_timer(const descriptor& timer, duration delay) {
+  delay = std::max(delay, duration(1)); // Zero would disarm it.
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(delay);
+  const itimerspec once{
+      .it_interval = {},
+      .it_value = {seconds.count(), std::chrono::nanoseconds(delay - seconds).count()}};
+  ::timerfd_settime(timer.get(), 0, &once, nullptr);
 }
 
 int whole_milliseconds(duration time) {
@@ -42,10 +46,13 @@ int whole_milliseconds(duration time) {
 } // namespace
 
 watch_set::watch_set()
-    : main_(new_epoll()),
-      bell_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "creating an eventfd")),
-      outer_(new_epoll()),
-      timer_(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "creating a timer")) {
+    : main_(memory::new_epoll()),
+      bell_(memory::new_bell()),
+      alarm_(new_timer()),
+      loop_bell_(memory::new_bell()),
+      outer_(memory::new_epoll()),
+      timer_(new_timer()) {
+  add(alarm, alarm_.get());
   control(main_, EPOLL_CTL_ADD, bell_.get(), edges);
   control(outer_, EPOLL_CTL_ADD, timer_.get(), edges);
   control(outer_, EPOLL_CTL_ADD, main_.get(), EPOLLIN);
@@ -60,7 +67,11 @@ void watch_set::remove(int fd) const {
 }
 
 void watch_set::ring() const {
-  ::eventfd_write(bell_.get(), 1);
+  memory::ring(bell_);
+}
+
+void watch_set::set_alarm(duration delay) const {
+  set_timer(alarm_, delay);
 }
 
 std::span<const watch_set::event> watch_set::collect(std::optional<duration> timeout) {
@@ -86,9 +97,7 @@ void watch_set::mute_background(bool muted) const {
 }
 
 void watch_set::wake_background_after(duration delay) const {
-  // A time of zero would disarm the timer.
-  const itimerspec once{.it_interval = {}, .it_value = to_timespec(std::max(delay, duration(1)))};
-  ::timerfd_settime(timer_.get(), 0, &once, nullptr);
+  set_timer(timer_, delay);
 }
 
 } // namespace herald::actors

@@ -23,6 +23,9 @@ public:
     int fd;
   };
 
+  /// Stands for a transport in the event that says that the alarm has gone off.
+  static constexpr unsigned alarm = ~0U;
+
   watch_set();
 
   /// Reports `fd` now if it is readable, and each time that more comes.
@@ -32,9 +35,16 @@ public:
   /// Wakes the thread that watches: a sleeping caller, or else the runtime's thread.
   void ring() const;
 
+  /// Makes `collect` report the alarm after `delay`, in place of any earlier request.
+  void set_alarm(duration delay) const;
+
   /// Waits up to `timeout`, or without end, and returns the transports' events. They are valid
   /// until the next call, so only one thread at a time may make this one.
   std::span<const event> collect(std::optional<duration> timeout);
+
+  // For event queues, which put these in epoll sets of their own.
+  const memory::descriptor& loop_bell() const { return loop_bell_; }
+  const memory::descriptor& main_set() const { return main_; }
 
   // For the runtime's thread.
   void background_sleep() const;
@@ -44,6 +54,8 @@ public:
 private:
   memory::descriptor main_;
   memory::descriptor bell_;
+  memory::descriptor alarm_;
+  memory::descriptor loop_bell_;
   memory::descriptor outer_;
   memory::descriptor timer_;
   std::array<event, 64> events_{};

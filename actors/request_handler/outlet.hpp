@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "actors/directory.hpp"
+#include "actors/request_handler/notifier.hpp"
 #include "actors/request_handler/wire.hpp"
 
 namespace herald::actors {
@@ -12,7 +13,8 @@ namespace herald::actors {
 /// of operations. It knows each peer's route, or why there is none.
 class outlet {
 public:
-  outlet(actor& owner, const directory& actors) : owner_(owner), actors_(actors) {}
+  outlet(actor& owner, const directory& actors, notifier& completions)
+      : owner_(owner), actors_(actors), completions_(completions) {}
 
   /// Sends an operation's data. That takes over one of its holds, until the data has gone.
   void send_data(operation& source, const wire::frame_header& header, std::size_t bytes, lane way,
@@ -49,9 +51,7 @@ public:
 
   /// Drops one of an operation's holds. After the last one it belongs to its owner again.
   [[gnu::always_inline]] void release(operation& target) {
-    if (--target.holds != 0) return;
-    if (target.reply_to != nullptr) return reply(target);
-    target.done.store(true, std::memory_order_release);
+    if (--target.holds == 0) completions_.complete(target);
   }
 
   void release(operation& target, outcome result) {
@@ -100,11 +100,12 @@ private:
 
   [[gnu::noinline]] void part_with(outgoing& frame, bool routed, bool lent);
   [[gnu::noinline]] void add_spare() { spares_.push_back(&frames_.emplace_back()); }
-  [[gnu::noinline]] void reply(operation& target) { owner_.send(*target.reply_to, {&target}); }
+
   void retire(outgoing& frame);
 
   actor& owner_;
   const directory& actors_;
+  notifier& completions_;
   transport::peer_table<route> routes_;
   std::deque<outgoing> frames_;
   std::vector<outgoing*> spares_;

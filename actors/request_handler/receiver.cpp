@@ -1,5 +1,6 @@
 #include "actors/request_handler/receiver.hpp"
 
+#include <new>
 #include <stdexcept>
 
 namespace herald::actors {
@@ -14,6 +15,17 @@ void describe(operation& target, const envelope& label, std::uint64_t size) {
   target.size = size;
 }
 
+/// For a receive whose message is larger than its buffer.
+[[gnu::noinline]] void make_room(operation& receive) {
+  if (!receive.fits_message) {
+    receive.result = outcome::truncated;
+  } else if (auto* room = new (std::nothrow) std::byte[receive.size]) {
+    receive.data = {room, receive.size};
+  } else {
+    receive.result = outcome::no_memory;
+  }
+}
+
 /// Ties a receive to its message, whose payload is yet to be copied.
 void bind(operation& receive, peer_id peer, const envelope& label, std::uint64_t number,
           std::uint64_t size) {
@@ -22,7 +34,7 @@ void bind(operation& receive, peer_id peer, const envelope& label, std::uint64_t
   receive.number = number;
   receive.moved = 0;
   if (size > receive.data.size) [[unlikely]]
-    receive.result = outcome::truncated;
+    make_room(receive);
 }
 
 void append(held_message& message, std::span<const std::byte> part) {
@@ -112,7 +124,6 @@ void receiver::cancel(operation& receive) {
     table_for(receive).remove(receive);
     out_.release(receive, outcome::cancelled);
   }
-  receive.cancelling.store(false, std::memory_order_release);
 }
 
 // When the message comes.
@@ -144,7 +155,8 @@ void receiver::on_offer(peer_id peer, const envelope& label, std::uint64_t size,
   if (receive != nullptr && receive->kind == action::receive) {
     bind(*receive, peer, label, number, size);
     fetches_.start(*receive, address);
-  } else if (receive == nullptr && unexpected_offers_.get() >= max_envelopes_) {
+  } else if (receive == nullptr && unexpected_offers_.get() >= max_envelopes_ &&
+             !limits_itself(label.context)) {
     out_.send_control(peer, wire::control_header(wire::kind::refused, number, 0), urgency::relaxed);
   } else {
     shelve(hold({label, peer, wire::kind::offer, number, size, 0, address, {}}), receive);

@@ -16,15 +16,17 @@ std::array<std::uint64_t, 2> fields_of(std::span<const std::byte> payload) {
 } // namespace
 
 request_handler::request_handler(board& notices, const directory& actors,
-                                 const protocol_options& options, const job_facts& job)
-    : request_handler(notices, actors, options, job,
+                                 const protocol_options& options, const job_facts& job,
+                                 const alarm_clock& alarm)
+    : request_handler(notices, actors, options, job, alarm,
                       budget(options.unexpected_budget_bytes, job.size)) {}
 
 request_handler::request_handler(board& notices, const directory& actors,
                                  const protocol_options& options, const job_facts& job,
-                                 const budget& funds)
+                                 const alarm_clock& alarm, const budget& funds)
     : actor(notices, "request_handler"),
-      outlet_(*this, actors),
+      notifier_(*this, alarm),
+      outlet_(*this, actors, notifier_),
       sender_(*this, outlet_, options, funds.initial_credit()),
       creditor_(outlet_, funds),
       fetcher_(outlet_, sender_, options.path, job.self, job.crowded),
@@ -38,21 +40,45 @@ void request_handler::handle(const start_operation& message) {
   target.holds = 1;
   if (target.is_send()) {
     sender_.start(target);
-  } else if (target.kind != action::flush) [[likely]] {
+  } else if (target.kind < action::flush) [[likely]] {
     receiver_.start(target);
-  } else {
+  } else if (target.kind == action::flush) {
     outlet_.flush(target);
   }
   note_unfinished();
 }
 
 void request_handler::handle(const cancel_operation& message) {
-  if (message.target->is_send()) {
-    sender_.cancel(*message.target);
+  if (message.target->done && !message.even_if_done) return notifier::end_errand(*message.target);
+  cancel(*message.target);
+}
+
+/// Ends one of the operation's errands, now or when the receiver has answered.
+void request_handler::cancel(operation& target) {
+  if (target.is_send()) {
+    sender_.cancel(target);
   } else {
-    receiver_.cancel(*message.target);
+    if (target.kind == action::pause) {
+      outlet_.release(target, target.expired ? outcome::success : outcome::cancelled);
+    } else {
+      receiver_.cancel(target);
+    }
+    notifier::end_errand(target);
   }
   note_unfinished();
+}
+
+void request_handler::handle(const set_deadline& message) {
+  if (!message.target->done) notifier_.set_deadline(*message.target, message.when);
+  notifier::end_errand(*message.target);
+}
+
+void request_handler::handle(const alarm_rang& /*message*/) {
+  while (operation* late = notifier_.take_overdue()) {
+    late->expired = true;
+    ++late->errands;
+    cancel(*late);
+  }
 }
 
 void request_handler::handle(const frame_arrived& message) {

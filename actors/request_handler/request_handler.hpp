@@ -18,10 +18,19 @@ public:
   };
 
   request_handler(board& notices, const directory& actors, const protocol_options& options,
-                  const job_facts& job);
+                  const job_facts& job, const alarm_clock& alarm);
 
   void handle(const start_operation& message);
   void handle(const cancel_operation& message);
+  void handle(const set_deadline& message);
+  void handle(const watch_operation& message) {
+    notifier_.watch(*message.target, *message.listener);
+  }
+  void handle(const recall_listener& message) {
+    notifier_.recall(*message.target, message.listener);
+  }
+  void handle(const finish_operation& message) { outlet_.release(*message.target); }
+  void handle(const alarm_rang& message);
   void handle(const frame_arrived& message);
   void handle(const frame_returned& message);
   void receive(const route_found& letter);
@@ -29,10 +38,13 @@ public:
 
 private:
   request_handler(board& notices, const directory& actors, const protocol_options& options,
-                  const job_facts& job, const budget& funds);
+                  const job_facts& job, const alarm_clock& alarm, const budget& funds);
+
+  void cancel(operation& target);
 
   void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.streams() != 0); }
 
+  notifier notifier_;
   outlet outlet_;
   sender sender_;
   creditor creditor_;

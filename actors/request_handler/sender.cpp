@@ -10,11 +10,6 @@ namespace {
 using transport::urgency;
 using stage = operation::stage;
 
-/// Hands the operation back to its owner, if it is done as well.
-void end_cancelling(operation& send) {
-  send.cancelling.store(false, std::memory_order_release);
-}
-
 } // namespace
 
 sender::sender(actor& owner, outlet& out, const protocol_options& options,
@@ -141,6 +136,7 @@ void sender::drain(destination& to) {
 void sender::cancel(operation& send) {
   destination& to = destinations_.obtain(send.peer, initial_credit_);
   if (send.progress == stage::sent && to.failure == nullptr) {
+    send.progress = stage::withdrawing;
     to.withdrawing.emplace(send.number, &send);
     ++awaited_;
     out_.send_control(send.peer, wire::envelope_header(wire::kind::withdraw, send.match.wanted),
@@ -153,7 +149,7 @@ void sender::cancel(operation& send) {
     out_.release(send, outcome::cancelled);
     drain(to);
   }
-  end_cancelling(send);
+  notifier::end_errand(send);
 }
 
 void sender::on_withdrawn(destination& to, std::uint64_t number, bool gone) {
@@ -165,7 +161,7 @@ void sender::on_withdrawn(destination& to, std::uint64_t number, bool gone) {
     send.result = outcome::cancelled;
     if (take_unmatched(to, number) != nullptr) out_.release(send);
   }
-  end_cancelling(send);
+  notifier::end_errand(send);
 }
 
 void sender::on_peer_lost(const peer_failure& failure) {
@@ -180,7 +176,7 @@ void sender::on_peer_lost(const peer_failure& failure) {
   for (const auto& [number, send] : by_number(to.unmatched))
     out_.release(*take_unmatched(to, number), failure);
   awaited_ -= to.withdrawing.size();
-  for (const auto& [number, send] : std::exchange(to.withdrawing, {})) end_cancelling(*send);
+  for (const auto& [number, send] : std::exchange(to.withdrawing, {})) notifier::end_errand(*send);
 }
 
 } // namespace herald::actors

@@ -3,6 +3,8 @@
 namespace herald::actors {
 namespace {
 
+using transport::audience;
+
 /// The most that one lane moves in one step, so that the turn soon comes free.
 constexpr std::size_t step_bytes = 256 << 10;
 constexpr std::size_t step_frames = 64;
@@ -36,8 +38,10 @@ void transport_actor::receive(const dial_peer& letter) {
 void transport_actor::handle(const post_frame& message) {
   outgoing& frame = *message.frame;
   // Nobody is polling, so whatever this post leaves to wait for must be armed and chased anew.
-  if (armed_) [[unlikely]]
-    schedule();
+  // Event loops arm for themselves once their bell has rung.
+  if (armed_for_ != audience::nobody) [[unlikely]] {
+    if (armed_for_ == audience::runtime || frame.level == transport::urgency::urgent) schedule();
+  }
   const bool must_queue = frame.way == lane::pull ||
                           (!backlog_.empty() && !queues_.obtain(frame.peer)[frame.way].empty());
   std::size_t work = 0;
@@ -52,16 +56,13 @@ void transport_actor::handle(const post_frame& message) {
 }
 
 void transport_actor::resume() {
-  if (polled_ && notices().doorbells_wanted()) {
-    transport_->arm();
-    armed_ = true;
-  } else if (std::exchange(armed_, false)) {
-    transport_->disarm();
-  }
+  const audience waiting = polled_ ? notices().waiting() : audience::nobody;
+  const bool armed = waiting != audience::nobody;
+  if (std::exchange(armed_for_, waiting) != waiting || armed) transport_->arm(waiting);
   const bool worked = advance() != 0;
-  if (worked && (armed_ || !polled_)) {
+  if (worked && (armed || !polled_)) {
     schedule(); // Nobody else will look for more, and a doorbell that has rung must be armed again.
-  } else if (armed_) {
+  } else if (armed) {
     transport_->chase(true);
   }
 }

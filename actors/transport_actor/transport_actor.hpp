@@ -50,12 +50,13 @@ private:
   void watch(int fd) override { watches_.add(index_, fd); }
   void unwatch(int fd) override { watches_.remove(fd); }
   void request_poll() override { schedule(); }
+  const memory::descriptor& loop_bell() const override { return watches_.loop_bell(); }
 
   const directory& actors_;
   const watch_set& watches_;
   const unsigned index_;
   const bool polled_;
-  bool armed_ = false;
+  transport::audience armed_for_ = transport::audience::nobody;
   std::unique_ptr<transport::transport> transport_;
   transport::peer_table<send_queue> queues_;
   std::vector<send_queue*> backlog_; ///< The queues that are not empty.

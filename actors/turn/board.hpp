@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "memory/counter_page.hpp"
+#include "transport/transport.hpp"
 
 namespace herald::actors {
 
@@ -27,6 +28,7 @@ struct board {
   std::atomic<unsigned> spinners{0}; ///< Threads that are polling the transports.
   std::atomic<unsigned> sleepers{0}; ///< Callers that are asleep, or about to be.
   std::atomic<bool> background_waiting{false};
+  std::atomic<unsigned> listeners{0}; ///< Event queues that wait for their bell.
 
   /// Set once all actors have ended. Operations still pending will never be touched again.
   std::atomic<bool> halted{false};
@@ -34,6 +36,13 @@ struct board {
   /// True while somebody waits for the transports and nobody polls them. Whoever makes this true
   /// schedules the transport actors, which then arm their doorbells.
   bool doorbells_wanted() const { return spinners == 0 && (sleepers != 0 || background_waiting); }
+
+  /// Whom the transports should arm for. The loops' bell makes every event queue readable, and each
+  /// then arms anew. So nobody else need arm or disarm on their account.
+  transport::audience waiting() const {
+    if (doorbells_wanted()) return transport::audience::runtime;
+    return listeners != 0 ? transport::audience::loops : transport::audience::nobody;
+  }
 
   template <class Visitor>
   void for_each(actor_set set, Visitor visit) const {

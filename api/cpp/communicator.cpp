@@ -1,6 +1,6 @@
-#include <fmt/core.h>
+// Sends, receives and probes.
 
-#include "api/cpp/state.hpp"
+#include "api/cpp/operation_state.hpp"
 
 namespace herald {
 namespace {
@@ -12,46 +12,45 @@ using detail::operation_state;
 /// Fills in an operation, or says what is wrong with its arguments.
 using preparation = std::optional<error>;
 
-error bad_rank(const communicator_state& state, const char* field, int rank) {
-  return {errc::invalid_argument, fmt::format("`{}` is {}, but the ranks are 0 to {}", field, rank,
-                                              state.team.members.size() - 1)};
-}
-
 preparation prepare(actors::operation& work, const communicator_state& state,
                     std::span<const std::byte> data, const destination& where) {
-  if (!state.team.members.contains(where.to)) return bad_rank(state, "to", where.to);
+  if (preparation refusal = check_rank(state, "to", where.to)) return refusal;
   work.kind = where.synchronous ? action::send_synchronous : action::send;
   work.data = memory::buffer::of(data.data(), data.size());
   state.team.aim(work, where.to, where.tag);
   return std::nullopt;
 }
 
-preparation prepare(actors::operation& work, const communicator_state& state, action kind,
-                    std::span<std::byte> into, const filter& which) {
+preparation prepare(actors::operation& work, const communicator_state& state,
+                    std::span<const std::byte> into, action kind, const filter& which) {
   static_assert(any_source == actors::any_source);
-  if (which.from != any_source && !state.team.members.contains(which.from)) {
-    return bad_rank(state, "from", which.from);
+  if (which.from != any_source) {
+    if (preparation refusal = check_rank(state, "from", which.from)) return refusal;
   }
   work.kind = kind;
-  work.data = {into.data(), into.size()};
+  work.data = memory::buffer::of(into.data(), into.size());
   state.team.expect(work, which.from, which.tag, which.ignore);
   return std::nullopt;
 }
 
 template <class... Arguments>
-result<status> perform(const communicator_state& state, const Arguments&... arguments) {
-  actors::operation work;
+result<status> perform(actors::operation& work, const communicator_state& state,
+                       const Arguments&... arguments) {
   if (preparation refusal = prepare(work, state, arguments...)) return std::move(*refusal);
-  state.core->perform(work);
-  return detail::result_of(work);
+  if (state.runtime->inherited()) return stopped_error(*state.runtime);
+  if (work.kind == action::try_probe) state.core().poll();
+  state.core().perform(work);
+  state.runtime->tidy();
+  return result_of(work, *state.runtime);
 }
 
 template <class... Arguments>
-operation_state* start(const std::shared_ptr<communicator_state>& state,
+operation_state* start(const std::shared_ptr<communicator_state>& state, detail::payload&& data,
                        const Arguments&... arguments) {
   operation_state* started = operation_state::make(state);
-  started->refusal = prepare(started->work, *state, arguments...);
-  if (!started->refusal) state->core->start(started->work);
+  started->detaches = data.owner != nullptr;
+  started->buffer = std::move(data.owner);
+  started->start(prepare(started->work, *state, data.bytes, arguments...));
   return started;
 }
 
@@ -68,42 +67,45 @@ int communicator::size() const noexcept {
 
 result<status> communicator::send_bytes(std::span<const std::byte> data,
                                         const destination& where) const {
-  return perform(*state_, data, where);
+  actors::operation work;
+  return perform(work, *state_, data, where);
 }
 
 result<status> communicator::receive_bytes(std::span<std::byte> into, const filter& which) const {
-  return perform(*state_, action::receive, into, which);
+  actors::operation work;
+  return perform(work, *state_, into, action::receive, which);
 }
 
 result<status> communicator::probe(const filter& which) const {
-  return perform(*state_, action::probe, no_buffer, which);
+  actors::operation work;
+  return perform(work, *state_, no_buffer, action::probe, which);
 }
 
 result<std::optional<status>> communicator::try_probe(const filter& which) const {
   actors::operation work;
-  if (preparation refusal = prepare(work, *state_, action::try_probe, no_buffer, which)) {
-    return std::move(*refusal);
-  }
-  state_->core->poll();
-  if (state_->core->perform(work) && work.result == actors::outcome::nothing_waiting) {
-    return std::optional<status>();
-  }
-  const result<status> found = detail::result_of(work);
-  if (!found) return found.error();
-  return std::optional(*found);
+  const result<status> found = perform(work, *state_, no_buffer, action::try_probe, which);
+  if (found) return std::optional(*found);
+  if (work.result == actors::outcome::nothing_waiting) return std::optional<status>();
+  return found.error();
 }
 
-operation communicator::async_send_bytes(std::span<const std::byte> data,
-                                         const destination& where) const {
-  return operation(start(state_, data, where));
+operation_state* communicator::start_send(detail::payload&& data, const destination& where) const {
+  return start(state_, std::move(data), where);
 }
 
-operation communicator::async_receive_bytes(std::span<std::byte> into, const filter& which) const {
-  return operation(start(state_, action::receive, into, which));
+operation_state* communicator::start_receive(detail::payload&& into, const filter& which) const {
+  return start(state_, std::move(into), action::receive, which);
 }
 
-operation communicator::async_probe(const filter& which) const {
-  return operation(start(state_, action::probe, no_buffer, which));
+operation<message> communicator::async_receive(const filter& which) const {
+  operation_state* started = operation_state::make(state_);
+  started->work.fits_message = true;
+  started->start(prepare(started->work, *state_, no_buffer, action::receive, which));
+  return wrap<message>(started);
+}
+
+operation<> communicator::async_probe(const filter& which) const {
+  return wrap<status>(start(state_, {}, action::probe, which));
 }
 
 } // namespace herald

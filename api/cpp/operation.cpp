@@ -1,75 +1,170 @@
-#include "api/cpp/state.hpp"
+// An operation's life: starting, waiting, taking its result, and letting go.
+
+#include <fmt/core.h>
+
+#include "api/cpp/operation_state.hpp"
 #include "api/start.hpp"
 
-namespace herald {
-namespace detail {
+namespace herald::detail {
 namespace {
 
-errc code_for(actors::outcome result) {
-  switch (result) {
-    case actors::outcome::truncated: return errc::truncated;
-    case actors::outcome::too_many_envelopes: return errc::too_many_envelopes;
-    case actors::outcome::peer_closed: return errc::peer_closed;
-    case actors::outcome::peer_failed: return errc::peer_failed;
-    case actors::outcome::unreachable: return errc::unreachable;
-    default: return errc::cancelled;
+using actors::outcome;
+
+/// Keeps an operation that its owner has dropped until it ends.
+class orphan final : public actors::completion {
+public:
+  explicit orphan(operation_state* state) : state_(state) {}
+
+  void run() override {
+    state_->buffer.reset();
+    release(state_);
+    delete this;
   }
+
+private:
+  operation_state* state_;
+};
+
+void conclude(operation_state& state) {
+  if (!state.extra || state.runtime().inherited()) return;
+  if (std::optional<error> failure = std::exchange(state.extra, nullptr)->conclude(state))
+    state.failure = std::make_unique<error>(std::move(*failure));
+}
+
+void cancel_and_wait(operation_state& state) {
+  state.core().cancel_if_pending(state.work);
+  state.core().wait([&] { return state.work.settled(); });
 }
 
 } // namespace
 
 operation_state* operation_state::make(const std::shared_ptr<communicator_state>& owner) {
-  const std::scoped_lock lock(owner->pool_mutex);
-  return new (owner->operation_pool.take(sizeof(operation_state))) operation_state{owner, {}, {}};
+  return new (owner->runtime->allocate(sizeof(operation_state))) operation_state(owner);
 }
 
-void operation_state::destroy(operation_state* state) {
+void operation_state::start(std::optional<error> refusal) {
+  if (!refusal && runtime().inherited()) refusal = stopped_error(runtime());
+  if (refusal) [[unlikely]] {
+    failure = std::make_unique<error>(std::move(*refusal));
+    return;
+  }
+  core().start(work);
+}
+
+void operation_state::abort(error reason) {
+  cancel_and_wait(*this);
+  if (work.result == outcome::cancelled) failure = std::make_unique<error>(std::move(reason));
+}
+
+void retain(operation_state* state) noexcept {
+  if (state != nullptr) state->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+void release(operation_state* state) noexcept {
+  if (state == nullptr || state->runtime().inherited()) return;
+  if (state->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  // A late cancellation may still be on its way to the request handler.
+  if (!state->work.settled()) state->core().wait([&] { return state->work.settled(); });
   const std::shared_ptr<communicator_state> owner = std::move(state->owner);
   std::destroy_at(state);
-  const std::scoped_lock lock(owner->pool_mutex);
-  owner->operation_pool.give(state, sizeof(operation_state));
+  owner->runtime->deallocate(state, sizeof(operation_state));
 }
 
-result<status> result_of(const actors::operation& work) {
-  if (!work.done.load(std::memory_order_acquire))
-    return error(errc::stopped, "the runtime has stopped");
-  if (work.result != actors::outcome::success) return error(code_for(work.result), explain(work));
+void drop(operation_state* state) noexcept {
+  runtime_state& runtime = state->runtime();
+  if (runtime.inherited()) return;
+  if (!state->over()) {
+    if (state->detaches) {
+      const std::shared_ptr<communicator_state> keep = state->owner;
+      (state->work.is_send() ? runtime.detached_sends : runtime.detached_others)
+          .watch(state->work, *new orphan(state));
+      return runtime.tidy();
+    }
+    cancel_and_wait(*state);
+  }
+  conclude(*state);
+  state->buffer.reset(); // A canceller may keep the rest for long.
+  release(state);
+}
+
+bool test(operation_state* state) {
+  if (state == nullptr || state->over()) return true;
+  state->core().poll();
+  return state->over();
+}
+
+result<> wait(operation_state* state, time_point deadline) {
+  if (state == nullptr || state->over()) return {};
+  const bool settled = state->core().wait([&] { return state->work.settled(); }, deadline);
+  state->runtime().tidy();
+  if (settled || state->core().halted()) return {};
+  return error(errc::timed_out, "the operation is not done yet");
+}
+
+void cancel(operation_state* state) {
+  if (state != nullptr && !state->runtime().inherited())
+    state->core().cancel_if_pending(state->work);
+}
+
+void expire(operation_state* state, time_point deadline) {
+  if (state != nullptr && !state->runtime().inherited())
+    state->core().expire_at(state->work, deadline);
+}
+
+result<status> take_status(operation_state* state, std::unique_ptr<owned_bytes>* buffer) {
+  if (state == nullptr) return error(errc::invalid_argument, "the operation is empty");
+  conclude(*state);
+  if (state->failure) [[unlikely]]
+    return *state->failure;
+  if (state->taken)
+    return error(errc::invalid_argument, "the operation's message has been taken already");
+  result<status> found = result_of(state->work, state->runtime());
+  if (found && buffer != nullptr) {
+    *buffer = std::move(state->buffer);
+    state->taken = true;
+  }
+  return found;
+}
+
+result<message> take_message(operation_state* state) {
+  const result<status> found = take_status(state);
+  if (!found) return found.error();
+  std::unique_ptr<std::byte[]> data(std::exchange(state->work.data.base, nullptr));
+  state->taken = true;
+  return access::make_message(*found, std::move(data));
+}
+
+error error_for(outcome result, std::string text) {
+  const auto code = [&] {
+    switch (result) {
+      case outcome::truncated: return errc::truncated;
+      case outcome::no_memory: return errc::no_resources;
+      case outcome::too_many_envelopes: return errc::too_many_envelopes;
+      case outcome::peer_closed: return errc::peer_closed;
+      case outcome::peer_failed: return errc::peer_failed;
+      case outcome::unreachable: return errc::unreachable;
+      default: return errc::cancelled;
+    }
+  };
+  return {code(), std::move(text)};
+}
+
+result<status> result_of(const actors::operation& work, const runtime_state& runtime) {
+  if (!work.done.load(std::memory_order_acquire)) return stopped_error(runtime);
+  if (work.result != outcome::success) [[unlikely]] {
+    if (work.result == outcome::cancelled && work.expired)
+      return error(errc::timed_out, "the operation has expired");
+    return error_for(work.result, explain(work));
+  }
   if (work.is_send())
     return status{work.match.wanted.source, work.match.wanted.bits, work.data.size};
+  if (work.kind >= actors::action::flush) return status{};
   return status{work.source, work.bits, work.size};
 }
 
-} // namespace detail
-
-operation::~operation() {
-  if (state_ == nullptr) return;
-  if (!state_->work.settled()) {
-    cancel();
-    state_->owner->core->wait([&] { return state_->work.settled(); });
-  }
-  detail::operation_state::destroy(state_);
+error bad_rank(const communicator_state& state, const char* name, int rank) {
+  return {errc::invalid_argument, fmt::format("`{}` is {}, but the ranks are 0 to {}", name, rank,
+                                              state.team.members.size() - 1)};
 }
 
-bool operation::done() {
-  if (state_ == nullptr || state_->work.settled()) return true;
-  actors::core& core = *state_->owner->core;
-  core.poll();
-  return state_->work.settled() || core.halted();
-}
-
-result<status> operation::wait_until(clock::time_point deadline) {
-  if (state_ == nullptr) return error(errc::invalid_argument, "the operation is empty");
-  if (state_->refusal) return *state_->refusal;
-  actors::core& core = *state_->owner->core;
-  const actors::operation& work = state_->work;
-  if (!core.wait([&] { return work.settled(); }, deadline) && !core.halted()) {
-    return error(errc::timed_out, "the operation is not done yet");
-  }
-  return detail::result_of(work);
-}
-
-void operation::cancel() {
-  if (state_ != nullptr) state_->owner->core->cancel_if_pending(state_->work);
-}
-
-} // namespace herald
+} // namespace herald::detail

@@ -1,13 +1,96 @@
-#include "api/cpp/state.hpp"
+// Starting and stopping.
+
+#include <fmt/core.h>
+
+#include "api/cpp/runtime_state.hpp"
 #include "api/start.hpp"
 
 namespace herald {
+namespace detail {
+namespace {
 
-result<runtime> runtime::start(const settings& overrides) {
+/// A sink that throws must not stop what was being reported.
+log_sink guarded(log_sink sink) {
+  if (!sink) return warn_on_stderr;
+  return [sink = std::move(sink)](std::string_view line) {
+    try {
+      sink(line);
+    } catch (...) {
+      warn_on_stderr(line);
+    }
+  };
+}
+
+} // namespace
+
+runtime_state::runtime_state(const config::loaded& loaded, log_sink sink)
+    : log(guarded(std::move(sink))),
+      max_calls(loaded.values.max_calls),
+      core(start_core(loaded, transport::join_job(), log)),
+      detached_sends(*core),
+      detached_others(*core),
+      stop_timeout_(loaded.values.stop_timeout) {}
+
+std::shared_ptr<runtime_state> runtime_state::start(const settings& overrides, log_sink log) {
+  return {new runtime_state(config::load(overrides), std::move(log)), [](runtime_state* ended) {
+            if (!ended->inherited()) delete ended;
+          }};
+}
+
+void runtime_state::stop() noexcept {
+  if (inherited()) return;
+  std::call_once(stopped_, [&] {
+    detached_sends.drain(core->engine().now() + stop_timeout_);
+    core->stop();
+    detached_sends.drain();
+    detached_others.drain();
+    try {
+      core->job().finish();
+    } catch (const std::runtime_error&) {
+      // The launcher has gone, so there is nobody left to tell.
+    }
+  });
+  callbacks.finish();
+}
+
+void runtime_state::warn_of_exception(std::string_view context) const noexcept {
+  log(fmt::format("{}: {}", context, describe_exception()));
+}
+
+void* runtime_state::allocate(std::size_t bytes) {
+  if (inherited())
+    return ::operator new(bytes); // The fork may have come while the pool was locked.
+  const std::scoped_lock lock(pool_mutex_);
+  return pool_.take(bytes);
+}
+
+void runtime_state::deallocate(void* block, std::size_t bytes) {
+  const std::scoped_lock lock(pool_mutex_);
+  pool_.give(block, bytes);
+}
+
+std::string describe_exception() {
   try {
-    const config::loaded loaded = config::load(overrides);
-    return runtime(
-        std::make_shared<detail::communicator_state>(start_core(loaded, transport::join_job())));
+    throw;
+  } catch (const std::exception& thrown) {
+    return thrown.what();
+  } catch (...) {
+    return "an exception of unknown type";
+  }
+}
+
+error stopped_error(const runtime_state& runtime) {
+  return {errc::stopped, runtime.inherited()
+                             ? "the runtime belongs to the process that forked this one"
+                             : "the runtime has stopped"};
+}
+
+} // namespace detail
+
+result<runtime> runtime::start(const settings& overrides, log_sink log) {
+  try {
+    auto started = detail::runtime_state::start(overrides, std::move(log));
+    return runtime(std::make_shared<detail::communicator_state>(started, started->core->world()));
   } catch (const config::bad_setting& failure) {
     return error(errc::invalid_setting, failure.what());
   } catch (const std::runtime_error& failure) {
@@ -16,15 +99,7 @@ result<runtime> runtime::start(const settings& overrides) {
 }
 
 void runtime::stop() noexcept {
-  if (!world_) return;
-  world_->core->stop();
-  std::call_once(world_->left_job, [&] {
-    try {
-      world_->core->job().finish();
-    } catch (const std::runtime_error&) {
-      // The launcher has gone, so there is nobody left to tell.
-    }
-  });
+  if (world_) world_->runtime->stop();
 }
 
 } // namespace herald

@@ -8,6 +8,10 @@
 #include "api/mpi/handle_table.hpp"
 #include "api/mpi/library.hpp"
 
+namespace herald::detail {
+struct communicator_state;
+} // namespace herald::detail
+
 namespace herald::mpi {
 
 class send_buffer;
@@ -24,6 +28,7 @@ struct communicator {
   std::string name;
   actors::schedule plan; ///< Its blocking collectives come one at a time, so they share this.
   std::shared_ptr<send_buffer> buffer;
+  std::shared_ptr<detail::communicator_state> cpp_side; ///< Made on first use.
 };
 
 /// Requests keep their communicator past MPI_Comm_free. The predefined ones are not counted, so

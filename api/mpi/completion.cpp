@@ -10,13 +10,6 @@ namespace {
 
 constexpr const char* array_name = "array_of_requests";
 
-/// The request behind a handle, or null if the handle is null or its request is inactive.
-request* active(MPI_Request handle, const char* name, std::ptrdiff_t index) {
-  if (handle == MPI_REQUEST_NULL) return nullptr;
-  request& found = request_of(handle, name, index);
-  return found.active ? &found : nullptr;
-}
-
 bool is_pending(MPI_Request handle) {
   const request* found = requests.find(handle);
   return found != nullptr && !found->settled();
@@ -162,7 +155,9 @@ private:
   Handle& handle_at(std::ptrdiff_t index) const {
     return handles_[static_cast<std::size_t>(index)];
   }
-  request* at(std::ptrdiff_t index) const { return active(handle_at(index), array_name, index); }
+  request* at(std::ptrdiff_t index) const {
+    return active_request(handle_at(index), array_name, index);
+  }
 
   int next_settled(int from) const {
     for (int i = from; i < std::ssize(handles_); ++i) {
@@ -188,7 +183,7 @@ bool test(const Test& done) {
 template <class Handle>
 void test_one(Handle& handle, int* flag, MPI_Status* status) {
   int& done = required(flag, "flag");
-  request* target = active(handle, "request", -1);
+  request* target = active_request(handle);
   done = target == nullptr || test([&] { return target->settled(); });
   if (target == nullptr) return set_empty_status(status);
   if (done != 0) complete(handle, *target, status);
@@ -222,9 +217,15 @@ void test_some(int incount, Handle* handles, int* outcount, int* indices, MPI_St
 
 } // namespace
 
+void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
+  done.watched = false;
+  if (!done.settled()) fail_halted();
+  complete(handle, done, status);
+}
+
 [[gnu::flatten]] void Wait(MPI_Request* request, MPI_Status* status) {
   MPI_Request& handle = required(request, "request");
-  mpi::request* target = active(handle, "request", -1);
+  mpi::request* target = active_request(handle);
   if (target == nullptr) return set_empty_status(status);
   wait_until([&] { return target->settled(); });
   complete(handle, *target, status);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <type_traits>
 
+#include <herald/reduction.hpp>
 #include <mpi.h>
 
 #include "actors/collective/reduction.hpp"
@@ -26,25 +27,19 @@ struct located {
 
 namespace kernels {
 
-template <class T, auto Combine>
-void each(const void* left, void* right, std::size_t count, const void* /*context*/) {
-  const T* __restrict in = static_cast<const T*>(left);
-  T* __restrict out = static_cast<T*>(right);
-  for (std::size_t i = 0; i < count; ++i) out[i] = static_cast<T>(Combine(in[i], out[i]));
-}
+using detail::each;
 
 template <class T>
 kernel ordered(MPI_Op op) {
-  if (op == MPI_MIN) return each<T, [](T a, T b) { return std::min(a, b); }>;
-  if (op == MPI_MAX) return each<T, [](T a, T b) { return std::max(a, b); }>;
+  if (op == MPI_MIN) return detail::minimum<T>;
+  if (op == MPI_MAX) return detail::maximum<T>;
   return nullptr;
 }
 
-/// `Wide` is the type to compute in.
-template <class T, class Wide = T>
+template <class T>
 kernel arithmetic(MPI_Op op) {
-  if (op == MPI_SUM) return each<T, std::plus<Wide>{}>;
-  if (op == MPI_PROD) return each<T, std::multiplies<Wide>{}>;
+  if (op == MPI_SUM) return detail::sum<T>;
+  if (op == MPI_PROD) return detail::product<T>;
   return nullptr;
 }
 
@@ -74,8 +69,7 @@ kernel first_of(MPI_Op op) {
 /// Only the order depends on the sign. The rest is done unsigned, where overflow is defined.
 template <class T, class Bits = std::make_unsigned_t<T>>
 constexpr kernel_finder integer =
-    first_of<ordered<T>, arithmetic<Bits, std::common_type_t<Bits, unsigned>>, bitwise<Bits>,
-             logical<Bits>>;
+    first_of<ordered<T>, arithmetic<Bits>, bitwise<Bits>, logical<Bits>>;
 
 template <class T>
 constexpr kernel_finder floating = first_of<ordered<T>, arithmetic<T>>;

@@ -7,6 +7,10 @@
 #include "actors/core.hpp"
 #include "api/mpi/boundary.hpp"
 
+namespace herald::detail {
+class runtime_state;
+} // namespace herald::detail
+
 namespace herald::mpi {
 
 /// Null outside MPI_Init and MPI_Finalize.
@@ -20,6 +24,9 @@ inline actors::core& core() {
     fail_not_running();
   return *running_core;
 }
+
+/// The runtime that `core()` belongs to.
+const std::shared_ptr<detail::runtime_state>& running_runtime();
 
 [[noreturn, gnu::noinline]] void fail_halted();
 

@@ -5,12 +5,13 @@
 #include <cstdio>
 #include <thread>
 
+#include "api/cpp/runtime_state.hpp"
 #include "api/mpi/buffered.hpp"
 #include "api/mpi/communicator.hpp"
 #include "api/mpi/datatype.hpp"
+#include "api/mpi/event_loop.hpp"
 #include "api/mpi/operator.hpp"
 #include "api/mpi/request.hpp"
-#include "api/start.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -21,10 +22,16 @@ std::atomic<phase> current_phase = phase::before;
 int thread_level = MPI_THREAD_SINGLE;
 std::thread::id main_thread;
 
+/// On the heap, because a program that exits without MPI_Finalize must not wait for its peers.
+std::shared_ptr<detail::runtime_state>* runtime = nullptr;
+
 } // namespace
 
-// Not a smart pointer: a program that exits without MPI_Finalize must not wait for its peers.
 actors::core* running_core = nullptr;
+
+const std::shared_ptr<detail::runtime_state>& running_runtime() {
+  return *runtime;
+}
 
 void fail_not_running() {
   fail(MPI_ERR_OTHER, "called {}",
@@ -56,8 +63,8 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
   required(provided, "provided") = thread_level = required_level;
   main_thread = std::this_thread::get_id();
   try {
-    const config::loaded loaded = config::load();
-    running_core = start_core(loaded, transport::join_job()).release();
+    runtime = new std::shared_ptr(detail::runtime_state::start({}, {}));
+    running_core = (*runtime)->core.get();
   } catch (const std::exception& cause) {
     fail(MPI_ERR_OTHER, "{}", cause.what());
   }
@@ -68,19 +75,22 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
 }
 
 void Finalize() {
+  core();
+  if (in_completion_callback()) fail(MPI_ERR_OTHER, "called from a completion callback");
   // Once every rank is here, every message that will ever be received has been. That covers
   // buffered sends and freed requests, and until then this rank still answers its peers.
   Barrier(MPI_COMM_WORLD);
-  const std::unique_ptr<actors::core> ending(std::exchange(running_core, nullptr));
+  close_event_loop();
+  (*runtime)->stop();
+  running_core = nullptr;
   current_phase = phase::finalized;
-  ending->stop();
   close_requests();
   close_buffered_sends();
   close_communicators();
   close_error_handlers();
   close_datatypes();
   close_operators();
-  ending->job().finish();
+  delete std::exchange(runtime, nullptr);
 }
 
 void Abort(MPI_Comm /*comm*/, int errorcode) {

@@ -14,6 +14,16 @@ void prepare(const new_request& made, const memory::buffer& data, int source, in
   }
 }
 
+void receive_later(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                   MPI_Comm comm, MPI_Request* result, void (new_request::*finish)()) {
+  const comm_ref& team = comm_of(comm);
+  const typed_data data = data_of(buf, count, datatype);
+  new_request made(result, team);
+  made->keep(data);
+  prepare(made, data.view, source, tag, "tag");
+  (made.*finish)();
+}
+
 struct exchange {
   typed_data outgoing;
   int dest;
@@ -75,22 +85,12 @@ void exchange_later(const exchange& both, const comm_ref& comm, MPI_Request* res
 
 [[gnu::flatten]] void Irecv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
                             MPI_Comm comm, MPI_Request* request) {
-  const comm_ref& team = comm_of(comm);
-  const typed_data data = data_of(buf, count, datatype);
-  new_request made(request, team);
-  made->keep(data);
-  prepare(made, data.view, source, tag, "tag");
-  made.start();
+  receive_later(buf, count, datatype, source, tag, comm, request, &new_request::start);
 }
 
 void Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
                MPI_Comm comm, MPI_Request* request) {
-  const comm_ref& team = comm_of(comm);
-  const typed_data data = data_of(buf, count, datatype);
-  new_request made(request, team);
-  made->keep(data);
-  prepare(made, data.view, source, tag, "tag");
-  made.keep_for_later();
+  receive_later(buf, count, datatype, source, tag, comm, request, &new_request::keep_for_later);
 }
 
 void Sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,

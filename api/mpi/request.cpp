@@ -35,14 +35,14 @@ private:
   std::size_t next_sweep_ = 0;
 } orphans;
 
+std::string label_of(const char* name, std::ptrdiff_t index) {
+  return index < 0 ? name : fmt::format("{}[{}]", name, index);
+}
+
 request& inactive_persistent(MPI_Request handle, const char* name, std::ptrdiff_t index) {
   request& found = request_of(handle, name, index);
-  if (!found.persistent || found.active) {
-    throw failure(MPI_ERR_REQUEST,
-                  fmt::format("{} is {}", index < 0 ? name : fmt::format("{}[{}]", name, index),
-                              found.persistent ? "active already" : "not persistent"),
-                  found.comm);
-  }
+  if (!found.persistent) fail_state(found, name, index, "not persistent");
+  if (found.active || found.watched) fail_state(found, name, index, "active already");
   return found;
 }
 
@@ -64,6 +64,14 @@ bool request::extras::settled() const {
   return std::ranges::all_of(sides, [](const auto& side) { return side->work.settled(); });
 }
 
+actors::operation* request::first_pending() {
+  if (!work.settled()) return &work;
+  if (!extra) return nullptr;
+  const auto found =
+      std::ranges::find_if(extra->sides, [](const auto& side) { return !side->work.settled(); });
+  return found != extra->sides.end() ? &(*found)->work : nullptr;
+}
+
 request::extras& request::more() {
   if (!extra) extra = std::make_unique<extras>();
   return *extra;
@@ -71,8 +79,14 @@ request::extras& request::more() {
 
 void fail_request(MPI_Request handle, const char* name, std::ptrdiff_t index) {
   core();
-  const std::string label = index < 0 ? name : fmt::format("{}[{}]", name, index);
-  fail_handle(MPI_ERR_REQUEST, label.c_str(), handle == MPI_REQUEST_NULL, "MPI_REQUEST_NULL");
+
+  fail_handle(MPI_ERR_REQUEST, label_of(name, index).c_str(), handle == MPI_REQUEST_NULL,
+              "MPI_REQUEST_NULL");
+}
+
+void fail_state(const request& target, const char* name, std::ptrdiff_t index, const char* state) {
+  throw failure(MPI_ERR_REQUEST, fmt::format("{} is {}", label_of(name, index), state),
+                target.comm);
 }
 
 void start_buffered(request& target) {
@@ -102,7 +116,7 @@ void Startall(int count, MPI_Request handles[]) {
 
 void Cancel(MPI_Request* request) {
   mpi::request& target = request_of(required(request, "request"));
-  if (!target.active) return;
+  if (!target.active && !target.watched) return;
   // A send and a receive in one request cannot be cancelled together, so neither is.
   if (target.extra && !target.extra->sides.empty()) return;
   if (target.how == request::style::direct) core().cancel(target.work);
@@ -114,8 +128,11 @@ void Cancel(MPI_Request* request) {
 
 void Request_free(MPI_Request* request) {
   MPI_Request& handle = required(request, "request");
-  const mpi::request& target = request_of(handle);
-  if (target.settled()) {
+  mpi::request& target = request_of(handle);
+  if (target.watched) {
+    target.persistent = false; // So its callback frees it.
+    requests.disown(handle);
+  } else if (target.settled()) {
     requests.remove(handle);
   } else {
     orphans.adopt(handle, target);

@@ -39,6 +39,9 @@ struct request {
 
   bool settled() const { return work.settled() && (!extra || extra->settled()); }
 
+  /// One of its operations that has not settled, if there is any.
+  actors::operation* first_pending();
+
   [[gnu::noinline]] extras& more();
 
   /// Keeps the data's layout past MPI_Type_free.
@@ -51,6 +54,7 @@ struct request {
   style how = style::direct;
   bool persistent = false;
   bool active = false;
+  bool watched = false; ///< A callback will complete it, so it is not `active` for the wait family.
   comm_ref comm;
   std::unique_ptr<extras> extra;
 };
@@ -100,6 +104,23 @@ inline request& request_of(MPI_Request handle, const char* name = "request",
     fail_request(handle, name, index);
   return *found;
 }
+
+[[noreturn, gnu::noinline]] void fail_state(const request& target, const char* name,
+                                            std::ptrdiff_t index, const char* state);
+
+/// The request behind a handle, or null if the handle is null or its request is inactive.
+inline request* active_request(MPI_Request handle, const char* name = "request",
+                               std::ptrdiff_t index = -1) {
+  if (handle == MPI_REQUEST_NULL) return nullptr;
+  request& found = request_of(handle, name, index);
+  if (found.active) [[likely]]
+    return &found;
+  if (found.watched) fail_state(found, name, index, "waiting for its callback");
+  return nullptr;
+}
+
+/// Completes a watched request as a wait would, and throws its failure if it has one.
+void complete_watched(MPI_Request handle, request& done, MPI_Status* status);
 
 [[gnu::noinline]] void start_buffered(request& target);
 

@@ -17,6 +17,7 @@ struct configuration {
   actors::progress_options progress;
   actors::protocol_options protocol;
   actors::duration stop_timeout{};
+  std::size_t max_calls = 0;
   selection transports;
   transport::shm::options shm;
 };

@@ -33,6 +33,10 @@ constexpr std::array table{
             "In auto mode, how long unfinished transfers wait for a caller before the runtime's "
             "thread takes them on.",
             [](configuration& c, text value) { c.progress.takeover = parse_duration(value); }},
+    setting{"HERALD_HOT_PERIOD", "progress", "time", "50us",
+            "How long a completion queue's descriptor stays readable after work, so that the next "
+            "message needs no wake-up. 0 sleeps at once.",
+            [](configuration& c, text value) { c.progress.hot_period = parse_duration(value); }},
     setting{"HERALD_STOP_TIMEOUT", "progress", "time", "5s",
             "How long a runtime that is stopping waits for peers to make room for its last frames.",
             [](configuration& c, text value) { c.stop_timeout = parse_duration(value); }},
@@ -52,6 +56,10 @@ constexpr std::array table{
             "How many unmatched messages whose payloads wait at their senders one receiver keeps. "
             "Past it, sends fail.",
             [](configuration& c, text value) { c.protocol.max_envelopes = parse_count(value); }},
+    setting{"HERALD_MAX_CALLS", "protocol", "count", "1024",
+            "How many calls to one rank's request handlers a communicator may have under way. Past "
+            "it, calls fail at once.",
+            [](configuration& c, text value) { c.max_calls = parse_count(value); }},
     setting{"HERALD_LARGE_PATH", "protocol", "auto|stream|pull", "auto",
             "How large payloads move: copied by both sides through the link (stream), or by the "
             "receiver from the sender's memory where that is allowed (pull).",

@@ -87,8 +87,7 @@ public:
   std::size_t poll() override { return 0; }
   void on_readable(int /*fd*/) override {}
   void chase(bool /*for_room*/) override {}
-  void arm() override {}
-  void disarm() override {}
+  void arm(herald::transport::audience /*waiting*/) override {}
 
 private:
   bool in_letter_;

@@ -62,12 +62,12 @@ TEST_CASE("a ring gives back what it was given, and has room whenever it is empt
 TEST_CASE("a sleeping reader is rung once, and an awake one never", "[transport]") {
   channel ring;
   ring.write();
-  CHECK_FALSE(ring.writer.must_wake_reader());
-  ring.reader.sleep();
+  CHECK(ring.writer.whom_to_wake() == audience::nobody);
+  ring.reader.sleep(audience::loops);
   ring.write();
-  CHECK(ring.writer.must_wake_reader());
+  CHECK(ring.writer.whom_to_wake() == audience::loops);
   ring.write();
-  CHECK_FALSE(ring.writer.must_wake_reader());
+  CHECK(ring.writer.whom_to_wake() == audience::nobody);
 }
 
 TEST_CASE("a writer that sleeps on a full ring is rung when room comes back", "[transport]") {

@@ -15,7 +15,7 @@ TEST_CASE("a greeting carries its ring, and one of another version ends the sock
   const std::uint64_t version = GENERATE(shm::greeting::current_version, 1U);
   const shm::listener door;
   const memory::segment ring = memory::segment::create("test", 4096, 4096);
-  const auto dialled = shm::link_socket::dial(door.address(), {version, {5, 0}}, ring.file());
+  auto dialled = shm::link_socket::dial(door.address(), {version, {5, 0}}, ring.file());
   shm::greeting hello;
   memory::descriptor file;
   const auto state = door.accept().value().read_greeting(hello, file);

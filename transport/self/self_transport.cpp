@@ -51,8 +51,7 @@ public:
   // Each post asks for its own poll, so there is nobody to wake.
   void on_readable(int /*fd*/) override {}
   void chase(bool /*for_room*/) override {}
-  void arm() override {}
-  void disarm() override {}
+  void arm(audience /*waiting*/) override {}
 
 private:
   static constexpr std::size_t queue_bytes = 64 << 10;

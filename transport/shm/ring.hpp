@@ -55,7 +55,7 @@ struct ring {
   alignas(memory::writer_distance_bytes) std::array<std::atomic<std::uint32_t>, 3> read;
 
   /// Each flag is set by the side that it names, and taken by the other.
-  alignas(memory::writer_distance_bytes) std::atomic<bool> reader_asleep;
+  alignas(memory::writer_distance_bytes) std::atomic<audience> reader_asleep;
   alignas(memory::writer_distance_bytes) std::atomic<bool> writer_asleep;
 
   /// Set by either side when its runtime stops in good order.
@@ -89,9 +89,10 @@ inline constexpr std::size_t ring_base_bytes = offsetof(ring, narrow) + narrow_b
 inline constexpr std::size_t ring_wide_offset = offsetof(ring, wide);
 static_assert(ring_wide_offset % (64 << 10) == 0);
 
-/// Takes a sleeper's flag. The caller has published and fenced. True means "ring now".
-inline bool take_flag(std::atomic<bool>& asleep) {
-  return asleep.load(std::memory_order_relaxed) && asleep.exchange(false);
+/// Takes a sleeper's flag. The caller has published and fenced, and must ring if it was set.
+template <class Flag>
+Flag take_flag(std::atomic<Flag>& asleep) {
+  return asleep.load(std::memory_order_relaxed) == Flag{} ? Flag{} : asleep.exchange(Flag{});
 }
 
 class ring_writer {
@@ -133,14 +134,13 @@ public:
   void expect_write() const { memory::prefetch_for_write(&ring_->cells[written_[0] % cell_count]); }
 
   /// To be asked after each write.
-  bool must_wake_reader() {
+  audience whom_to_wake() {
     memory::fence();
     return take_flag(ring_->reader_asleep);
   }
 
   /// Asks for a ring when there is more room. The caller fences, then tries its write again.
-  void sleep() { ring_->writer_asleep.store(true, std::memory_order_relaxed); }
-  void stay_awake() { ring_->writer_asleep.store(false, std::memory_order_relaxed); }
+  void sleep(bool asleep = true) { ring_->writer_asleep.store(asleep, std::memory_order_relaxed); }
 
   std::uint32_t frames_written() const { return written_[0]; }
 
@@ -217,8 +217,7 @@ public:
   }
 
   /// Asks for a ring when a frame comes. The caller fences, then looks for one again.
-  void sleep() { ring_->reader_asleep.store(true, std::memory_order_relaxed); }
-  void stay_awake() { ring_->reader_asleep.store(false, std::memory_order_relaxed); }
+  void sleep(audience waiting) { ring_->reader_asleep.store(waiting, std::memory_order_relaxed); }
 
 private:
   const cell& next_cell() const { return ring_->cells[read_[0] % cell_count]; }

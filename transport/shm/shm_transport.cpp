@@ -44,6 +44,7 @@ struct link {
   std::optional<ring_end<ring_reader>> in;
   unsigned batch = 1; ///< How many frames the next poll may take.
   unsigned due = 0;   ///< At most this many frames were in the ring when its writer last rang.
+  bool knows_our_bell = false;
 
   std::optional<ring_end<ring_writer>> out;
   bool blocked = false;           ///< The last post found no room.
@@ -107,10 +108,8 @@ public:
       to->urgent_until = writer.frames_written();
       to->owes_answer = true;
     }
-    if (writer.must_wake_reader()) [[unlikely]] {
-      to->out->socket.ring();
-      to->owes_answer = false;
-    }
+    if (const audience waiting = writer.whom_to_wake(); waiting != audience::nobody) [[unlikely]]
+      wake(*to, waiting);
     return result;
   }
 
@@ -135,7 +134,7 @@ public:
   void on_readable(int fd) override {
     if (const auto known = sockets_.find(fd); known != sockets_.end()) {
       link& with = *known->second;
-      const link_socket& socket =
+      link_socket& socket =
           with.in && with.in->socket.fd() == fd ? with.in->socket : with.out->socket;
       attend_to(with);
       if (!socket.drain()) end(with, "its process ended");
@@ -153,21 +152,17 @@ public:
     }
   }
 
-  void arm() override {
-    for (link* from : readers_) from->in->end.sleep();
-    for (link* to : writers_) {
-      if (to->blocked) to->out->end.sleep();
+  void arm(audience waiting) override {
+    armed_ = waiting != audience::nobody;
+    for (link* from : readers_) {
+      if (waiting == audience::loops && !std::exchange(from->knows_our_bell, true))
+        from->in->socket.share_loop_bell(host_->loop_bell());
+      from->in->end.sleep(waiting);
     }
-    memory::fence();
-    armed_ = true;
-  }
-
-  void disarm() override {
-    armed_ = false;
-    for (link* from : readers_) from->in->end.stay_awake();
     for (link* to : writers_) {
-      if (to->blocked) to->out->end.stay_awake();
+      if (to->blocked) to->out->end.sleep(armed_);
     }
+    if (armed_) memory::fence();
   }
 
 private:
@@ -192,6 +187,13 @@ private:
     }
     from.batch = frames == from.batch ? std::min(2 * frames, max_batch) : 1;
     return frames;
+  }
+
+  /// An event loop may be busy with other things, so after its bell the peer is still chased.
+  [[gnu::noinline]] static void wake(link& to, audience waiting) {
+    if (waiting == audience::loops && to.out->socket.ring_loops()) return;
+    to.out->socket.ring();
+    to.owes_answer = false;
   }
 
   void attend_to(link& with) {

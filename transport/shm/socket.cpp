@@ -1,6 +1,7 @@
 #include "transport/shm/socket.hpp"
 
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -32,18 +33,43 @@ struct abstract_name {
   socklen_t length;
 };
 
-/// A greeting with room for one descriptor, in the shape that `sendmsg` and `recvmsg` take.
-struct parcel {
-  explicit parcel(greeting& hello) : data{&hello, sizeof hello} {
-    message.msg_iov = &data;
-    message.msg_iovlen = 1;
-    message.msg_control = control.data();
-    message.msg_controllen = CMSG_LEN(sizeof(int));
+/// Some bytes with room for one descriptor, in the shape that `sendmsg` and `recvmsg` take.
+class parcel {
+public:
+  template <class Content>
+  explicit parcel(Content& content) : data_{&content, sizeof content} {
+    message_.msg_iov = &data_;
+    message_.msg_iovlen = 1;
+    message_.msg_control = control_.data();
+    message_.msg_controllen = CMSG_LEN(sizeof(int));
   }
 
-  iovec data;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{};
+  ssize_t send(int socket, const descriptor& enclosed) {
+    cmsghdr* rights = CMSG_FIRSTHDR(&message_);
+    *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    const int fd = enclosed.get();
+    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+    return ::sendmsg(socket, &message_, MSG_NOSIGNAL);
+  }
+
+  /// Leaves `enclosed` as it is if no descriptor comes.
+  ssize_t receive(int socket, descriptor& enclosed) {
+    const ssize_t bytes = ::recvmsg(socket, &message_, MSG_CMSG_CLOEXEC);
+    const cmsghdr* rights = bytes > 0 ? CMSG_FIRSTHDR(&message_) : nullptr;
+    if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+      int fd = -1;
+      std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+      enclosed = descriptor(fd);
+    }
+    return bytes;
+  }
+
+  bool lost_descriptor() const { return (message_.msg_flags & MSG_CTRUNC) != 0; }
+
+private:
+  iovec data_;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
+  msghdr message_{};
 };
 
 } // namespace
@@ -57,12 +83,7 @@ link_socket link_socket::dial(std::string_view address, const greeting& hello,
   if (!link) throw std::system_error(EPERM, std::generic_category(), "it runs as another user");
 
   greeting copy = hello;
-  parcel outgoing(copy);
-  cmsghdr* rights = CMSG_FIRSTHDR(&outgoing.message);
-  *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-  const int fd = ring.get();
-  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  checked(::sendmsg(link->fd(), &outgoing.message, MSG_NOSIGNAL), "passing it a ring");
+  checked(parcel(copy).send(link->fd(), ring), "passing it a ring");
   return std::move(*link);
 }
 
@@ -78,14 +99,9 @@ std::optional<link_socket> link_socket::admit(descriptor socket) {
 
 link_socket::state link_socket::read_greeting(greeting& hello, descriptor& ring) const {
   parcel incoming(hello);
-  const ssize_t bytes = ::recvmsg(fd(), &incoming.message, MSG_CMSG_CLOEXEC);
+  const ssize_t bytes = incoming.receive(fd(), ring);
   if (bytes < 0) return errno == EAGAIN ? state::quiet : state::ended;
-  const cmsghdr* rights = CMSG_FIRSTHDR(&incoming.message);
-  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
-    int received = -1;
-    std::memcpy(&received, CMSG_DATA(rights), sizeof received);
-    ring = descriptor(received);
-  } else if ((incoming.message.msg_flags & MSG_CTRUNC) != 0) {
+  if (!ring && incoming.lost_descriptor()) {
     throw std::system_error(EMFILE, std::generic_category(), "receiving a peer's ring");
   }
   const bool whole = bytes == sizeof hello && ring && hello.version == greeting::current_version;
@@ -98,10 +114,19 @@ void link_socket::ring() const {
   ::send(fd(), &bell, 1, MSG_NOSIGNAL);
 }
 
-bool link_socket::drain() const {
+void link_socket::share_loop_bell(const descriptor& bell) const {
+  char carrier = 0;
+  parcel(carrier).send(fd(), bell);
+}
+
+bool link_socket::ring_loops() const {
+  return loop_bell_ && ::eventfd_write(loop_bell_.get(), 1) == 0;
+}
+
+bool link_socket::drain() {
   std::array<char, 256> bells;
   ssize_t bytes = 1;
-  while (bytes > 0) bytes = ::recv(fd(), bells.data(), bells.size(), 0);
+  while (bytes > 0) bytes = parcel(bells).receive(fd(), loop_bell_);
   return bytes < 0 && errno == EAGAIN;
 }
 

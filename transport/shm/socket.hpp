@@ -1,7 +1,8 @@
 #pragma once
 
 // The Unix socket beside each ring. It carries the ring's descriptor once, then serves as the
-// doorbell in both directions, and its end tells that the peer has gone.
+// doorbell in both directions, and its end tells that the peer has gone. A reader with an event
+// loop sends back that loop's bell, which is quicker to ring and wakes no other thread.
 
 #include <sys/types.h>
 
@@ -40,8 +41,14 @@ public:
 
   [[gnu::noinline]] void ring() const;
 
+  /// Sends the peer an eventfd. If it never arrives, the peer goes on ringing this socket.
+  void share_loop_bell(const memory::descriptor& bell) const;
+
+  /// Rings the bell that the peer has shared. Returns false if there is none.
+  bool ring_loops() const;
+
   /// Swallows the rings so far. Returns false once the peer has closed its end.
-  bool drain() const;
+  bool drain();
 
   int fd() const { return socket_.get(); }
 
@@ -52,7 +59,8 @@ private:
   link_socket(memory::descriptor socket, pid_t process)
       : socket_(std::move(socket)), process_(process) {}
 
-  memory::descriptor socket_;
+  memory::socket socket_;
+  memory::descriptor loop_bell_;
   pid_t process_;
 };
 
@@ -68,7 +76,7 @@ public:
   const std::string& address() const { return address_; }
 
 private:
-  memory::descriptor socket_;
+  memory::socket socket_;
   std::string address_;
 };
 

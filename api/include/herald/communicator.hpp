@@ -3,32 +3,12 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <ranges>
-#include <span>
-#include <type_traits>
+#include <string_view>
 
 #include <herald/operation.hpp>
+#include <herald/reduction.hpp>
 
 namespace herald {
-
-namespace detail {
-struct communicator_state;
-
-/// A pointer means nothing in another process.
-template <class T>
-concept plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
-} // namespace detail
-
-/// What can be sent: contiguous elements of a plain type, such as a vector, a span or a string.
-template <class Range>
-concept readable_buffer = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
-                          detail::plain<std::ranges::range_value_t<Range>>;
-
-/// What can be received into. A temporary container cannot, since the data would die with it.
-template <class Range>
-concept writable_buffer =
-    readable_buffer<Range> && std::ranges::borrowed_range<Range> &&
-    !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>>;
 
 inline constexpr int any_source = -1;
 
@@ -63,17 +43,22 @@ public:
   int rank() const noexcept;
   int size() const noexcept;
 
+  // Messages.
+
   /// Returns once `data` may be used again. A small message need not have been received by then.
   template <readable_buffer Range>
   result<status> send(Range&& data, const destination& where) const {
-    return send_bytes(std::as_bytes(view(data)), where);
+    return send_bytes(std::as_bytes(detail::view(data)), where);
   }
 
   /// Waits for a message, which may be shorter than `into`. A longer one gives `errc::truncated`.
   template <writable_buffer Range>
   result<status> receive(Range&& into, const filter& which = {}) const {
-    return receive_bytes(std::as_writable_bytes(view(into)), which);
+    return receive_bytes(std::as_writable_bytes(detail::view(into)), which);
   }
+
+  /// Waits for a message of any size.
+  result<message> receive(const filter& which = {}) const { return async_receive(which).wait(); }
 
   /// Waits for a message and describes it, but leaves it to be received.
   result<status> probe(const filter& which = {}) const;
@@ -81,35 +66,80 @@ public:
   /// As `probe`, but gives nothing if no such message has come yet.
   result<std::optional<status>> try_probe(const filter& which = {}) const;
 
-  /// The asynchronous forms report every error through their operation.
+  /// Borrows `data`, or owns it if it is an `owned_buffer`. Like every asynchronous call, this
+  /// reports all errors through its operation.
   template <readable_buffer Range>
-    requires std::ranges::borrowed_range<Range>
-  operation async_send(Range&& data, const destination& where) const {
-    return async_send_bytes(std::as_bytes(view(data)), where);
+    requires std::ranges::borrowed_range<Range> || owned_buffer<Range>
+  operation<> async_send(Range&& data, const destination& where) const {
+    return wrap<status>(start_send(detail::payload(std::forward<Range>(data)), where));
   }
 
   template <writable_buffer Range>
-  operation async_receive(Range&& into, const filter& which = {}) const {
-    return async_receive_bytes(std::as_writable_bytes(view(into)), which);
+  operation<> async_receive(Range&& into, const filter& which = {}) const {
+    return wrap<status>(start_receive(detail::payload(into), which));
   }
 
-  operation async_probe(const filter& which = {}) const;
+  /// Owns `into`, and gives it back with the result. If it is dropped, it still takes its message.
+  template <owned_buffer Container>
+    requires writable_buffer<Container&>
+  operation<filled<Container>> async_receive(Container&& into, const filter& which = {}) const {
+    return wrap<filled<Container>>(
+        start_receive(detail::payload(std::forward<Container>(into)), which));
+  }
+
+  /// Allocates to fit the message.
+  operation<message> async_receive(const filter& which = {}) const;
+
+  operation<> async_probe(const filter& which = {}) const;
+
+  // Calls to a `server`.
+
+  /// Has the handler called `name` run at `rank`, and gives its reply. `arguments` is copied,
+  /// unless it is an `owned_buffer`. A name has at most 255 bytes.
+  ///
+  /// A call that is cancelled or expires ends at once, but its handler may still have run.
+  template <readable_buffer Range = std::string_view>
+  operation<message> async_call(int rank, std::string_view name, Range&& arguments = {}) const {
+    return start_call(rank, name, detail::payload(std::forward<Range>(arguments)));
+  }
+
+  // Collectives. All ranks start the same ones in the same order, MPI's included. They cannot be
+  // cancelled and do not expire, so dropping one waits for it.
+
+  operation<void> async_barrier() const;
+
+  /// Copies the root's `data` into everybody's.
+  template <writable_buffer Range>
+  operation<void> async_broadcast(Range&& data, int root) const {
+    return start_broadcast(std::as_writable_bytes(detail::view(data)), root);
+  }
+
+  /// Combines everybody's `data`, element by element and in place. All ranks get the same bits.
+  template <writable_buffer Range, detail::number T = std::ranges::range_value_t<Range>>
+  operation<void> async_allreduce(Range&& data, reduction how) const {
+    return start_allreduce(std::as_writable_bytes(detail::view(data)), sizeof(T),
+                           detail::kernel_for<T>(how));
+  }
 
 private:
-  friend class runtime;
+  friend detail::access;
 
   explicit communicator(std::shared_ptr<detail::communicator_state> state)
       : state_(std::move(state)) {}
 
-  template <class Range>
-  static auto view(Range& range) {
-    return std::span(std::ranges::data(range), std::ranges::size(range));
+  template <class T>
+  static operation<T> wrap(detail::operation_state* started) {
+    return detail::access::make<operation<T>>(started);
   }
 
   result<status> send_bytes(std::span<const std::byte> data, const destination& where) const;
   result<status> receive_bytes(std::span<std::byte> into, const filter& which) const;
-  operation async_send_bytes(std::span<const std::byte> data, const destination& where) const;
-  operation async_receive_bytes(std::span<std::byte> into, const filter& which) const;
+  detail::operation_state* start_send(detail::payload&& data, const destination& where) const;
+  detail::operation_state* start_receive(detail::payload&& into, const filter& which) const;
+  operation<message> start_call(int rank, std::string_view name, detail::payload&& arguments) const;
+  operation<void> start_broadcast(std::span<std::byte> data, int root) const;
+  operation<void> start_allreduce(std::span<std::byte> data, std::size_t element_bytes,
+                                  detail::kernel combine) const;
 
   std::shared_ptr<detail::communicator_state> state_;
 };

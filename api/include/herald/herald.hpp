@@ -7,8 +7,14 @@
 //   std::vector<double> data(1000);
 //   if (world.rank() == 0) world.send(data, {.to = 1, .tag = 7}).value();
 //   if (world.rank() == 1) world.receive(data, {.from = 0, .tag = 7}).value();
+//
+// <herald/asio.hpp>, <herald/caf.hpp> and <herald/mpi.hpp> add to it.
 
 #include <herald/communicator.hpp>
+#include <herald/completion_queue.hpp>
 #include <herald/operation.hpp>
 #include <herald/result.hpp>
 #include <herald/runtime.hpp>
+#include <herald/server.hpp>
+#include <herald/task.hpp>
+#include <herald/when.hpp>

@@ -1,69 +1,167 @@
 #pragma once
 
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
-#include <utility>
+#include <concepts>
+#include <coroutine>
 
-#include <herald/result.hpp>
+#include <herald/detail/state.hpp>
 
 namespace herald {
 
-namespace detail {
-struct operation_state;
-} // namespace detail
+class completion_queue;
 
-/// Describes a message that was sent, received or probed.
-struct status {
-  int source = 0; ///< The sender's rank.
-  std::uint64_t tag = 0;
-  std::size_t bytes = 0;
+template <class T>
+class operation;
 
-  /// How many whole elements of `T` the message holds.
+/// Cancels an operation from anywhere, at any time. It may outlive the operation.
+class canceller {
+public:
+  canceller() = default;
+
   template <class T>
-  std::size_t count() const {
-    return bytes / sizeof(T);
+  explicit canceller(const operation<T>& target) : state_(detail::access::state(target)) {
+    detail::retain(state_);
   }
+
+  canceller(const canceller& other) noexcept : state_(other.state_) { detail::retain(state_); }
+  canceller(canceller&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  canceller& operator=(canceller other) noexcept {
+    std::swap(state_, other.state_);
+    return *this;
+  }
+  ~canceller() { detail::release(state_); }
+
+  /// As `operation::cancel`.
+  void cancel() const { detail::cancel(state_); }
+
+private:
+  detail::operation_state* state_ = nullptr;
 };
 
-/// A send, a receive or a probe that is under way. It goes on in the background.
+/// Anything that runs functions somewhere, such as a thread pool's or Asio's executor. It must
+/// accept a function that can only be moved.
+template <class Executor>
+concept executor = requires(Executor& target, void (*function)()) { target.execute(function); };
+
+/// The executor that runs a callback right on the runtime's callback thread.
+inline constexpr struct background_executor {
+  template <class Function>
+  void execute(Function function) const {
+    function();
+  }
+} background;
+
+/// Something that is under way, and will give a `result<T>`. It goes on in the background.
 ///
-/// It borrows its buffer until it is done. Destroying it earlier cancels it, and waits until no
-/// peer can touch that memory. One thread at a time may wait for it; any thread may cancel it.
-class HERALD_API [[nodiscard]] operation {
+/// Its result is had in one of three ways: by `wait`, by `then`, or by `co_await` in a `task`.
+/// One thread at a time may use it, but any thread may cancel it.
+///
+/// Destroying it while it is pending detaches it, if a container was moved into it. Otherwise that
+/// cancels it, and waits until no peer can touch its buffer.
+template <class T = status>
+class [[nodiscard]] operation {
 public:
+  using value_type = T;
   using clock = std::chrono::steady_clock;
 
-  /// An empty operation. It is done, and waiting for it gives `errc::invalid_argument`.
+  /// An empty operation. It is done, and its result is `errc::invalid_argument`.
   operation() = default;
   operation(operation&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
   operation& operator=(operation other) noexcept {
     std::swap(state_, other.state_);
     return *this;
   }
-  ~operation();
-
-  /// Makes a step of progress if need be, and says whether `wait` would return at once.
-  bool done();
-
-  /// Blocks until the operation is done. Later calls give the same result.
-  result<status> wait() { return wait_until(clock::time_point::max()); }
-
-  /// As `wait`, but gives `errc::timed_out` at the deadline. The operation then goes on.
-  result<status> wait_until(clock::time_point deadline);
-
-  result<status> wait_for(clock::duration timeout) {
-    const clock::time_point now = clock::now();
-    return wait_until(timeout < clock::time_point::max() - now ? now + timeout
-                                                               : clock::time_point::max());
+  ~operation() {
+    if (state_ != nullptr) detail::drop(state_);
   }
 
-  /// Asks for the operation to end early, and does not block. Either `wait` then gives
-  /// `errc::cancelled` and no message has changed hands, or the operation completes as usual.
-  void cancel();
+  /// Makes a step of progress if need be, and says whether `wait` would return at once.
+  bool done() { return detail::test(state_); }
+
+  /// Blocks until the operation is done. A `message` or a container is given out only once.
+  result<T> wait() { return wait_until(clock::time_point::max()); }
+
+  /// As `wait`, but gives `errc::timed_out` at the deadline. The operation then goes on.
+  result<T> wait_until(clock::time_point deadline) {
+    if (const result<> waited = detail::wait(state_, deadline); !waited) return waited.error();
+    return detail::take<T>(state_);
+  }
+  result<T> wait_for(clock::duration timeout) { return wait_until(detail::after(timeout)); }
+
+  /// Asks for the operation to end early, and does not block. Either its result is then
+  /// `errc::cancelled` and no message has changed hands, or it completes as usual.
+  void cancel() { detail::cancel(state_); }
+
+  /// Cancels the operation at a deadline, with the result `errc::timed_out`. This replaces any
+  /// earlier deadline.
+  operation& expires_at(clock::time_point deadline) & {
+    detail::expire(state_, deadline);
+    return *this;
+  }
+  operation expires_at(clock::time_point deadline) && { return std::move(expires_at(deadline)); }
+  operation& expires_after(clock::duration delay) & { return expires_at(detail::after(delay)); }
+  operation expires_after(clock::duration delay) && { return std::move(expires_after(delay)); }
+
+  /// Gives up the operation, and has `callback(result<T>)` run exactly once, in a later poll of
+  /// `queue`. A borrowed buffer must last until then. The callback may call Herald.
+  template <std::derived_from<completion_queue> Queue, std::invocable<result<T>> Callback>
+  canceller then(Queue& queue, Callback callback) && {
+    canceller handle(*this);
+    detail::operation_state* work = state_;
+    detail::subscribe(
+        detail::access::state<completion_queue>(queue), work,
+        *new detail::one_shot([self = std::move(*this), callback = std::move(callback)]() mutable {
+          callback(detail::take<T>(self.state_));
+        }));
+    return handle;
+  }
+
+  /// The same with no queue to poll: the runtime's callback thread passes the callback to `target`.
+  template <executor Executor, std::invocable<result<T>> Callback>
+  canceller then(Executor target, Callback callback) && {
+    canceller handle(*this);
+    detail::operation_state* work = state_;
+    auto pass_on = [self = std::move(*this), target = std::move(target),
+                    callback = std::move(callback)]() mutable {
+      target.execute(
+          [callback = std::move(callback), outcome = detail::take<T>(self.state_)]() mutable {
+            callback(std::move(outcome));
+          });
+    };
+    detail::subscribe_in_background(work, *new detail::one_shot(std::move(pass_on)));
+    return handle;
+  }
+
+  /// For coroutines that are not a `task`: `co_await work.on(queue)` resumes in a poll of `queue`.
+  template <std::derived_from<completion_queue> Queue>
+  auto on(Queue& queue) {
+    return awaiter(detail::access::state<completion_queue>(queue), state_);
+  }
 
 private:
-  friend class communicator;
+  friend detail::access;
+
+  class awaiter : detail::waiter {
+  public:
+    awaiter(detail::queue_state* queue, detail::operation_state* work)
+        : waiter{[](waiter& self) { static_cast<awaiter&>(self).suspended_.resume(); }},
+          queue_(queue),
+          work_(work) {}
+    awaiter(const awaiter&) = delete;
+    awaiter& operator=(const awaiter&) = delete;
+    ~awaiter() { detail::unsubscribe(*this); }
+
+    bool await_ready() const noexcept { return false; }
+    void await_suspend(std::coroutine_handle<> coroutine) {
+      suspended_ = coroutine;
+      detail::subscribe(queue_, work_, *this);
+    }
+    result<T> await_resume() const { return detail::take<T>(work_); }
+
+  private:
+    detail::queue_state* queue_;
+    detail::operation_state* work_;
+    std::coroutine_handle<> suspended_;
+  };
 
   explicit operation(detail::operation_state* state) : state_(state) {}
 

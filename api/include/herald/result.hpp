@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <variant>
 
@@ -14,16 +15,22 @@ namespace herald {
 enum class errc {
   invalid_argument = 1,
   invalid_setting = 2,
-  start_failed = 3,       ///< The launcher or the system would not let the runtime start.
-  stopped = 4,            ///< The runtime has stopped.
-  truncated = 5,          ///< The message was larger than the buffer, which holds its start.
-  cancelled = 6,          ///< The operation had no effect.
-  timed_out = 7,          ///< The wait is over, but the operation goes on.
-  peer_closed = 8,        ///< The peer has stopped its runtime.
-  peer_failed = 9,        ///< The peer has died, or the link to it could not be made.
-  unreachable = 10,       ///< No transport reaches the peer.
-  too_many_envelopes = 11 ///< The receiver holds `HERALD_MAX_ENVELOPES` unmatched messages.
+  start_failed = 3, ///< The launcher or the system would not let the runtime start.
+  stopped = 4,      ///< The runtime has stopped.
+  truncated = 5,    ///< The message was larger than the buffer, which holds its start.
+  cancelled = 6,    ///< The operation had no effect.
+  timed_out = 7,    ///< A wait is over and its operation goes on, or an operation has expired.
+  peer_closed = 8,  ///< The peer has stopped its runtime.
+  peer_failed = 9,  ///< The peer has died, or the link to it could not be made.
+  unreachable = 10, ///< No transport reaches the peer.
+  too_many_envelopes = 11, ///< The receiver holds `HERALD_MAX_ENVELOPES` unmatched messages.
+  no_resources = 12,       ///< The system has no memory or no descriptor to spare.
+  no_such_handler = 13,
+  handler_failed = 14, ///< The handler threw or gave an error, or its server ended first.
+  overloaded = 15,     ///< `HERALD_MAX_CALLS` calls to that rank are under way. Try again later.
 };
+
+HERALD_API std::error_code make_error_code(errc code) noexcept;
 
 /// A code for programs, and a sentence for people.
 class error {
@@ -109,3 +116,6 @@ private:
 };
 
 } // namespace herald
+
+template <>
+struct std::is_error_code_enum<herald::errc> : std::true_type {};

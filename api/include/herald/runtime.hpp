@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <herald/communicator.hpp>
 
@@ -12,12 +14,17 @@ namespace herald {
 /// They take precedence over the environment. `herald info` lists them all.
 using settings = std::map<std::string, std::string>;
 
+/// Takes a runtime's warnings, a line at a time. It may run on any thread, and must not call
+/// Herald.
+using log_sink = std::function<void(std::string_view)>;
+
 /// This process's part in a job. Destroying it stops it.
 class HERALD_API runtime {
 public:
   /// Joins the launcher's job, and returns once all its ranks have. A process that has no
-  /// launcher is a job of one.
-  static result<runtime> start(const settings& overrides = {});
+  /// launcher is a job of one. A process may start any number of runtimes, which share nothing; all
+  /// ranks start theirs in the same order. With no `log`, warnings go to stderr.
+  static result<runtime> start(const settings& overrides = {}, log_sink log = {});
 
   runtime(runtime&& other) noexcept = default;
   runtime& operator=(runtime other) noexcept {
@@ -27,10 +34,11 @@ public:
   ~runtime() { stop(); }
 
   /// All ranks of the job. Not for a runtime that has been moved from.
-  communicator world() const { return communicator(world_); }
+  communicator world() const { return detail::access::make<communicator>(world_); }
 
-  /// Stops this rank, without waiting for the others. Completed sends still arrive. Operations
-  /// that are pending, and any started later, end with `errc::stopped`.
+  /// Stops this rank, without waiting for the others. Completed sends still arrive, and detached
+  /// ones get `HERALD_STOP_TIMEOUT` to do so. Other operations that are pending, and any started
+  /// later, end with `errc::stopped`.
   void stop() noexcept;
 
 private:

@@ -28,7 +28,7 @@ std::string list(const function& each, std::string parameter::*part, const char*
   return text.empty() ? if_empty : text;
 }
 
-std::string signature(const function& each, const char* prefix) {
+std::string signature(const function& each, const std::string& prefix) {
   return fmt::format("{} {}{}({})", each.result_type(), prefix, each.name,
                      list(each, &parameter::declaration, "void"));
 }
@@ -56,7 +56,9 @@ std::string header(std::string text, const std::vector<constant_group>& groups,
   for (const constant_group& group : groups) constants += definitions(group);
   std::string prototypes;
   for (const char* prefix : {"MPI_", "PMPI_"}) {
-    for (const function& each : functions) prototypes += signature(each, prefix) + ";\n";
+    for (const function& each : functions) {
+      if (!each.extension) prototypes += signature(each, prefix) + ";\n";
+    }
     prototypes += "\n";
   }
   const auto fill = [&](const std::string& marker, const std::string& content) {
@@ -75,7 +77,7 @@ std::string bodies(const std::vector<function>& functions) {
     prototypes.insert(fmt::format("{} {}({});\n", each.result.empty() ? "void" : each.result,
                                   each.body, list(each, &parameter::widened, "")));
   }
-  std::string text = "#pragma once\n\n#include <mpi.h>\n\nnamespace herald::mpi {\n\n";
+  std::string text = "#pragma once\n\n#include <mpi-ext.h>\n\nnamespace herald::mpi {\n\n";
   for (const std::string& prototype : prototypes) text += prototype;
   return text + "\n} // namespace herald::mpi\n";
 }
@@ -97,8 +99,8 @@ std::string entries(const std::vector<function>& functions) {
     if (each.body.empty()) {
       call = fmt::format("unsupported(\"MPI_{}\", {})", each.name, errors_go_to(each));
     } else if (each.result.empty()) {
-      call = fmt::format("boundary(\"MPI_{}\", {}, [&] {{ {}; }})", each.name, errors_go_to(each),
-                         call);
+      call = fmt::format("boundary(\"{}\", {}, [&] {{ {}; }})", each.prefix() + each.name,
+                         errors_go_to(each), call);
     }
     text +=
         fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", signature(each, "herald_mpi_"), call);
@@ -108,12 +110,12 @@ std::string entries(const std::vector<function>& functions) {
 
 /// The MPI_ names are weak, so that a profiling library can replace them.
 std::string exports(const std::vector<function>& functions) {
-  std::string text = "#include <mpi.h>\n\n";
+  std::string text = "#include <mpi-ext.h>\n\n";
   for (const function& each : functions) {
-    text += fmt::format(
-        "{0};\n{1} {{ return herald_mpi_{2}({3}); }}\n#pragma weak MPI_{2} = PMPI_{2}\n",
-        signature(each, "herald_mpi_"), signature(each, "PMPI_"), each.name,
-        list(each, &parameter::name, ""));
+    text +=
+        fmt::format("{0};\n{1} {{ return herald_mpi_{2}({3}); }}\n#pragma weak {4}{2} = P{4}{2}\n",
+                    signature(each, "herald_mpi_"), signature(each, "P" + each.prefix()), each.name,
+                    list(each, &parameter::name, ""), each.prefix());
   }
   return text;
 }

@@ -21,8 +21,9 @@ std::vector<std::string> lines_of(const std::string& path) {
   return lines;
 }
 
-/// Gives each capitalised word its prefix.
+/// Gives each capitalised word its prefix, unless the text starts with an extension's.
 std::string prefixed(const std::string& text) {
+  if (text.starts_with("MPIX_")) return text;
   std::string result;
   for (const char letter : text) {
     const bool starts_word = result.empty() || !is_word(result.back());
@@ -50,11 +51,11 @@ parameter read_parameter(const std::string& text, bool large) {
 function read_function(const std::string& line, bool large) {
   const std::size_t open = line.find('(');
   const std::size_t close = line.find(')');
-  if (close == std::string::npos || open > close || (line[0] != '+' && line[0] != '-')) {
+  if (close == std::string::npos || open > close || line.find_first_of("+-x") != 0) {
     throw std::runtime_error("not a function: " + line);
   }
   const std::string name = line.substr(2, open - 2);
-  function result{large ? name + "_c" : name, line[0] == '+' ? name : "", "", {}};
+  function result{large ? name + "_c" : name, line[0] != '-' ? name : "", "", {}, line[0] == 'x'};
   if (const std::size_t arrow = line.find("-> "); arrow != std::string::npos) {
     result.result = prefixed(line.substr(arrow + 3));
   }

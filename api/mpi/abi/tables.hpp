@@ -18,6 +18,9 @@ struct function {
   std::string body;   ///< The function in herald::mpi that implements it, or empty.
   std::string result; ///< Empty for an error code.
   std::vector<parameter> parameters;
+  bool extension = false;
+
+  std::string prefix() const { return extension ? "MPIX_" : "MPI_"; }
 
   std::string result_type() const { return result.empty() ? "int" : result; }
 };

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/settings/transports.hpp"
+#include "api/start.hpp"
 #include "memory/topology.hpp"
 
 namespace herald::tools {
@@ -15,8 +16,7 @@ using json = nlohmann::ordered_json;
 
 json gather() {
   const config::loaded loaded = config::load();
-  for (const std::string& warning : loaded.warnings)
-    fmt::print(stderr, "herald: warning: {}\n", warning);
+  for (const std::string& warning : loaded.warnings) warn_on_stderr(warning);
 
   json facts{{"version", HERALD_VERSION}};
   for (const config::setting& each : config::all_settings()) {

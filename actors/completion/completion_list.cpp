@@ -1,0 +1,114 @@
+#include "actors/completion/completion_list.hpp"
+
+#include <vector>
+
+namespace herald::actors {
+namespace {
+
+/// The most completions that one batch runs, so that a flood cannot starve the host's loop.
+constexpr std::size_t batch_size = 64;
+
+/// Counts a completion as gone once it has run, even if it throws.
+struct count_down {
+  std::atomic<std::size_t>& count;
+  ~count_down() { --count; }
+};
+
+} // namespace
+
+void completion_list::adopt(completion& item) {
+  item.home_ = &inbox_;
+  if (expected_++ == 0) on_busy();
+}
+
+void completion_list::post(completion& item) {
+  adopt(item);
+  item.deliver();
+}
+
+void completion_list::watch(operation& subject, completion& item) {
+  if (subject.settled()) return post(item);
+  adopt(item);
+  wait_for(subject, item);
+}
+
+void completion_list::wait_for(operation& subject, completion& item) {
+  if (closing_) [[unlikely]]
+    core_.cancel_if_pending(subject);
+  {
+    const std::scoped_lock lock(mutex_);
+    item.subject_ = &subject;
+    waiting_.push_back(item);
+  }
+  // Once `item` is on its way, this list may be gone at any moment. Its runtime is not.
+  core& runtime = core_;
+  runtime.watch(subject, item);
+  if (runtime.halted()) [[unlikely]]
+    memory::ring(runtime.engine().watches().loop_bell());
+}
+
+void completion_list::take_ready() {
+  const bool halted = core_.halted(); // Read first: after it, no actor delivers any more.
+  if (!inbox_.empty()) {
+    backlog_ = inbox_.take_all();
+  } else if (halted) {
+    const std::scoped_lock lock(mutex_);
+    completion** end = &backlog_;
+    for (; completion* item = waiting_.pop_front(); end = &item->next_) {
+      item->subject_ = nullptr;
+      item->next_ = nullptr;
+      *end = item;
+    }
+  }
+}
+
+std::size_t completion_list::run_batch() {
+  on_batch();
+  if (backlog_ == nullptr) take_ready();
+  std::size_t count = 0;
+  for (std::size_t taken = 0; backlog_ != nullptr && taken < batch_size; ++taken) {
+    completion& item = *std::exchange(backlog_, backlog_->next_);
+    has_backlog_.store(backlog_ != nullptr, std::memory_order_relaxed);
+    if (operation* subject = item.subject_) {
+      {
+        const std::scoped_lock lock(mutex_);
+        waiting_.erase(item);
+        item.subject_ = nullptr;
+      }
+      // Another listener took its place, or a late cancellation has yet to be turned down.
+      if (item.wanted() && !subject->settled() && !core_.halted()) [[unlikely]] {
+        wait_for(*subject, item);
+        continue;
+      }
+    }
+    const count_down gone{expected_};
+    if (item.wanted()) ++count;
+    item.run();
+  }
+  return count;
+}
+
+void completion_list::drain(time_point deadline) {
+  while (!idle() && (core_.wait([&] { return has_ready() || idle(); }, deadline) || core_.halted()))
+    run_ready();
+}
+
+void completion_list::close() {
+  closing_ = true;
+  std::vector<std::pair<operation*, const completion*>> watched;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (completion* item = waiting_.front(); item != nullptr; item = waiting_.after(*item))
+      watched.emplace_back(item->subject_, item);
+  }
+  for (const auto& [subject, item] : watched) dismiss(*subject, *item);
+  drain();
+}
+
+/// An operation that is no longer waited for here may be waited for elsewhere, so it goes on.
+void completion_list::dismiss(operation& subject, const completion& item) {
+  if (item.wanted()) return core_.cancel_if_pending(subject);
+  core_.recall(subject, item);
+}
+
+} // namespace herald::actors

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "api/cpp/runtime_state.hpp"
+
+namespace herald::detail {
+
+/// What an operation needs beyond one transfer, such as a collective's schedule.
+struct attachment {
+  attachment() = default;
+  attachment(const attachment&) = delete;
+  attachment& operator=(const attachment&) = delete;
+  virtual ~attachment() = default;
+
+  /// Runs once, when the operation's result is first taken or it is dropped, on the user's thread.
+  /// Returns an error that takes the place of the transfer's own result.
+  virtual std::optional<error> conclude(operation_state& finished) = 0;
+};
+
+/// What lies behind an `operation`. Its owner, its cancellers and its subscriptions each hold a
+/// reference.
+struct operation_state {
+  /// Has one reference, and is done until it is started.
+  static operation_state* make(const std::shared_ptr<communicator_state>& owner);
+
+  explicit operation_state(std::shared_ptr<communicator_state> by) : owner(std::move(by)) {}
+  operation_state(const operation_state&) = delete;
+  operation_state& operator=(const operation_state&) = delete;
+  ~operation_state() {
+    if (work.fits_message) delete[] work.data.base;
+  }
+
+  runtime_state& runtime() const { return *owner->runtime; }
+  actors::core& core() const { return owner->core(); }
+
+  /// True when it is safe to take the result.
+  bool over() const { return work.settled() || core().halted() || runtime().inherited(); }
+
+  /// Starts `work`, unless there is a reason not to, which then is the result.
+  void start(std::optional<error> refusal = {});
+
+  /// Cancels it, waits, and makes `reason` the result if that worked.
+  void abort(error reason);
+
+  std::shared_ptr<communicator_state> owner;
+  actors::operation work;
+  std::atomic<std::uint32_t> references{1};
+  bool detaches = false;          ///< Dropping it lets it go on.
+  bool taken = false;             ///< Its message or its container has been given out.
+  std::unique_ptr<error> failure; ///< Takes the place of `work`'s result.
+  std::unique_ptr<owned_bytes> buffer;
+  std::unique_ptr<attachment> extra;
+};
+
+/// An operation of the library's own.
+template <class T = status>
+operation<T> own(operation_state* state) {
+  return access::make<operation<T>>(state);
+}
+
+/// The result of a transfer that has settled, or whose runtime has halted.
+result<status> result_of(const actors::operation& work, const runtime_state& runtime);
+
+error error_for(actors::outcome result, std::string text);
+
+[[gnu::cold]] error bad_rank(const communicator_state& state, const char* name, int rank);
+
+/// Says what is wrong with a rank, if anything. `name` is the argument that it came in.
+inline std::optional<error> check_rank(const communicator_state& state, const char* name,
+                                       int rank) {
+  if (state.team.members.contains(rank)) return std::nullopt;
+  return bad_rank(state, name, rank);
+}
+
+} // namespace herald::detail

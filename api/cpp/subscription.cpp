@@ -1,0 +1,101 @@
+// Waking callbacks and coroutines when their operations are done.
+
+#include "api/cpp/queue_state.hpp"
+
+namespace herald::detail {
+
+/// Stands in the queue for a waiter, which may go away first.
+class subscription final : public actors::completion {
+public:
+  subscription(operation_state* work, waiter& listener) : work_(work), listener_(&listener) {
+    retain(work_);
+    listener.link = this;
+  }
+
+  bool wanted() const override { return listener_ != nullptr; }
+  void forget_listener() { listener_ = nullptr; }
+
+  void run() override {
+    const std::unique_ptr<subscription> self(this); // Afterwards, since the waiter is in a hurry.
+    if (listener_ == nullptr) return;
+    listener_->link = nullptr;
+    listener_->wake(*listener_);
+  }
+
+  ~subscription() override { release(work_); }
+
+private:
+  operation_state* work_;
+  waiter* listener_;
+};
+
+void subscribe(queue_state* queue, operation_state* work, waiter& listener) {
+  if (queue->runtime().inherited()) return;
+  auto* item = new subscription(work, listener);
+  if (work == nullptr) return queue->post(*item);
+  if (&work->runtime() == &queue->runtime()) [[likely]]
+    return queue->watch(work->work, *item);
+  if (!work->over())
+    work->abort(
+        {errc::invalid_argument, "the operation and the queue belong to different runtimes"});
+  queue->post(*item);
+}
+
+void subscribe_in_background(operation_state* work, waiter& listener) {
+  if (work == nullptr || work->runtime().inherited()) return listener.wake(listener);
+  const std::shared_ptr<communicator_state> member = work->owner;
+  if (!member->runtime->callbacks.subscribe(member, *work, listener)) listener.wake(listener);
+}
+
+void unsubscribe(waiter& listener) noexcept {
+  if (listener.link != nullptr) std::exchange(listener.link, nullptr)->forget_listener();
+}
+
+namespace {
+
+bool is_done(const contender& entry) {
+  if (entry.task != nullptr) return entry.task->coroutine.done();
+  return entry.work == nullptr || entry.work->work.settled();
+}
+
+} // namespace
+
+bool race::enter(const task_state& waiting) {
+  for (contender& each : field_) {
+    start(each.task, waiting.queue);
+    each.owner = this;
+    each.wake = [](waiter& first) {
+      auto& entry = static_cast<contender&>(first);
+      race& self = *entry.owner;
+      self.winner_ = static_cast<std::size_t>(&entry - self.field_.data());
+      self.withdraw();
+      std::exchange(self.suspended_, nullptr).resume();
+    };
+  }
+  const auto finished = std::ranges::find_if(field_, is_done);
+  winner_ = static_cast<std::size_t>(finished - field_.begin());
+  if (finished != field_.end() && waiting.queue->may_skip_wait()) return false;
+
+  suspended_ = waiting.coroutine;
+  if (finished != field_.end()) {
+    subscribe(waiting.queue, nullptr, *finished);
+    return true;
+  }
+  for (contender& each : field_) {
+    if (each.task != nullptr) {
+      each.task->listener = &each;
+    } else {
+      subscribe(waiting.queue, each.work, each);
+    }
+  }
+  return true;
+}
+
+void race::withdraw() noexcept {
+  for (contender& each : field_) {
+    unsubscribe(each);
+    if (each.task != nullptr && each.task->listener == &each) each.task->listener = nullptr;
+  }
+}
+
+} // namespace herald::detail

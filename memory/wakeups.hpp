@@ -1,0 +1,33 @@
+#pragma once
+
+// The kernel objects that threads wait on.
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <cstdint>
+
+#include "memory/descriptor.hpp"
+
+namespace herald::memory {
+
+inline descriptor new_epoll() {
+  return descriptor(checked(::epoll_create1(EPOLL_CLOEXEC), "creating an epoll set"));
+}
+
+inline void change_epoll(const descriptor& set, int command, int fd, std::uint32_t events,
+                         std::uint64_t tag = 0) {
+  epoll_event entry{.events = events, .data = {.u64 = tag}};
+  checked(::epoll_ctl(set.get(), command, fd, &entry), "changing an epoll set");
+}
+
+/// An eventfd that is never read. Each epoll set that holds it hears of every ring as an edge.
+inline descriptor new_bell() {
+  return descriptor(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "creating an eventfd"));
+}
+
+inline void ring(const descriptor& bell) {
+  ::eventfd_write(bell.get(), 1);
+}
+
+} // namespace herald::memory
