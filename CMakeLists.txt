@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(Herald VERSION 0.1.0 LANGUAGES C CXX)
+project(Herald VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "An actor-based asynchronous messaging runtime")
 
-option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HERALD_WERROR "Treat compiler warnings as errors" OFF)
 set(HERALD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -24,6 +24,8 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${HERALD_WERROR}>:-Werror>)
 # Packing neighbouring fields into vectors makes a load span two recent stores, which stalls it.
 add_compile_options(-fno-tree-slp-vectorize)
+# Calls between exported functions need not go through the symbol table.
+add_compile_options(-fno-semantic-interposition)
 if(HERALD_SANITIZE)
   add_compile_options(-fsanitize=${HERALD_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${HERALD_SANITIZE})
@@ -55,9 +57,27 @@ add_subdirectory(memory)
 add_subdirectory(transport)
 add_subdirectory(actors)
 add_subdirectory(api)
-add_subdirectory(bench)
 
+# A project that fetches Herald gets the libraries and the tools, and no more.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+option(BUILD_TESTING "Build the tests, the examples and the benchmarks" ON)
 if(BUILD_TESTING)
+  add_subdirectory(api/examples)
+  add_subdirectory(bench)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+# Under /opt, mpicc and mpi.h cannot clash with the system's MPI. CMake still finds the package.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME herald)
+set(CPACK_PACKAGING_INSTALL_PREFIX /opt/herald)
+set(CPACK_PACKAGE_CONTACT "The Herald project")
+set(CPACK_PACKAGE_DESCRIPTION "Libraries, headers and tools for C++ event loops and MPI programs.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_STRIP_FILES ON)
+include(CPack)

@@ -59,7 +59,7 @@ public:
   void cancel(operation& target);
 
   /// The same, but leaves an operation that is done as it is. Its owner may be waiting for it.
-  void cancel_if_pending(operation& target);
+  [[gnu::noinline]] void cancel_if_pending(operation& target);
 
   /// Has an operation cancelled if it is still pending at `deadline`.
   void expire_at(operation& target, time_point deadline);

@@ -20,13 +20,18 @@ add_custom_command(
   COMMAND herald_abi_generate ${CMAKE_CURRENT_SOURCE_DIR}/mpi/abi ${PROJECT_BINARY_DIR}
   DEPENDS herald_abi_generate mpi/abi/constants.txt mpi/abi/functions.txt mpi/abi/mpi.h.in)
 
-add_library(herald SHARED
+# The C++ interface. It is apart from MPI so that the sanitizers' builds need only this.
+add_library(herald_cpp OBJECT
   cpp/call.cpp cpp/callback_thread.cpp cpp/collectives.cpp cpp/communicator.cpp
-  cpp/completion_queue.cpp cpp/error_code.cpp cpp/operation.cpp cpp/runtime.cpp cpp/server.cpp
-  cpp/subscription.cpp cpp/task_set.cpp
+  cpp/completion_queue.cpp cpp/error_code.cpp cpp/operation.cpp cpp/recycler.cpp cpp/runtime.cpp
+  cpp/server.cpp cpp/subscription.cpp cpp/task_set.cpp)
+target_include_directories(herald_cpp PUBLIC include)
+target_link_libraries(herald_cpp PUBLIC herald_setup)
+
+add_library(herald SHARED
   mpi/buffered.cpp mpi/collectives.cpp mpi/communicator.cpp mpi/completion.cpp mpi/datatype.cpp
   mpi/environment.cpp mpi/error_handler.cpp mpi/error_text.cpp mpi/event_loop.cpp
-  mpi/integers.cpp mpi/lifetime.cpp mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp 
+  mpi/integers.cpp mpi/lifetime.cpp mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp
   mpi/probes.cpp mpi/receives.cpp mpi/request.cpp mpi/sends.cpp mpi/status.cpp
   ${generated}/entries.cpp)
 target_include_directories(herald
@@ -35,9 +40,10 @@ target_include_directories(herald
   PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_features(herald PUBLIC cxx_std_20)
 target_compile_definitions(herald PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(herald PRIVATE herald_setup)
+target_link_libraries(herald PRIVATE herald_cpp)
 target_link_options(herald PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
+  LINKER:-Bsymbolic-functions)
 set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_source_files_properties(${generated}/entries.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
@@ -54,7 +60,6 @@ add_library(Herald::herald ALIAS herald)
 add_library(Herald::mpi_abi ALIAS mpi_abi)
 
 add_subdirectory(tools)
-add_subdirectory(examples)
 
 install(TARGETS herald mpi_abi EXPORT Herald LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)

@@ -5,7 +5,8 @@ add_compile_options(-O1) # Tests take longer to optimise than to run.
 # Every test has a time limit.
 function(herald_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 180 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 180 SKIP_REGULAR_EXPRESSION "SKIPPED:"
+    ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
 endfunction()
 
 # The three lower layers, in one process. These also run under the sanitizers.
@@ -18,19 +19,21 @@ add_executable(core_tests
 target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
 foreach(part memory transport turn matching protocol collective failure waiting settings)
   herald_test(core.${part} core_tests [${part}])
-  set_tests_properties(core.${part} PROPERTIES
-    ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
 endforeach()
 
 # What users touch, as real jobs.
 add_library(job_main OBJECT support/job_main.cpp)
 add_executable(mpi_tests
   api/mpi/collectives_test.cpp api/mpi/communicators_test.cpp api/mpi/datatypes_test.cpp
-  api/mpi/errors_test.cpp api/mpi/limits_test.cpp api/mpi/point_to_point_test.cpp
-  api/mpi/requests_test.cpp api/mpi/world.cpp)
-target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Threads::Threads)
-add_executable(cpp_tests api/cpp/interface_test.cpp)
-target_link_libraries(cpp_tests PRIVATE job_main Herald::herald Threads::Threads)
+  api/mpi/errors_test.cpp api/mpi/event_loop_test.cpp api/mpi/limits_test.cpp
+  api/mpi/point_to_point_test.cpp api/mpi/requests_test.cpp api/mpi/world.cpp)
+target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Herald::herald Threads::Threads)
+add_executable(cpp_tests
+  api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp api/cpp/guest_test.cpp
+  api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/task_test.cpp)
+target_link_libraries(cpp_tests PRIVATE
+  job_main Boost::headers Threads::Threads $<IF:$<BOOL:${HERALD_SANITIZE}>,herald_cpp,Herald::herald>)
+add_dependencies(cpp_tests mpiexec)
 add_executable(scenario api/tools/scenario.cpp)
 add_executable(hot_path api/mpi/hot_path.cpp)
 foreach(program scenario hot_path)
@@ -38,7 +41,8 @@ foreach(program scenario hot_path)
 endforeach()
 
 add_executable(tool_tests
-  api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/mpiexec_test.cpp support/shell.cpp)
+  api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
+  api/tools/mpiexec_test.cpp support/shell.cpp)
 target_link_libraries(tool_tests PRIVATE herald_setup nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
 target_compile_definitions(tool_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -69,8 +73,11 @@ foreach(path stream pull)
 endforeach()
 herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
 herald_test(mpi.hot_path ${launch} -n 2 $<TARGET_FILE:hot_path>)
-herald_test(example.heat ${launch} -n 4 $<TARGET_FILE:heat>)
-herald_test(example.ring ${launch} -n 3 $<TARGET_FILE:ring>)
-foreach(part mpiexec herald install read_only_shm exports reference_header reference_binary hydra)
+herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FILE:cpp_tests>)
+foreach(example heat progress ring key_value caf_relay epoll_loop asio_loop libuv_loop)
+  herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
+endforeach()
+foreach(part mpiexec herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
+set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.

@@ -1,5 +1,6 @@
 #include "actors/completion/completion_list.hpp"
 
+#include <mutex>
 #include <vector>
 
 namespace herald::actors {
@@ -36,7 +37,7 @@ void completion_list::wait_for(operation& subject, completion& item) {
   if (closing_) [[unlikely]]
     core_.cancel_if_pending(subject);
   {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(lock_);
     item.subject_ = &subject;
     waiting_.push_back(item);
   }
@@ -52,7 +53,7 @@ void completion_list::take_ready() {
   if (!inbox_.empty()) {
     backlog_ = inbox_.take_all();
   } else if (halted) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(lock_);
     completion** end = &backlog_;
     for (; completion* item = waiting_.pop_front(); end = &item->next_) {
       item->subject_ = nullptr;
@@ -64,14 +65,15 @@ void completion_list::take_ready() {
 
 std::size_t completion_list::run_batch() {
   on_batch();
-  if (backlog_ == nullptr) take_ready();
   std::size_t count = 0;
-  for (std::size_t taken = 0; backlog_ != nullptr && taken < batch_size; ++taken) {
+  for (std::size_t taken = 0; taken < batch_size; ++taken) {
+    if (backlog_ == nullptr) take_ready();
+    if (backlog_ == nullptr) break;
     completion& item = *std::exchange(backlog_, backlog_->next_);
     has_backlog_.store(backlog_ != nullptr, std::memory_order_relaxed);
     if (operation* subject = item.subject_) {
       {
-        const std::scoped_lock lock(mutex_);
+        const std::scoped_lock lock(lock_);
         waiting_.erase(item);
         item.subject_ = nullptr;
       }
@@ -88,6 +90,11 @@ std::size_t completion_list::run_batch() {
   return count;
 }
 
+std::size_t completion_list::try_run_batch() {
+  const sole_runner runner(*this);
+  return runner ? run_batch() : 0;
+}
+
 void completion_list::drain(time_point deadline) {
   while (!idle() && (core_.wait([&] { return has_ready() || idle(); }, deadline) || core_.halted()))
     run_ready();
@@ -97,7 +104,7 @@ void completion_list::close() {
   closing_ = true;
   std::vector<std::pair<operation*, const completion*>> watched;
   {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(lock_);
     for (completion* item = waiting_.front(); item != nullptr; item = waiting_.after(*item))
       watched.emplace_back(item->subject_, item);
   }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <mutex>
-
 #include "actors/completion/inbox.hpp"
 #include "actors/core.hpp"
+#include "memory/spin_lock.hpp"
 
 namespace herald::actors {
 
@@ -17,7 +16,7 @@ public:
   completion_list& operator=(const completion_list&) = delete;
   virtual ~completion_list() = default;
 
-  /// Runs `item` in a later batch.
+  /// Runs `item` in a batch, and never inside this call.
   void post(completion& item);
 
   /// Runs `item` once `subject` has settled, or the runtime has halted.
@@ -31,12 +30,7 @@ public:
   bool closing() const { return closing_; }
 
   /// Runs a batch of those that are ready, unless one is running already. Returns how many.
-  std::size_t run_ready() {
-    if (!has_ready()) [[likely]]
-      return 0;
-    const sole_runner runner(*this);
-    return runner ? run_batch() : 0;
-  }
+  std::size_t run_ready() { return has_ready() ? try_run_batch() : 0; }
 
   /// Runs completions as they come, until none is left or the deadline has passed.
   void drain(time_point deadline = never);
@@ -81,6 +75,7 @@ protected:
   inbox inbox_;
 
 private:
+  [[gnu::noinline]] std::size_t try_run_batch();
   void adopt(completion& item);
   void wait_for(operation& subject, completion& item);
   void take_ready();
@@ -90,7 +85,7 @@ private:
   std::atomic<bool> running_{false};
   std::atomic<bool> closing_{false};
 
-  std::mutex mutex_;          ///< Only users' threads take it.
+  memory::spin_lock lock_;    ///< Only users' threads take it.
   chain<completion> waiting_; ///< Those that the request handler has, or has delivered.
 
   // The runner's.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "actors/completion/completion_list.hpp"
 
 namespace herald::actors {

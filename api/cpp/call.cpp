@@ -18,7 +18,7 @@ error long_name(std::string_view name) {
 
 operation<> send(const std::shared_ptr<communicator_state>& state, payload data, int to,
                  std::uint64_t tag, channel way) {
-  operation_state* started = operation_state::make(state);
+  auto* started = new operation_state(state);
   started->detaches = true;
   started->buffer = std::move(data.owner);
   started->work.data = memory::buffer::of(data.bytes.data(), data.bytes.size());
@@ -29,7 +29,7 @@ operation<> send(const std::shared_ptr<communicator_state>& state, payload data,
 
 operation<message> receive(const std::shared_ptr<communicator_state>& state, int from,
                            std::uint64_t tag, std::uint64_t ignore, channel way) {
-  operation_state* started = operation_state::make(state);
+  auto* started = new operation_state(state);
   started->work.kind = actors::action::receive;
   started->work.fits_message = true;
   state->team.expect(started->work, from, tag, ignore, way);
@@ -161,7 +161,7 @@ operation<message> communicator::start_call(int rank, std::string_view name,
                                             detail::payload&& arguments) const {
   using namespace detail::calls;
   if (std::optional<error> refusal = admit(*state_, rank, name)) {
-    detail::operation_state* refused = detail::operation_state::make(state_);
+    auto* refused = new detail::operation_state(state_);
     refused->start(std::move(refusal));
     return wrap<message>(refused);
   }

@@ -12,8 +12,8 @@ bool callback_thread::subscribe(const std::shared_ptr<communicator_state>& membe
       thread_ = member->core().start_thread("herald-callback", [this, queue] { serve(*queue); });
       queue_ = queue.get();
     } catch (const std::system_error& failure) {
-      work.abort(
-          {errc::no_resources, std::string("starting the callback thread: ") + failure.what()});
+      work.abort(errc::no_resources,
+                 std::string("starting the callback thread: ") + failure.what());
       return false;
     }
   }

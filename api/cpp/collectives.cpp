@@ -24,7 +24,7 @@ struct collective final : detail::attachment {
 template <class Build>
 operation<void> start(const std::shared_ptr<detail::communicator_state>& state,
                       std::optional<error> refusal, Build build) {
-  operation_state* started = operation_state::make(state);
+  auto* started = new operation_state(state);
   operation<void> handle = detail::own<void>(started);
   if (refusal || state->runtime->inherited()) {
     started->start(std::move(refusal));

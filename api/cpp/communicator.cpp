@@ -47,7 +47,7 @@ result<status> perform(actors::operation& work, const communicator_state& state,
 template <class... Arguments>
 operation_state* start(const std::shared_ptr<communicator_state>& state, detail::payload&& data,
                        const Arguments&... arguments) {
-  operation_state* started = operation_state::make(state);
+  auto* started = new operation_state(state);
   started->detaches = data.owner != nullptr;
   started->buffer = std::move(data.owner);
   started->start(prepare(started->work, *state, data.bytes, arguments...));
@@ -65,13 +65,14 @@ int communicator::size() const noexcept {
   return state_->team.members.size();
 }
 
-result<status> communicator::send_bytes(std::span<const std::byte> data,
-                                        const destination& where) const {
+[[gnu::flatten]] result<status> communicator::send_bytes(std::span<const std::byte> data,
+                                                         const destination& where) const {
   actors::operation work;
   return perform(work, *state_, data, where);
 }
 
-result<status> communicator::receive_bytes(std::span<std::byte> into, const filter& which) const {
+[[gnu::flatten]] result<status> communicator::receive_bytes(std::span<std::byte> into,
+                                                            const filter& which) const {
   actors::operation work;
   return perform(work, *state_, into, action::receive, which);
 }
@@ -89,16 +90,18 @@ result<std::optional<status>> communicator::try_probe(const filter& which) const
   return found.error();
 }
 
-operation_state* communicator::start_send(detail::payload&& data, const destination& where) const {
+[[gnu::flatten]] operation_state* communicator::start_send(detail::payload&& data,
+                                                           const destination& where) const {
   return start(state_, std::move(data), where);
 }
 
-operation_state* communicator::start_receive(detail::payload&& into, const filter& which) const {
+[[gnu::flatten]] operation_state* communicator::start_receive(detail::payload&& into,
+                                                              const filter& which) const {
   return start(state_, std::move(into), action::receive, which);
 }
 
-operation<message> communicator::async_receive(const filter& which) const {
-  operation_state* started = operation_state::make(state_);
+[[gnu::flatten]] operation<message> communicator::async_receive(const filter& which) const {
+  auto* started = new operation_state(state_);
   started->work.fits_message = true;
   started->start(prepare(started->work, *state_, no_buffer, action::receive, which));
   return wrap<message>(started);

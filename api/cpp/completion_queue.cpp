@@ -3,7 +3,7 @@
 namespace herald {
 namespace detail {
 
-std::size_t queue_state::poll_for_user() {
+[[gnu::flatten]] std::size_t queue_state::poll_for_user() {
   if (runtime().inherited()) return 0;
   struct afterwards {
     queue_state& queue;
@@ -92,7 +92,7 @@ void completion_queue::spawn(task<> work) {
 }
 
 operation<void> completion_queue::async_sleep(std::chrono::steady_clock::duration delay) const {
-  detail::operation_state* started = detail::operation_state::make(state_->member);
+  auto* started = new detail::operation_state(state_->member);
   started->work.kind = actors::action::pause;
   started->start();
   return detail::own<void>(started).expires_after(delay);

@@ -11,7 +11,7 @@ namespace {
 using actors::outcome;
 
 /// Keeps an operation that its owner has dropped until it ends.
-class orphan final : public actors::completion {
+class orphan final : public actors::completion, public recycled {
 public:
   explicit orphan(operation_state* state) : state_(state) {}
 
@@ -36,41 +36,7 @@ void cancel_and_wait(operation_state& state) {
   state.core().wait([&] { return state.work.settled(); });
 }
 
-} // namespace
-
-operation_state* operation_state::make(const std::shared_ptr<communicator_state>& owner) {
-  return new (owner->runtime->allocate(sizeof(operation_state))) operation_state(owner);
-}
-
-void operation_state::start(std::optional<error> refusal) {
-  if (!refusal && runtime().inherited()) refusal = stopped_error(runtime());
-  if (refusal) [[unlikely]] {
-    failure = std::make_unique<error>(std::move(*refusal));
-    return;
-  }
-  core().start(work);
-}
-
-void operation_state::abort(error reason) {
-  cancel_and_wait(*this);
-  if (work.result == outcome::cancelled) failure = std::make_unique<error>(std::move(reason));
-}
-
-void retain(operation_state* state) noexcept {
-  if (state != nullptr) state->references.fetch_add(1, std::memory_order_relaxed);
-}
-
-void release(operation_state* state) noexcept {
-  if (state == nullptr || state->runtime().inherited()) return;
-  if (state->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-  // A late cancellation may still be on its way to the request handler.
-  if (!state->work.settled()) state->core().wait([&] { return state->work.settled(); });
-  const std::shared_ptr<communicator_state> owner = std::move(state->owner);
-  std::destroy_at(state);
-  owner->runtime->deallocate(state, sizeof(operation_state));
-}
-
-void drop(operation_state* state) noexcept {
+[[gnu::noinline]] void wind_up(operation_state* state) {
   runtime_state& runtime = state->runtime();
   if (runtime.inherited()) return;
   if (!state->over()) {
@@ -84,6 +50,47 @@ void drop(operation_state* state) noexcept {
   }
   conclude(*state);
   state->buffer.reset(); // A canceller may keep the rest for long.
+  release(state);
+}
+
+/// Says why there is no result to be had, if that is so.
+[[gnu::noinline]] std::optional<error> obstacle_to_taking(operation_state* state) {
+  if (state == nullptr) return error(errc::invalid_argument, "the operation is empty");
+  conclude(*state);
+  if (state->failure) return *state->failure;
+  if (state->taken)
+    return error(errc::invalid_argument, "the operation's message has been taken already");
+  return std::nullopt;
+}
+
+} // namespace
+
+void operation_state::refuse(std::optional<error> refusal) {
+  failure = std::make_unique<error>(refusal ? std::move(*refusal) : stopped_error(home));
+}
+
+void operation_state::abort(errc code, std::string_view reason) {
+  cancel_and_wait(*this);
+  if (work.result == outcome::cancelled)
+    failure = std::make_unique<error>(code, std::string(reason));
+}
+
+void retain(operation_state* state) noexcept {
+  if (state != nullptr) state->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+[[gnu::flatten]] void release(operation_state* state) noexcept {
+  if (state == nullptr || state->runtime().inherited()) return;
+  if (state->references.load(std::memory_order_acquire) != 1 && --state->references != 0) return;
+  // A late cancellation may still be on its way to the request handler.
+  if (!state->work.settled()) [[unlikely]]
+    state->core().wait([&] { return state->work.settled(); });
+  delete state;
+}
+
+[[gnu::flatten]] void drop(operation_state* state) noexcept {
+  if (!state->work.settled() || state->extra || state->buffer) [[unlikely]]
+    return wind_up(state);
   release(state);
 }
 
@@ -112,18 +119,14 @@ void expire(operation_state* state, time_point deadline) {
 }
 
 result<status> take_status(operation_state* state, std::unique_ptr<owned_bytes>* buffer) {
-  if (state == nullptr) return error(errc::invalid_argument, "the operation is empty");
-  conclude(*state);
-  if (state->failure) [[unlikely]]
-    return *state->failure;
-  if (state->taken)
-    return error(errc::invalid_argument, "the operation's message has been taken already");
-  result<status> found = result_of(state->work, state->runtime());
-  if (found && buffer != nullptr) {
+  if (state == nullptr || state->extra || state->failure || state->taken) [[unlikely]] {
+    if (std::optional<error> obstacle = obstacle_to_taking(state)) return std::move(*obstacle);
+  }
+  if (buffer != nullptr && state->work.done && state->work.result == outcome::success) {
     *buffer = std::move(state->buffer);
     state->taken = true;
   }
-  return found;
+  return result_of(state->work, state->runtime());
 }
 
 result<message> take_message(operation_state* state) {
@@ -149,17 +152,11 @@ error error_for(outcome result, std::string text) {
   return {code(), std::move(text)};
 }
 
-result<status> result_of(const actors::operation& work, const runtime_state& runtime) {
-  if (!work.done.load(std::memory_order_acquire)) return stopped_error(runtime);
-  if (work.result != outcome::success) [[unlikely]] {
-    if (work.result == outcome::cancelled && work.expired)
-      return error(errc::timed_out, "the operation has expired");
-    return error_for(work.result, explain(work));
-  }
-  if (work.is_send())
-    return status{work.match.wanted.source, work.match.wanted.bits, work.data.size};
-  if (work.kind >= actors::action::flush) return status{};
-  return status{work.source, work.bits, work.size};
+error error_of(const actors::operation& work, const runtime_state& runtime) {
+  if (!work.done) return stopped_error(runtime);
+  if (work.result == outcome::cancelled && work.expired)
+    return {errc::timed_out, "the operation has expired"};
+  return error_for(work.result, explain(work));
 }
 
 error bad_rank(const communicator_state& state, const char* name, int rank) {

@@ -18,30 +18,36 @@ struct attachment {
 
 /// What lies behind an `operation`. Its owner, its cancellers and its subscriptions each hold a
 /// reference.
-struct operation_state {
+struct operation_state final : recycled {
   /// Has one reference, and is done until it is started.
-  static operation_state* make(const std::shared_ptr<communicator_state>& owner);
-
-  explicit operation_state(std::shared_ptr<communicator_state> by) : owner(std::move(by)) {}
+  explicit operation_state(std::shared_ptr<communicator_state> by)
+      : owner(std::move(by)), home(*owner->runtime) {}
   operation_state(const operation_state&) = delete;
   operation_state& operator=(const operation_state&) = delete;
   ~operation_state() {
     if (work.fits_message) delete[] work.data.base;
   }
 
-  runtime_state& runtime() const { return *owner->runtime; }
-  actors::core& core() const { return owner->core(); }
+  runtime_state& runtime() const { return home; }
+  actors::core& core() const { return *home.core; }
 
   /// True when it is safe to take the result.
   bool over() const { return work.settled() || core().halted() || runtime().inherited(); }
 
   /// Starts `work`, unless there is a reason not to, which then is the result.
-  void start(std::optional<error> refusal = {});
+  void start(std::optional<error> refusal = {}) {
+    if (refusal || home.inherited()) [[unlikely]]
+      return refuse(std::move(refusal));
+    core().start(work);
+  }
 
-  /// Cancels it, waits, and makes `reason` the result if that worked.
-  void abort(error reason);
+  [[gnu::cold, gnu::noinline]] void refuse(std::optional<error> refusal);
+
+  /// Cancels it, waits, and gives it this error if that worked.
+  [[gnu::cold, gnu::noinline]] void abort(errc code, std::string_view reason);
 
   std::shared_ptr<communicator_state> owner;
+  runtime_state& home;
   actors::operation work;
   std::atomic<std::uint32_t> references{1};
   bool detaches = false;          ///< Dropping it lets it go on.
@@ -57,12 +63,24 @@ operation<T> own(operation_state* state) {
   return access::make<operation<T>>(state);
 }
 
+[[gnu::cold, gnu::noinline]] error error_of(const actors::operation& work,
+                                            const runtime_state& runtime);
+
 /// The result of a transfer that has settled, or whose runtime has halted.
-result<status> result_of(const actors::operation& work, const runtime_state& runtime);
+inline result<status> result_of(const actors::operation& work, const runtime_state& runtime) {
+  if (!work.done.load(std::memory_order_acquire) || work.result != actors::outcome::success)
+      [[unlikely]]
+    return error_of(work, runtime);
+  if (work.is_send())
+    return status{work.match.wanted.source, work.match.wanted.bits, work.data.size};
+  if (work.kind >= actors::action::flush) return status{};
+  return status{work.source, work.bits, work.size};
+}
 
 error error_for(actors::outcome result, std::string text);
 
-[[gnu::cold]] error bad_rank(const communicator_state& state, const char* name, int rank);
+[[gnu::cold, gnu::noinline]] error bad_rank(const communicator_state& state, const char* name,
+                                            int rank);
 
 /// Says what is wrong with a rank, if anything. `name` is the argument that it came in.
 inline std::optional<error> check_rank(const communicator_state& state, const char* name,

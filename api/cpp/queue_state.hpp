@@ -31,7 +31,7 @@ public:
   std::size_t poll_for_user();
 
   /// Closes and deletes the queue: now, or at the end of the poll that this is called from.
-  void destroy() noexcept;
+  [[gnu::noinline]] void destroy() noexcept;
 
   /// Says whether a task may go on at once, when what it awaits is done already. That is rationed,
   /// so that a task which always finds a message waiting still returns to the loop.

@@ -57,18 +57,6 @@ void runtime_state::warn_of_exception(std::string_view context) const noexcept {
   log(fmt::format("{}: {}", context, describe_exception()));
 }
 
-void* runtime_state::allocate(std::size_t bytes) {
-  if (inherited())
-    return ::operator new(bytes); // The fork may have come while the pool was locked.
-  const std::scoped_lock lock(pool_mutex_);
-  return pool_.take(bytes);
-}
-
-void runtime_state::deallocate(void* block, std::size_t bytes) {
-  const std::scoped_lock lock(pool_mutex_);
-  pool_.give(block, bytes);
-}
-
 std::string describe_exception() {
   try {
     throw;

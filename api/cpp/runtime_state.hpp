@@ -7,7 +7,6 @@
 #include "actors/completion/completion_list.hpp"
 #include "api/cpp/callback_thread.hpp"
 #include "api/settings/settings.hpp"
-#include "memory/block_pool.hpp"
 #include "memory/fork_sentinel.hpp"
 
 namespace herald::detail {
@@ -34,10 +33,6 @@ public:
   /// Logs the exception in flight.
   void warn_of_exception(std::string_view context) const noexcept;
 
-  /// From a pool, so that a steady flow of operations allocates nothing.
-  void* allocate(std::size_t bytes);
-  void deallocate(void* block, std::size_t bytes);
-
   const log_sink log;
   const std::size_t max_calls;
   const std::unique_ptr<actors::core> core;
@@ -51,8 +46,6 @@ private:
   const actors::duration stop_timeout_;
   memory::fork_sentinel sentinel_;
   std::once_flag stopped_;
-  std::mutex pool_mutex_;
-  memory::block_pool pool_;
 };
 
 struct communicator_state {

@@ -5,40 +5,58 @@
 namespace herald::detail {
 
 /// Stands in the queue for a waiter, which may go away first.
-class subscription final : public actors::completion {
+class subscription final : public actors::completion, public recycled {
 public:
-  subscription(operation_state* work, waiter& listener) : work_(work), listener_(&listener) {
-    retain(work_);
+  /// Takes over the reference `held`, which keeps the operation alive if the waiter goes.
+  subscription(operation_state* held, waiter& listener) : held_(held), listener_(&listener) {
     listener.link = this;
   }
 
   bool wanted() const override { return listener_ != nullptr; }
   void forget_listener() { listener_ = nullptr; }
 
-  void run() override {
+  [[gnu::flatten]] void run() override {
     const std::unique_ptr<subscription> self(this); // Afterwards, since the waiter is in a hurry.
     if (listener_ == nullptr) return;
     listener_->link = nullptr;
     listener_->wake(*listener_);
   }
 
-  ~subscription() override { release(work_); }
+  ~subscription() override {
+    if (held_ != nullptr) release(held_);
+  }
 
 private:
-  operation_state* work_;
+  operation_state* held_;
   waiter* listener_;
 };
 
-void subscribe(queue_state* queue, operation_state* work, waiter& listener) {
-  if (queue->runtime().inherited()) return;
-  auto* item = new subscription(work, listener);
-  if (work == nullptr) return queue->post(*item);
-  if (&work->runtime() == &queue->runtime()) [[likely]]
-    return queue->watch(work->work, *item);
+namespace {
+
+void enqueue(queue_state& queue, operation_state* work, subscription& item) {
+  if (work == nullptr) return queue.post(item);
+  if (&work->runtime() == &queue.runtime()) [[likely]]
+    return queue.watch(work->work, item);
   if (!work->over())
-    work->abort(
-        {errc::invalid_argument, "the operation and the queue belong to different runtimes"});
-  queue->post(*item);
+    work->abort(errc::invalid_argument, "the operation and the queue belong to different runtimes");
+  queue.post(item);
+}
+
+} // namespace
+
+[[gnu::flatten]] void subscribe(queue_state* queue, operation_state* work, waiter& listener) {
+  if (queue->runtime().inherited()) return;
+  retain(work);
+  enqueue(*queue, work, *new subscription(work, listener));
+}
+
+[[gnu::flatten]] operation_state* call_back(queue_state* queue, operation_state* work,
+                                            waiter& listener) {
+  if (queue->runtime().inherited()) return nullptr;
+  operation_state* pending = work != nullptr && !work->work.done ? work : nullptr;
+  retain(pending);
+  enqueue(*queue, work, *new subscription(nullptr, listener));
+  return pending;
 }
 
 void subscribe_in_background(operation_state* work, waiter& listener) {
@@ -60,11 +78,11 @@ bool is_done(const contender& entry) {
 
 } // namespace
 
-bool race::enter(const task_state& waiting) {
+[[gnu::flatten]] bool race::enter(const task_state& waiting) {
   for (contender& each : field_) {
     start(each.task, waiting.queue);
     each.owner = this;
-    each.wake = [](waiter& first) {
+    each.wake = [](waiter & first) __attribute__((flatten)) {
       auto& entry = static_cast<contender&>(first);
       race& self = *entry.owner;
       self.winner_ = static_cast<std::size_t>(&entry - self.field_.data());

@@ -1,5 +1,5 @@
-// A CAF application. Each rank has an actor, and the actors pass a counter round the ranks. Herald's
-// results reach them as ordinary messages, on CAF's own scheduler.
+// A CAF application. Each rank has an actor, and the actors pass a counter round the ranks.
+// Herald's results reach them as ordinary messages, on CAF's own scheduler.
 
 #include <iostream>
 
@@ -12,7 +12,8 @@ namespace {
 
 constexpr long laps = 100;
 
-caf::behavior relay(caf::event_based_actor* self, const herald::communicator& world, long* last_seen) {
+caf::behavior relay(caf::event_based_actor* self, const herald::communicator& world,
+                    long* last_seen) {
   const herald::destination next{.to = (world.rank() + 1) % world.size()};
   const long end = laps * world.size();
   const auto fail = [self](const herald::error& cause) {
@@ -44,7 +45,8 @@ caf::behavior relay(caf::event_based_actor* self, const herald::communicator& wo
 int main() try {
   caf::actor_system_config config;
   caf::actor_system system(config);
-  const herald::runtime runtime = herald::runtime::start().value(); // It stops before the system does.
+  const herald::runtime runtime =
+      herald::runtime::start().value(); // It stops before the system does.
   const herald::communicator world = runtime.world();
   long last_seen = 0;
   system.spawn(relay, world, &last_seen);

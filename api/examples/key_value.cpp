@@ -17,7 +17,8 @@ using herald::task;
 
 class store {
 public:
-  store(const herald::communicator& world, herald::completion_queue& queue) : world_(world), server_(world, queue) {
+  store(const herald::communicator& world, herald::completion_queue& queue)
+      : world_(world), server_(world, queue) {
     server_.handle("put", [this](const message& entry) {
       const std::size_t end = entry.text().find('\0');
       if (end == std::string_view::npos) throw std::invalid_argument("the entry has no key");
@@ -25,7 +26,8 @@ public:
     });
     server_.handle("get", [this](const message& key) -> result<std::string_view> {
       const auto found = shard_.find(std::string(key.text()));
-      if (found == shard_.end()) return herald::error(herald::errc::invalid_argument, "no such key");
+      if (found == shard_.end())
+        return herald::error(herald::errc::invalid_argument, "no such key");
       return std::string_view(found->second);
     });
     server_.handle("count", [this](const message&) { return std::array{shard_.size()}; });
@@ -49,9 +51,11 @@ private:
   task<std::array<std::size_t, 1>> count_all() const {
     std::vector<herald::operation<message>> calls;
     calls.reserve(static_cast<std::size_t>(world_.size()));
-    for (int rank = 0; rank < world_.size(); ++rank) calls.push_back(world_.async_call(rank, "count"));
+    for (int rank = 0; rank < world_.size(); ++rank)
+      calls.push_back(world_.async_call(rank, "count"));
     std::array<std::size_t, 1> total{};
-    for (const result<message>& count : co_await herald::when_all(std::move(calls))) total[0] += count->as<std::size_t>()[0];
+    for (const result<message>& count : co_await herald::when_all(std::move(calls)))
+      total[0] += count->as<std::size_t>()[0];
     co_return total;
   }
 
@@ -74,13 +78,15 @@ std::string value_for(int index) {
 task<bool> exercise(herald::communicator world, const store& values) {
   std::vector<herald::operation<message>> puts;
   puts.reserve(keys_per_rank);
-  for (int i = 0; i < keys_per_rank; ++i) puts.push_back(values.put(key_for(world.rank(), i), value_for(i)));
+  for (int i = 0; i < keys_per_rank; ++i)
+    puts.push_back(values.put(key_for(world.rank(), i), value_for(i)));
   for (const result<message>& put : co_await herald::when_all(std::move(puts))) put.value();
   (co_await world.async_barrier()).value(); // The shard is served meanwhile.
 
   bool correct = co_await values.get("missing") == herald::errc::handler_failed;
   for (int i = 0; i < keys_per_rank; ++i) {
-    const result<message> value = co_await values.get(key_for((world.rank() + 1) % world.size(), i));
+    const result<message> value =
+        co_await values.get(key_for((world.rank() + 1) % world.size(), i));
     correct &= value->text() == value_for(i);
   }
   const std::size_t total = (co_await world.async_call(0, "count all"))->as<std::size_t>()[0];

@@ -1,8 +1,9 @@
 /* MPI in a poll() loop: each rank passes a token on when it comes, and sleeps in between. */
 
-#include <mpi-ext.h>
 #include <poll.h>
 #include <stdio.h>
+
+#include <mpi-ext.h>
 
 enum { laps = 100 };
 

@@ -9,7 +9,7 @@
 
 namespace herald::test {
 
-finished shell(const std::string& script) {
+finished shell(const std::string& script, int limit_seconds) {
   namespace fs = std::filesystem;
   std::string name = fs::temp_directory_path() / "herald-test-XXXXXX";
   const fs::path folder = ::mkdtemp(name.data());
@@ -17,9 +17,10 @@ finished shell(const std::string& script) {
   std::ofstream(folder / "script") << "BUILD='" BUILD_DIR "' SOURCE='" SOURCE_DIR "'\n"
                                    << "PATH=$BUILD/bin:$BUILD/tests:$BUILD/examples:$PATH\n"
                                    << script << '\n';
-  const int status = std::system(
-      ("cd '" + name + "/work' && timeout -k 5 120 bash ../script </dev/null >../out 2>../error")
-          .c_str());
+  const int status =
+      std::system(("cd '" + name + "/work' && timeout -k 5 " + std::to_string(limit_seconds) +
+                   " bash ../script </dev/null >../out 2>../error")
+                      .c_str());
   const auto read = [&](const char* file) {
     return (std::ostringstream() << std::ifstream(folder / file).rdbuf()).str();
   };

@@ -12,6 +12,6 @@ struct finished {
 
 /// Runs a bash script in an empty folder of its own, with the build's programs on the path and
 /// `$BUILD` and `$SOURCE` set.
-finished shell(const std::string& script);
+finished shell(const std::string& script, int limit_seconds = 120);
 
 } // namespace herald::test

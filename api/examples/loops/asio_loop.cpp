@@ -1,13 +1,12 @@
 // Herald in a Boost.Asio loop, with Asio's own coroutines.
 
-#include <herald/asio.hpp>
-
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <herald/asio.hpp>
 
 #include "scenario.hpp"
 
@@ -17,7 +16,8 @@ namespace asio = boost::asio;
 using asio::use_awaitable;
 using local = asio::local::stream_protocol;
 
-asio::awaitable<void> take_readings(herald::communicator world, herald::asio_queue& queue, scenario::tally& seen) {
+asio::awaitable<void> take_readings(herald::communicator world, herald::asio_queue& queue,
+                                    scenario::tally& seen) {
   for (; seen.readings < seen.expected_readings; ++seen.readings) {
     const herald::message reading = co_await queue.async_wait(world.async_receive(), use_awaitable);
     if (!reading.text().starts_with("reading ")) throw std::runtime_error("a bad reading");
@@ -26,7 +26,8 @@ asio::awaitable<void> take_readings(herald::communicator world, herald::asio_que
 
 asio::awaitable<void> take_lines(local::socket socket, scenario::tally& seen) {
   for (std::array<char, 256> input{}; !seen.hung_up;) {
-    const auto [error, bytes] = co_await socket.async_read_some(asio::buffer(input), asio::as_tuple(use_awaitable));
+    const auto [error, bytes] =
+        co_await socket.async_read_some(asio::buffer(input), asio::as_tuple(use_awaitable));
     seen.bytes += bytes;
     seen.hung_up = error.failed();
   }

@@ -7,7 +7,8 @@
 
 namespace {
 
-void await_reading(const herald::communicator& world, herald::completion_queue& queue, scenario::tally& seen) {
+void await_reading(const herald::communicator& world, herald::completion_queue& queue,
+                   scenario::tally& seen) {
   if (seen.readings == seen.expected_readings) return;
   world.async_receive().then(queue, [&](herald::result<herald::message> reading) {
     if (!reading.value().text().starts_with("reading ")) throw std::runtime_error("a bad reading");

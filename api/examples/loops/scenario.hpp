@@ -20,7 +20,8 @@ inline constexpr int rounds = 20;
 inline constexpr std::chrono::milliseconds tick{2};
 
 struct tally {
-  explicit tally(const herald::communicator& world) : expected_readings(rounds * (world.size() - 1)) {}
+  explicit tally(const herald::communicator& world)
+      : expected_readings(rounds * (world.size() - 1)) {}
 
   bool complete() const { return hung_up && ticks >= rounds && readings == expected_readings; }
 
@@ -45,9 +46,11 @@ int run(Loop loop) try {
   }
 
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) throw std::system_error(errno, std::generic_category());
+  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category());
   const std::jthread client([socket = ends[1]] {
-    for (int round = 0; round < rounds && ::write(socket, "hello\n", 6) == 6; ++round) std::this_thread::sleep_for(tick);
+    for (int round = 0; round < rounds && ::write(socket, "hello\n", 6) == 6; ++round)
+      std::this_thread::sleep_for(tick);
     ::close(socket);
   });
   tally seen(world);

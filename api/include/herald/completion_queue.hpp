@@ -57,10 +57,10 @@ public:
     return detail::outcome_of(work);
   }
 
-  /// Starts `work` in a later poll, and keeps it until it ends.
+  /// Starts `work` in a poll, and keeps it until it ends.
   void spawn(task<> work);
 
-  /// Calls `function` in a later poll.
+  /// Calls `function` in a poll, and never inside this call.
   template <std::invocable Function>
   void post(Function function) {
     detail::subscribe(state_, nullptr, *new detail::one_shot(std::move(function)));

@@ -28,12 +28,19 @@ public:
     std::swap(state_, other.state_);
     return *this;
   }
-  ~canceller() { detail::release(state_); }
+  ~canceller() {
+    if (state_ != nullptr) detail::release(state_);
+  }
 
   /// As `operation::cancel`.
   void cancel() const { detail::cancel(state_); }
 
 private:
+  template <class T>
+  friend class operation;
+
+  explicit canceller(detail::operation_state* retained) : state_(retained) {}
+
   detail::operation_state* state_ = nullptr;
 };
 
@@ -101,18 +108,17 @@ public:
   operation& expires_after(clock::duration delay) & { return expires_at(detail::after(delay)); }
   operation expires_after(clock::duration delay) && { return std::move(expires_after(delay)); }
 
-  /// Gives up the operation, and has `callback(result<T>)` run exactly once, in a later poll of
-  /// `queue`. A borrowed buffer must last until then. The callback may call Herald.
+  /// Gives up the operation, and has `callback(result<T>)` run exactly once, in a poll of
+  /// `queue` and never inside this call. A borrowed buffer must last until then. The callback may
+  /// call Herald.
   template <std::derived_from<completion_queue> Queue, std::invocable<result<T>> Callback>
   canceller then(Queue& queue, Callback callback) && {
-    canceller handle(*this);
     detail::operation_state* work = state_;
-    detail::subscribe(
+    return canceller(detail::call_back(
         detail::access::state<completion_queue>(queue), work,
         *new detail::one_shot([self = std::move(*this), callback = std::move(callback)]() mutable {
           callback(detail::take<T>(self.state_));
-        }));
-    return handle;
+        })));
   }
 
   /// The same with no queue to poll: the runtime's callback thread passes the callback to `target`.

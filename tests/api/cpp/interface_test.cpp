@@ -5,18 +5,10 @@
 #include <catch2/catch.hpp>
 #include <herald/herald.hpp>
 
-#include "tests/support/job_main.hpp"
+#include "tests/api/cpp/ranks.hpp"
 
 namespace herald::test {
 namespace {
-
-std::optional<runtime> job;
-
-struct neighbours {
-  communicator world = job.value().world();
-  int next = (world.rank() + 1) % world.size();
-  int previous = (world.rank() + world.size() - 1) % world.size();
-};
 
 template <class Range>
 concept sends_later = requires(communicator world) { world.async_send(std::declval<Range>(), {}); };
@@ -30,7 +22,7 @@ static_assert(!sends_later<std::list<int>&> && !sends_later<const char (&)[3]>);
 static_assert(!sends_later<std::vector<std::string>&> && !sends_later<std::vector<int*>&>);
 static_assert(receives<std::string&> && !receives<std::string> && !receives<const std::string&>);
 
-TEST_CASE_METHOD(neighbours, "a probe tells how much room a message needs") {
+TEST_CASE_METHOD(ranks, "a probe tells how much room a message needs") {
   const std::vector<double> data(100'000, world.rank());
   operation send = world.async_send(data, {.to = next, .tag = 1});
   std::vector<double> into(world.probe({.tag = 1})->count<double>());
@@ -41,7 +33,7 @@ TEST_CASE_METHOD(neighbours, "a probe tells how much room a message needs") {
   CHECK_FALSE(world.try_probe({.tag = 1})->has_value());
 }
 
-TEST_CASE_METHOD(neighbours, "all 64 tag bits match, except those that are ignored") {
+TEST_CASE_METHOD(ranks, "all 64 tag bits match, except those that are ignored") {
   constexpr std::uint64_t top = 1ULL << 63;
   world.send(std::string("low"), {.to = next, .tag = 0x21}).value();
   world.send(std::string("top"), {.to = next, .tag = top | 0x2f}).value();
@@ -52,7 +44,7 @@ TEST_CASE_METHOD(neighbours, "all 64 tag bits match, except those that are ignor
   CHECK(world.receive(text, {.from = previous, .ignore = any_tag})->tag == 0x21);
 }
 
-TEST_CASE_METHOD(neighbours, "an operation outlasts a deadline, and another thread can cancel it") {
+TEST_CASE_METHOD(ranks, "an operation outlasts a deadline, and another thread can cancel it") {
   std::array<int, 1> into{};
   operation receive = world.async_receive(into, {.tag = 3});
   CHECK(receive.wait_for(std::chrono::milliseconds(5)) == errc::timed_out);
@@ -61,7 +53,7 @@ TEST_CASE_METHOD(neighbours, "an operation outlasts a deadline, and another thre
   CHECK(receive.wait() == errc::cancelled);
 }
 
-TEST_CASE_METHOD(neighbours, "dropping an operation cancels it, and loses no other message") {
+TEST_CASE_METHOD(ranks, "dropping an operation cancels it, and loses no other message") {
   std::array<int, 1> value{7};
   static_cast<void>(world.async_send(value, {.to = world.rank(), .tag = 4, .synchronous = true}));
   std::array<int, 1> into{};
@@ -73,7 +65,7 @@ TEST_CASE_METHOD(neighbours, "dropping an operation cancels it, and loses no oth
   CHECK(into[0] == 8);
 }
 
-TEST_CASE_METHOD(neighbours, "errors are values that say what is wrong") {
+TEST_CASE_METHOD(ranks, "errors are values that say what is wrong") {
   std::array<int, 2> data{};
   const result<status> sent = world.send(data, {.to = 99});
   CHECK(sent == errc::invalid_argument);
@@ -82,28 +74,53 @@ TEST_CASE_METHOD(neighbours, "errors are values that say what is wrong") {
   world.send(data, {.to = next, .tag = 5}).value();
   CHECK(world.receive(std::span(data).first(1), {.tag = 5}) == errc::truncated);
   CHECK(runtime::start({{"HERALD_SPIN", "long"}}) == errc::invalid_setting);
-  
 }
 
-TEST_CASE_METHOD(neighbours, "stopping ends a rank's own operations, and its peers' that need it") {
+TEST_CASE_METHOD(ranks, "collectives run side by side, and their errors are values") {
+  std::vector<double> sums(20'000, world.rank() + 1);
+  std::array<std::int8_t, 2> extremes{static_cast<std::int8_t>(world.rank()),
+                                      static_cast<std::int8_t>(-world.rank())};
+  std::array<std::uint16_t, 1> product{65535};
+  std::string word = world.rank() == 1 ? "one" : "???";
+  std::array all{world.async_allreduce(sums, reduction::sum), world.async_broadcast(word, 1),
+                 world.async_allreduce(extremes, reduction::min), world.async_barrier(),
+                 world.async_allreduce(product, reduction::product)};
+  for (operation<void>& each : all | std::views::reverse) CHECK(each.wait());
+  CHECK((sums == std::vector<double>(20'000, world.size() * (world.size() + 1) / 2.0)));
+  CHECK(word == "one");
+  CHECK(extremes == std::array<std::int8_t, 2>{0, static_cast<std::int8_t>(1 - world.size())});
+  CHECK(product[0] == (world.size() % 2 == 0 ? 1 : 65535));
+
+  CHECK(world.async_broadcast(word, -1).wait() == errc::invalid_argument);
+  CHECK(world.async_allreduce(sums, reduction{9}).wait() == errc::invalid_argument);
+  word.resize(world.rank() == 0 ? 3 : 1);
+  CHECK((world.async_broadcast(word, 0).wait() == errc::truncated) == (world.rank() != 0));
+}
+
+TEST_CASE_METHOD(ranks, "an operation that expires has had no effect") {
+  CHECK(world.async_receive().expires_after(2ms).wait() == errc::timed_out);
+  CHECK(world.async_probe().expires_at({}).wait() == errc::timed_out);
+  const std::array<int, 1> data{1};
+  CHECK(world.async_send(data, {.to = next, .tag = 1, .synchronous = true})
+            .expires_after(1ms)
+            .wait() == errc::timed_out);
+  operation later = world.async_receive({.tag = 2}).expires_after(1h).expires_after(1ms);
+  CHECK(later.wait() == errc::timed_out);
+  CHECK(later.done());
+  meet();
+  CHECK_FALSE(world.try_probe({.ignore = any_tag})->has_value());
+}
+
+TEST_CASE_METHOD(ranks, "stopping ends a rank's own operations, and its peers' that need it") {
   std::array<int, 1> data{};
   operation pending = world.async_receive(data, {.from = previous, .tag = 6});
   world.send(std::array{1}, {.to = next, .tag = 7}).value();
   world.probe({.from = previous, .tag = 7}).value();
-  if (world.rank() == 1) CHECK(pending.wait() == errc::peer_closed);
-  if (world.rank() == 2) CHECK(pending.wait() == errc::peer_closed);
-  job.value().stop();
+  if (world.rank() != 0) CHECK(pending.wait() == errc::peer_closed);
+  job.stop();
   if (world.rank() == 0) CHECK(pending.wait() == errc::stopped);
   CHECK(world.send(data, {.to = next}) == errc::stopped);
 }
 
 } // namespace
-
-void join_job() {
-  job = runtime::start().value();
-}
-void leave_job() {
-  job.reset();
-}
-
 } // namespace herald::test

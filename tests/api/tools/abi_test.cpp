@@ -19,10 +19,10 @@ bool has_mpich() {
 
 TEST_CASE("every function is exported twice, and the core uses neither name", "[exports]") {
   const finished result = shell(R"sh(set -e
-    grep -oE '\bP?MPI_\w+\(' "$BUILD/include/mpi.h" | grep -v '_function' | tr -d '(' | sort >declared
+    grep -hoE '\bP?MPIX?_\w+\(' "$BUILD"/include/mpi{,-ext}.h | grep -v '_function' | tr -d '(' | sort >declared
     nm -D --defined-only "$BUILD/lib/libmpi_abi.so.1" | awk '{print $3}' | sort | diff - declared
     nm -D "$BUILD/lib/libmpi_abi.so.1" | grep -c ' W MPI_Send$'
-    nm -D "$BUILD/lib/libherald.so" | grep -cE ' P?MPI_' || true)sh");
+    nm -D "$BUILD/lib/libherald.so" | grep -cE ' P?MPIX?_'  || true)sh");
   CHECK(result.out == "1\n0\n");
 }
 

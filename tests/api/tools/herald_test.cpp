@@ -42,19 +42,5 @@ TEST_CASE("a misspelt variable gets one warning, and a bad value an error", "[he
   }
 }
 
-TEST_CASE("an installation builds and runs programs after it has been moved", "[install]") {
-  const finished job = shell(R"sh(set -e
-    cmake --install "$BUILD" --prefix first >/dev/null; mv first 'new home'; bin="$PWD/new home/bin"
-    "$bin/mpicc" -c "$SOURCE/api/examples/heat.c" -Werror; "$bin/mpicc" heat.o -lm -o heat
-    "$bin/mpiexec" -n 2 ./heat
-    eval "$("$bin/mpicxx" -show -std=c++20 "$SOURCE/api/examples/ring.cpp" -o ring)"
-    "$bin/mpirun" -n 2 ./ring
-    ldd heat | grep -c 'new home/lib'
-    echo '#include <mpi-ext.h>' | "$bin/mpicc" -std=c89 -pedantic -Werror -x c -fsyntax-only -)sh");
-  CHECK(job.error.empty());
-  CHECK_THAT(job.out, Contains("2 ranks") && Contains("sum 100000: correct\n2\n"));
-  CHECK(job.status == 0);
-}
-
 } // namespace
 } // namespace herald::test

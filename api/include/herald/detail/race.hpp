@@ -10,7 +10,7 @@
 namespace herald::detail {
 
 /// The part of a task's promise that does not depend on its type.
-struct task_state {
+struct task_state : recycled {
   std::coroutine_handle<> coroutine;
   queue_state* queue = nullptr; ///< Set when it starts.
   waiter* listener = nullptr;

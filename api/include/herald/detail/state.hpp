@@ -3,6 +3,7 @@
 // How the templates in Herald's headers reach the library. Programs do not use this directly.
 
 #include <chrono>
+#include <new>
 
 #include <herald/message.hpp>
 #include <herald/result.hpp>
@@ -21,6 +22,19 @@ inline time_point after(time_point::duration delay) {
   const time_point now = time_point::clock::now();
   return delay < time_point::max() - now ? now + delay : time_point::max();
 }
+
+/// A base for short-lived objects, whose memory then comes from the thread's spares.
+struct HERALD_API recycled {
+  static void* operator new(std::size_t bytes); // NOLINT(misc-new-delete-overloads): sized.
+  static void operator delete(void* block, std::size_t bytes) noexcept;
+
+  static void* operator new(std::size_t bytes, std::align_val_t alignment) {
+    return ::operator new(bytes, alignment);
+  }
+  static void operator delete(void* block, std::align_val_t alignment) noexcept {
+    ::operator delete(block, alignment);
+  }
+};
 
 /// Something that a queue wakes once, on its thread. It stays in place until then.
 struct waiter {
@@ -46,10 +60,13 @@ HERALD_API result<status> take_status(operation_state* work,
                                       std::unique_ptr<owned_bytes>* buffer = nullptr);
 HERALD_API result<message> take_message(operation_state* work);
 
-/// Wakes `listener` in a later poll of the queue, once the operation is done.
+/// Wakes `listener` in a poll of the queue, once the operation is done.
 HERALD_API void subscribe(queue_state* queue, operation_state* work, waiter& listener);
 
-/// The same, on the runtime's callback thread.
+/// The same for a listener that owns the operation. Returns a new reference if that is pending.
+HERALD_API operation_state* call_back(queue_state* queue, operation_state* work, waiter& listener);
+
+/// As `subscribe`, on the runtime's callback thread.
 HERALD_API void subscribe_in_background(operation_state* work, waiter& listener);
 
 /// Sees that `listener` is not woken after all. Only for its queue's thread.
@@ -57,7 +74,7 @@ HERALD_API void unsubscribe(waiter& listener) noexcept;
 
 /// Calls a function when it is woken, and then deletes itself.
 template <class Function>
-struct one_shot : waiter {
+struct one_shot final : waiter, recycled {
   explicit one_shot(Function given) : waiter{run}, function(std::move(given)) {}
 
   static void run(waiter& self) {

@@ -1,0 +1,105 @@
+#include <numeric>
+#include <random>
+
+#include <catch2/catch.hpp>
+
+#include "tests/api/cpp/ranks.hpp"
+
+namespace herald::test {
+namespace {
+
+/// A container that can only be moved, and shows when it has been freed.
+struct tracked {
+  explicit tracked(std::size_t size) : numbers(size, 7) {}
+  int* begin() { return numbers.data(); }
+  int* end() { return numbers.data() + numbers.size(); }
+
+  std::vector<int> numbers;
+  std::unique_ptr<std::shared_ptr<int>> life = std::make_unique<std::shared_ptr<int>>(new int);
+};
+
+TEST_CASE_METHOD(ranks, "a receive fits a message of any size, whichever comes first") {
+  const std::size_t size = GENERATE(0U, 1U, 5000U, 60'000U, 3'000'000U);
+  const bool receive_first = GENERATE(false, true);
+  std::string text(size, ' ');
+  std::iota(text.begin(), text.end(), 'a');
+  operation<message> receive;
+  if (receive_first) receive = world.async_receive({.tag = 0x100, .ignore = 0xff});
+  meet();
+  operation send = world.async_send(text, {.to = next, .tag = 0x142});
+  if (!receive_first) {
+    world.probe({.tag = 0x142}).value();
+    receive = world.async_receive({.tag = 0x142});
+  }
+  const message got = receive.wait().value();
+  CHECK((got.text() == text));
+  CHECK(got.source() == previous);
+  CHECK(got.tag() == 0x142);
+  CHECK((message(got).text() == text));
+  CHECK(receive.wait() == errc::invalid_argument);
+  CHECK(send.wait());
+}
+
+TEST_CASE_METHOD(ranks, "a container that is moved into a receive comes back filled") {
+  std::vector<int> room(8);
+  const int* address = room.data();
+  operation receive = world.async_receive(std::move(room));
+  world.send(std::array{1, 2, 3}, {.to = next}).value();
+  const filled<std::vector<int>> got = receive.wait().value();
+  CHECK(got.count<int>() == 3);
+  CHECK(got.buffer == std::vector{1, 2, 3, 0, 0, 0, 0, 0});
+  CHECK(got.buffer.data() == address);
+}
+
+TEST_CASE_METHOD(ranks, "a dropped send that owns its data goes on, and then frees it") {
+  tracked data(1'000'000);
+  const std::weak_ptr<int> life = *data.life;
+  static_cast<void>(world.async_send(std::move(data), {.to = next}));
+  CHECK_FALSE(life.expired());
+  meet();
+  const message got = world.receive().value();
+  CHECK(std::ranges::count(got.as<int>(), 7) == 1'000'000);
+  while (!life.expired()) queue.poll();
+}
+
+TEST_CASE_METHOD(ranks, "a dropped receive that owns its buffer takes one message") {
+  static_cast<void>(world.async_receive(std::string(8, ' ')));
+  world.send("first"sv, {.to = next}).value();
+  world.send("second"sv, {.to = next}).value();
+  CHECK(world.receive()->text() == "second");
+}
+
+TEST_CASE_METHOD(ranks, "stopping waits for detached sends") {
+  if (world.rank() == 0) {
+    static_cast<void>(world.async_send(std::string(2'000'000, 'x'), {.to = 1}));
+    world.send("stopping"sv, {.to = 1, .tag = 1}).value();
+    job.stop();
+  } else if (world.rank() == 1) {
+    world.receive({.tag = 1}).value();
+    CHECK(world.receive()->size() == 2'000'000);
+  }
+  job.stop();
+}
+
+TEST_CASE_METHOD(ranks, "receives that race their deadlines and cancellations lose no message") {
+  constexpr int count = 2000;
+  std::mt19937 random(7 + static_cast<unsigned>(world.rank()));
+  int received = 0;
+  for (int sent = 0; received < count;) {
+    operation receive = world.async_receive().expires_after(random() % 50 * 1us);
+    if (sent < count)
+      static_cast<void>(
+          world.async_send(std::vector(random() % 16 == 0 ? 20'000U : 1U, sent++), {.to = next}));
+    if (random() % 4 == 0) receive.cancel();
+    if (const result<message> got = receive.wait()) {
+      REQUIRE(got->as<int>().back() == received++);
+    } else {
+      REQUIRE((got == errc::timed_out || got == errc::cancelled));
+    }
+    for (; received == count && sent < count; ++sent)
+      world.send(std::array{sent}, {.to = next}).value();
+  }
+}
+
+} // namespace
+} // namespace herald::test

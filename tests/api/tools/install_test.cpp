@@ -1,0 +1,120 @@
+// Each way to use Herald from outside its checkout.
+
+#include <catch2/catch.hpp>
+
+#include "tests/support/shell.hpp"
+
+namespace herald::test {
+namespace {
+
+using Catch::Contains;
+
+/// Installs to `$prefix`, by way of another place, and defines `project LINES` to build a program.
+const std::string installed = R"sh(set -e
+  cmake --install "$BUILD" --prefix first >/dev/null; mv first moved; prefix=$PWD/moved
+  cp "$SOURCE"/api/examples/{ring.cpp,progress.c} .
+  project() {
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(user C CXX)' "$1" >CMakeLists.txt
+    { cmake -S . -B b -G Ninja "${@:2}" && cmake --build b --target app; } >log || { cat log; false; }
+  }
+)sh";
+
+void expect(const finished& job, const std::string& out) {
+  INFO(job.error);
+  CHECK(job.out == out);
+  CHECK(job.status == 0);
+}
+
+TEST_CASE("an installation builds and runs programs after it has been moved", "[install]") {
+  const finished job = shell(R"sh(set -e
+    cmake --install "$BUILD" --prefix first >/dev/null; mv first 'new home'; bin="$PWD/new home/bin"
+    "$bin/mpicc" -c "$SOURCE/api/examples/heat.c" -Werror; "$bin/mpicc" heat.o -lm -o heat
+    "$bin/mpiexec" -n 2 ./heat
+    eval "$("$bin/mpicxx" -show -std=c++20 "$SOURCE/api/examples/ring.cpp" -o ring)"
+    "$bin/mpirun" -n 2 ./ring
+    ldd heat | grep -c 'new home/lib'
+    echo '#include <mpi-ext.h>' | "$bin/mpicc" -std=c89 -pedantic -Werror -x c -fsyntax-only -)sh");
+  CHECK(job.error.empty());
+  CHECK_THAT(job.out, Contains("2 ranks") && Contains("sum 100000: correct\n2\n"));
+  CHECK(job.status == 0);
+}
+
+TEST_CASE("find_package gives both libraries", "[packages]") {
+  expect(shell(installed + R"sh(
+    project 'find_package(Herald 0.1 REQUIRED)
+             add_executable(app ring.cpp)
+             target_link_libraries(app Herald::herald)
+             add_executable(token progress.c)
+             target_link_libraries(token Herald::mpi_abi)
+             add_dependencies(app token)' -DCMAKE_PREFIX_PATH="$prefix"
+    "$prefix/bin/mpiexec" -n 2 b/app; "$prefix/bin/mpiexec" -n 2 b/token; ldd b/app | grep -c moved)sh"),
+         "sum 100000: correct\nthe token was passed 200 times\n1\n");
+}
+
+TEST_CASE("pkg-config gives the flags", "[packages]") {
+  expect(shell(installed + R"sh(
+    c++ -std=c++20 ring.cpp $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs herald)
+    LD_LIBRARY_PATH=$prefix/lib mpiexec -n 2 ./a.out)sh"),
+         "sum 100000: correct\n");
+}
+
+TEST_CASE("CMake's FindMPI finds the compiler wrappers and the launcher", "[packages]") {
+  expect(shell(installed + R"sh(
+    PATH=/usr/bin:/bin project 'find_package(MPI 5.0 REQUIRED COMPONENTS C CXX)
+             add_executable(app progress.c)
+             target_link_libraries(app MPI::MPI_C)
+             file(WRITE launch "${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2")' -DMPI_HOME="$prefix"
+    grep -c moved launch; $(cat launch) b/app)sh"),
+         "1\nthe token was passed 200 times\n");
+}
+
+TEST_CASE("CPack makes a Debian package that apt accepts and that works", "[packages]") {
+  expect(shell(installed + R"sh(
+    cpack --config "$BUILD/CPackConfig.cmake" -B . >log || cat log
+    dpkg-deb --field herald_*.deb Depends | grep -o libcaf-core
+    apt-get --simulate install ./herald_*.deb | grep -o '^Inst herald'
+    dpkg-deb --extract herald_*.deb root; ls root
+    root/opt/herald/bin/mpicc progress.c; root/opt/herald/bin/mpiexec -n 2 ./a.out
+    ldd a.out | grep -c root/opt)sh"),
+         "libcaf-core\nInst herald\nopt\nthe token was passed 200 times\n2\n");
+}
+
+TEST_CASE("FetchContent builds the library from a git URL, and none of its tests",
+          "[fetch_content]") {
+  expect(shell(installed + R"sh(
+    mkdir origin; cp -r "$SOURCE"/{CMakeLists.txt,memory,transport,actors,api} origin
+    git -C origin init -q -b main; git -C origin add .
+    git -C origin -c user.name=test -c user.email=test@localhost commit -qm test
+    project "include(CTest)
+             include(FetchContent)
+             FetchContent_Declare(Herald GIT_REPOSITORY file://$PWD/origin GIT_TAG main)
+             FetchContent_MakeAvailable(Herald)
+             add_executable(app ring.cpp)
+             target_link_libraries(app Herald::herald)"
+    mpiexec -n 2 b/app)sh",
+               500),
+         "sum 100000: correct\n");
+}
+
+TEST_CASE("only the public interface is exported, under versioned names", "[packages]") {
+  expect(shell(installed + R"sh(
+    readelf -d "$prefix"/lib/lib{herald,mpi_abi}.so | sed -n 's/.*soname: //p'
+    nm -DC --defined-only "$prefix/lib/libherald.so" | cut -d' ' -f3- >symbols
+    grep -vE '^herald_mpi_\w+@@HERALD_PRIVATE$|@@HERALD_0$|^HERALD_(0|PRIVATE)$' symbols || true
+    # Every part of every C++ name is one that the installed headers have.
+    grep '@@HERALD_0$' symbols | sed -E 's/^(typeinfo|vtable) for //; s/[(@[].*//' | grep -oE '\w+' | sort -u |
+      while read -r word; do grep -rqw "$word" "$prefix/include/herald" || echo "$word"; done
+    grep -E 'actors::|transport::|memory::|caf::' symbols || true)sh"),
+         "[libherald.so.0]\n[libmpi_abi.so.1]\n");
+}
+
+TEST_CASE("each public header compiles alone, and only the opt-in ones need more", "[packages]") {
+  expect(shell(installed + R"sh(
+    cd "$prefix/include"
+    ls herald/*.hpp | xargs -n 1 -P 2 c++ -std=c++20 -I. -fsyntax-only -w
+    grep -rlE '#include <(boost|caf)/' . | sort)sh"),
+         "./herald/asio.hpp\n./herald/caf.hpp\n");
+}
+
+} // namespace
+} // namespace herald::test
