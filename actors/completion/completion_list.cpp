@@ -83,6 +83,10 @@ std::size_t completion_list::run_batch() {
         continue;
       }
     }
+    if (operation* next = item.next_subject(); next != nullptr && !core_.halted()) [[unlikely]] {
+      wait_for(*next, item);
+      continue;
+    }
     const count_down gone{expected_};
     if (item.wanted()) ++count;
     item.run();

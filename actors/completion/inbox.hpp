@@ -27,6 +27,9 @@ public:
   /// False if nobody waits for it any more. It then need not wait for its operation.
   virtual bool wanted() const { return true; }
 
+  /// Another operation to wait for before it runs, if there is one.
+  virtual operation* next_subject() const { return nullptr; }
+
   /// Hands it to its queue's thread, from any thread.
   void deliver();
 

@@ -36,21 +36,13 @@ class request_callback final : public actors::completion {
 public:
   request_callback(MPI_Request handle, request* target, MPIX_Completion_function* function,
                    void* data)
-      : queue_(*detail::access::state(queue())),
-        handle_(handle),
-        target_(target),
-        function_(function),
-        data_(data) {}
+      : handle_(handle), target_(target), function_(function), data_(data) {}
 
-  /// `target` is null if there is nothing to wait for.
-  void start() {
-    actors::operation* pending = target_ != nullptr ? target_->first_pending() : nullptr;
-    if (pending == nullptr) return queue_.post(*this);
-    queue_.watch(*pending, *this);
+  actors::operation* next_subject() const override {
+    return target_ != nullptr ? target_->first_pending() : nullptr;
   }
 
   void run() override {
-    if (target_ != nullptr && !target_->settled() && !core().halted()) return start();
     const std::unique_ptr<request_callback> self(this);
     MPI_Status status;
     set_empty_status(&status);
@@ -64,9 +56,8 @@ public:
   ~request_callback() override = default;
 
 private:
-  detail::queue_state& queue_;
   MPI_Request handle_;
-  request* target_;
+  request* target_; ///< Null if there is nothing to wait for.
   MPIX_Completion_function* function_;
   void* data_;
 };
@@ -96,13 +87,15 @@ void Request_on_complete(MPI_Request* request, MPIX_Completion_function* callbac
   MPI_Request& handle = required(request, "request");
   required(callback, "callback");
   mpi::request* target = active_request(handle);
+  detail::queue_state& list = *detail::access::state(queue());
   auto* item = new request_callback(handle, target, callback, data);
   if (target != nullptr) {
     target->active = false;
     target->watched = true;
     if (!target->persistent) handle = MPI_REQUEST_NULL;
   }
-  item->start();
+  if (actors::operation* pending = item->next_subject()) return list.watch(*pending, *item);
+  list.post(*item);
 }
 
 } // namespace herald::mpi

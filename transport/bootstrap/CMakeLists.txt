@@ -1,0 +1,1 @@
+target_sources(herald_transport PRIVATE bootstrap.cpp pmi_client.cpp pmi_wire.cpp)
