@@ -8,6 +8,7 @@
 #include "actors/collective/schedule.hpp"
 #include "actors/communicator.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
+#include "memory/fork_sentinel.hpp"
 
 namespace herald::actors {
 
@@ -27,6 +28,9 @@ public:
 
   /// True once the runtime has stopped, on request or because an actor failed.
   bool halted() const { return board_.halted; }
+
+  /// True in a forked child, which shares its parent's rings and so must touch nothing.
+  bool inherited() const { return sentinel_.in_child(); }
 
   transport::bootstrap& job() const { return *job_; }
   communicator world() const;
@@ -64,8 +68,8 @@ public:
   /// Has an operation cancelled if it is still pending at `deadline`.
   void expire_at(operation& target, time_point deadline);
 
-  /// Has `listener` sent to its queue once the operation has settled. An operation has one
-  /// listener, so an earlier one goes at once. The operation must live until `listener` has come.
+  /// Has `listener` sent to its queue once the operation has settled. The operation must live
+  /// until `listener` has come.
   void watch(operation& target, completion& listener) {
     engine_.submit(actors_.requests.watch, {&target, &listener});
     engine_.leave();
@@ -101,6 +105,7 @@ private:
   void run_errand(const port<Errand>& to, const Errand& errand);
 
   std::unique_ptr<transport::bootstrap> job_;
+  memory::fork_sentinel sentinel_;
   board board_;
   directory actors_;
   cast cast_;

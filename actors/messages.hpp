@@ -59,7 +59,7 @@ struct recall_listener {
   const completion* listener;
 };
 
-/// Sends `listener` to its queue once the operation has settled, and any earlier listener now.
+/// Sends `listener` to its queue once the operation has settled.
 struct watch_operation {
   operation* target;
   completion* listener;

@@ -118,7 +118,7 @@ struct operation {
   // The request handler's own.
   enum class stage : std::uint8_t { idle, posted, awaiting_credit, sent, withdrawing } progress;
   bool has_deadline = false;
-  completion* listener = nullptr; ///< Goes to its queue once the operation has settled.
+  completion* listeners = nullptr; ///< They go to their queues once the operation has settled.
   time_point deadline;
   std::uint8_t holds;   ///< How many things must still happen before it completes.
   std::uint64_t number; ///< A receive's place in posting order; a message's on its link.

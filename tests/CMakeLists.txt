@@ -31,8 +31,12 @@ target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Herald::herald 
 add_executable(cpp_tests
   api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp api/cpp/guest_test.cpp
   api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/task_test.cpp)
+set(cpp_library Herald::herald)
+if(HERALD_SANITIZE)
+  set(cpp_library herald_cpp)
+endif()
 target_link_libraries(cpp_tests PRIVATE
-  job_main Boost::headers Threads::Threads $<IF:$<BOOL:${HERALD_SANITIZE}>,herald_cpp,Herald::herald>)
+  job_main Boost::headers Threads::Threads ${cpp_library})
 add_dependencies(cpp_tests mpiexec)
 add_executable(scenario api/tools/scenario.cpp)
 add_executable(hot_path api/mpi/hot_path.cpp)

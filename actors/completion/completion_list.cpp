@@ -55,9 +55,9 @@ void completion_list::take_ready() {
   } else if (halted) {
     const std::scoped_lock lock(lock_);
     completion** end = &backlog_;
-    for (; completion* item = waiting_.pop_front(); end = &item->next_) {
+    for (; completion* item = waiting_.pop_front(); end = &item->next) {
       item->subject_ = nullptr;
-      item->next_ = nullptr;
+      item->next = nullptr;
       *end = item;
     }
   }
@@ -66,10 +66,10 @@ void completion_list::take_ready() {
 std::size_t completion_list::run_batch() {
   on_batch();
   std::size_t count = 0;
-  for (std::size_t taken = 0; taken < batch_size; ++taken) {
+  for (std::size_t taken = 0; taken < batch_size && !core_.inherited(); ++taken) {
     if (backlog_ == nullptr) take_ready();
     if (backlog_ == nullptr) break;
-    completion& item = *std::exchange(backlog_, backlog_->next_);
+    completion& item = *std::exchange(backlog_, backlog_->next);
     has_backlog_.store(backlog_ != nullptr, std::memory_order_relaxed);
     if (operation* subject = item.subject_) {
       {
@@ -77,7 +77,7 @@ std::size_t completion_list::run_batch() {
         waiting_.erase(item);
         item.subject_ = nullptr;
       }
-      // Another listener took its place, or a late cancellation has yet to be turned down.
+      // A late cancellation has yet to be turned down.
       if (item.wanted() && !subject->settled() && !core_.halted()) [[unlikely]] {
         wait_for(*subject, item);
         continue;
@@ -96,7 +96,9 @@ std::size_t completion_list::run_batch() {
 
 std::size_t completion_list::try_run_batch() {
   const sole_runner runner(*this);
-  return runner ? run_batch() : 0;
+  const std::size_t count = runner ? run_batch() : 0;
+  if (!core_.inherited()) core_.engine().leave(); // Another thread may be asleep in `drain`.
+  return count;
 }
 
 void completion_list::drain(time_point deadline) {
@@ -106,20 +108,15 @@ void completion_list::drain(time_point deadline) {
 
 void completion_list::close() {
   closing_ = true;
-  std::vector<std::pair<operation*, const completion*>> watched;
+  std::vector<operation*> watched;
   {
     const std::scoped_lock lock(lock_);
-    for (completion* item = waiting_.front(); item != nullptr; item = waiting_.after(*item))
-      watched.emplace_back(item->subject_, item);
+    for (completion* item = waiting_.front(); item != nullptr; item = waiting_.after(*item)) {
+      if (item->wanted()) watched.push_back(item->subject_);
+    }
   }
-  for (const auto& [subject, item] : watched) dismiss(*subject, *item);
+  for (operation* subject : watched) core_.cancel_if_pending(*subject);
   drain();
-}
-
-/// An operation that is no longer waited for here may be waited for elsewhere, so it goes on.
-void completion_list::dismiss(operation& subject, const completion& item) {
-  if (item.wanted()) return core_.cancel_if_pending(subject);
-  core_.recall(subject, item);
 }
 
 } // namespace herald::actors

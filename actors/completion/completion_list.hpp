@@ -79,7 +79,6 @@ private:
   void adopt(completion& item);
   void wait_for(operation& subject, completion& item);
   void take_ready();
-  void dismiss(operation& subject, const completion& item);
 
   std::atomic<std::size_t> expected_{0};
   std::atomic<bool> running_{false};

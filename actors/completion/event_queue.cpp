@@ -62,6 +62,7 @@ void event_queue::after_poll(bool worked) noexcept {
     stays_hot |= now < quiet_since_ + hot_period_;
   }
   just_worked_ = worked;
+  if (core_.inherited()) return; // A callback has forked.
   if (!stays_hot) return cool();
   if (std::exchange(owes_ring_, false)) inbox_.ring();
 }

@@ -24,7 +24,7 @@ public:
   /// Is called once, and must dispose of the object.
   virtual void run() = 0;
 
-  /// False if nobody waits for it any more. It then need not wait for its operation.
+  /// False if nobody waits for it any more. It has then been recalled from its operation.
   virtual bool wanted() const { return true; }
 
   /// Another operation to wait for before it runs, if there is one.
@@ -32,6 +32,8 @@ public:
 
   /// Hands it to its queue's thread, from any thread.
   void deliver();
+
+  completion* next = nullptr; ///< Among an operation's listeners, in the inbox, or in a batch.
 
   std::array<chain_link<completion>, 1> links{}; ///< Among those that wait for operations.
 
@@ -44,7 +46,6 @@ private:
 
   inbox* home_ = nullptr;
   operation* subject_ = nullptr; ///< Set while it waits for one.
-  completion* next_ = nullptr;   ///< In the inbox, and then in the batch taken from it.
 };
 
 /// Where completions go: a lock-free stack, from which one thread takes them all at once.
@@ -71,7 +72,7 @@ public:
     bool counted = false;
     do {
       if ((top & attended) == 0 && !std::exchange(counted, true)) ++ringers_;
-      item.next_ = reinterpret_cast<completion*>(top & ~attended);
+      item.next = reinterpret_cast<completion*>(top & ~attended);
     } while (!top_.compare_exchange_weak(top, reinterpret_cast<std::uintptr_t>(&item) | attended));
     if ((top & attended) == 0) ring();
     if (counted) --ringers_;
@@ -81,7 +82,7 @@ public:
   completion* take_all() {
     completion* oldest = nullptr;
     auto* item = reinterpret_cast<completion*>(top_.exchange(attended) & ~attended);
-    while (item != nullptr) oldest = std::exchange(item, std::exchange(item->next_, oldest));
+    while (item != nullptr) oldest = std::exchange(item, std::exchange(item->next, oldest));
     return oldest;
   }
 

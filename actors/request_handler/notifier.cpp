@@ -2,30 +2,38 @@
 
 namespace herald::actors {
 
+namespace {
+
+void deliver_all(completion* listener) {
+  while (listener != nullptr) std::exchange(listener, listener->next)->deliver();
+}
+
+} // namespace
+
 void notifier::complete_and_tell(operation& target) {
   forget_deadline(target);
   if (target.reply_to != nullptr) return owner_.send(*target.reply_to, {&target});
-  completion* listener = target.errands == 0 ? std::exchange(target.listener, nullptr) : nullptr;
+  completion* listeners = target.errands == 0 ? std::exchange(target.listeners, nullptr) : nullptr;
   target.done.store(true, std::memory_order_release);
-  if (listener != nullptr) listener->deliver();
+  deliver_all(listeners);
 }
 
 void notifier::end_errand(operation& target) {
   const bool last = target.done && target.errands == 1;
-  completion* listener = last ? std::exchange(target.listener, nullptr) : nullptr;
+  completion* listeners = last ? std::exchange(target.listeners, nullptr) : nullptr;
   --target.errands;
-  if (listener != nullptr) listener->deliver();
+  deliver_all(listeners);
 }
 
 void notifier::watch(operation& target, completion& listener) {
-  const bool settled = target.settled();
-  if (completion* earlier = std::exchange(target.listener, settled ? nullptr : &listener))
-    earlier->deliver();
-  if (settled) listener.deliver();
+  if (target.settled()) return listener.deliver();
+  listener.next = std::exchange(target.listeners, &listener);
 }
 
 void notifier::recall(operation& target, const completion* listener) {
-  if (target.listener == listener) std::exchange(target.listener, nullptr)->deliver();
+  completion** place = &target.listeners;
+  while (*place != nullptr && *place != listener) place = &(*place)->next;
+  if (*place != nullptr) std::exchange(*place, (*place)->next)->deliver();
   end_errand(target);
 }
 

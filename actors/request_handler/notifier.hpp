@@ -20,7 +20,7 @@ public:
   notifier(actor& owner, const alarm_clock& alarm) : owner_(owner), alarm_(alarm) {}
 
   [[gnu::always_inline]] void complete(operation& target) {
-    if (target.reply_to != nullptr || target.listener != nullptr || target.has_deadline)
+    if (target.reply_to != nullptr || target.listeners != nullptr || target.has_deadline)
       return complete_and_tell(target);
     target.done.store(true, std::memory_order_release);
   }

@@ -132,7 +132,7 @@ void transport_actor::enqueue(outgoing& frame) {
   queue[frame.way].push_back(frame);
   if (queue.length++ == 0) backlog_.push_back(&queue);
   set_unfinished(true);
-  if (!polled_) schedule();
+  if (!polled_ || armed_for_ != audience::nobody) schedule();
 }
 
 void transport_actor::finish(send_queue& queue, outgoing& frame) {

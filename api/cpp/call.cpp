@@ -74,25 +74,28 @@ public:
   explicit abandoned_call(std::unique_ptr<ticket> sent) : sent_(std::move(sent)) {}
 
   void start() {
-    sent_->caller->core().cancel(work_of(sent_->request));
-    sent_->caller->runtime->detached_others.watch(work_of(sent_->request), *this);
+    const std::shared_ptr<runtime_state> runtime = sent_->caller->runtime;
+    runtime->core->cancel(work_of(sent_->request));
+    runtime->detached_others.watch(work_of(sent_->request), *this);
+    runtime->tidy(); // If the runtime has stopped, nobody else will.
+  }
+
+  actors::operation* next_subject() const override {
+    actors::operation& reply = work_of(late_reply_);
+    return was_taken() && !reply.settled() ? &reply : nullptr;
   }
 
   void run() override {
-    const communicator_state& caller = *sent_->caller;
-    if (access::state(late_reply_) == nullptr && !caller.core().halted()) {
-      if (work_of(sent_->request).result == outcome::success) {
-        late_reply_ = sent_->receive_reply();
-        return caller.runtime->detached_others.watch(work_of(late_reply_), *this);
-      }
-      if (access::state(sent_->bulk) != nullptr) caller.core().cancel(work_of(sent_->bulk));
-    }
+    if (!was_taken() && access::state(sent_->bulk) != nullptr)
+      sent_->caller->core().cancel(work_of(sent_->bulk));
     delete this;
   }
 
 private:
+  bool was_taken() const { return work_of(sent_->request).result == outcome::success; }
+
   std::unique_ptr<ticket> sent_;
-  operation<message> late_reply_;
+  operation<message> late_reply_ = sent_->receive_reply();
 };
 
 /// Makes the receive of a reply stand for the whole call.

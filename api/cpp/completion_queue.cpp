@@ -3,24 +3,46 @@
 namespace herald {
 namespace detail {
 
+/// Puts off the queue's destruction until it ends.
+class queue_state::in_use {
+public:
+  explicit in_use(queue_state& queue) : queue_(queue) { ++queue_.users_; }
+  in_use(const in_use&) = delete;
+  in_use& operator=(const in_use&) = delete;
+  ~in_use() {
+    if (--queue_.users_ == 0 && queue_.abandoned_) [[unlikely]]
+      queue_.destroy();
+  }
+
+private:
+  queue_state& queue_;
+};
+
 [[gnu::flatten]] std::size_t queue_state::poll_for_user() {
   if (runtime().inherited()) return 0;
-  struct afterwards {
-    queue_state& queue;
-    ~afterwards() {
-      if (queue.abandoned_) [[unlikely]]
-        queue.destroy();
-    }
-  } const guard{*this};
+  const in_use guard(*this);
   const std::size_t count = poll();
   runtime().tidy();
   return count;
 }
 
+void queue_state::run_until(const std::function<bool()>& done) {
+  if (running())
+    throw bad_result(
+        {errc::invalid_argument, "the queue is being polled, so it cannot be run too"});
+  const in_use guard(*this);
+  while (!abandoned_ && !done()) {
+    if (runtime().inherited()) throw bad_result(stopped_error(runtime()));
+    wait_readable();
+    poll_for_user();
+  }
+}
+
 void queue_state::destroy() noexcept {
   if (runtime().inherited()) return;
-  abandoned_ = running();
-  if (abandoned_) return;
+  abandoned_ = true;
+  if (users_ != 0) return;
+  ++users_; // For good, since the last callbacks may poll.
   tasks.clear();
   while (!idle()) {
     try {
@@ -37,6 +59,29 @@ void queue_state::on_busy() {
   if (on_busy_) on_busy_();
 }
 
+namespace {
+
+/// A sleep ends by its operation's one deadline, so this tells the two apart.
+class sleep final : public attachment {
+public:
+  explicit sleep(time_point end) : end_(end) {}
+
+  time_point deadline_for(time_point asked) override {
+    cut_short_ = asked < end_;
+    return std::min(asked, end_);
+  }
+
+  std::optional<error> conclude(operation_state& finished) override {
+    if (!cut_short_ || !finished.work.expired) return std::nullopt;
+    return error(errc::timed_out, "the sleep has expired");
+  }
+
+private:
+  time_point end_;
+  bool cut_short_ = false;
+};
+
+} // namespace
 } // namespace detail
 
 completion_queue::completion_queue(const communicator& member, std::function<void()> on_busy) {
@@ -74,15 +119,7 @@ bool completion_queue::idle() const noexcept {
 }
 
 void completion_queue::run_until(const std::function<bool()>& done) {
-  if (state_->runtime().inherited()) throw bad_result(stopped_error(state_->runtime()));
-  if (state_->running()) {
-    throw bad_result(
-        {errc::invalid_argument, "the queue is being polled, so it cannot be run too"});
-  }
-  while (!done()) {
-    state_->wait_readable();
-    poll();
-  }
+  state_->run_until(done);
 }
 
 void completion_queue::spawn(task<> work) {
@@ -94,8 +131,9 @@ void completion_queue::spawn(task<> work) {
 operation<void> completion_queue::async_sleep(std::chrono::steady_clock::duration delay) const {
   auto* started = new detail::operation_state(state_->member);
   started->work.kind = actors::action::pause;
+  started->extra = std::make_unique<detail::sleep>(detail::after(delay));
   started->start();
-  return detail::own<void>(started).expires_after(delay);
+  return detail::own<void>(started).expires_at(detail::time_point::max());
 }
 
 } // namespace herald

@@ -114,8 +114,9 @@ void cancel(operation_state* state) {
 }
 
 void expire(operation_state* state, time_point deadline) {
-  if (state != nullptr && !state->runtime().inherited())
-    state->core().expire_at(state->work, deadline);
+  if (state == nullptr || state->over()) return;
+  state->core().expire_at(state->work,
+                          state->extra ? state->extra->deadline_for(deadline) : deadline);
 }
 
 result<status> take_status(operation_state* state, std::unique_ptr<owned_bytes>* buffer) {

@@ -14,6 +14,9 @@ struct attachment {
   /// Runs once, when the operation's result is first taken or it is dropped, on the user's thread.
   /// Returns an error that takes the place of the transfer's own result.
   virtual std::optional<error> conclude(operation_state& finished) = 0;
+
+  /// The deadline to set when the user asks for one.
+  virtual time_point deadline_for(time_point asked) { return asked; }
 };
 
 /// What lies behind an `operation`. Its owner, its cancellers and its subscriptions each hold a

@@ -30,7 +30,10 @@ public:
   /// Polls. If a callback has destroyed the queue's handle, this deletes the queue.
   std::size_t poll_for_user();
 
-  /// Closes and deletes the queue: now, or at the end of the poll that this is called from.
+  /// Returns early if a callback destroys the queue's handle.
+  void run_until(const std::function<bool()>& done);
+
+  /// Closes and deletes the queue: now, or at the end of the poll or run that this is called from.
   [[gnu::noinline]] void destroy() noexcept;
 
   /// Says whether a task may go on at once, when what it awaits is done already. That is rationed,
@@ -40,6 +43,8 @@ public:
   task_set tasks;
 
 private:
+  class in_use;
+
   static constexpr unsigned max_skips = 128;
 
   void on_busy() override;
@@ -47,6 +52,7 @@ private:
 
   const std::function<void()> on_busy_;
   unsigned skips_ = 0;
+  std::atomic<unsigned> users_{0};
   bool abandoned_ = false;
 };
 

@@ -7,7 +7,6 @@
 #include "actors/completion/completion_list.hpp"
 #include "api/cpp/callback_thread.hpp"
 #include "api/settings/settings.hpp"
-#include "memory/fork_sentinel.hpp"
 
 namespace herald::detail {
 
@@ -21,8 +20,7 @@ public:
   /// Ends the core and leaves the job. It must come before the last handle goes.
   void stop() noexcept;
 
-  /// True in a forked child, which shares its parent's rings and so must touch nothing.
-  bool inherited() const { return sentinel_.in_child(); }
+  bool inherited() const { return core->inherited(); }
 
   /// Frees the detached operations that have ended. Users' destructors run here.
   void tidy() {
@@ -44,7 +42,7 @@ private:
   runtime_state(const config::loaded& loaded, log_sink sink);
 
   const actors::duration stop_timeout_;
-  memory::fork_sentinel sentinel_;
+
   std::once_flag stopped_;
 };
 

@@ -13,7 +13,11 @@ public:
   }
 
   bool wanted() const override { return listener_ != nullptr; }
-  void forget_listener() { listener_ = nullptr; }
+
+  [[gnu::noinline]] void forget_listener() {
+    listener_ = nullptr;
+    if (held_ != nullptr && !held_->over()) held_->core().recall(held_->work, *this);
+  }
 
   [[gnu::flatten]] void run() override {
     const std::unique_ptr<subscription> self(this); // Afterwards, since the waiter is in a hurry.
@@ -101,7 +105,7 @@ bool is_done(const contender& entry) {
   }
   for (contender& each : field_) {
     if (each.task != nullptr) {
-      each.task->listener = &each;
+      each.next = std::exchange(each.task->listeners, &each);
     } else {
       subscribe(waiting.queue, each.work, each);
     }
@@ -109,10 +113,20 @@ bool is_done(const contender& entry) {
   return true;
 }
 
+/// Whoever is resumed may destroy the task, so only a sole listener is resumed from here.
+void announce_end(task_state& ended) noexcept {
+  contender* listener = std::exchange(ended.listeners, nullptr);
+  if (listener != nullptr && listener->next == nullptr) return listener->wake(*listener);
+  for (; listener != nullptr; listener = listener->next) subscribe(ended.queue, nullptr, *listener);
+}
+
 void race::withdraw() noexcept {
   for (contender& each : field_) {
     unsubscribe(each);
-    if (each.task != nullptr && each.task->listener == &each) each.task->listener = nullptr;
+    if (each.task == nullptr) continue;
+    contender** place = &each.task->listeners;
+    while (*place != nullptr && *place != &each) place = &(*place)->next;
+    if (*place != nullptr) *place = each.next;
   }
 }
 

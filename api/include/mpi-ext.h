@@ -27,7 +27,7 @@ int MPIX_Progress_poll(int* callbacks_run);
  *
  * This takes the place of a wait: *request becomes MPI_REQUEST_NULL, unless it is persistent, and
  * then it is inactive again when the callback runs. Until then a copy of the handle serves for
- * MPI_Cancel. */
+ * MPI_Cancel, though not while another thread polls. */
 int MPIX_Request_on_complete(MPI_Request* request, MPIX_Completion_function* callback, void* data);
 
 int PMPIX_Progress_fd(int* fd);

@@ -44,7 +44,8 @@ void fail_halted() {
 
 void abort_job(int status, bool caused_by_peer) {
   std::fflush(nullptr);
-  if (running_core != nullptr) running_core->job().abort(status, caused_by_peer);
+  if (running_core != nullptr && !running_core->inherited())
+    running_core->job().abort(status, caused_by_peer);
   // An exit status has eight bits, and a failure must not come out as success.
   ::_exit(status != 0 && status % 256 == 0 ? 1 : status);
 }
@@ -75,7 +76,7 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
 }
 
 void Finalize() {
-  core();
+  if (core().inherited()) return; // As from an exit handler in a forked child, which is no rank.
   if (in_completion_callback()) fail(MPI_ERR_OTHER, "called from a completion callback");
   // Once every rank is here, every message that will ever be received has been. That covers
   // buffered sends and freed requests, and until then this rank still answers its peers.

@@ -17,6 +17,7 @@ public:
   /// Makes a queue for the operations of `member`'s runtime, on whichever communicator.
   static result<completion_queue> open(const communicator& member);
 
+  /// A queue that has been moved from may only be assigned to or destroyed.
   completion_queue(completion_queue&& other) noexcept
       : state_(std::exchange(other.state_, nullptr)) {}
   completion_queue& operator=(completion_queue other) noexcept {

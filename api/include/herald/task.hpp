@@ -27,10 +27,8 @@ struct task_value<void> : task_state {
 template <class T>
 struct task_promise : task_value<T> {
   struct tell_listener : std::suspend_always {
-    /// The listener may well destroy the task, so nothing follows.
     void await_suspend(std::coroutine_handle<task_promise> ended) const noexcept {
-      if (waiter* listener = std::exchange(ended.promise().listener, nullptr))
-        listener->wake(*listener);
+      announce_end(ended.promise());
     }
   };
 
@@ -88,6 +86,7 @@ T outcome_of(task<T>& finished) {
   task_promise<T>* promise = access::state(finished);
   if (promise == nullptr)
     throw bad_result({errc::invalid_argument, "the task has been moved from"});
+  if (!finished.done()) throw bad_result({errc::cancelled, "the task's queue has been destroyed"});
   if (promise->thrown) std::rethrow_exception(promise->thrown);
   if constexpr (!std::is_void_v<T>) {
     if (!promise->value)

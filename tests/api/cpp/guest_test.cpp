@@ -68,6 +68,10 @@ TEST_CASE("runtimes come and go, and leave no descriptor, mapping or signal hand
       CHECK((descriptors.contains(fd) || (::fcntl(fd, F_GETFD) & FD_CLOEXEC) != 0));
     CHECK(lines_with("/proc/self/status", "SigCgt") + lines_with("/proc/self/status", "SigIgn") ==
           handlers);
+    operation given_up = job.world.async_call(job.next, "nobody");
+    given_up.cancel();
+    job.meet();
+    job.job.stop();
   }
   CHECK(open_descriptors() == descriptors);
   CHECK(lines_with("/proc/self/maps", "memfd:herald").empty());

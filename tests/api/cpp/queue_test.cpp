@@ -175,8 +175,27 @@ TEST_CASE_METHOD(ranks, "a callback may destroy its own queue") {
   bool cancelled = false;
   world.async_receive().then(*brief, [&](const auto& got) { cancelled = got == errc::cancelled; });
   brief->post([&] { brief.reset(); });
-  brief->poll();
+  if (GENERATE(true, false)) {
+    brief->poll();
+  } else {
+    brief->run();
+  }
   CHECK(cancelled);
+}
+
+TEST_CASE("a pull that starts while the queue is asleep goes on") {
+  ranks job(settings{{"HERALD_LARGE_PATH", "pull"}});
+  const std::string data(1'000'000, 'x');
+  job.world.async_send(data, {.to = job.next}).then(job.queue, [](const auto& sent) {
+    sent.value();
+  });
+  job.world.probe().value();
+  job.meet();
+  job.cool_down();
+  std::size_t bytes = 0;
+  job.world.async_receive().then(job.queue, [&](const auto& got) { bytes = got->size(); });
+  job.queue.run();
+  CHECK(bytes == data.size());
 }
 
 TEST_CASE_METHOD(ranks, "a queue turns down another runtime's operation") {

@@ -106,6 +106,30 @@ TEST_CASE_METHOD(ranks, "a task that is destroyed where it waits leaves its mess
   CHECK(world.receive({.tag = 1})->text() == "kept");
 }
 
+TEST_CASE_METHOD(ranks, "several tasks may wait for one thing, and losers leave the queue idle") {
+  operation signal = world.async_probe({.tag = 1});
+  task<std::string> word = text_of(world, 2);
+  operation never = world.async_receive({.tag = 3});
+  int woken = 0;
+  const auto await_both = [&]() -> task<> {
+    co_await when_any(never, signal);
+    co_await when_any(never, word);
+    ++woken;
+  };
+  for (int i = 0; i < 3; ++i) queue.spawn(await_both());
+  for (const std::uint64_t tag : {1U, 2U}) {
+    cool_down();
+    world.send("now"sv, {.to = world.rank(), .tag = tag}).value();
+  }
+  queue.run();
+  CHECK(woken == 3);
+}
+
+TEST_CASE_METHOD(ranks, "a sleep ends at the earlier of its own time and its deadline") {
+  CHECK(queue.async_sleep(1h).expires_after(1ms).wait() == errc::timed_out);
+  CHECK(queue.async_sleep(1ms).expires_after(1h).wait());
+}
+
 struct foreign {
   struct promise_type {
     static foreign get_return_object() { return {}; }

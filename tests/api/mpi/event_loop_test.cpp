@@ -1,6 +1,6 @@
 #include <poll.h>
-
-#include <thread>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <herald/mpi.hpp>
 #include <mpi-ext.h>
@@ -93,6 +93,15 @@ MPI_TEST("a persistent request serves again after its callback, or is freed by i
     loop_until(all, all.size() + 1);
     CHECK(value == round);
   }
+}
+
+MPI_TEST("a forked child's MPI_Finalize leaves its parent's job alone", "[event_loop]") {
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(MPI_Finalize());
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK(MPI_Barrier(world) == MPI_SUCCESS);
 }
 
 MPI_TEST("MPI and the C++ interface share a communicator and a descriptor", "[event_loop]") {

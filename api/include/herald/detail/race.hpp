@@ -9,15 +9,18 @@
 
 namespace herald::detail {
 
+struct contender;
+class race;
+
 /// The part of a task's promise that does not depend on its type.
 struct task_state : recycled {
   std::coroutine_handle<> coroutine;
   queue_state* queue = nullptr; ///< Set when it starts.
-  waiter* listener = nullptr;
+  contender* listeners = nullptr;
   std::exception_ptr thrown;
 };
 
-class race;
+HERALD_API void announce_end(task_state& ended) noexcept;
 
 /// An operation or a task, as one of the things that a coroutine waits for.
 struct contender : waiter {
@@ -27,6 +30,7 @@ struct contender : waiter {
   operation_state* work = nullptr;
   task_state* task = nullptr;
   race* owner = nullptr;
+  contender* next = nullptr; ///< Among a task's listeners.
 };
 
 /// Runs a task up to its first wait, unless it has started before.
