@@ -44,6 +44,7 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 find_library(HERALD_CAF_LIBRARY caf_core REQUIRED) # Debian's CAF has no CMake package.
 
 # A layer is a static library. Includes name their layer, and run one way:

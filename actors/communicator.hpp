@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <vector>
 
+#include "actors/connection_manager/roster.hpp"
 #include "actors/operation.hpp"
 
 namespace herald::actors {
@@ -18,16 +20,26 @@ public:
       : size_(static_cast<int>(members.size())),
         members_(std::make_shared<const std::vector<peer_id>>(std::move(members))) {}
 
+  /// A service as rank 0, and its clients under the ranks that their ids spell.
+  static group with_guests(peer_id own, std::uint32_t job_size) {
+    group made(std::vector{own});
+    made.size_ = std::numeric_limits<int>::max();
+    made.job_size_ = job_size;
+    return made;
+  }
+
   int size() const { return size_; }
   bool contains(int rank) const { return rank >= 0 && rank < size_; }
 
   peer_id peer(int rank) const {
     const auto index = static_cast<std::uint32_t>(rank);
-    return members_ ? (*members_)[index] : peer_id{index, 0};
+    if (!members_) return {index, 0};
+    return index < members_->size() ? (*members_)[index] : roster::peer_at(rank, job_size_);
   }
 
 private:
   int size_;
+  std::uint32_t job_size_ = 0;
   std::shared_ptr<const std::vector<peer_id>> members_;
 };
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "actors/connection_manager/connection_manager.hpp"
+#include "actors/connection_manager/card.hpp"
 
 namespace herald::actors {
 namespace {
@@ -32,11 +32,12 @@ private:
 
 core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
     : job_(std::move(job)),
+      board_(job_->place().size),
       cast_(board_, actors_, options, *job_),
       engine_(cast_.engine()),
       clock_(options.time),
       stop_timeout_(options.stop_timeout) {
-  job_->exchange(connection_manager::card_for(actors_));
+  job_->exchange(card_for(actors_));
   if (options.progress.mode == progress_mode::manual) return;
   background_ = start_thread("herald", [this] { engine_.run_in_background(); });
 }
@@ -56,7 +57,14 @@ void core::stop() {
     operation flush;
     flush.kind = action::flush;
     submit(flush);
-    wait([&] { return flush.settled(); }, clock_.now() + stop_timeout_);
+    const time_point deadline = clock_.now() + stop_timeout_;
+    wait([&] { return flush.settled(); }, deadline);
+    actor_set transports = 0;
+    for (const directory::transport_entry& each : actors_.transports) {
+      transports |= each.post.target().bit();
+      each.close({});
+    }
+    wait([&] { return board_.closed == transports; }, deadline);
     actors_.supervisor.stop({});
     wait([&] { return halted(); });
     engine_.watches().wake_background_after({}); // In case the supervisor itself has failed.
@@ -75,6 +83,28 @@ communicator core::self() const {
 /// Made of this rank and a count, so that ranks need not agree before they use one.
 std::uint64_t core::new_context() {
   return channel_count * ((++contexts_made_ + 1) * job_->place().size + job_->place().rank);
+}
+
+std::optional<communicator> core::open(const std::shared_ptr<transport::service>& side) {
+  side->context = new_context();
+  const peer_id own{job_->place().rank, 0};
+  const std::optional<peer_id> server = side->is_client() ? board_.guests.add(side) : own;
+  if (!server) return std::nullopt;
+  actors_.transports[static_cast<std::size_t>(actors_.gateway)].open({side, *server});
+  engine_.leave();
+  if (side->is_client()) return communicator{group({*server, own}), 1, side->context};
+  return communicator{group::with_guests(own, job_->place().size), 0, side->context};
+}
+
+void core::close(const std::shared_ptr<transport::service>& side) {
+  actors_.requests.close({side});
+  engine_.leave();
+}
+
+void core::disconnect(const transport::service& side, peer_id guest) {
+  if (board_.guests.service_of(guest).get() != &side) return;
+  actors_.connections.hang_up_on({{outcome::peer_closed, guest, "this side has disconnected it"}});
+  engine_.leave();
 }
 
 void core::cancel(operation& target) {

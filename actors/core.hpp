@@ -22,8 +22,8 @@ public:
   core& operator=(const core&) = delete;
   ~core() { stop(); }
 
-  /// Lets queued frames go out, and ends the actors. Operations that are still pending never
-  /// settle, but their memory is no longer touched.
+  /// Lets queued frames go out, closes the links in good order, and ends the actors. Operations
+  /// that are still pending never settle, but their memory is no longer touched.
   void stop();
 
   /// True once the runtime has stopped, on request or because an actor failed.
@@ -38,6 +38,21 @@ public:
 
   /// Returns a context that no other call in this job returns.
   std::uint64_t new_context();
+
+  /// False if the settings leave out every transport that services need.
+  bool takes_guests() const { return actors_.gateway != route_found::none; }
+
+  /// Serves a door, or starts to call a service, on a new context. Returns this side's view, or
+  /// nothing if there are as many guests as there can be.
+  std::optional<communicator> open(const std::shared_ptr<transport::service>& side);
+
+  /// Ends all of a service's links, and cancels its receives.
+  void close(const std::shared_ptr<transport::service>& side);
+
+  /// Ends the link to one guest.
+  void disconnect(const transport::service& side, peer_id guest);
+
+  const roster& guests() const { return board_.guests; }
 
   /// Starts an operation, which goes on after the caller has left.
   void start(operation& target) {
@@ -54,6 +69,10 @@ public:
   /// Starts an operation and waits for it. Returns false if the runtime halted first.
   bool perform(operation& target) {
     submit(target);
+    if (target.is_send() && target.settled()) { // One of a series, perhaps, so nothing is flushed.
+      engine_.leave();
+      return true;
+    }
     return wait([&] { return target.settled(); });
   }
 
@@ -88,8 +107,14 @@ public:
   template <class Test>
   bool wait(const Test& done, time_point deadline = never) {
     if (!done()) return engine_.wait(done, deadline);
-    engine_.leave();
+    flush();
     return true;
+  }
+
+  /// Sends the small messages that transports hold back, as every wait and poll does.
+  void flush() {
+    engine_.flush();
+    engine_.leave();
   }
 
   /// Makes one bounded step of progress.

@@ -19,6 +19,8 @@ struct directory {
     address<park_frame> park;
     address<link_ready> ready;
     address<peer_lost> lost;
+    address<hang_up> hang_up_on;
+    address<forget_peer> forget;
   } connections;
 
   struct {
@@ -30,9 +32,11 @@ struct directory {
     port<finish_operation> finish;
     port<alarm_rang> alarm;
     port<frame_arrived> arrived;
+    port<find_destination> destination;
     port<frame_returned> returned;
     address<route_found> route;
     address<peer_lost> lost;
+    address<close_service> close;
   } requests;
 
   struct transport_entry {
@@ -42,10 +46,15 @@ struct directory {
     port<chase_peers> chase;
     port<descriptor_readable> readable;
     address<dial_peer> dial;
+    address<open_service> open;
+    address<hang_up> hang_up_on;
+    address<forget_peer> forget;
+    address<close_links> close;
   };
 
   /// In order of preference.
   std::vector<transport_entry> transports;
+  int gateway = route_found::none; ///< The transport that takes guests.
 
   struct {
     port<run_schedule> run;

@@ -82,6 +82,13 @@ struct frame_arrived {
   std::span<const std::byte> payload;
 };
 
+/// Only ever lent. Asks where the payload that continues a frame will go.
+struct find_destination {
+  peer_id from;
+  const transport::frame_header* header;
+  std::span<std::byte>* found;
+};
+
 /// A lender may pass `done`, to learn at once that the whole of it has gone. In every other case
 /// the answer is a `frame_returned`.
 struct post_frame {
@@ -125,9 +132,35 @@ struct dial_peer {
 
 struct link_ready {
   peer_id peer;
+  std::string better_way; ///< If set, there is no link yet, and this card shows where to make one.
 };
 
-/// Gives back parked frames, in order, with the transport to post them to if there is one.
+/// `server` is the guest to call, on a client's side.
+struct open_service {
+  std::shared_ptr<transport::service> side;
+  peer_id server;
+};
+
+struct close_service {
+  std::shared_ptr<transport::service> side;
+};
+
+/// Ends a link from this side. The answer is a `peer_lost` with this failure.
+struct hang_up {
+  peer_failure failure;
+};
+
+/// Follows a guest's loss, once nothing refers to it. Its index is free when all copies have gone.
+struct forget_peer {
+  peer_id peer;
+  std::shared_ptr<void> lease;
+};
+
+/// Comes before a stop. The transport actor answers on the board.
+struct close_links {};
+
+/// Says that a link is ready, or gives back parked frames in order, with the transport to post them
+/// to if there is one.
 struct route_found {
   static constexpr int none = -1;
 

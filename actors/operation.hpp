@@ -27,7 +27,7 @@ inline constexpr std::int32_t any_source = -1;
 enum class channel : std::uint64_t { messages, collectives, calls, call_data };
 inline constexpr std::uint64_t channel_count = 4;
 
-/// Callers bound the calls that they have out, so a receiver never refuses their messages.
+/// Callers bound the calls that they have out, so a receiver never refuses a rank's.
 constexpr bool limits_itself(std::uint64_t context) {
   return channel{context % channel_count} >= channel::calls;
 }
@@ -62,9 +62,11 @@ enum class outcome : std::uint8_t {
   peer_closed,
   peer_failed,
   unreachable,
+  rejected, ///< What answered has another key, or another protocol.
 };
 
-/// Why a peer is out of reach. It lives as long as its runtime.
+/// Why a peer is out of reach. One that an operation points to lives as long as its runtime, so
+/// guests that end alike share one, whose `peer` is that of the first.
 struct peer_failure {
   outcome kind;
   peer_id peer;

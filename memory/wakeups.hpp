@@ -4,7 +4,10 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 
 #include "memory/descriptor.hpp"
@@ -28,6 +31,19 @@ inline descriptor new_bell() {
 
 inline void ring(const descriptor& bell) {
   ::eventfd_write(bell.get(), 1);
+}
+
+/// A timer that is never read either.
+inline descriptor new_timer() {
+  return descriptor(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "creating a timer"));
+}
+
+inline void set_timer(const descriptor& timer, std::chrono::nanoseconds delay) {
+  delay = std::max(delay, std::chrono::nanoseconds(1)); // Zero would disarm it.
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(delay);
+  const itimerspec once{.it_interval = {},
+                        .it_value = {seconds.count(), (delay - seconds).count()}};
+  ::timerfd_settime(timer.get(), 0, &once, nullptr);
 }
 
 } // namespace herald::memory

@@ -12,13 +12,17 @@ endfunction()
 # The three lower layers, in one process. These also run under the sanitizers.
 add_executable(core_tests
   memory/counter_page_test.cpp memory/layout_test.cpp memory/system_test.cpp
-  transport/ring_test.cpp transport/shm_test.cpp
+  transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/collective_test.cpp actors/failure_test.cpp actors/matching_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
   api/settings_test.cpp support/local_job.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
-foreach(part memory transport turn matching protocol collective failure waiting settings)
+foreach(part memory transport tcp turn matching protocol collective failure waiting settings)
   herald_test(core.${part} core_tests [${part}])
+endforeach()
+
+foreach(part matching protocol collective) # Every transport passes the same tests.
+  herald_test(core.${part}.tcp env HERALD_TRANSPORTS=tcp $<TARGET_FILE:core_tests> [${part}]~[shm])
 endforeach()
 
 # What users touch, as real jobs.
@@ -30,7 +34,8 @@ add_executable(mpi_tests
 target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Herald::herald Threads::Threads)
 add_executable(cpp_tests
   api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp api/cpp/guest_test.cpp
-  api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/task_test.cpp)
+  api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/service_test.cpp
+  api/cpp/task_test.cpp)
 set(cpp_library Herald::herald)
 if(HERALD_SANITIZE)
   set(cpp_library herald_cpp)
@@ -44,25 +49,30 @@ foreach(program scenario hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
+add_executable(traveller hosts/traveller.cpp)
+target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
+
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
-  api/tools/mpiexec_test.cpp support/shell.cpp)
+  api/tools/mpiexec_test.cpp hosts/hosts_test.cpp support/shell.cpp)
 target_link_libraries(tool_tests PRIVATE herald_setup nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
 target_compile_definitions(tool_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(tool_tests mpiexec herald_tool scenario heat)
+add_dependencies(tool_tests mpiexec herald_tool scenario heat traveller)
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
 endforeach()
 
 set(launch $<TARGET_FILE:mpiexec> --tag-output)
+set(over_tcp -x HERALD_TRANSPORTS=tcp)
 foreach(mode auto thread manual)
   set(in_mode -x HERALD_PROGRESS=${mode})
   foreach(ranks 1 2 3 7)
     herald_test(mpi.${mode}.${ranks} ${launch} ${in_mode} -n ${ranks} $<TARGET_FILE:mpi_tests>)
   endforeach()
   herald_test(cpp.${mode} ${launch} ${in_mode} -n 3 $<TARGET_FILE:cpp_tests>)
+  herald_test(mpi.${mode}.tcp ${launch} ${in_mode} ${over_tcp} -n 3 $<TARGET_FILE:mpi_tests>)
   herald_test(mpi.${mode}.flood ${launch} ${in_mode} -x HERALD_UNEXPECTED_BUDGET=16MiB
               -n 3 $<TARGET_FILE:mpi_tests> [flood])
 endforeach()
@@ -77,11 +87,18 @@ foreach(path stream pull)
 endforeach()
 herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
 herald_test(mpi.hot_path ${launch} -n 2 $<TARGET_FILE:hot_path>)
+herald_test(mpi.flood.tcp ${launch} ${over_tcp} -x HERALD_UNEXPECTED_BUDGET=16MiB
+            -n 3 $<TARGET_FILE:mpi_tests> [flood])
+herald_test(cpp.tcp ${launch} ${over_tcp} -n 3 $<TARGET_FILE:cpp_tests>)
+foreach(mode auto thread)
+  herald_test(cpp.services.${mode} env HERALD_PROGRESS=${mode} $<TARGET_FILE:cpp_tests> [service])
+endforeach()
+herald_test(cpp.crowd cpp_tests [crowd])
 herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FILE:cpp_tests>)
 foreach(example heat progress ring key_value caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
-foreach(part mpiexec herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
+foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -11,7 +12,7 @@ struct peer_id {
   std::uint32_t index = 0;
   std::uint32_t generation = 0;
 
-  friend bool operator==(peer_id, peer_id) = default;
+  friend auto operator<=>(peer_id, peer_id) = default;
 };
 
 /// One owner's state for each peer in use. A peer that is not in use costs one empty slot.

@@ -3,15 +3,20 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "memory/buffer.hpp"
+#include "memory/counter_page.hpp"
 #include "memory/descriptor.hpp"
 #include "transport/peer.hpp"
 
 namespace herald::transport {
+
+struct service;
 
 /// What the layer above puts before each frame's payload. Transports do not look inside.
 using frame_header = std::array<std::uint64_t, 3>;
@@ -44,8 +49,15 @@ struct post_result {
 
 /// How a link ended.
 struct departure {
-  bool orderly = false; ///< The peer stopped its runtime, and did not just vanish.
+  bool orderly = false; ///< The peer closed it, and did not just vanish.
   std::string cause;
+  bool rejected = false; ///< There never was one, since the other side has another key or protocol.
+};
+
+/// A client that a service has let in.
+struct admission {
+  peer_id peer;
+  std::string introduction; ///< Our answer to its own, if the two have a better way to talk.
 };
 
 /// What a transport calls in its owner, always from within one of its own operations.
@@ -54,6 +66,21 @@ public:
   /// Offers one frame, whose payload is valid during the call. A refused frame is offered again.
   virtual bool deliver(peer_id from, const frame_header& header,
                        std::span<const std::byte> payload) = 0;
+
+  /// Where the payload that continues a frame of this header will go, if that is known. The
+  /// transport may put it there, and then `deliver` it from there.
+  virtual std::span<std::byte> destination(peer_id from, const frame_header& header) = 0;
+
+  /// Reports that frames can be posted to a peer. Or, with the peer's introduction as `better_way`,
+  /// that this transport has left it to another.
+  virtual void connected(peer_id peer, std::string_view better_way) = 0;
+
+  /// Gives an id to a client that has proved the key, unless the service takes no more.
+  virtual std::optional<admission> admit(const std::shared_ptr<service>& door,
+                                         std::string_view introduction) = 0;
+
+  /// True for a rank of the job, and for a guest that has an id.
+  virtual bool knows(peer_id peer) const = 0;
 
   /// Reports that a link has ended, after every frame that came over it.
   virtual void lose(peer_id peer, const departure& how) = 0;
@@ -64,6 +91,15 @@ public:
 
   /// Asks for a `poll` soon, though no thread may be spinning.
   virtual void request_poll() = 0;
+
+  /// Says whether spinners should call `poll`. At first the offer decides.
+  virtual void set_polled(bool polled) = 0;
+
+  /// Says whether there are frames that only the next `poll`, or the transport's timer, will send.
+  virtual void set_holding(bool holding) = 0;
+
+  /// Adds a counter to the runtime's page.
+  virtual memory::counter count(std::string_view name) = 0;
 
   /// An eventfd that wakes the user's event loops, and no thread of the runtime's.
   virtual const memory::descriptor& loop_bell() const = 0;
@@ -82,8 +118,20 @@ public:
   /// Gives the transport its owner. Comes before all else.
   virtual void open(host& owner) = 0;
 
-  /// Makes the way to a peer. Frames can be posted at once; a failure comes through `lose`.
+  /// Makes the way to a peer. The answer is `connected` or `lose`.
   virtual void connect(peer_id peer, std::string_view address) = 0;
+
+  /// For a transport that takes guests: serves a door, or calls `server` as `connect` would.
+  virtual void open_service(const std::shared_ptr<service>& /*side*/, peer_id /*server*/,
+                            std::string_view /*introduction*/) {}
+
+  /// Forgets a peer at once, with no `lose`. The peer still gets what was posted, and then hears of
+  /// an orderly end.
+  virtual void disconnect(peer_id peer) = 0;
+
+  /// Does that for all, and takes no more. Returns true once the transport can be destroyed with
+  /// nothing lost; until then it is called again after each poll.
+  virtual bool close() { return true; }
 
   /// Sends one frame, with as much of `payload` from `offset` on as suits the transport.
   virtual post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
@@ -111,9 +159,15 @@ public:
 /// How a transport presents itself to the connection manager.
 struct offer {
   std::string name;
-  std::string address; ///< What peers pass to `connect`. Printable, with no space or semicolon.
-  bool polled = false; ///< It shows new frames only to `poll` unless it is armed.
+
+  /// What peers pass to `connect`, or empty if they cannot. Printable, with no space or semicolon.
+  /// It may hold a key, so it is never shown.
+  std::string address;
+
+  std::string scope{}; ///< If set, it reaches only runtimes whose scope is the same.
+  bool polled = false; ///< Spinners must poll it from the start.
   bool self_only = false;
+  bool takes_guests = false;
 };
 
 } // namespace herald::transport

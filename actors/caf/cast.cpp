@@ -108,28 +108,32 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
 
   const auto connections = stage_->spawn<connection_manager>(notices, actors, job);
   actors.connections = {connections.at<park_frame>(), connections.at<link_ready>(),
-                        connections.at<peer_lost>()};
+                        connections.at<peer_lost>(), connections.at<hang_up>(),
+                        connections.at<forget_peer>()};
   stage_->employ(boss, connections);
 
   const auto requests = stage_->spawn<request_handler>(
       notices, actors, options.protocol,
       request_handler::job_facts{{place.rank, 0}, place.size, host.exceeded_by(1)},
       alarm_clock{options.time, &engine_->watches()});
-  actors.requests = {requests.on<start_operation>(), requests.on<cancel_operation>(),
-                     requests.on<set_deadline>(),    requests.on<watch_operation>(),
-                     requests.on<recall_listener>(), requests.on<finish_operation>(),
-                     requests.on<alarm_rang>(),      requests.on<frame_arrived>(),
-                     requests.on<frame_returned>(),  requests.at<route_found>(),
-                     requests.at<peer_lost>()};
+  actors.requests = {requests.on<start_operation>(),  requests.on<cancel_operation>(),
+                     requests.on<set_deadline>(),     requests.on<watch_operation>(),
+                     requests.on<recall_listener>(),  requests.on<finish_operation>(),
+                     requests.on<alarm_rang>(),       requests.on<frame_arrived>(),
+                     requests.on<find_destination>(), requests.on<frame_returned>(),
+                     requests.at<route_found>(),      requests.at<peer_lost>(),
+                     requests.at<close_service>()};
   stage_->employ(boss, requests);
 
   for (offered_transport& each : std::exchange(options.transports, {})) {
     const auto index = static_cast<unsigned>(actors.transports.size());
     const auto carrier = stage_->spawn<transport_actor>(notices, actors, engine_->watches(), index,
                                                         each.offer, std::move(each.mechanism));
-    actors.transports.push_back({each.offer, carrier.on<post_frame>(), carrier.on<poll_links>(),
-                                 carrier.on<chase_peers>(), carrier.on<descriptor_readable>(),
-                                 carrier.at<dial_peer>()});
+    actors.transports.push_back(
+        {each.offer, carrier.on<post_frame>(), carrier.on<poll_links>(), carrier.on<chase_peers>(),
+         carrier.on<descriptor_readable>(), carrier.at<dial_peer>(), carrier.at<open_service>(),
+         carrier.at<hang_up>(), carrier.at<forget_peer>(), carrier.at<close_links>()});
+    if (each.offer.takes_guests) actors.gateway = static_cast<int>(index);
     stage_->employ(boss, carrier);
   }
 

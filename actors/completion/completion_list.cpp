@@ -101,9 +101,11 @@ std::size_t completion_list::try_run_batch() {
   return count;
 }
 
-void completion_list::drain(time_point deadline) {
-  while (!idle() && (core_.wait([&] { return has_ready() || idle(); }, deadline) || core_.halted()))
+void completion_list::run_until(condition done, time_point deadline) {
+  while (!done() && !idle()) {
+    if (!core_.wait([&] { return has_ready() || done(); }, deadline) && !core_.halted()) return;
     run_ready();
+  }
 }
 
 void completion_list::close() {

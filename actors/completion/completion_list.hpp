@@ -32,8 +32,13 @@ public:
   /// Runs a batch of those that are ready, unless one is running already. Returns how many.
   std::size_t run_ready() { return has_ready() ? try_run_batch() : 0; }
 
-  /// Runs completions as they come, until none is left or the deadline has passed.
-  void drain(time_point deadline = never);
+  /// Runs completions as they come, until `done` or the deadline. Once the runtime has halted, all
+  /// of them come at once.
+  void run_until(condition done, time_point deadline);
+
+  void drain() {
+    run_until([&] { return idle(); }, never);
+  }
 
   /// Cancels every operation that is watched, and runs what is left. That includes whatever those
   /// completions add. If one of them throws, the next call goes on.

@@ -1,20 +1,10 @@
 #include "actors/connection_manager/connection_manager.hpp"
 
-#include <optional>
 #include <stdexcept>
 
+#include "actors/connection_manager/card.hpp"
+
 namespace herald::actors {
-namespace {
-
-std::optional<std::string> address_on(const std::string& card, const std::string& transport) {
-  const std::string label = ";" + transport + ":";
-  const std::size_t found = (";" + card).find(label);
-  if (found == std::string::npos) return std::nullopt;
-  const std::size_t start = found + label.size() - 1;
-  return card.substr(start, card.find(';', start) - start);
-}
-
-} // namespace
 
 connection_manager::connection_manager(board& notices, const directory& actors,
                                        transport::bootstrap& job)
@@ -24,61 +14,75 @@ connection_manager::connection_manager(board& notices, const directory& actors,
       frames_parked_(add_counter("frames_parked")),
       peers_connected_(add_counter("peers_connected")) {}
 
-std::string connection_manager::card_for(const directory& actors) {
-  std::string card;
-  for (const directory::transport_entry& each : actors.transports) {
-    card += each.offer.name + ":" + each.offer.address + ";";
-  }
-  return card;
+connection_manager::connection* connection_manager::find(peer_id peer) {
+  if (!notices().guests.is_guest(peer)) return &connections_.obtain(peer);
+  if (connection* known = connections_.find(peer)) return known;
+  if (!notices().guests.service_of(peer)) return nullptr;
+  return &connections_.obtain(peer, connection{connection::state::dialling, actors_.gateway, {}});
 }
 
 void connection_manager::receive(const park_frame& letter) {
   const peer_id peer = letter.frame->peer;
-  connection& link = connections_.obtain(peer);
+  connection& link = *find(peer); // A guest is not retired while it has frames out.
   link.parked.push_back(*letter.frame);
   frames_parked_.add();
   if (link.now == connection::state::unknown) {
-    dial(peer, link);
-  } else if (link.now != connection::state::dialling) {
+    dial_rank(peer, link);
+  } else if (link.now == connection::state::ready || link.now == connection::state::lost) {
     release(peer, link);
   }
 }
 
 void connection_manager::receive(const link_ready& letter) {
-  connection& link = connections_.obtain(letter.peer);
-  if (link.now != connection::state::dialling) return;
-  link.now = connection::state::ready;
+  connection* link = find(letter.peer);
+  if (link == nullptr || link->now != connection::state::dialling) return;
+  if (!letter.better_way.empty()) return dial(letter.peer, *link, letter.better_way);
+  link->now = connection::state::ready;
   peers_connected_.add();
-  release(letter.peer, link);
+  actors_.requests.route({letter.peer, link->transport, std::exchange(link->parked, {})});
 }
 
 void connection_manager::receive(const peer_lost& letter) {
-  connection& link = connections_.obtain(letter.failure.peer);
-  if (std::exchange(link.now, connection::state::lost) == connection::state::lost) return;
-  link.transport = route_found::none;
+  connection* link = find(letter.failure.peer);
+  if (link == nullptr ||
+      std::exchange(link->now, connection::state::lost) == connection::state::lost)
+    return;
+  link->transport = route_found::none;
   actors_.supervisor.lost(letter);
-  release(letter.failure.peer, link);
+  release(letter.failure.peer, *link);
 }
 
-/// Picks the first of our transports that the peer has too.
-void connection_manager::dial(peer_id peer, connection& link) {
-  const bool is_self = peer == peer_id{job_.place().rank, 0};
+/// Only the peer's own transport may report the loss, since it may be reading into a user's buffer.
+void connection_manager::receive(const hang_up& letter) {
+  connection* link = find(letter.failure.peer);
+  if (link == nullptr) return;
+  if (link->now == connection::state::unknown) dial_rank(letter.failure.peer, *link);
+  if (link->now >= connection::state::ending) return;
+  link->now = connection::state::ending;
+  actors_.transports[static_cast<std::size_t>(link->transport)].hang_up_on(letter);
+}
+
+void connection_manager::receive(const forget_peer& letter) {
+  connections_.erase(letter.peer);
+  for (const directory::transport_entry& each : actors_.transports) each.forget(letter);
+}
+
+void connection_manager::dial_rank(peer_id peer, connection& link) {
   std::string card;
   try {
-    card = is_self ? card_for(actors_) : job_.card_of(peer.index);
+    card = peer.index == job_.place().rank ? card_for(actors_) : job_.card_of(peer.index);
   } catch (const std::runtime_error& failure) {
     return receive(peer_lost{{outcome::unreachable, peer, failure.what()}});
   }
-  for (std::size_t index = 0; index < actors_.transports.size(); ++index) {
-    const directory::transport_entry& each = actors_.transports[index];
-    std::optional<std::string> address = address_on(card, each.offer.name);
-    if (!address || each.offer.self_only != is_self) continue;
-    link.now = connection::state::dialling;
-    link.transport = static_cast<int>(index);
-    return each.dial({peer, std::move(*address)});
-  }
-  receive(
-      peer_lost{{outcome::unreachable, peer, "it has no transport in common with this process"}});
+  dial(peer, link, card);
+}
+
+void connection_manager::dial(peer_id peer, connection& link, std::string_view card) {
+  std::optional<way_there> way = best_way(actors_, card, peer.index == job_.place().rank);
+  if (!way) return receive(peer_lost{{outcome::unreachable, peer, explain_no_way(actors_, card)}});
+  link.now = connection::state::dialling;
+  link.transport = static_cast<int>(way->transport);
+  actors_.transports[way->transport].dial({peer, std::move(way->address)});
 }
 
 void connection_manager::release(peer_id peer, connection& link) {

@@ -8,27 +8,33 @@
 namespace herald::actors {
 
 /// The actor that finds a way to each peer on first use, and keeps the frames that wait for it.
+///
+/// A rank's way is on its card. A guest comes by the transport that takes guests, and moves to a
+/// better one if the two introduce themselves with one in common.
 class connection_manager final : public actor {
 public:
-  using letters = letter_list<park_frame, link_ready, peer_lost>;
+  using letters = letter_list<park_frame, link_ready, peer_lost, hang_up, forget_peer>;
 
   connection_manager(board& notices, const directory& actors, transport::bootstrap& job);
-
-  /// What a runtime publishes for its peers: `name:address;` for each transport.
-  static std::string card_for(const directory& actors);
 
   void receive(const park_frame& letter);
   void receive(const link_ready& letter);
   void receive(const peer_lost& letter);
+  void receive(const hang_up& letter);
+  void receive(const forget_peer& letter);
 
 private:
   struct connection {
-    enum class state { unknown, dialling, ready, lost } now = state::unknown;
+    enum class state { unknown, dialling, ready, ending, lost } now = state::unknown;
     int transport = route_found::none;
     chain<outgoing> parked;
   };
 
-  void dial(peer_id peer, connection& link);
+  /// Null for a guest that has been retired.
+  connection* find(peer_id peer);
+
+  void dial_rank(peer_id peer, connection& link);
+  void dial(peer_id peer, connection& link, std::string_view card);
   void release(peer_id peer, connection& link);
 
   const directory& actors_;

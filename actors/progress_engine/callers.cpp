@@ -50,6 +50,7 @@ bool progress_engine::wait(condition done, time_point deadline) {
     }
     if (callers_lend()) stop_spinning();
   }
+  flush();
   leave();
   return finished || done();
 }

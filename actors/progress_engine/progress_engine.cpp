@@ -32,9 +32,9 @@ progress_engine::progress_engine(board& notices, const directory& actors,
 
 void progress_engine::start() {
   for (const directory::transport_entry& each : actors_.transports) {
-    if (!each.offer.polled) continue;
+    if (each.offer.self_only) continue;
     transports_ |= each.poll.target().bit();
-    polled_.push_back(each.poll);
+    polled_.emplace_back(each.poll.target().bit(), each.poll);
   }
 }
 
@@ -46,7 +46,10 @@ void progress_engine::on_stop() noexcept {
 
 bool progress_engine::step() {
   std::size_t work = notices().ready != 0 && run_ready() ? 1 : 0;
-  for (const port<poll_links>& transport : polled_) transport.lend({&work});
+  const actor_set polled = notices().polled.load(std::memory_order_relaxed);
+  for (const auto& [bit, transport] : polled_) {
+    if ((polled & bit) != 0) transport.lend({&work});
+  }
   if (options_.mode == progress_mode::manual) [[unlikely]] {
     const unsigned steps = manual_steps_.load(std::memory_order_relaxed) + 1;
     manual_steps_.store(steps, std::memory_order_relaxed); // A lost count does no harm.

@@ -73,6 +73,12 @@ public:
       hand_over();
   }
 
+  /// Has the transports send what they hold back. `leave` must follow.
+  void flush() {
+    if (const actor_set holding = notices().holding.load(std::memory_order_relaxed)) [[unlikely]]
+      notices().for_each(holding, [](actor& each) { each.schedule(); });
+  }
+
   /// The body of the runtime's thread. Returns once the runtime has halted.
   void run_in_background();
 
@@ -109,7 +115,7 @@ private:
   const clock clock_;
   const crowding host_;
   actor_set transports_ = 0;
-  std::vector<port<poll_links>> polled_;
+  std::vector<std::pair<actor_set, port<poll_links>>> polled_;
   watch_set watches_;
   sleepers sleepers_;
   yield_guard yields_;

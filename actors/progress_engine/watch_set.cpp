@@ -1,8 +1,5 @@
 #include "actors/progress_engine/watch_set.hpp"
 
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -11,8 +8,9 @@
 namespace herald::actors {
 namespace {
 
-using memory::checked;
 using memory::descriptor;
+using memory::new_timer;
+using memory::set_timer;
 
 /// Edges, because an event becomes mail that may wait a while, and a level would fire again and
 /// again meanwhile. It also spares the bell and the timer a read.
@@ -23,19 +21,6 @@ constexpr watch_set::event own_event{~0U, -1};
 void control(const descriptor& set, int command, int fd, std::uint32_t events,
              watch_set::event tag = own_event) {
   memory::change_epoll(set, command, fd, events, std::bit_cast<std::uint64_t>(tag));
-}
-
-descriptor new_timer() {
-  return descriptor(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "creating a timer"));
-}
-
-void set_timer(const descriptor& timer, duration delay) {
-  delay = std::max(delay, duration(1)); // Zero would disarm it.
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(delay);
-  const itimerspec once{
-      .it_interval = {},
-      .it_value = {seconds.count(), std::chrono::nanoseconds(delay - seconds).count()}};
-  ::timerfd_settime(timer.get(), 0, &once, nullptr);
 }
 
 int whole_milliseconds(duration time) {

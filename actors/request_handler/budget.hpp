@@ -17,6 +17,7 @@ public:
   struct account {
     std::int64_t credit;
     std::int64_t window;
+    std::int64_t max_window;
   };
 
   budget(std::size_t limit_bytes, std::size_t peers)
@@ -25,7 +26,13 @@ public:
         committed_(initial_credit() * static_cast<std::int64_t>(peers)) {}
 
   std::int64_t initial_credit() const { return std::min<std::int64_t>(256 << 10, max_window_); }
-  account open() const { return {initial_credit(), initial_credit()}; }
+  account open() const { return {initial_credit(), initial_credit(), max_window_}; }
+
+  /// A guest's window stays small, since there may be thousands.
+  account open_for_guest() const {
+    return {0, std::min<std::int64_t>(8 << 10, max_window_),
+            std::min<std::int64_t>(128 << 10, max_window_)};
+  }
 
   /// Frees the cost of a message that has reached its receive, or a lost peer's credit.
   void release(std::int64_t bytes) { committed_ -= bytes; }
@@ -35,11 +42,11 @@ public:
   /// Grants enough to fill the sender's window and at least `need`, or failing that just `need`.
   /// Returns the bytes granted, which are 0 if the budget is spent.
   std::int64_t grant(account& sender, std::int64_t need = 0) {
-    const std::int64_t window = std::min(2 * sender.window, max_window_);
+    const std::int64_t window = std::min(2 * sender.window, sender.max_window);
     std::int64_t bytes = std::max(window - sender.credit, need);
     if (committed_ + bytes > limit_) bytes = need;
     if (bytes <= 0 || committed_ + bytes > limit_) return 0;
-    sender = {sender.credit + bytes, window};
+    sender = {sender.credit + bytes, window, sender.max_window};
     committed_ += bytes;
     return bytes;
   }

@@ -1,8 +1,13 @@
 #include "actors/request_handler/creditor.hpp"
 
+#include "actors/request_handler/held_message.hpp"
+#include "actors/request_handler/options.hpp"
+
 namespace herald::actors {
 
 void creditor::on_request(peer_id from, std::int64_t need) {
+  if (need <= 0 || need > eager_cost(max_eager_bytes))
+    throw wire::violation("it asked for absurd credit");
   debtor& sender = debtors_.obtain(from, &budget_);
   if (grant(from, sender, need)) return;
   if (!std::exchange(sender.denied, true)) denied_.push_back(from);

@@ -30,6 +30,11 @@ public:
   [[gnu::noinline]] void on_request(peer_id from, std::int64_t need);
   void on_peer_lost(peer_id peer);
 
+  void add_guest(peer_id peer) {
+    debtors_.obtain(peer, &budget_).account = budget_.open_for_guest();
+  }
+  bool is_overdrawn(peer_id peer) const { return debtors_.find(peer)->account.credit < 0; }
+
 private:
   struct debtor {
     explicit debtor(const budget* funds) : account(funds->open()) {}

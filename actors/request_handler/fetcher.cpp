@@ -1,7 +1,5 @@
 #include "actors/request_handler/fetcher.hpp"
 
-#include <stdexcept>
-
 #include "memory/far_copy.hpp"
 
 namespace herald::actors {
@@ -18,6 +16,7 @@ constexpr std::size_t past_cache_bytes = 4 << 20;
 void fill(operation& receive, std::span<const std::byte> part) {
   const std::size_t offset = std::exchange(receive.moved, receive.moved + part.size());
   if (offset >= receive.data.size) return;
+  if (part.data() == receive.data.base + offset) return; // The transport has read it into place.
   const std::size_t bytes = std::min(part.size(), receive.data.size - offset);
   if (receive.size >= past_cache_bytes && receive.data.contiguous()) [[unlikely]] {
     return memory::copy_past_cache(receive.data.base + offset, part.data(), bytes);
@@ -58,7 +57,7 @@ void fetcher::finish(operation& receive) {
 
 void fetcher::on_data(peer_id from, std::span<const std::byte> part) {
   chain<operation>& streaming = sources_.obtain(from).streaming;
-  if (streaming.empty()) throw std::runtime_error("a peer sent data that was not asked for");
+  if (streaming.empty()) throw wire::violation("it sent data that was not asked for");
   operation& receive = *streaming.front();
   fill(receive, part);
   if (receive.moved < receive.bytes_received()) return;
@@ -71,7 +70,7 @@ void fetcher::on_pulled(outgoing& frame) {
   operation& receive = *std::exchange(frame.owner, nullptr);
   if (std::exchange(frame.failed, false)) {
     // Containers and hardened kernels refuse pulls. That only costs speed, so nothing is said.
-    sources_.obtain(receive.peer).pull_refused = true;
+    if (out_.failure_of(receive.peer) == nullptr) sources_.obtain(receive.peer).pull_refused = true;
     start(receive, 0);
   } else {
     finish(receive);
@@ -79,11 +78,12 @@ void fetcher::on_pulled(outgoing& frame) {
   out_.recycle(frame);
 }
 
-void fetcher::on_peer_lost(const peer_failure& failure) {
-  if (source* from = sources_.find(failure.peer)) {
+void fetcher::on_peer_lost(peer_id peer, const peer_failure& failure) {
+  if (source* from = sources_.find(peer)) {
     for (; operation* receive = from->streaming.pop_front(); --streams_)
       out_.release(*receive, failure);
   }
+  sources_.erase(peer);
 }
 
 } // namespace herald::actors

@@ -26,7 +26,13 @@ public:
 
   [[gnu::noinline]] void on_data(peer_id from, std::span<const std::byte> part);
   void on_pulled(outgoing& frame);
-  void on_peer_lost(const peer_failure& failure);
+  void on_peer_lost(peer_id peer, const peer_failure& failure);
+
+  /// The receive that a peer's next data is for.
+  const operation* filling(peer_id from) const {
+    const source* found = sources_.find(from);
+    return found != nullptr ? found->streaming.front() : nullptr;
+  }
 
   std::size_t streams() const { return streams_; }
 

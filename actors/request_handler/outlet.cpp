@@ -24,10 +24,13 @@ void outlet::pull(operation& receive, std::uint64_t address) {
 }
 
 void outlet::part_with(outgoing& frame, bool routed, bool lent) {
+  // An answer to a message that has outlasted its sender goes nowhere.
+  if (failure_of(frame.peer) == &long_gone_) return;
   spares_.pop_back();
-  ++frames_out_;
-  if (lent) return;
   route& way = routes_.obtain(frame.peer);
+  ++frames_out_;
+  ++way.frames_out;
+  if (lent) return;
   if (routed) return owner_.send(*way.post, {&frame, nullptr});
   ++way.parked;
   actors_.connections.park({&frame});
@@ -52,7 +55,7 @@ void outlet::set_route(const route_found& letter) {
 void outlet::recycle(outgoing& frame) {
   if (!frame.failed) return retire(frame);
   route& way = routes_.obtain(frame.peer);
-  if (!way.failure) return way.bounced.push_back(frame);
+  if (way.failure == nullptr) return way.bounced.push_back(frame);
   if (frame.owner != nullptr) release(*std::exchange(frame.owner, nullptr), *way.failure);
   retire(frame);
 }
@@ -60,15 +63,34 @@ void outlet::recycle(outgoing& frame) {
 void outlet::retire(outgoing& frame) {
   if (frame.owner != nullptr) release(*frame.owner);
   spares_.push_back(&frame);
+  --routes_.find(frame.peer)->frames_out;
   if (--frames_out_ != 0) return;
   while (operation* waiter = flushers_.pop_front()) release(*waiter);
 }
 
 const peer_failure& outlet::lose(const peer_failure& failure) {
   route& way = routes_.obtain(failure.peer);
-  const peer_failure& kept = way.failure.emplace(failure);
+  const peer_failure& kept =
+      guests_.is_guest(failure.peer)
+          ? guests_failures_.try_emplace({failure.kind, failure.cause}, failure).first->second
+          : failures_.emplace_back(failure);
+  way.failure = &kept;
+  if (std::exchange(way.hung_up, false)) --hanging_up_;
   while (outgoing* frame = way.bounced.pop_front()) recycle(*frame);
   return kept;
+}
+
+void outlet::hang_up_on(const peer_failure& reason) {
+  if (!listens_to(reason.peer)) return;
+  routes_.obtain(reason.peer).hung_up = true;
+  ++hanging_up_;
+  actors_.connections.hang_up_on({reason});
+}
+
+bool outlet::try_remove_guest(peer_id peer) {
+  if (routes_.find(peer)->frames_out != 0) return false;
+  routes_.erase(peer);
+  return true;
 }
 
 void outlet::flush(operation& waiter) {

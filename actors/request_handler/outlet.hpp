@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 
 #include "actors/directory.hpp"
@@ -13,8 +14,8 @@ namespace herald::actors {
 /// of operations. It knows each peer's route, or why there is none.
 class outlet {
 public:
-  outlet(actor& owner, const directory& actors, notifier& completions)
-      : owner_(owner), actors_(actors), completions_(completions) {}
+  outlet(actor& owner, const directory& actors, notifier& completions, const roster& guests)
+      : owner_(owner), actors_(actors), completions_(completions), guests_(guests) {}
 
   /// Sends an operation's data. That takes over one of its holds, until the data has gone.
   void send_data(operation& source, const wire::frame_header& header, std::size_t bytes, lane way,
@@ -43,8 +44,26 @@ public:
 
   const peer_failure* failure_of(peer_id peer) const {
     const route* way = routes_.find(peer);
-    return way != nullptr && way->failure ? &*way->failure : nullptr;
+    if (way != nullptr) return way->failure;
+    return guests_.is_guest(peer) ? &long_gone_ : nullptr;
   }
+
+  /// The failure of a guest that has been forgotten, or never was.
+  const peer_failure& long_gone() const { return long_gone_; }
+
+  /// Has a peer's link ended, and its frames ignored meanwhile.
+  void hang_up_on(const peer_failure& reason);
+  bool has_hung_up() const { return hanging_up_ != 0; }
+  bool listens_to(peer_id peer) const {
+    const route* way = routes_.find(peer);
+    return failure_of(peer) == nullptr && (way == nullptr || !way->hung_up);
+  }
+
+  bool is_guest(peer_id peer) const { return guests_.is_guest(peer); }
+  void add_guest(peer_id peer) { routes_.obtain(peer); }
+
+  /// Returns false while it has frames out.
+  bool try_remove_guest(peer_id peer);
 
   /// Completes `waiter` once no frame is out.
   [[gnu::noinline]] void flush(operation& waiter);
@@ -68,7 +87,9 @@ private:
   struct route {
     const port<post_frame>* post = nullptr;
     std::size_t parked = 0; ///< Frames with the connection manager. Later ones must follow them.
-    std::optional<peer_failure> failure;
+    std::size_t frames_out = 0;
+    bool hung_up = false;
+    const peer_failure* failure = nullptr;
     chain<outgoing> bounced; ///< Failed frames that came back before the reason did.
   };
 
@@ -106,11 +127,16 @@ private:
   actor& owner_;
   const directory& actors_;
   notifier& completions_;
+  const roster& guests_;
   transport::peer_table<route> routes_;
   std::deque<outgoing> frames_;
   std::vector<outgoing*> spares_;
   std::size_t frames_out_ = 0;
   chain<operation> flushers_;
+  std::size_t hanging_up_ = 0;
+  std::deque<peer_failure> failures_;
+  std::map<std::pair<outcome, std::string>, peer_failure> guests_failures_;
+  const peer_failure long_gone_{outcome::peer_closed, {~0U, 0}, "it is not connected"};
 };
 
 } // namespace herald::actors

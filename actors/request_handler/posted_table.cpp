@@ -47,13 +47,12 @@ void posted_table::hash_recent() {
   first_recent_ = next_number_;
 }
 
-std::vector<operation*> posted_table::take_from(peer_id peer) {
+std::vector<operation*> posted_table::take_if(const std::function<bool(const operation&)>& chosen) {
   hash_recent();
   std::vector<operation*> found;
   for (const shelf& each : shelves_) {
-    if (each.kind.any_source) continue;
     each.receives.for_each([&](operation& receive) {
-      if (receive.peer == peer) found.push_back(&receive);
+      if (chosen(receive)) found.push_back(&receive);
     });
   }
   for (operation* receive : found) remove(*receive);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "actors/request_handler/envelope_map.hpp"
@@ -31,8 +32,8 @@ public:
     return search(label);
   }
 
-  /// Removes and returns the receives that only `peer` could satisfy.
-  std::vector<operation*> take_from(peer_id peer);
+  /// Removes and returns the receives that `chosen` picks.
+  std::vector<operation*> take_if(const std::function<bool(const operation&)>& chosen);
 
 private:
   struct shelf {

@@ -1,7 +1,6 @@
 #include "actors/request_handler/receiver.hpp"
 
 #include <new>
-#include <stdexcept>
 
 namespace herald::actors {
 namespace {
@@ -37,10 +36,13 @@ void bind(operation& receive, peer_id peer, const envelope& label, std::uint64_t
     make_room(receive);
 }
 
+void check_fits(std::span<const std::byte> part, std::size_t room) {
+  if (part.size() > room) [[unlikely]]
+    throw wire::violation("it sent more than its envelope announced");
+}
+
 void append(held_message& message, std::span<const std::byte> part) {
-  if (part.size() > message.size - message.filled) {
-    throw std::runtime_error("a peer sent more than its envelope announced");
-  }
+  check_fits(part, message.size - message.filled);
   memory::copy_bytes(message.payload() + message.filled, part.data(), part.size());
   message.filled += part.size();
 }
@@ -111,8 +113,9 @@ void receiver::accept(operation& receive, held_message& message) {
                  message.filled < message.size ? out_.failure_of(message.peer) : nullptr) {
     out_.release(receive, *failure);
   } else {
-    source& from = sources_.obtain(message.peer);
-    if (from.filling_message == &message) from.filling_message = nullptr;
+    source whole; // Its sender may be long gone.
+    source& from = message.filled < message.size ? sources_.obtain(message.peer) : whole;
+    from.filling_message = nullptr;
     accept_eager(from, receive, message.kind, {message.payload(), message.filled});
   }
   discard(message);
@@ -136,6 +139,7 @@ void receiver::on_eager(peer_id peer, const wire::frame_header& header, bytes pa
   const envelope label = wire::envelope_of(header);
   const wire::kind kind = wire::kind_of(header);
   const std::size_t size = wire::size_of(header);
+  check_fits(payload, size);
   const std::uint64_t number = from.next_number++;
   operation* receive = take_receive(label);
   if (receive != nullptr && receive->kind == action::receive) [[likely]] {
@@ -156,7 +160,7 @@ void receiver::on_offer(peer_id peer, const envelope& label, std::uint64_t size,
     bind(*receive, peer, label, number, size);
     fetches_.start(*receive, address);
   } else if (receive == nullptr && unexpected_offers_.get() >= max_envelopes_ &&
-             !limits_itself(label.context)) {
+             (!limits_itself(label.context) || out_.is_guest(peer))) {
     out_.send_control(peer, wire::control_header(wire::kind::refused, number, 0), urgency::relaxed);
   } else {
     shelve(hold({label, peer, wire::kind::offer, number, size, 0, address, {}}), receive);
@@ -195,6 +199,8 @@ void receiver::continue_eager(source& from, bytes part) {
 void receiver::on_withdraw(peer_id peer, const envelope& label, std::uint64_t number) {
   held_message* message = unexpected_.find(label, number);
   if (message != nullptr) {
+    if (message == sources_.obtain(peer).filling_message)
+      throw wire::violation("it withdrew half a message");
     unexpected_.remove(*message);
     discard(*message);
   }
@@ -204,17 +210,56 @@ void receiver::on_withdraw(peer_id peer, const envelope& label, std::uint64_t nu
 }
 
 /// Messages that came whole can still be received.
-void receiver::on_peer_lost(const peer_failure& failure) {
-  if (source* from = sources_.find(failure.peer)) {
+void receiver::on_peer_lost(peer_id peer, const peer_failure& failure) {
+  if (source* from = sources_.find(peer)) {
     if (from->filling_receive != nullptr) out_.release(*from->filling_receive, failure);
-    sources_.erase(failure.peer);
+    sources_.erase(peer);
   }
-  for (posted_table* table : {&posted_, &probes_}) {
-    for (operation* receive : table->take_from(failure.peer)) {
-      receive->progress = stage::idle;
-      out_.release(*receive, failure);
-    }
+  const auto needs_peer = [&](const operation& receive) {
+    return receive.match.wanted.source != any_source && receive.peer == peer;
+  };
+  for (operation* receive : take_waiting(needs_peer)) out_.release(*receive, failure);
+}
+
+std::vector<operation*> receiver::take_waiting(
+    const std::function<bool(const operation&)>& chosen) {
+  std::vector<operation*> all = posted_.take_if(chosen);
+  std::ranges::copy(probes_.take_if(chosen), std::back_inserter(all));
+  for (operation* receive : all) receive->progress = stage::idle;
+  return all;
+}
+
+// What services need.
+
+void receiver::announce(const envelope& label, std::string_view text) {
+  held_message& message = hold({label, {}, wire::kind::eager, 0, text.size(), 0, 0, {}});
+  append(message, std::as_bytes(std::span(text)));
+  credit_.release(-eager_cost(text.size())); // Nobody has paid for what `discard` will free.
+  if (operation* receive = take_receive(label)) return accept(*receive, message);
+  shelve(message, nullptr);
+}
+
+bool receiver::retract(const envelope& label) {
+  held_message* message = unexpected_.find({label, 0});
+  if (message == nullptr) return false;
+  unexpected_.remove(*message);
+  discard(*message);
+  return true;
+}
+
+void receiver::purge(std::uint64_t context) {
+  const auto concerns = [&](const envelope& label) {
+    return label.context - context < channel_count;
+  };
+  for (held_message* next = unexpected_.oldest(); next != nullptr;) {
+    held_message& message = *std::exchange(next, chain<held_message>::after(*next));
+    if (!concerns(message.label)) continue;
+    unexpected_.remove(message);
+    discard(message);
   }
+  for (operation* receive :
+       take_waiting([&](const operation& each) { return concerns(each.match.wanted); }))
+    out_.release(*receive, outcome::cancelled);
 }
 
 // Messages that wait.

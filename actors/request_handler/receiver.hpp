@@ -29,7 +29,22 @@ public:
   [[gnu::noinline]] void on_offer(peer_id peer, const envelope& label, std::uint64_t size,
                                   std::uint64_t address);
   [[gnu::noinline]] void on_withdraw(peer_id peer, const envelope& label, std::uint64_t number);
-  void on_peer_lost(const peer_failure& failure);
+  void on_peer_lost(peer_id peer, const peer_failure& failure);
+
+  /// The receive that a peer's next eager frame continues.
+  const operation* filling(peer_id peer) const {
+    const source* from = sources_.find(peer);
+    return from != nullptr ? from->filling_receive : nullptr;
+  }
+
+  /// Adds a message that no peer has sent.
+  void announce(const envelope& label, std::string_view text);
+
+  /// Takes back such a message. Returns false if it has been received.
+  bool retract(const envelope& label);
+
+  /// Drops the messages and cancels the receives on all channels of a context.
+  void purge(std::uint64_t context);
 
 private:
   /// A long eager message comes in several frames, with no other envelope between them.
@@ -52,6 +67,7 @@ private:
   void shelve(held_message& message, operation* claimant);
   void claim(operation& claimant, held_message& message);
   void discard(held_message& message);
+  std::vector<operation*> take_waiting(const std::function<bool(const operation&)>& chosen);
 
   posted_table& table_for(const operation& receive) {
     return receive.kind == action::probe ? probes_ : posted_;

@@ -1,14 +1,13 @@
 #include "actors/request_handler/request_handler.hpp"
 
 #include <cstring>
-#include <stdexcept>
 
 namespace herald::actors {
 namespace {
 
 std::array<std::uint64_t, 2> fields_of(std::span<const std::byte> payload) {
   std::array<std::uint64_t, 2> fields{};
-  if (payload.size() != sizeof fields) throw std::runtime_error("a peer sent a malformed frame");
+  if (payload.size() != sizeof fields) throw wire::violation("it sent a malformed frame");
   std::memcpy(fields.data(), payload.data(), sizeof fields);
   return fields;
 }
@@ -25,12 +24,15 @@ request_handler::request_handler(board& notices, const directory& actors,
                                  const protocol_options& options, const job_facts& job,
                                  const alarm_clock& alarm, const budget& funds)
     : actor(notices, "request_handler"),
+      job_size_(job.size),
       notifier_(*this, alarm),
-      outlet_(*this, actors, notifier_),
+      outlet_(*this, actors, notifier_, notices.guests),
       sender_(*this, outlet_, options, funds.initial_credit()),
       creditor_(outlet_, funds),
       fetcher_(outlet_, sender_, options.path, job.self, job.crowded),
-      receiver_(*this, outlet_, creditor_, fetcher_, options.max_envelopes) {}
+      receiver_(*this, outlet_, creditor_, fetcher_, options.max_envelopes),
+      desk_(notices.guests, actors, outlet_, sender_, creditor_, receiver_),
+      violations_(add_counter("protocol_violations")) {}
 
 void request_handler::handle(const start_operation& message) {
   operation& target = *message.target;
@@ -39,6 +41,8 @@ void request_handler::handle(const start_operation& message) {
   target.progress = operation::stage::idle;
   target.holds = 1;
   if (target.is_send()) {
+    if (is_guest(target.peer) && !desk_.accepts(target)) [[unlikely]]
+      return outlet_.release(target, outlet_.long_gone());
     sender_.start(target);
   } else if (target.kind < action::flush) [[likely]] {
     receiver_.start(target);
@@ -82,8 +86,44 @@ void request_handler::handle(const alarm_rang& /*message*/) {
 }
 
 void request_handler::handle(const frame_arrived& message) {
-  const auto& [from, header_address, payload] = message;
-  const wire::frame_header& header = *header_address;
+  try {
+    if (is_guest(message.from) || outlet_.has_hung_up()) [[unlikely]]
+      return screen(message);
+    dispatch(message.from, *message.header, message.payload);
+  } catch (const wire::violation& offence) {
+    expel(message.from, offence.what());
+  }
+}
+
+void request_handler::screen(const frame_arrived& message) {
+  const peer_id from = message.from;
+  if ((is_guest(from) && !desk_.welcome(from)) || !outlet_.listens_to(from)) return;
+  dispatch(from, is_guest(from) ? desk_.relabel(from, *message.header) : *message.header,
+           message.payload);
+  if (is_guest(from) && creditor_.is_overdrawn(from))
+    throw wire::violation("it sent more than its credit");
+}
+
+void request_handler::expel(peer_id peer, const char* offence) {
+  violations_.add();
+  outlet_.hang_up_on({outcome::peer_failed, peer, offence});
+}
+
+void request_handler::handle(const find_destination& message) {
+  if (!outlet_.listens_to(message.from)) return;
+  const wire::kind kind = wire::kind_of(*message.header);
+  const operation* receive = kind == wire::kind::data         ? fetcher_.filling(message.from)
+                             : kind <= wire::kind::eager_sync ? receiver_.filling(message.from)
+                                                              : nullptr;
+  if (receive == nullptr || !receive->data.contiguous() ||
+      receive->moved >= receive->bytes_received())
+    return;
+  *message.found = {receive->data.base + receive->moved,
+                    receive->bytes_received() - receive->moved};
+}
+
+void request_handler::dispatch(peer_id from, const wire::frame_header& header,
+                               std::span<const std::byte> payload) {
   switch (wire::kind_of(header)) {
     case wire::kind::eager:
     case wire::kind::eager_sync: return receiver_.on_eager(from, header, payload);
@@ -104,28 +144,40 @@ void request_handler::handle(const frame_arrived& message) {
     case wire::kind::refused:
     case wire::kind::withdrawn:
     case wire::kind::credit: sender_.on_answer(from, header); break;
-    default: throw std::runtime_error("a peer sent a frame of an unknown kind");
+    default: throw wire::violation("it sent a frame of an unknown kind");
   }
   note_unfinished();
 }
 
 void request_handler::handle(const frame_returned& message) {
-  if (message.frame->way != lane::pull) return outlet_.recycle(*message.frame);
-  fetcher_.on_pulled(*message.frame);
-  note_unfinished();
+  if (message.frame->way == lane::pull) {
+    fetcher_.on_pulled(*message.frame);
+    note_unfinished();
+  } else {
+    outlet_.recycle(*message.frame);
+  }
+  desk_.retire_departed();
 }
 
 void request_handler::receive(const route_found& letter) {
+  // Parked frames keep a guest from being retired, so none are dropped here.
+  if (is_guest(letter.peer) && letter.transport != route_found::none && !desk_.welcome(letter.peer))
+    return;
   outlet_.set_route(letter);
+  desk_.retire_departed();
 }
 
 void request_handler::receive(const peer_lost& letter) {
+  const peer_id peer = letter.failure.peer;
+  if (is_guest(peer) && !desk_.enter(peer)) return;
   const peer_failure& failure = outlet_.lose(letter.failure);
-  sender_.on_peer_lost(failure);
-  fetcher_.on_peer_lost(failure);
-  receiver_.on_peer_lost(failure);
-  creditor_.on_peer_lost(failure.peer);
+  sender_.on_peer_lost(peer, failure);
+  fetcher_.on_peer_lost(peer, failure);
+  receiver_.on_peer_lost(peer, failure);
+  creditor_.on_peer_lost(peer);
   note_unfinished();
+  if (is_guest(peer)) desk_.see_off(letter.failure);
+  desk_.retire_departed();
 }
 
 } // namespace herald::actors

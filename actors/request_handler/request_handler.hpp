@@ -1,7 +1,6 @@
 #pragma once
 
-#include "actors/request_handler/receiver.hpp"
-#include "actors/request_handler/sender.hpp"
+#include "actors/request_handler/guest_desk.hpp"
 
 namespace herald::actors {
 
@@ -9,7 +8,7 @@ namespace herald::actors {
 /// deals with it; `wire.hpp` describes the protocols' frames.
 class request_handler final : public actor {
 public:
-  using letters = letter_list<route_found, peer_lost>;
+  using letters = letter_list<route_found, peer_lost, close_service>;
 
   struct job_facts {
     peer_id self;
@@ -32,24 +31,33 @@ public:
   void handle(const finish_operation& message) { outlet_.release(*message.target); }
   void handle(const alarm_rang& message);
   void handle(const frame_arrived& message);
+  void handle(const find_destination& message);
   void handle(const frame_returned& message);
   void receive(const route_found& letter);
   void receive(const peer_lost& letter);
+  void receive(const close_service& letter) { desk_.close(*letter.side); }
 
 private:
   request_handler(board& notices, const directory& actors, const protocol_options& options,
                   const job_facts& job, const alarm_clock& alarm, const budget& funds);
 
   void cancel(operation& target);
+  [[gnu::noinline]] void screen(const frame_arrived& message);
+  void dispatch(peer_id from, const wire::frame_header& header, std::span<const std::byte> payload);
+  [[gnu::cold, gnu::noinline]] void expel(peer_id peer, const char* offence);
+  bool is_guest(peer_id peer) const { return peer.index >= job_size_; }
 
   void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.streams() != 0); }
 
+  const std::size_t job_size_;
   notifier notifier_;
   outlet outlet_;
   sender sender_;
   creditor creditor_;
   fetcher fetcher_;
   receiver receiver_;
+  guest_desk desk_;
+  memory::counter violations_;
 };
 
 } // namespace herald::actors

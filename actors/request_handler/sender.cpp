@@ -1,7 +1,5 @@
 #include "actors/request_handler/sender.hpp"
 
-#include <stdexcept>
-
 #include "actors/request_handler/held_message.hpp"
 
 namespace herald::actors {
@@ -9,6 +7,8 @@ namespace {
 
 using transport::urgency;
 using stage = operation::stage;
+
+constexpr std::uint64_t max_credit = std::uint64_t{1} << 48;
 
 } // namespace
 
@@ -104,10 +104,10 @@ void sender::on_answer(peer_id from, const wire::frame_header& header) {
   if (kind == wire::kind::credit) return on_credit(to, value);
   if (kind == wire::kind::withdrawn) return on_withdrawn(to, wire::number_of(header), value != 0);
 
+  const auto found = to.unmatched.find(wire::number_of(header));
+  if (found == to.unmatched.end() || value > found->second->data.size)
+    throw wire::violation("it answered a message that was not sent");
   operation* send = take_unmatched(to, wire::number_of(header));
-  if (send == nullptr || value > send->data.size) {
-    throw std::runtime_error("a peer answered a message that was not sent");
-  }
   if (kind == wire::kind::clear) {
     out_.send_data(*send, wire::control_header(wire::kind::data, 0, 0), value, lane::bulk,
                    urgency::relaxed);
@@ -119,6 +119,8 @@ void sender::on_answer(peer_id from, const wire::frame_header& header) {
 }
 
 void sender::on_credit(destination& to, std::uint64_t bytes) {
+  if (bytes > max_credit - static_cast<std::uint64_t>(to.credit))
+    throw wire::violation("it gave absurd credit");
   if (to.state == destination::standing::asked) --awaited_;
   to.state = bytes == 0 ? destination::standing::denied : destination::standing::normal;
   to.credit += static_cast<std::int64_t>(bytes);
@@ -134,7 +136,9 @@ void sender::drain(destination& to) {
 
 /// A message that has left can be taken back only by its receiver, even if its send is done.
 void sender::cancel(operation& send) {
-  destination& to = destinations_.obtain(send.peer, initial_credit_);
+  destination* const known = destinations_.find(send.peer);
+  if (known == nullptr) return notifier::end_errand(send);
+  destination& to = *known;
   if (send.progress == stage::sent && to.failure == nullptr) {
     send.progress = stage::withdrawing;
     to.withdrawing.emplace(send.number, &send);
@@ -153,6 +157,7 @@ void sender::cancel(operation& send) {
 }
 
 void sender::on_withdrawn(destination& to, std::uint64_t number, bool gone) {
+  if (!to.withdrawing.contains(number)) throw wire::violation("it answered no withdrawal");
   operation& send = *to.withdrawing.at(number);
   to.withdrawing.erase(number);
   --awaited_;
@@ -164,8 +169,8 @@ void sender::on_withdrawn(destination& to, std::uint64_t number, bool gone) {
   notifier::end_errand(send);
 }
 
-void sender::on_peer_lost(const peer_failure& failure) {
-  destination& to = destinations_.obtain(failure.peer, initial_credit_);
+void sender::on_peer_lost(peer_id peer, const peer_failure& failure) {
+  destination& to = destinations_.obtain(peer, initial_credit_);
   to.failure = &failure;
   if (std::exchange(to.state, destination::standing::normal) == destination::standing::asked)
     --awaited_;

@@ -21,7 +21,11 @@ public:
 
   /// Handles a frame from a receiver.
   [[gnu::noinline]] void on_answer(peer_id from, const wire::frame_header& header);
-  void on_peer_lost(const peer_failure& failure);
+  void on_peer_lost(peer_id peer, const peer_failure& failure);
+
+  /// A guest starts with no credit, since it does not know this runtime's budget.
+  void add_guest(peer_id peer) { destinations_.obtain(peer, 0); }
+  void remove_guest(peer_id peer) { destinations_.erase(peer); }
 
   /// How many answers from peers are awaited.
   std::size_t awaited() const { return awaited_; }

@@ -11,6 +11,7 @@
 // Messages carry no id. Both ends of a link count its envelopes, and that count is the number.
 
 #include <cstdint>
+#include <stdexcept>
 
 #include "actors/operation.hpp"
 #include "transport/transport.hpp"
@@ -33,6 +34,17 @@ enum class kind : std::uint8_t {
   withdrawn, ///< Answers `withdraw`. Value: 1 if the message was still unmatched, and is gone.
   credit,    ///< Value: the bytes granted, or 0 if the budget is spent.
 };
+
+/// A peer has broken the protocol, which costs it its link. Whoever throws this has left the
+/// request handler's state sound.
+struct violation : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+constexpr bool has_envelope(kind what) {
+  return what == kind::eager || what == kind::eager_sync || what == kind::offer ||
+         what == kind::withdraw;
+}
 
 using transport::frame_header;
 

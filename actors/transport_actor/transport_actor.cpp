@@ -1,5 +1,7 @@
 #include "actors/transport_actor/transport_actor.hpp"
 
+#include "actors/connection_manager/card.hpp"
+
 namespace herald::actors {
 namespace {
 
@@ -18,7 +20,7 @@ transport_actor::transport_actor(board& notices, const directory& actors, const 
       actors_(actors),
       watches_(watches),
       index_(index),
-      polled_(offer.polled),
+      self_only_(offer.self_only),
       transport_(std::move(mechanism)),
       frames_sent_(add_counter("frames_sent")),
       bytes_sent_(add_counter("bytes_sent")),
@@ -26,13 +28,35 @@ transport_actor::transport_actor(board& notices, const directory& actors, const 
       bytes_received_(add_counter("bytes_received")),
       bytes_pulled_(add_counter("bytes_pulled")),
       posts_queued_(add_counter("posts_queued")) {
+  set_polled(offer.polled);
   transport_->open(*this);
 }
 
 void transport_actor::receive(const dial_peer& letter) {
   if (queues_.obtain(letter.peer).lost) return; // The connection manager is about to hear.
   transport_->connect(letter.peer, letter.address);
-  actors_.connections.ready({letter.peer});
+}
+
+void transport_actor::receive(const open_service& letter) {
+  const bool is_client = letter.side->is_client();
+  if (is_client && (!knows(letter.server) || queues_.obtain(letter.server).lost)) return;
+  transport_->open_service(letter.side, letter.server,
+                           is_client ? introduction_for(actors_, letter.server) : "");
+}
+
+void transport_actor::receive(const hang_up& letter) {
+  transport_->disconnect(letter.failure.peer);
+  report(letter.failure);
+}
+
+void transport_actor::receive(const forget_peer& letter) {
+  transport_->disconnect(letter.peer);
+  std::erase(backlog_, queues_.find(letter.peer));
+  queues_.erase(letter.peer);
+}
+
+void transport_actor::receive(const close_links& /*letter*/) {
+  closing_ = true;
 }
 
 void transport_actor::handle(const post_frame& message) {
@@ -56,11 +80,12 @@ void transport_actor::handle(const post_frame& message) {
 }
 
 void transport_actor::resume() {
-  const audience waiting = polled_ ? notices().waiting() : audience::nobody;
+  const audience waiting = self_only_ ? audience::nobody : notices().waiting();
   const bool armed = waiting != audience::nobody;
   if (std::exchange(armed_for_, waiting) != waiting || armed) transport_->arm(waiting);
   const bool worked = advance() != 0;
-  if (worked && (armed || !polled_)) {
+  if (closing_) mark(notices().closed, transport_->close());
+  if (worked && (armed || self_only_)) {
     schedule(); // Nobody else will look for more, and a doorbell that has rung must be armed again.
   } else if (armed) {
     transport_->chase(true);
@@ -132,7 +157,7 @@ void transport_actor::enqueue(outgoing& frame) {
   queue[frame.way].push_back(frame);
   if (queue.length++ == 0) backlog_.push_back(&queue);
   set_unfinished(true);
-  if (!polled_ || armed_for_ != audience::nobody) schedule();
+  if (self_only_ || armed_for_ != audience::nobody) schedule();
 }
 
 void transport_actor::finish(send_queue& queue, outgoing& frame) {
@@ -152,8 +177,39 @@ bool transport_actor::deliver(peer_id from, const transport::frame_header& heade
   return true;
 }
 
+std::span<std::byte> transport_actor::destination(peer_id from,
+                                                  const transport::frame_header& header) {
+  std::span<std::byte> found;
+  try_lend(actors_.requests.destination, {from, &header, &found});
+  return found;
+}
+
+std::optional<transport::admission> transport_actor::admit(
+    const std::shared_ptr<transport::service>& door, std::string_view introduction) {
+  const std::optional<peer_id> guest = notices().guests.add(door);
+  if (!guest) return std::nullopt;
+  const std::optional<way_there> way = best_way(actors_, introduction);
+  return {{*guest, way && way->transport < index_ ? introduction_for(actors_, *guest) : ""}};
+}
+
+bool transport_actor::knows(peer_id peer) const {
+  const roster& guests = notices().guests;
+  return guests.is_guest(peer) ? guests.service_of(peer) != nullptr : peer.generation == 0;
+}
+
+void transport_actor::mark(std::atomic<actor_set>& set, bool member) const {
+  if (((set.load(std::memory_order_relaxed) & bit()) != 0) != member) set ^= bit();
+}
+
 void transport_actor::lose(peer_id peer, const transport::departure& how) {
-  send_queue& queue = queues_.obtain(peer);
+  report({how.orderly    ? outcome::peer_closed
+          : how.rejected ? outcome::rejected
+                         : outcome::peer_failed,
+          peer, how.cause});
+}
+
+void transport_actor::report(const peer_failure& failure) {
+  send_queue& queue = queues_.obtain(failure.peer);
   queue.lost = true;
   for (const chain<outgoing>& frames : queue.lanes) {
     while (outgoing* frame = frames.front()) {
@@ -161,8 +217,7 @@ void transport_actor::lose(peer_id peer, const transport::departure& how) {
       finish(queue, *frame);
     }
   }
-  actors_.connections.lost(
-      {{how.orderly ? outcome::peer_closed : outcome::peer_failed, peer, how.cause}});
+  actors_.connections.lost({failure});
 }
 
 } // namespace herald::actors

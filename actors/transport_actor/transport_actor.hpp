@@ -12,7 +12,7 @@ namespace herald::actors {
 /// actor. It keeps each peer's send queue, and cuts payloads into as many frames as they need.
 class transport_actor final : public actor, private transport::host {
 public:
-  using letters = letter_list<dial_peer>;
+  using letters = letter_list<dial_peer, open_service, hang_up, forget_peer, close_links>;
 
   /// `index` is its place in the directory's transports.
   transport_actor(board& notices, const directory& actors, const watch_set& watches, unsigned index,
@@ -23,6 +23,10 @@ public:
   void handle(const chase_peers& message) { transport_->chase(message.for_room); }
   void handle(const descriptor_readable& message) { transport_->on_readable(message.fd); }
   void receive(const dial_peer& letter);
+  void receive(const open_service& letter);
+  void receive(const hang_up& letter);
+  void receive(const forget_peer& letter);
+  void receive(const close_links& letter);
 
   void on_stop() noexcept override { transport_.reset(); }
 
@@ -43,10 +47,24 @@ private:
   bool pull(outgoing& frame, std::size_t& work);
   [[gnu::noinline]] void enqueue(outgoing& frame);
   void finish(send_queue& queue, outgoing& frame);
+  void report(const peer_failure& failure);
+  void mark(std::atomic<actor_set>& set, bool member) const;
 
   [[gnu::flatten]] bool deliver(peer_id from, const transport::frame_header& header,
                                 std::span<const std::byte> payload) override;
+  std::span<std::byte> destination(peer_id from, const transport::frame_header& header) override;
+  void connected(peer_id peer, std::string_view better_way) override {
+    actors_.connections.ready({peer, std::string(better_way)});
+  }
+  std::optional<transport::admission> admit(const std::shared_ptr<transport::service>& door,
+                                            std::string_view introduction) override;
+  bool knows(peer_id peer) const override;
   void lose(peer_id peer, const transport::departure& how) override;
+  void set_polled(bool polled) override { mark(notices().polled, polled); }
+  void set_holding(bool holding) override { mark(notices().holding, holding); }
+  memory::counter count(std::string_view counter_name) override {
+    return add_counter(counter_name);
+  }
   void watch(int fd) override { watches_.add(index_, fd); }
   void unwatch(int fd) override { watches_.remove(fd); }
   void request_poll() override { schedule(); }
@@ -55,7 +73,8 @@ private:
   const directory& actors_;
   const watch_set& watches_;
   const unsigned index_;
-  const bool polled_;
+  const bool self_only_; ///< Then nobody polls it, and nothing can wake it.
+  bool closing_ = false;
   transport::audience armed_for_ = transport::audience::nobody;
   std::unique_ptr<transport::transport> transport_;
   transport::peer_table<send_queue> queues_;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "actors/connection_manager/roster.hpp"
 #include "memory/counter_page.hpp"
 #include "transport/transport.hpp"
 
@@ -18,12 +19,18 @@ using actor_set = std::uint32_t;
 /// The progress engine's notice board: the few words that every thread and actor of a runtime
 /// may read and write without holding a turn. All accesses are sequentially consistent.
 struct board {
+  explicit board(std::uint32_t job_size = 1) : guests(job_size) {}
+
   /// The actors with work that no thread has taken on. Whoever adds one either runs it before
   /// leaving Herald, or rings.
   std::atomic<actor_set> ready{0};
 
   /// The actors with transfers under way, which should go on if every caller leaves.
   std::atomic<actor_set> unfinished{0};
+
+  std::atomic<actor_set> polled{0};  ///< The transports that spinners poll.
+  std::atomic<actor_set> holding{0}; ///< Those that hold frames back until they are polled.
+  std::atomic<actor_set> closed{0};  ///< Those that have finished closing their links.
 
   std::atomic<unsigned> spinners{0}; ///< Threads that are polling the transports.
   std::atomic<unsigned> sleepers{0}; ///< Callers that are asleep, or about to be.
@@ -53,6 +60,8 @@ struct board {
   std::array<actor*, 32> actors{};
   unsigned actor_count = 0;
   memory::counter_page counters;
+
+  roster guests;
 };
 
 } // namespace herald::actors

@@ -27,16 +27,6 @@ operation<> send(const std::shared_ptr<communicator_state>& state, payload data,
   return own(started);
 }
 
-operation<message> receive(const std::shared_ptr<communicator_state>& state, int from,
-                           std::uint64_t tag, std::uint64_t ignore, channel way) {
-  auto* started = new operation_state(state);
-  started->work.kind = actors::action::receive;
-  started->work.fits_message = true;
-  state->team.expect(started->work, from, tag, ignore, way);
-  started->start();
-  return own<message>(started);
-}
-
 namespace {
 
 actors::operation& work_of(auto& handle) {
@@ -49,11 +39,7 @@ struct ticket {
       : caller(std::move(by)), rank(to), call(++caller->calls_made << 16) {}
   ticket(const ticket&) = delete;
   ticket& operator=(const ticket&) = delete;
-  ~ticket() { --calls_out(*caller, rank); }
-
-  static std::atomic<std::uint32_t>& calls_out(communicator_state& caller, int rank) {
-    return caller.calls_out[static_cast<std::size_t>(rank)];
-  }
+  ~ticket() { caller->calls_out.remove(rank); }
 
   operation<message> receive_reply() const {
     return receive(caller, rank, call, low_byte, channel::call_data);
@@ -130,27 +116,19 @@ private:
   std::string name_;
 };
 
-bool try_take_place(communicator_state& caller, int rank) {
-  std::atomic<std::uint32_t>& out = ticket::calls_out(caller, rank);
-  for (std::uint32_t seen = out; seen < caller.runtime->max_calls;) {
-    if (out.compare_exchange_weak(seen, seen + 1)) return true;
-  }
-  return false;
-}
-
 /// Takes a place for a call, or says why it cannot be made.
 std::optional<error> admit(communicator_state& caller, int rank, std::string_view name) {
   if (std::optional<error> refusal = check_rank(caller, "rank", rank)) return refusal;
   if (name.size() > max_name_bytes) return long_name(name);
   runtime_state& runtime = *caller.runtime;
-  if (runtime.inherited() || runtime.core->halted()) return stopped_error(runtime);
+  if (!caller.usable() || runtime.core->halted()) return stopped_error(caller);
   runtime.tidy();
-  if (try_take_place(caller, rank)) return std::nullopt;
+  if (caller.calls_out.try_add(rank, runtime.max_calls)) return std::nullopt;
   // Calls that were given up may have been wound up by now.
   runtime.core->poll();
   while (runtime.detached_others.run_ready() != 0) {
   }
-  if (try_take_place(caller, rank)) return std::nullopt;
+  if (caller.calls_out.try_add(rank, runtime.max_calls)) return std::nullopt;
   return error(
       errc::overloaded,
       fmt::format("{} calls to rank {} are under way, which is all that HERALD_MAX_CALLS allows",
@@ -163,11 +141,8 @@ std::optional<error> admit(communicator_state& caller, int rank, std::string_vie
 operation<message> communicator::start_call(int rank, std::string_view name,
                                             detail::payload&& arguments) const {
   using namespace detail::calls;
-  if (std::optional<error> refusal = admit(*state_, rank, name)) {
-    auto* refused = new detail::operation_state(state_);
-    refused->start(std::move(refusal));
-    return wrap<message>(refused);
-  }
+  if (std::optional<error> refusal = admit(*state_, rank, name))
+    return detail::refused<message>(state_, std::move(*refusal));
   auto sent = std::make_unique<ticket>(state_, rank);
   const bool is_bulk = arguments.bytes.size() > max_inline_bytes;
   operation<message> reply = sent->receive_reply();

@@ -33,9 +33,10 @@ error long_name(std::string_view name);
 operation<> send(const std::shared_ptr<communicator_state>& state, payload data, int to,
                  std::uint64_t tag, actors::channel way);
 
-/// Starts a receive that fits its message.
-operation<message> receive(const std::shared_ptr<communicator_state>& state, int from,
-                           std::uint64_t tag, std::uint64_t ignore, actors::channel way);
+inline operation<message> receive(const std::shared_ptr<communicator_state>& state, int from,
+                                  std::uint64_t tag, std::uint64_t ignore, actors::channel way) {
+  return own<message>(start_fitting_receive(state, from, tag, ignore, way));
+}
 
 inline payload copy_of(std::span<const std::byte> first, std::string_view second = {}) {
   std::vector<std::byte> joined;

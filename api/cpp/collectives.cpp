@@ -24,12 +24,11 @@ struct collective final : detail::attachment {
 template <class Build>
 operation<void> start(const std::shared_ptr<detail::communicator_state>& state,
                       std::optional<error> refusal, Build build) {
+  if (state->service) refusal.emplace(errc::invalid_argument, "an endpoint has no collectives");
+  if (!state->usable()) refusal = stopped_error(*state);
+  if (refusal) return detail::refused<void>(state, std::move(*refusal));
   auto* started = new operation_state(state);
   operation<void> handle = detail::own<void>(started);
-  if (refusal || state->runtime->inherited()) {
-    started->start(std::move(refusal));
-    return handle;
-  }
   auto work = std::make_unique<collective>();
   build(*work);
   state->core().start(work->plan, started->work);

@@ -22,14 +22,17 @@ preparation prepare(actors::operation& work, const communicator_state& state,
 }
 
 preparation prepare(actors::operation& work, const communicator_state& state,
-                    std::span<const std::byte> into, action kind, const filter& which) {
+                    std::span<const std::byte> into, action kind, const filter& which,
+                    actors::channel way = actors::channel::messages) {
   static_assert(any_source == actors::any_source);
   if (which.from != any_source) {
     if (preparation refusal = check_rank(state, "from", which.from)) return refusal;
   }
   work.kind = kind;
   work.data = memory::buffer::of(into.data(), into.size());
-  state.team.expect(work, which.from, which.tag, which.ignore);
+  // A client has one peer, so its receives end when that has gone.
+  const bool from_service = which.from == any_source && state.service && state.service->is_client();
+  state.team.expect(work, from_service ? 0 : which.from, which.tag, which.ignore, way);
   return std::nullopt;
 }
 
@@ -37,11 +40,11 @@ template <class... Arguments>
 result<status> perform(actors::operation& work, const communicator_state& state,
                        const Arguments&... arguments) {
   if (preparation refusal = prepare(work, state, arguments...)) return std::move(*refusal);
-  if (state.runtime->inherited()) return stopped_error(*state.runtime);
+  if (!state.usable()) return stopped_error(state);
   if (work.kind == action::try_probe) state.core().poll();
   state.core().perform(work);
   state.runtime->tidy();
-  return result_of(work, *state.runtime);
+  return result_of(work, state);
 }
 
 template <class... Arguments>
@@ -57,6 +60,16 @@ operation_state* start(const std::shared_ptr<communicator_state>& state, detail:
 constexpr std::span<std::byte> no_buffer;
 
 } // namespace
+
+operation_state* detail::start_fitting_receive(const std::shared_ptr<communicator_state>& state,
+                                               int from, std::uint64_t tag, std::uint64_t ignore,
+                                               actors::channel way) {
+  auto* started = new operation_state(state);
+  started->work.fits_message = true;
+  started->start(
+      prepare(started->work, *state, no_buffer, action::receive, {from, tag, ignore}, way));
+  return started;
+}
 
 int communicator::rank() const noexcept {
   return state_->team.rank;
@@ -101,10 +114,8 @@ result<std::optional<status>> communicator::try_probe(const filter& which) const
 }
 
 [[gnu::flatten]] operation<message> communicator::async_receive(const filter& which) const {
-  auto* started = new operation_state(state_);
-  started->work.fits_message = true;
-  started->start(prepare(started->work, *state_, no_buffer, action::receive, which));
-  return wrap<message>(started);
+  return wrap<message>(start_fitting_receive(state_, which.from, which.tag, which.ignore,
+                                             actors::channel::messages));
 }
 
 operation<> communicator::async_probe(const filter& which) const {

@@ -82,6 +82,19 @@ private:
 };
 
 } // namespace
+
+operation<void> start_sleep(const std::shared_ptr<communicator_state>& owner, time_point end) {
+  auto* started = new operation_state(owner);
+  started->work.kind = actors::action::pause;
+  started->extra = std::make_unique<sleep>(end);
+  if (owner->runtime->inherited()) {
+    started->refuse({});
+  } else {
+    owner->core().start(started->work); // Even if its endpoint has closed.
+  }
+  return own<void>(started).expires_at(time_point::max());
+}
+
 } // namespace detail
 
 completion_queue::completion_queue(const communicator& member, std::function<void()> on_busy) {
@@ -129,11 +142,7 @@ void completion_queue::spawn(task<> work) {
 }
 
 operation<void> completion_queue::async_sleep(std::chrono::steady_clock::duration delay) const {
-  auto* started = new detail::operation_state(state_->member);
-  started->work.kind = actors::action::pause;
-  started->extra = std::make_unique<detail::sleep>(detail::after(delay));
-  started->start();
-  return detail::own<void>(started).expires_at(detail::time_point::max());
+  return detail::start_sleep(state_->member, detail::after(delay));
 }
 
 } // namespace herald

@@ -23,6 +23,8 @@ public:
       case errc::no_resources: return "the system has no memory or descriptor to spare";
       case errc::no_such_handler: return "there is no handler of that name";
       case errc::handler_failed: return "the handler failed";
+      case errc::rejected: return "the other side has another key or protocol";
+      case errc::listen_failed: return "the address cannot be listened at";
       case errc::overloaded: return "too many calls are under way";
     }
     return "unknown error";

@@ -13,10 +13,13 @@ using actors::outcome;
 /// Keeps an operation that its owner has dropped until it ends.
 class orphan final : public actors::completion, public recycled {
 public:
-  explicit orphan(operation_state* state) : state_(state) {}
+  explicit orphan(operation_state* state) : state_(state) {
+    if (state_->work.is_send()) ++state_->owner->detached_sends;
+  }
 
   void run() override {
     state_->buffer.reset();
+    if (state_->work.is_send()) --state_->owner->detached_sends;
     release(state_);
     delete this;
   }
@@ -66,7 +69,9 @@ void cancel_and_wait(operation_state& state) {
 } // namespace
 
 void operation_state::refuse(std::optional<error> refusal) {
-  failure = std::make_unique<error>(refusal ? std::move(*refusal) : stopped_error(home));
+  failure = std::make_unique<error>(refusal ? std::move(*refusal) : stopped_error(*owner));
+  work.result = outcome::cancelled;
+  work.progress = actors::operation::stage::idle;
 }
 
 void operation_state::abort(errc code, std::string_view reason) {
@@ -101,7 +106,7 @@ bool test(operation_state* state) {
 }
 
 result<> wait(operation_state* state, time_point deadline) {
-  if (state == nullptr || state->over()) return {};
+  if (state == nullptr || state->runtime().inherited()) return {};
   const bool settled = state->core().wait([&] { return state->work.settled(); }, deadline);
   state->runtime().tidy();
   if (settled || state->core().halted()) return {};
@@ -127,7 +132,7 @@ result<status> take_status(operation_state* state, std::unique_ptr<owned_bytes>*
     *buffer = std::move(state->buffer);
     state->taken = true;
   }
-  return result_of(state->work, state->runtime());
+  return result_of(state->work, *state->owner);
 }
 
 result<message> take_message(operation_state* state) {
@@ -147,17 +152,24 @@ error error_for(outcome result, std::string text) {
       case outcome::peer_closed: return errc::peer_closed;
       case outcome::peer_failed: return errc::peer_failed;
       case outcome::unreachable: return errc::unreachable;
+      case outcome::rejected: return errc::rejected;
       default: return errc::cancelled;
     }
   };
   return {code(), std::move(text)};
 }
 
-error error_of(const actors::operation& work, const runtime_state& runtime) {
-  if (!work.done) return stopped_error(runtime);
+error error_of(const actors::operation& work, const communicator_state& state) {
+  if (!work.done) return stopped_error(*state.runtime);
   if (work.result == outcome::cancelled && work.expired)
     return {errc::timed_out, "the operation has expired"};
-  return error_for(work.result, explain(work));
+  if (!state.service) return error_for(work.result, explain(work));
+  if (state.service->closed) return stopped_error(state);
+  if (work.failure == nullptr) return error_for(work.result, explain(work));
+  const std::string peer = state.service->is_client()
+                               ? "the service at " + state.service_address
+                               : fmt::format("client {}", state.core().guests().rank_of(work.peer));
+  return error_for(work.result, fmt::format("{} is out of reach: {}", peer, work.failure->cause));
 }
 
 error bad_rank(const communicator_state& state, const char* name, int rank) {

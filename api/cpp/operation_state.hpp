@@ -39,7 +39,7 @@ struct operation_state final : recycled {
 
   /// Starts `work`, unless there is a reason not to, which then is the result.
   void start(std::optional<error> refusal = {}) {
-    if (refusal || home.inherited()) [[unlikely]]
+    if (refusal || !owner->usable()) [[unlikely]]
       return refuse(std::move(refusal));
     core().start(work);
   }
@@ -66,14 +66,26 @@ operation<T> own(operation_state* state) {
   return access::make<operation<T>>(state);
 }
 
+template <class T>
+operation<T> refused(const std::shared_ptr<communicator_state>& owner, error reason) {
+  auto* state = new operation_state(owner);
+  state->refuse(std::move(reason));
+  return own<T>(state);
+}
+
+/// Starts a receive that fits its message, on any channel.
+operation_state* start_fitting_receive(const std::shared_ptr<communicator_state>& state, int from,
+                                       std::uint64_t tag, std::uint64_t ignore,
+                                       actors::channel way);
+
 [[gnu::cold, gnu::noinline]] error error_of(const actors::operation& work,
-                                            const runtime_state& runtime);
+                                            const communicator_state& state);
 
 /// The result of a transfer that has settled, or whose runtime has halted.
-inline result<status> result_of(const actors::operation& work, const runtime_state& runtime) {
+inline result<status> result_of(const actors::operation& work, const communicator_state& state) {
   if (!work.done.load(std::memory_order_acquire) || work.result != actors::outcome::success)
       [[unlikely]]
-    return error_of(work, runtime);
+    return error_of(work, state);
   if (work.is_send())
     return status{work.match.wanted.source, work.match.wanted.bits, work.data.size};
   if (work.kind >= actors::action::flush) return status{};

@@ -56,4 +56,6 @@ private:
   bool abandoned_ = false;
 };
 
+operation<void> start_sleep(const std::shared_ptr<communicator_state>& owner, time_point end);
+
 } // namespace herald::detail

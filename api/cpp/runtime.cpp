@@ -40,7 +40,7 @@ std::shared_ptr<runtime_state> runtime_state::start(const settings& overrides, l
 void runtime_state::stop() noexcept {
   if (inherited()) return;
   std::call_once(stopped_, [&] {
-    detached_sends.drain(core->engine().now() + stop_timeout_);
+    finish_detached_sends([&] { return detached_sends.idle(); });
     core->stop();
     detached_sends.drain();
     detached_others.drain();
@@ -71,6 +71,12 @@ error stopped_error(const runtime_state& runtime) {
   return {errc::stopped, runtime.inherited()
                              ? "the runtime belongs to the process that forked this one"
                              : "the runtime has stopped"};
+}
+
+error stopped_error(const communicator_state& state) {
+  if (state.service && state.service->closed)
+    return {errc::stopped, "the endpoint has been closed"};
+  return stopped_error(*state.runtime);
 }
 
 } // namespace detail

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <herald/runtime.hpp>
 
 #include "actors/completion/completion_list.hpp"
@@ -28,6 +29,11 @@ public:
     detached_others.run_ready();
   }
 
+  /// Waits for detached sends until `enough`, or for `HERALD_STOP_TIMEOUT`.
+  void finish_detached_sends(actors::condition enough) {
+    detached_sends.run_until(enough, core->engine().now() + stop_timeout_);
+  }
+
   /// Logs the exception in flight.
   void warn_of_exception(std::string_view context) const noexcept;
 
@@ -46,23 +52,48 @@ private:
   std::once_flag stopped_;
 };
 
+/// How many calls are under way to each rank. A rank with none takes no memory.
+class call_counts {
+public:
+  bool try_add(int rank, std::size_t limit) {
+    const std::scoped_lock lock(lock_);
+    if (limit == 0 || counts_[rank] == limit) return false;
+    ++counts_[rank];
+    return true;
+  }
+
+  void remove(int rank) {
+    const std::scoped_lock lock(lock_);
+    if (--counts_[rank] == 0) counts_.erase(rank);
+  }
+
+private:
+  memory::spin_lock lock_;
+  boost::unordered_flat_map<int, std::size_t> counts_;
+};
+
 struct communicator_state {
   communicator_state(std::shared_ptr<runtime_state> owner, actors::communicator members)
-      : runtime(std::move(owner)),
-        team(std::move(members)),
-        calls_out(static_cast<std::size_t>(team.members.size())) {}
+      : runtime(std::move(owner)), team(std::move(members)) {}
 
   actors::core& core() const { return *runtime->core; }
 
+  /// False in a forked child, and once its endpoint has closed.
+  bool usable() const { return !runtime->inherited() && !(service && service->closed); }
+
   std::shared_ptr<runtime_state> runtime;
   actors::communicator team;
+  std::shared_ptr<transport::service> service; ///< Set for an endpoint's.
+  std::string service_address;
+  std::atomic<std::size_t> detached_sends{0};
   std::atomic<std::uint64_t> calls_made{0};
-  std::vector<std::atomic<std::uint32_t>> calls_out; ///< To each rank.
+  call_counts calls_out;
 };
 
 /// The text of the exception in flight.
 std::string describe_exception();
 
 error stopped_error(const runtime_state& runtime);
+[[gnu::cold]] error stopped_error(const communicator_state& state);
 
 } // namespace herald::detail

@@ -1,5 +1,6 @@
 // The server's side of request handlers.
 
+#include <deque>
 #include <map>
 
 #include <herald/server.hpp>
@@ -43,13 +44,13 @@ public:
   message take_arguments() { return std::move(arguments_); }
 
   void reply(verdict answer, payload data = {}) {
-    // It goes on by itself. The caller's limit on its calls bounds how many do.
-    static_cast<void>(calls::send(std::exchange(callers_, nullptr), std::move(data), rank_,
-                                  call_ | static_cast<std::uint8_t>(answer), channel::call_data));
+    reply_sent = calls::send(std::exchange(callers_, nullptr), std::move(data), rank_,
+                             call_ | static_cast<std::uint8_t>(answer), channel::call_data);
   }
 
   void fail(std::string cause) { reply(verdict::failed, payload(std::move(cause))); }
 
+  operation<> reply_sent; ///< If it is dropped, it goes on by itself.
   std::optional<operation<message>> bulk;
 
 private:
@@ -62,68 +63,114 @@ private:
 
 } // namespace
 
-class server_state : waiter {
+class server_state {
 public:
   server_state(std::shared_ptr<communicator_state> callers, queue_state* queue,
                const server_options& options)
-      : waiter{[](waiter& self) { static_cast<server_state&>(self).on_request(); }},
-        callers_(std::move(callers)),
+      : callers_(std::move(callers)),
         queue_(queue),
         room_(std::max<std::size_t>(options.max_running, 1)),
-        tasks_(queue) {
-    await_request();
+        tasks_(queue_) {
+    resume_taking();
   }
   server_state(const server_state&) = delete;
   server_state& operator=(const server_state&) = delete;
 
   ~server_state() {
-    unsubscribe(*this);
     tasks_.clear();
-    next_.cancel();
-    if (result<message> request = next_.wait()) incoming_call(callers_, std::move(*request));
+    if (result<message> request = take_without_waiting())
+      last_requests_.push_back(std::move(*request));
+    for (message& request : last_requests_) incoming_call(callers_, std::move(request));
   }
 
   const runtime_state& runtime() const { return *callers_->runtime; }
 
+  /// No handler runs while this collects what has come, so the callers' limits bound it.
+  task<> drain() {
+    if (!std::exchange(draining_, true)) {
+      for (bool fresh = false;; fresh = true) {
+        result<message> request = take_without_waiting();
+        if (request) {
+          last_requests_.push_back(std::move(*request));
+        } else if (fresh && !is_one_callers_fault(request.error())) {
+          break;
+        }
+        next_ = receive_request();
+      }
+      drained_ = start_sleep(callers_, time_point::max());
+      note_progress();
+    }
+    static_cast<void>(co_await drained_);
+  }
+
   std::map<std::string, std::shared_ptr<handler>, std::less<>> handlers;
 
 private:
+  operation<message> receive_request() const {
+    return calls::receive(callers_, any_source, 0, any_tag, channel::calls);
+  }
+
+  result<message> take_without_waiting() {
+    next_.cancel();
+    return next_.wait();
+  }
+
+  void resume_taking() {
+    if (!std::exchange(taking_, true)) tasks_.start(take_requests());
+  }
+
   /// One receive at a time, and none while the server is full. So requests wait where the core's
   /// credit bounds them, and where a caller who gives up can still withdraw them.
-  void await_request() {
-    next_ = calls::receive(callers_, any_source, 0, any_tag, channel::calls);
-    subscribe(queue_, access::state(next_), *this);
-  }
-
-  void on_request() {
-    for (;;) {
-      result<message> request = take_message(access::state(next_));
-      if (!request) return give_up(request.error());
-      --room_;
-      taking_ = true;
-      tasks_.start(serve(std::move(*request)));
-      taking_ = false;
-      if (room_ == 0) return;
-      next_ = calls::receive(callers_, any_source, 0, any_tag, channel::calls);
-      if (!access::state(next_)->work.settled() || !queue_->may_skip_wait()) break;
+  task<> take_requests() {
+    if (!draining_) next_ = receive_request();
+    static_cast<void>(
+        co_await wakeup(queue_, nullptr)); // The server's owner may still be adding handlers.
+    while (room_ != 0 && !(draining_ && last_requests_.empty())) {
+      result<message> request = message();
+      if (draining_) {
+        request = std::move(last_requests_.front());
+        last_requests_.pop_front();
+      } else {
+        request = co_await next_;
+      }
+      if (request) {
+        tasks_.start(serve(std::move(*request)));
+      } else if (!draining_ && !is_one_callers_fault(request.error())) {
+        co_return; // For good.
+      }
+      if (room_ != 0 && !draining_) next_ = receive_request();
     }
-    subscribe(queue_, access::state(next_), *this);
+    taking_ = false;
   }
 
-  void give_up(const error& cause) {
-    ended_ = true;
-    if (cause.code() != errc::stopped && cause.code() != errc::cancelled)
-      runtime().log("a server takes no more calls: " + cause.message());
+  bool is_one_callers_fault(const error& cause) const {
+    if (cause.code() == errc::invalid_argument)
+      runtime().log("a server takes no calls: " + cause.message());
+    const bool is_client = callers_->service && callers_->service->is_client();
+    return !is_client && cause.code() != errc::stopped && cause.code() != errc::cancelled &&
+           cause.code() != errc::invalid_argument;
   }
 
   task<> serve(message request) {
     incoming_call call(callers_, std::move(request));
+    --room_;
+    ++unanswered_;
     try {
       co_await answer(call);
     } catch (...) {
       call.fail(describe_exception());
     }
-    if (room_++ == 0 && !taking_ && !ended_) await_request();
+    // A slow caller must not keep others out. Its own limit bounds the replies that wait for it.
+    ++room_;
+    resume_taking();
+    if (!access::state(call.reply_sent)->work.settled())
+      static_cast<void>(co_await call.reply_sent);
+    --unanswered_;
+    note_progress();
+  }
+
+  void note_progress() {
+    if (draining_ && unanswered_ == 0 && last_requests_.empty()) drained_.cancel();
   }
 
   task<> answer(incoming_call& call) {
@@ -142,10 +189,13 @@ private:
 
   std::shared_ptr<communicator_state> callers_;
   queue_state* queue_;
-  std::size_t room_;    ///< How many more calls may run.
-  bool taking_ = false; ///< `on_request` is running, and will see to the next request itself.
-  bool ended_ = false;
+  std::size_t room_; ///< How many more calls may run.
+  std::size_t unanswered_ = 0;
+  bool taking_ = false;
+  bool draining_ = false;
   operation<message> next_;
+  std::deque<message> last_requests_; ///< Those that had come when the drain began.
+  operation<void> drained_;           ///< Is cancelled when the drain is over.
   task_set tasks_;
 };
 
@@ -164,6 +214,10 @@ server& server::operator=(server other) noexcept {
 
 server::~server() {
   if (state_ && state_->runtime().inherited()) static_cast<void>(state_.release());
+}
+
+task<> server::drain() {
+  return state_->drain();
 }
 
 void server::add(std::string name, std::shared_ptr<detail::handler> handler) {

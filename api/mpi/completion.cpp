@@ -174,7 +174,7 @@ private:
 /// Makes a step of progress if `done` does not hold yet, and says whether it does then.
 template <class Test>
 bool test(const Test& done) {
-  if (done()) return true;
+  if (done()) return core().wait(done);
   core().poll();
   if (core().halted()) fail_halted();
   return done();
@@ -232,6 +232,7 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
 }
 
 [[gnu::flatten]] void Waitall(int count, MPI_Request handles[], MPI_Status* statuses) {
+  core().flush();
   request_list(handles, count).wait_for_all(statuses);
 }
 

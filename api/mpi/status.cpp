@@ -11,7 +11,7 @@ failure failure_for(actors::outcome result, const std::string& text) {
   if (result == outcome::truncated)
     return {MPI_ERR_TRUNCATE, text + "; the receive's count is too small"};
   if (result == outcome::too_many_envelopes) return {MPI_ERR_NO_MEM, text};
-  if (result == outcome::unreachable) return {MPI_ERR_OTHER, text};
+  if (result == outcome::unreachable || result == outcome::rejected) return {MPI_ERR_OTHER, text};
   failure lost(MPI_ERR_PROC_ABORTED, text);
   lost.caused_by_peer = true;
   return lost;

@@ -9,6 +9,7 @@
 #include "actors/core_options.hpp"
 #include "api/settings/values.hpp"
 #include "transport/shm/shm_transport.hpp"
+#include "transport/tcp/options.hpp"
 
 namespace herald::config {
 
@@ -20,6 +21,7 @@ struct configuration {
   std::size_t max_calls = 0;
   selection transports;
   transport::shm::options shm;
+  transport::tcp::options tcp;
 };
 
 struct setting {

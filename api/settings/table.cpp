@@ -17,6 +17,16 @@ constexpr std::array<text, 3> large_paths{"auto", "stream", "pull"};
 
 constexpr std::array<text, 4> transport_names{"self", "shm", "tcp", "verbs"};
 
+/// For a type that reads itself.
+template <class Value>
+Value parse_as(text value, const char* accepted) {
+  try {
+    return Value(value);
+  } catch (const std::invalid_argument&) {
+    throw bad_value(accepted);
+  }
+}
+
 constexpr std::array table{
     setting{"HERALD_PROGRESS", "progress", "auto|thread|manual", "auto",
             "Who runs the actors: callers while they are inside Herald and the runtime's thread "
@@ -82,6 +92,27 @@ constexpr std::array table{
             "Whether to try process_vm_readv. A refusal is harmless; turn this off where a sandbox "
             "kills the process instead.",
             [](configuration& c, text value) { c.shm.cross_memory = parse_flag(value); }},
+
+    setting{"HERALD_TCP_INTERFACES", "tcp", "list", "all",
+            "The interfaces or subnets on which a rank listens (eth0,10.1.0.0/16), or after ^ "
+            "those to leave out (^docker0).",
+            [](configuration& c, text value) {
+              c.tcp.interfaces = parse_as<transport::tcp::interface_choice>(
+                  value, "all, or a list such as eth0,10.1.0.0/16 or ^docker0");
+            }},
+    setting{"HERALD_TCP_PORTS", "tcp", "range", "any",
+            "The ports on which ranks listen (7000-7099). Each rank of a host needs its own.",
+            [](configuration& c, text value) {
+              c.tcp.ports = parse_as<transport::tcp::port_range>(
+                  value, "any, a port, or a range such as 7000-7099");
+            }},
+    setting{"HERALD_PEER_TIMEOUT", "tcp", "time", "30s",
+            "How long a connected peer's host may be silent before the peer counts as failed. The "
+            "least is 2s.",
+            [](configuration& c, text value) { c.tcp.peer_timeout = parse_duration(value); }},
+    setting{"HERALD_CONNECT_TIMEOUT", "tcp", "time", "60s",
+            "How long a connection may take to be made and to prove its key.",
+            [](configuration& c, text value) { c.tcp.connect_timeout = parse_duration(value); }},
 };
 
 } // namespace

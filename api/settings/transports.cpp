@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "transport/self/self_transport.hpp"
+#include "transport/tcp/tcp_transport.hpp"
 
 namespace herald::config {
 namespace {
@@ -18,10 +19,33 @@ transport_verdict make_shm(const configuration& values, const transport::job_pla
   if (!values.transports.allows(verdict.name)) return verdict;
   try {
     verdict.made.mechanism =
-        transport::shm::make_transport(values.shm, {place.rank, 0}, place.size, verdict.made.offer);
+        transport::shm::make_transport(values.shm, {place.rank, 0}, verdict.made.offer);
     verdict.reason = "sealed memory segments and Unix sockets work";
   } catch (const std::system_error& failure) {
     verdict.reason = failure.what();
+  }
+  return verdict;
+}
+
+/// A job on one host opens no port, or if it has no shared memory only a loopback one.
+transport_verdict make_tcp(const configuration& values, const transport::job_place& place,
+                           bool has_shm) {
+  using transport::tcp::reach;
+  transport_verdict verdict{"tcp", 40, "left out by HERALD_TRANSPORTS", {}};
+  if (!values.transports.allows(verdict.name)) return verdict;
+  const reach who = place.size == 1     ? reach::nobody
+                    : place.spans_hosts ? reach::all_hosts
+                    : has_shm           ? reach::nobody
+                                        : reach::this_host;
+  transport::tcp::options options = values.tcp;
+  options.may_hold = values.progress.mode != actors::progress_mode::manual;
+  try {
+    verdict.made.mechanism = transport::tcp::make_transport(options, {place.rank, 0}, place.size,
+                                                            who, verdict.made.offer);
+    verdict.reason = "for services, and for jobs on several hosts";
+  } catch (const std::runtime_error& failure) {
+    verdict.reason = failure.what();
+    verdict.needed = true;
   }
   return verdict;
 }
@@ -34,7 +58,7 @@ std::vector<transport_verdict> make_transports(const configuration& values,
   verdicts.push_back(make_self());
   verdicts.push_back(make_shm(values, place));
   verdicts.push_back({"verbs", 60, "not part of this release", {}});
-  verdicts.push_back({"tcp", 40, "not part of this release", {}});
+  verdicts.push_back(make_tcp(values, place, verdicts[1].usable()));
   return verdicts;
 }
 

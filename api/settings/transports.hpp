@@ -14,6 +14,8 @@ struct transport_verdict {
   std::string reason;
   actors::offered_transport made; ///< Without a mechanism if it is not usable.
 
+  bool needed = false; ///< It has failed, and the job cannot do without it.
+
   bool usable() const { return made.mechanism != nullptr; }
 };
 

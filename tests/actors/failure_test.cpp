@@ -70,9 +70,11 @@ class faulty_transport final : public transport::transport {
 public:
   explicit faulty_transport(bool in_letter) : in_letter_(in_letter) {}
 
-  void open(herald::transport::host& /*owner*/) override {}
-  void connect(actors::peer_id /*peer*/, std::string_view /*address*/) override {
+  void open(herald::transport::host& owner) override { host_ = &owner; }
+  void disconnect(actors::peer_id /*peer*/) override {}
+  void connect(actors::peer_id peer, std::string_view /*address*/) override {
     if (in_letter_) throw std::runtime_error("the wire melted");
+    host_->connected(peer, {});
   }
   herald::transport::post_result post(actors::peer_id /*to*/,
                                       const herald::transport::frame_header& /*header*/,
@@ -90,6 +92,7 @@ public:
   void arm(herald::transport::audience /*waiting*/) override {}
 
 private:
+  herald::transport::host* host_ = nullptr;
   bool in_letter_;
 };
 

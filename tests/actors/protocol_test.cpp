@@ -32,7 +32,8 @@ TEST_CASE("a message of any size arrives whole, whichever side comes first", "[p
       REQUIRE((into == data));
     }
   }
-  CHECK((local_job::count("shm", "bytes_pulled") != 0) == (path == "pull" && to == 1));
+  CHECK((local_job::count("shm", "bytes_pulled") != 0) ==
+        (path == "pull" && to == 1 && local_job::count("tcp", "links_made") == 0));
 }
 
 TEST_CASE("a truncated receive keeps the start, and writes nothing past its buffer", "[protocol]") {

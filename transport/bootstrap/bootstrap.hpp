@@ -15,6 +15,7 @@ struct job_place {
   unsigned ranks_on_host = 1;
   unsigned program = 0;      ///< Which of the launcher's programs this process runs.
   memory::cpu_set host_cpus; ///< What the whole job may use on this host.
+  bool spans_hosts = false;
 };
 
 /// How the processes of a job find each other. Any thread may call it. Failures are thrown as

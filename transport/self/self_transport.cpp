@@ -17,7 +17,10 @@ public:
   void connect(peer_id peer, std::string_view /*address*/) override {
     self_ = peer;
     queue_.resize(queue_bytes);
+    host_->connected(peer, {});
   }
+
+  void disconnect(peer_id /*peer*/) override {}
 
   post_result post(peer_id /*to*/, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency /*level*/) override {

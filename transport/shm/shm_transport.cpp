@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include <charconv>
 #include <optional>
 #include <unordered_map>
 #include <variant>
@@ -22,6 +23,16 @@ constexpr unsigned max_batch = 64;
 /// A message above this size asks for the wide arena.
 constexpr std::size_t narrow_message_bytes = 8 << 10;
 
+/// What the owner of `address` calls this runtime. A guest's address ends in `#index.generation`.
+peer_id name_at(std::string_view address, peer_id rank) {
+  const std::size_t mark = address.find('#');
+  if (mark == std::string_view::npos) return rank;
+  peer_id name;
+  const char* dot = std::from_chars(address.begin() + mark + 1, address.end(), name.index).ptr;
+  if (dot != address.end()) std::from_chars(dot + 1, address.end(), name.generation);
+  return name;
+}
+
 template <class End>
 struct ring_end {
   ring_end(segment mapped, link_socket beside)
@@ -35,6 +46,11 @@ struct ring_end {
 
 struct link {
   explicit link(peer_id id) : peer(id) {}
+
+  void mark_closed() const {
+    if (in) in->shared().closed = true;
+    if (out) out->shared().closed = true;
+  }
 
   bool closed_in_order() const {
     return (in && in->shared().closed) || (out && out->shared().closed);
@@ -57,14 +73,10 @@ struct link {
 
 class shm_transport final : public transport {
 public:
-  shm_transport(const options& settings, peer_id self, std::size_t job_size)
-      : options_(settings), self_(self), job_size_(job_size) {}
+  shm_transport(const options& settings, peer_id self) : options_(settings), self_(self) {}
 
   ~shm_transport() override {
-    links_.for_each([](link& each) {
-      if (each.in) each.in->shared().closed = true;
-      if (each.out) each.out->shared().closed = true;
-    });
+    links_.for_each([](link& each) { each.mark_closed(); });
   }
 
   const std::string& address() const { return listener_.address(); }
@@ -78,13 +90,24 @@ public:
     link& to = links_.obtain(peer, peer);
     try {
       segment memory = segment::create("herald-ring", sizeof(ring), ring_base_bytes);
-      link_socket socket = link_socket::dial(address, {.sender = self_}, memory.file());
+      link_socket socket = link_socket::dial(address.substr(0, address.find('#')),
+                                             {.sender = name_at(address, self_)}, memory.file());
       to.out.emplace(std::move(memory), std::move(socket));
       watch(to, to.out->socket);
       writers_.push_back(&to);
+      host_->connected(peer, {});
     } catch (const std::system_error& failure) {
       end(to, failure.what());
     }
+  }
+
+  void disconnect(peer_id peer) override {
+    lost_.erase(peer);
+    link* with = links_.find(peer);
+    if (with == nullptr) return;
+    with->mark_closed();
+    std::erase(endings_, with);
+    remove(*with);
   }
 
   post_result post(peer_id peer, const frame_header& header, const memory::buffer& payload,
@@ -241,7 +264,7 @@ private:
   }
 
   void adopt(peer_id peer, const memory::descriptor& file, link_socket socket) {
-    if (peer.index >= job_size_ || peer.generation != 0) return;
+    if (!host_->knows(peer)) return;
     // We could never answer a peer that we have given up on. Hanging up tells it so.
     if (lost_.find(peer) != nullptr) return;
     segment memory = segment::attach(file, segment::access::read_write);
@@ -257,7 +280,7 @@ private:
     if (with.ending) return;
     welcome_newcomers(); // The peer may have sent its last words on a ring that we have not seen.
     const bool orderly = with.closed_in_order();
-    with.ending = {orderly, orderly ? "it has stopped its runtime" : std::move(cause)};
+    with.ending = {orderly, orderly ? "it has closed" : std::move(cause)};
     if (with.in) unwatch(with.in->socket);
     if (with.out) unwatch(with.out->socket);
     endings_.push_back(&with);
@@ -267,21 +290,25 @@ private:
   [[gnu::cold]] std::size_t report_endings() {
     return std::erase_if(endings_, [&](link* with) {
       if (with->in && with->in->end.has_frame()) return false;
-      if (with->in) unwatch(with->in->socket);
-      if (with->out) unwatch(with->out->socket);
-      if (with->out && with->out->end.is_wide()) wide_bytes_ -= wide_bytes;
-      std::erase(readers_, with);
-      std::erase(writers_, with);
       host_->lose(with->peer, *with->ending);
       lost_.obtain(with->peer);
-      links_.erase(with->peer);
+      remove(*with);
       return true;
     });
   }
 
+  void remove(link& with) {
+    if (with.in) unwatch(with.in->socket);
+    if (with.out) unwatch(with.out->socket);
+    if (with.out && with.out->end.is_wide()) wide_bytes_ -= wide_bytes;
+    std::erase(readers_, &with);
+    std::erase(writers_, &with);
+    links_.erase(with.peer);
+  }
+
   options options_;
   peer_id self_;
-  std::size_t job_size_;
+
   host* host_ = nullptr;
   listener listener_;
   peer_table<link> links_;
@@ -298,10 +325,11 @@ private:
 } // namespace
 
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
-                                          std::size_t job_size, offer& description) {
+                                          offer& description) {
   segment::create("herald-probe", 1, 1); // Fail now, and not at the first send.
-  auto result = std::make_unique<shm_transport>(settings, self, job_size);
-  description = {.name = "shm", .address = result->address(), .polled = true};
+  auto result = std::make_unique<shm_transport>(settings, self);
+  description = {
+      .name = "shm", .address = result->address(), .scope = host_scope(), .polled = true};
   return result;
 }
 

@@ -21,9 +21,9 @@ struct options {
 /// Unix socket. The writer can fill it before the reader has noticed, so connecting never waits,
 /// and two peers that connect at once do not collide.
 ///
-/// `self` is this runtime's id in its job, and `job_size` bounds its peers' ids.
+/// `self` is this runtime's id in its job.
 /// Throws `std::system_error` if the system lacks something that the transport needs.
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
-                                          std::size_t job_size, offer& description);
+                                          offer& description);
 
 } // namespace herald::transport::shm

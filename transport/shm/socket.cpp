@@ -1,9 +1,11 @@
 #include "transport/shm/socket.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include <array>
@@ -128,6 +130,17 @@ bool link_socket::drain() {
   ssize_t bytes = 1;
   while (bytes > 0) bytes = parcel(bells).receive(fd(), loop_bell_);
   return bytes < 0 && errno == EAGAIN;
+}
+
+std::string host_scope() {
+  const descriptor file(::open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
+  std::array<char, 64> text{};
+  if (::read(file.get(), text.data(), text.size() - 1) <= 0)
+    ::gethostname(text.data(), text.size() - 1);
+  struct stat network {};
+  ::stat("/proc/thread-self/ns/net", &network);
+  return fmt::format("{:x}", std::hash<std::string>()(fmt::format("{} {} {}", text.data(),
+                                                                  network.st_ino, ::geteuid())));
 }
 
 listener::listener() : socket_(new_socket()) {

@@ -64,6 +64,10 @@ private:
   pid_t process_;
 };
 
+/// Equal for two processes that can reach each other's listeners and would let each other in: the
+/// same kernel, network namespace and user.
+std::string host_scope();
+
 /// Listens under a random name in the abstract namespace, which leaves no file.
 class listener {
 public:

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <coroutine>
 
 #include <herald/detail/state.hpp>
 
@@ -140,34 +139,11 @@ public:
   /// For coroutines that are not a `task`: `co_await work.on(queue)` resumes in a poll of `queue`.
   template <std::derived_from<completion_queue> Queue>
   auto on(Queue& queue) {
-    return awaiter(detail::access::state<completion_queue>(queue), state_);
+    return detail::wakeup<T>(detail::access::state<completion_queue>(queue), state_);
   }
 
 private:
   friend detail::access;
-
-  class awaiter : detail::waiter {
-  public:
-    awaiter(detail::queue_state* queue, detail::operation_state* work)
-        : waiter{[](waiter& self) { static_cast<awaiter&>(self).suspended_.resume(); }},
-          queue_(queue),
-          work_(work) {}
-    awaiter(const awaiter&) = delete;
-    awaiter& operator=(const awaiter&) = delete;
-    ~awaiter() { detail::unsubscribe(*this); }
-
-    bool await_ready() const noexcept { return false; }
-    void await_suspend(std::coroutine_handle<> coroutine) {
-      suspended_ = coroutine;
-      detail::subscribe(queue_, work_, *this);
-    }
-    result<T> await_resume() const { return detail::take<T>(work_); }
-
-  private:
-    detail::queue_state* queue_;
-    detail::operation_state* work_;
-    std::coroutine_handle<> suspended_;
-  };
 
   explicit operation(detail::operation_state* state) : state_(state) {}
 

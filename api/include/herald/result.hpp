@@ -20,7 +20,7 @@ enum class errc {
   truncated = 5,    ///< The message was larger than the buffer, which holds its start.
   cancelled = 6,    ///< The operation had no effect.
   timed_out = 7,    ///< A wait is over and its operation goes on, or an operation has expired.
-  peer_closed = 8,  ///< The peer has stopped its runtime.
+  peer_closed = 8,  ///< The peer has stopped its runtime, or closed its endpoint.
   peer_failed = 9,  ///< The peer has died, or the link to it could not be made.
   unreachable = 10, ///< No transport reaches the peer.
   too_many_envelopes = 11, ///< The receiver holds `HERALD_MAX_ENVELOPES` unmatched messages.
@@ -28,6 +28,9 @@ enum class errc {
   no_such_handler = 13,
   handler_failed = 14, ///< The handler threw or gave an error, or its server ended first.
   overloaded = 15,     ///< `HERALD_MAX_CALLS` calls to that rank are under way. Try again later.
+  rejected =
+      16, ///< What answered at the address has another key, or is not this version of Herald.
+  listen_failed = 17, ///< The address is in use, or is not this host's.
 };
 
 HERALD_API std::error_code make_error_code(errc code) noexcept;

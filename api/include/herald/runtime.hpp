@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <herald/communicator.hpp>
+#include <herald/endpoint.hpp>
 
 namespace herald {
 
@@ -35,6 +35,16 @@ public:
 
   /// All ranks of the job. Not for a runtime that has been moved from.
   communicator world() const { return detail::access::make<communicator>(world_); }
+
+  /// Starts a service at `address`, which is `host:port` or `[IPv6]:port`. Port 0 takes a free one.
+  result<endpoint> listen(std::string_view address, const listen_options& options) const;
+
+  /// Connects to a service. Looking up a host's name blocks this call; the rest does not.
+  operation<endpoint> async_connect(std::string_view address, const connect_options& options) const;
+
+  result<endpoint> connect(std::string_view address, const connect_options& options) const {
+    return async_connect(address, options).wait();
+  }
 
   /// Stops this rank, without waiting for the others. Completed sends still arrive, and detached
   /// ones get `HERALD_STOP_TIMEOUT` to do so. Other operations that are pending, and any started

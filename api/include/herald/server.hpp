@@ -94,6 +94,10 @@ public:
     add(std::move(name), std::make_shared<detail::handler_for<Function>>(std::move(function)));
   }
 
+  /// Takes no more calls than have come by now, and ends when those have all been answered. Run it
+  /// on the server's queue, and do not destroy the server meanwhile.
+  task<> drain();
+
 private:
   void add(std::string name, std::shared_ptr<detail::handler> handler);
 

@@ -39,6 +39,11 @@ json gather() {
                                    {"usable", each.usable()},
                                    {"reason", each.reason}});
   }
+  facts["tcp_addresses"] = json::array();
+  for (const transport::tcp::address& each : loaded.values.tcp.interfaces.addresses(false)) {
+    const std::string with_port = each.text();
+    facts["tcp_addresses"].push_back(with_port.substr(0, with_port.rfind(':')));
+  }
   return facts;
 }
 
@@ -87,6 +92,8 @@ std::string pretty(const json& facts) {
         fmt::format("  {:<6} priority {:<4} {}: {}\n", text(each["name"]), text(each["priority"]),
                     each["usable"].get<bool>() ? "usable" : "not usable", text(each["reason"]));
   }
+  out += "\nAddresses on which a rank of a job on several hosts would listen\n";
+  for (const json& each : facts["tcp_addresses"]) out += fmt::format("  {}\n", text(each));
   return out;
 }
 

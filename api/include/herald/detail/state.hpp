@@ -3,6 +3,7 @@
 // How the templates in Herald's headers reach the library. Programs do not use this directly.
 
 #include <chrono>
+#include <coroutine>
 #include <new>
 
 #include <herald/message.hpp>
@@ -122,6 +123,8 @@ result<T> take(operation_state* work) {
     const result<status> outcome = take_status(work);
     if (!outcome) return outcome.error();
     return {};
+  } else if constexpr (requires { take_as(work, std::type_identity<T>()); }) {
+    return take_as(work, std::type_identity<T>());
   } else {
     std::unique_ptr<owned_bytes> buffer;
     const result<status> outcome = take_status(work, &buffer);
@@ -129,5 +132,30 @@ result<T> take(operation_state* work) {
     return T{*outcome, std::move(static_cast<owned<decltype(T::buffer)>&>(*buffer).container)};
   }
 }
+
+/// Resumes any kind of coroutine in a poll of a queue, once an operation is done.
+template <class T = void>
+class wakeup : waiter {
+public:
+  wakeup(queue_state* queue, operation_state* work)
+      : waiter{[](waiter& self) { static_cast<wakeup&>(self).suspended_.resume(); }},
+        queue_(queue),
+        work_(work) {}
+  wakeup(const wakeup&) = delete;
+  wakeup& operator=(const wakeup&) = delete;
+  ~wakeup() { unsubscribe(*this); }
+
+  bool await_ready() const noexcept { return false; }
+  void await_suspend(std::coroutine_handle<> coroutine) {
+    suspended_ = coroutine;
+    subscribe(queue_, work_, *this);
+  }
+  result<T> await_resume() const { return take<T>(work_); }
+
+private:
+  queue_state* queue_;
+  operation_state* work_;
+  std::coroutine_handle<> suspended_;
+};
 
 } // namespace herald::detail

@@ -1,0 +1,63 @@
+#include "actors/connection_manager/card.hpp"
+
+#include <fmt/core.h>
+
+namespace herald::actors {
+namespace {
+
+std::string label_of(const transport::offer& offer) {
+  return fmt::format("{}:{}/", offer.name, offer.scope);
+}
+
+/// The rest of the entry that starts with `label`.
+std::optional<std::string_view> entry_in(std::string_view card, std::string_view label) {
+  for (std::size_t end = 0; (end = card.find(';')) != std::string_view::npos;
+       card.remove_prefix(end + 1)) {
+    if (card.starts_with(label)) return card.substr(label.size(), end - label.size());
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::string card_for(const directory& actors) {
+  std::string card;
+  for (const directory::transport_entry& each : actors.transports) {
+    if (!each.offer.address.empty() || each.offer.self_only)
+      card += label_of(each.offer) + each.offer.address + ";";
+  }
+  return card;
+}
+
+std::string introduction_for(const directory& actors, peer_id guest) {
+  std::string card;
+  for (const directory::transport_entry& each : actors.transports) {
+    if (!each.offer.scope.empty())
+      card += fmt::format("{}{}#{}.{};", label_of(each.offer), each.offer.address, guest.index,
+                          guest.generation);
+  }
+  return card;
+}
+
+std::optional<way_there> best_way(const directory& actors, std::string_view card, bool is_self) {
+  for (std::size_t index = 0; index < actors.transports.size(); ++index) {
+    const transport::offer& ours = actors.transports[index].offer;
+    if (ours.self_only != is_self) continue;
+    if (const auto address = entry_in(card, label_of(ours)))
+      return way_there{index, std::string(*address)};
+  }
+  return std::nullopt;
+}
+
+std::string explain_no_way(const directory& actors, std::string_view card) {
+  std::string text = "it has no transport in common with this process";
+  for (const directory::transport_entry& each : actors.transports) {
+    if (each.offer.self_only) continue;
+    const bool elsewhere = entry_in(card, each.offer.name + ":").has_value();
+    text += fmt::format("; {}: {}", each.offer.name,
+                        elsewhere ? "it is on another host" : "it does not offer that");
+  }
+  return text;
+}
+
+} // namespace herald::actors

@@ -1,0 +1,32 @@
+#pragma once
+
+// What a runtime tells its peers about the ways to reach it: `name:scope/address;` for each
+// transport. Two runtimes can use a transport if their scopes for it are equal.
+
+#include <optional>
+#include <string>
+
+#include "actors/directory.hpp"
+
+namespace herald::actors {
+
+/// For the ranks of the job. It holds a key.
+std::string card_for(const directory& actors);
+
+/// For a guest, once it has proved the key: the transports that would suit it better than the one
+/// it came by. Each address ends with the id that this runtime knows the guest by.
+std::string introduction_for(const directory& actors, peer_id guest);
+
+struct way_there {
+  std::size_t transport;
+  std::string address;
+};
+
+/// The first of our transports that reaches the owner of `card`.
+std::optional<way_there> best_way(const directory& actors, std::string_view card,
+                                  bool is_self = false);
+
+/// Says why there is none.
+std::string explain_no_way(const directory& actors, std::string_view card);
+
+} // namespace herald::actors

@@ -1,0 +1,189 @@
+// Services, and their clients.
+
+#include <fmt/core.h>
+
+#include "actors/request_handler/guest_desk.hpp"
+#include "api/cpp/operation_state.hpp"
+
+namespace herald {
+namespace detail {
+
+class endpoint_state {
+public:
+  explicit endpoint_state(std::shared_ptr<communicator_state> members)
+      : peers(std::move(members)) {}
+  endpoint_state(const endpoint_state&) = delete;
+  endpoint_state& operator=(const endpoint_state&) = delete;
+  ~endpoint_state() { close(); }
+
+  void stop_listening() const {
+    transport::service& side = *peers->service;
+    if (peers->runtime->inherited() || side.is_client()) return;
+    side.accepting = false;
+    ::shutdown(side.door.get(), SHUT_RDWR);
+  }
+
+  void close() const noexcept {
+    if (peers->runtime->inherited() || peers->service->closed) return;
+    stop_listening();
+    peers->runtime->finish_detached_sends([&] { return peers->detached_sends == 0; });
+    if (!peers->service->closed.exchange(true)) peers->core().close(peers->service);
+  }
+
+  const std::shared_ptr<communicator_state> peers;
+};
+
+namespace {
+
+using transport::service;
+using transport::tcp::address;
+
+/// Throws `bad_result`, as does the next.
+std::shared_ptr<service> new_service(const runtime_state& runtime, std::string_view where,
+                                     std::string_view key) {
+  if (runtime.inherited() || runtime.core->halted()) throw bad_result(stopped_error(runtime));
+  if (!runtime.core->takes_guests())
+    throw bad_result(
+        {errc::invalid_setting, "services need tcp, which HERALD_TRANSPORTS leaves out"});
+  if (key.empty()) throw bad_result({errc::invalid_argument, "`key` is empty"});
+  auto side = std::make_shared<service>();
+  side->secret = transport::tcp::key::from_passphrase(key);
+  try {
+    side->addresses = address::resolve(where);
+  } catch (const std::invalid_argument& failure) {
+    throw bad_result({errc::invalid_argument, failure.what()});
+  }
+  return side;
+}
+
+std::shared_ptr<endpoint_state> open(const std::shared_ptr<runtime_state>& runtime,
+                                     const std::shared_ptr<service>& side, std::string where) {
+  std::optional<actors::communicator> team = runtime->core->open(side);
+  if (!team)
+    throw bad_result(
+        {errc::no_resources, fmt::format("the runtime has {} connections, which is all that it can",
+                                         actors::roster::max_guests)});
+  auto peers = std::make_shared<communicator_state>(runtime, std::move(*team));
+  peers->service = side;
+  peers->service_address = std::move(where);
+  return std::make_shared<endpoint_state>(std::move(peers));
+}
+
+/// Listens at the first of a name's addresses that allows it.
+void open_door(service& side) {
+  for (const address& each : side.addresses) {
+    try {
+      side.door = transport::tcp::listen_at(each);
+      return;
+    } catch (const std::system_error& failure) {
+      if (&each == &side.addresses.back()) throw bad_result({errc::listen_failed, failure.what()});
+    }
+  }
+}
+
+operation_state* start_event(const std::shared_ptr<communicator_state>& peers) {
+  peers->service->wants_events = true;
+  return start_fitting_receive(peers, peers->service->is_client() ? 0 : any_source, 0, any_tag,
+                               actors::guest_desk::events);
+}
+
+/// Waits in the operation until it is taken, as a container would.
+struct new_endpoint final : owned_bytes {
+  explicit new_endpoint(std::shared_ptr<endpoint_state> made) : state(std::move(made)) {}
+
+  std::shared_ptr<endpoint_state> state;
+};
+
+/// A connection is made when its first event comes.
+class connecting final : public attachment {
+public:
+  explicit connecting(std::shared_ptr<endpoint_state> side) : side_(std::move(side)) {}
+
+  std::optional<error> conclude(operation_state& event) override {
+    const actors::operation& work = event.work;
+    if (!work.done || work.result == actors::outcome::cancelled) return std::nullopt;
+    const std::optional<error> left =
+        work.failure != nullptr ? error_for(work.result, work.failure->cause) : departure_in(work);
+    if (left)
+      return error(left->code(), fmt::format("cannot connect to {}: {}",
+                                             side_->peers->service_address, left->message()));
+    event.buffer = std::make_unique<new_endpoint>(std::move(side_));
+    return std::nullopt;
+  }
+
+  static std::optional<error> departure_in(const actors::operation& event) {
+    const auto how = static_cast<actors::outcome>(event.bits);
+    if (how == actors::outcome::success) return std::nullopt;
+    return error_for(how, {reinterpret_cast<const char*>(event.data.base), event.size});
+  }
+
+private:
+  std::shared_ptr<endpoint_state> side_;
+};
+
+} // namespace
+
+result<endpoint> take_as(operation_state* work, std::type_identity<endpoint>) {
+  std::unique_ptr<owned_bytes> made;
+  if (const result<status> event = take_status(work, &made); !event) return event.error();
+  return access::make<endpoint>(std::move(static_cast<new_endpoint&>(*made).state));
+}
+
+result<peer_event> take_as(operation_state* work, std::type_identity<peer_event>) {
+  const result<status> event = take_status(work);
+  if (event) return peer_event{event->source, connecting::departure_in(work->work)};
+  if (work == nullptr || !work->work.done || work->work.failure == nullptr) return event.error();
+  return peer_event{0, event.error()}; // A client's wait for its service ends with the service.
+}
+
+} // namespace detail
+
+result<endpoint> runtime::listen(std::string_view address, const listen_options& options) const
+    try {
+  const auto side = detail::new_service(*world_->runtime, address, options.key);
+  detail::open_door(*side);
+  return detail::access::make<endpoint>(
+      detail::open(world_->runtime, side, detail::address::of(side->door.get()).text()));
+} catch (const bad_result& failure) {
+  return error(failure.code(), failure.what());
+}
+
+operation<endpoint> runtime::async_connect(std::string_view address,
+                                           const connect_options& options) const try {
+  const auto side = detail::new_service(*world_->runtime, address, options.key);
+  side->retry_until = detail::after(options.retry_for);
+  auto made = detail::open(world_->runtime, side, std::string(address));
+  detail::operation_state* event = detail::start_event(made->peers);
+  event->extra = std::make_unique<detail::connecting>(std::move(made));
+  return detail::own<endpoint>(event);
+} catch (const bad_result& failure) {
+  return detail::refused<endpoint>(world_, {failure.code(), failure.what()});
+}
+
+communicator endpoint::peers() const {
+  return detail::access::make<communicator>(state_->peers);
+}
+
+const std::string& endpoint::address() const {
+  return state_->peers->service_address;
+}
+
+operation<peer_event> endpoint::async_event() const {
+  return detail::own<peer_event>(detail::start_event(state_->peers));
+}
+
+void endpoint::disconnect(int rank) const {
+  const detail::communicator_state& peers = *state_->peers;
+  if (peers.team.members.contains(rank) && !peers.runtime->inherited())
+    peers.core().disconnect(*peers.service, peers.team.members.peer(rank));
+}
+
+void endpoint::stop_listening() const {
+  state_->stop_listening();
+}
+
+void endpoint::close() const noexcept {
+  state_->close();
+}
+
+} // namespace herald

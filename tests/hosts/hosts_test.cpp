@@ -1,0 +1,121 @@
+// Jobs on two hosts, `a` and `b`, that are network namespaces joined by a veth link.
+
+#include <catch2/catch.hpp>
+
+#include "tests/support/shell.hpp"
+
+namespace herald::test {
+namespace {
+
+using Catch::Contains;
+
+/// Runs a script in namespaces of its own, so that nothing is left behind and nothing gets out.
+/// `wire A B` joins the hosts with those addresses, and `job N M ARGUMENTS` runs N and M ranks.
+finished on_hosts(const std::string& script) {
+  return shell(R"sh(cat >rig <<'RIG'
+set -e
+mount -t tmpfs none /run
+for host in a b; do ip netns add $host; ip -n $host link set lo up; done
+wire() {
+  ip -n a link add wire type veth peer name wire netns b
+  ip -n a address add "$1" dev wire $3; ip -n b address add "$2" dev wire $3
+  ip -n a link set wire up; ip -n b link set wire up
+}
+dead_end() { # HOST NAME ADDRESS
+  ip -n "$1" link add "$2" type veth peer name "$2x"
+  ip -n "$1" address add "$3" dev "$2"; ip -n "$1" link set "$2" up; ip -n "$1" link set "$2x" up
+}
+job() { mpiexec -n "$1" ip netns exec a traveller "${@:3}" : -n "$2" ip netns exec b traveller "${@:3}" | sort; }
+)sh" + script + "\nRIG\nunshare --net --mount bash rig");
+}
+
+bool has_namespaces() {
+  if (on_hosts("wire 10.0.0.1/24 10.0.0.2/24").status == 0) return true;
+  WARN("SKIPPED: making network namespaces is not permitted here.");
+  return false;
+}
+
+std::string output_of(const std::string& script) {
+  const finished job = on_hosts(script);
+  return job.out + job.error;
+}
+
+TEST_CASE("one job uses shared memory within a host and tcp between hosts", "[hosts]") {
+  if (!has_namespaces()) return;
+  const std::string wire =
+      GENERATE("wire 10.0.0.1/24 10.0.0.2/24", "wire fd00::1/64 fd00::2/64 nodad");
+  CHECK(output_of(wire + "; job 2 1 all") == "0: shm tcp\n1: shm tcp\n2: tcp\n");
+  CHECK_THAT(output_of(wire + "; mpiexec -n 2 ip netns exec a heat : -n 2 ip netns exec b heat"),
+             Contains(": correct"));
+}
+
+TEST_CASE("an address that both hosts have, and one that leads nowhere, need no setting",
+          "[hosts]") {
+  if (!has_namespaces()) return;
+  CHECK(output_of(R"sh(
+    dead_end a docker0 172.17.0.1/16; dead_end b docker0 172.17.0.1/16
+    dead_end a lost 10.9.0.1/24; dead_end b lost 10.9.0.2/24
+    wire 10.0.0.1/24 10.0.0.2/24
+    HERALD_TCP_PORTS=7000-7001 job 2 2 all)sh") ==
+        "0: shm tcp\n1: shm tcp\n2: shm tcp\n3: shm tcp\n");
+}
+
+TEST_CASE("when no address works, the error lists each one and why", "[hosts]") {
+  if (!has_namespaces()) return;
+  CHECK_THAT(output_of(R"sh(
+    dead_end a docker0 172.17.0.1/16; dead_end b docker0 172.17.0.1/16
+    dead_end a lost 10.9.0.1/24; dead_end b lost 10.9.0.2/24; dead_end b far 10.8.0.2/24
+    HERALD_TCP_PORTS=7000 HERALD_CONNECT_TIMEOUT=1s job 1 1 all | grep ^0)sh"),
+             Contains("rank 1 of the job is out of reach: tried ") &&
+                 Contains("172.17.0.1:7000 (it has another key)") &&
+                 Contains("10.8.0.2:7000 (Network is unreachable)") &&
+                 Contains("10.9.0.2:7000 (no answer"));
+}
+
+TEST_CASE("settings choose the interfaces and the ports", "[hosts]") {
+  if (!has_namespaces()) return;
+  const std::string set_up = R"sh(
+    dead_end a docker0 172.17.0.1/16; wire 10.0.0.1/24 10.0.0.2/24; export HERALD_TCP_PORTS=7000-7001
+  )sh";
+  for (const std::string choice : {"wire", "^docker0", "10.0.0.0/24"}) {
+    CHECK(output_of(set_up + "HERALD_TCP_INTERFACES=" + choice +
+                    " job 2 1 all 'ss -Hltn' | grep -oE '[0-9.]+:7...'") ==
+          "10.0.0.1:7000\n10.0.0.1:7001\n");
+  }
+  CHECK_THAT(output_of(set_up + "job 3 1 all"),
+             Contains("7001 and every port from 7000: Address already in use"));
+  CHECK_THAT(output_of(set_up + "HERALD_TCP_INTERFACES=eth9 job 1 1 all"),
+             Contains("HERALD_TCP_INTERFACES names no"));
+}
+
+TEST_CASE("a job on one host opens no port, or a loopback one if it is forced onto tcp",
+          "[hosts]") {
+  if (!has_namespaces()) return;
+  const std::string job =
+      R"sh(ip netns exec a mpiexec -n 2 traveller all "ss -Hltn | awk '{print \$4}' | cut -d: -f1" | sort)sh";
+  const std::string wire = "wire 10.0.0.1/24 10.0.0.2/24; ";
+  CHECK(output_of(wire + job) == "0: shm\n1: shm\n");
+  CHECK(output_of(wire + "HERALD_TRANSPORTS=tcp " + job) ==
+        "0: tcp\n127.0.0.1\n127.0.0.1\n1: tcp\n");
+}
+
+TEST_CASE("a cut link ends the operations on both sides, whether or not data is under way",
+          "[hosts]") {
+  if (!has_namespaces()) return;
+  const std::string mode = GENERATE("wait", "send");
+  const std::string out =
+      output_of("wire 10.0.0.1/24 10.0.0.2/24; HERALD_PEER_TIMEOUT=2s job 1 1 " + mode +
+                " 'ip -n b link set wire down'");
+  CHECK_THAT(out, Contains("0: rank 1 of the job is out of reach: its host has been silent") &&
+                      Contains("1: rank 0 of the job is out of reach"));
+}
+
+TEST_CASE("a rank that is only stopped is not taken for dead", "[hosts]") {
+  if (!has_namespaces()) return;
+  CHECK(output_of(R"sh(wire 10.0.0.1/24 10.0.0.2/24
+    ip netns exec b sh -c "echo 4096 16384 16384 >/proc/sys/net/ipv4/tcp_rmem"
+    HERALD_PEER_TIMEOUT=2s job 1 1 stall 4)sh") == "0: tcp\n1: tcp\n");
+}
+
+} // namespace
+} // namespace herald::test

@@ -1,0 +1,89 @@
+// A rank for the tests with several hosts. It prints what happened.
+//
+//   traveller all [COMMAND]   every rank exchanges messages with every other; rank 0 runs COMMAND
+//   traveller wait COMMAND    rank 0 runs COMMAND, and then waits for rank 1
+//   traveller send COMMAND    the same, but it sends too
+//   traveller stall SECONDS   rank 1 is stopped for so long, while rank 0 sends it more than fits
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <set>
+
+#include <herald/herald.hpp>
+
+#include "memory/counter_page.hpp"
+
+namespace {
+
+std::string transports_used() {
+  std::set<std::string> names;
+  for (const auto& page : herald::memory::read_counter_pages(::getpid())) {
+    for (const herald::memory::counter_reading& each : page) {
+      if (each.name == "frames_sent" && each.value != 0) names.insert(each.owner);
+    }
+  }
+  std::string text;
+  for (const std::string& name : names) text += " " + name;
+  return text;
+}
+
+void run(const std::string& command) {
+  if (std::system(command.c_str()) != 0) throw std::runtime_error("failed: " + command);
+}
+
+void exchange_with_all(const herald::communicator& world) {
+  for (const std::size_t size : {10U, 1'000'000U}) {
+    for (int distance = 1; distance < world.size(); ++distance) {
+      const int from = (world.rank() + distance) % world.size();
+      herald::operation receive = world.async_receive({.from = from});
+      world
+          .send(std::vector(size, world.rank()),
+                {.to = (world.rank() + world.size() - distance) % world.size()})
+          .value();
+      if (!std::ranges::equal(receive.wait()->as<int>(), std::vector(size, from)))
+        throw std::runtime_error("wrong data");
+    }
+  }
+}
+
+void stall(const herald::communicator& world, const std::string& seconds) {
+  constexpr int count = 400;
+  if (world.rank() == 1) {
+    run("(sleep " + seconds + "; kill -CONT " + std::to_string(::getpid()) + ") &");
+    ::raise(SIGSTOP);
+  }
+  for (int i = 0; i < count; ++i) {
+    if (world.rank() == 0) static_cast<void>(world.async_send(std::string(60'000, 'x'), {.to = 1}));
+    if (world.rank() == 1) world.receive().value();
+  }
+}
+
+} // namespace
+
+int main(int argc, char** argv) try {
+  const std::string mode = argv[1];
+  const std::string argument = argc > 2 ? argv[2] : "true";
+  const herald::runtime runtime = herald::runtime::start().value();
+  const herald::communicator world = runtime.world();
+  try {
+    exchange_with_all(world);
+    if (mode == "stall") {
+      stall(world, argument);
+    } else if (world.rank() == 0) {
+      run(argument);
+    }
+    if (mode == "send")
+      world.send(std::string(1000, 'x'), {.to = 1 - world.rank(), .synchronous = true}).value();
+    if (mode == "wait") world.receive({.from = 1 - world.rank()}).value();
+    world.async_barrier().wait().value();
+    std::cout << std::to_string(world.rank()) + ":" + transports_used() + "\n";
+  } catch (const herald::bad_result& failure) {
+    std::cout << std::to_string(world.rank()) + ": " + failure.what() + "\n";
+  }
+} catch (const std::exception& failure) {
+  std::cerr << failure.what() << '\n';
+  return 1;
+}

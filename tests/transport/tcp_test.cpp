@@ -1,0 +1,216 @@
+#include <poll.h>
+
+#include <random>
+
+#include <catch2/catch.hpp>
+
+#include "tests/support/local_job.hpp"
+#include "transport/tcp/handshake.hpp"
+#include "transport/tcp/stream.hpp"
+
+namespace herald::test {
+namespace {
+
+namespace tcp = transport::tcp;
+using Catch::Contains;
+
+config::text_map over_tcp(const std::string& mode) {
+  return {{"HERALD_TRANSPORTS", "tcp"}, {"HERALD_PROGRESS", mode}};
+}
+
+TEST_CASE("addresses are read with their ports, and bad ones are named", "[tcp]") {
+  for (const std::string text : {"127.0.0.1:7000", "[::1]:0", "[fd00::2]:65535"})
+    CHECK(tcp::address::resolve(text).front().text() == text);
+  for (const std::string text :
+       {"", "7000", ":7000", "127.0.0.1", "127.0.0.1:65536", "::1:7000", "127.0.0.1:7 "})
+    CHECK_THROWS_WITH(tcp::address::resolve(text), Contains("is no address"));
+}
+
+TEST_CASE("interfaces are chosen by name or subnet, and ports by range", "[tcp]") {
+  for (const char* list : {"lo", "nothing, 127.0.0.0/9"})
+    CHECK(tcp::interface_choice(list).addresses(false).at(0).text() == "127.0.0.1:0");
+  CHECK(tcp::interface_choice("127.128.0.0/9").addresses(false).empty());
+  CHECK(tcp::interface_choice().addresses(true).size() == 1);
+  for (const char* list : {"a,,b", "10.0.0.0/33", "name/8"})
+    CHECK_THROWS_WITH(config::load({{"HERALD_TCP_INTERFACES", list}}),
+                      Contains("eth0,10.1.0.0/16"));
+  for (const char* range : {"0", "9-8", "1-65536", "low"})
+    CHECK_THROWS_WITH(config::load({{"HERALD_TCP_PORTS", range}}), Contains("7000-7099"));
+}
+
+TEST_CASE("ranks that all dial each other at once get one link for each pair", "[tcp]") {
+  constexpr int size = 4;
+  local_job job(size, over_tcp(EACH_MODE));
+  const bytes data = noise(100, 1);
+  std::vector<const operation*> sends;
+  for (int round = 0; round < 3; ++round) {
+    for (int pair = 0; pair < size * size; ++pair)
+      sends.push_back(&job.send(pair / size, pair % size, static_cast<unsigned>(round), data));
+  }
+  bytes into(data.size());
+  for (std::size_t i = 0; i < sends.size(); ++i) {
+    const auto pair = static_cast<int>(i % (std::size_t{size} * size));
+    const operation& receive = job.receive(pair % size, pair / size, 0, into, ~0ULL);
+    REQUIRE(job.finish(receive) == outcome::success);
+    REQUIRE(receive.bits == i / size / size);
+  }
+  CHECK(local_job::count("tcp", "links_made") == size * (size - 1UL));
+}
+
+TEST_CASE("a burst shares its writes, and arrives though its sender never calls again", "[tcp]") {
+  local_job job(2, over_tcp("auto"));
+  job.catch_up(0, 1);
+  const bytes data = noise(8, 1);
+  const std::uint64_t before = local_job::count("tcp", "writes");
+  for (int i = 0; i < 1000; ++i) job.send(0, 1, 0, data);
+  bytes into(8);
+  for (int i = 0; i < 1000; ++i) {
+    const operation& receive = job.receive(1, 0, 0, into);
+    REQUIRE(job[1].wait([&] { return receive.settled(); }));
+  }
+  CHECK(local_job::count("tcp", "writes") - before < 500);
+}
+
+TEST_CASE("a large message is read straight into its buffer", "[tcp]") {
+  local_job job(2, over_tcp("manual"));
+  const bytes data = noise(4'000'000, 1);
+  bytes into(data.size());
+  job.send(0, 1, 0, data);
+  job.finish(job.receive(1, 0, 0, into));
+  CHECK((into == data));
+  CHECK(local_job::count("tcp", "bytes_read_in_place") > 3'500'000);
+}
+
+TEST_CASE("what a rank sent before it stopped reaches a peer that was not reading", "[tcp]") {
+  local_job job(2, over_tcp("manual"));
+  job.catch_up(0, 1);
+  const bytes data = noise(1000, 1);
+  for (int i = 0; i < 20; ++i) job.send(0, 1, 0, data);
+  job[0].stop();
+  for (int i = 0; i < 3; ++i) job.send(1, 0, 0, data); // These reset the connection.
+  bytes into(data.size());
+  for (int i = 0; i < 20; ++i) REQUIRE(job.finish(job.receive(1, 0, 0, into)) == outcome::success);
+  CHECK(job.finish(job.receive(1, 0, 0, into)) == outcome::peer_closed);
+}
+
+/// Stands in for rank 2 at rank 0's port.
+struct stranger {
+  stranger() {
+    job.catch_up(0, 1);
+    const std::string card = job[0].job().card_of(0);
+    const std::size_t start = card.find("tcp:/") + 5;
+    secret = tcp::key::from_hex(card.substr(start, 64));
+    where = card.substr(start + 65, card.size() - start - 66);
+  }
+
+  memory::socket connect() const {
+    memory::socket connection = tcp::dial(tcp::address::resolve(where).front());
+    await(connection.get());
+    return connection;
+  }
+
+  static void await(int fd) {
+    pollfd entry{fd, POLLIN, 0};
+    ::poll(&entry, 1, -1);
+  }
+
+  memory::socket join(const tcp::key& key) const {
+    tcp::handshake talk(connect(), key);
+    while (!talk.await_proof()) await(talk.fd());
+    talk.send(tcp::claim{2, {}});
+    while (!talk.await_verdict()) await(talk.fd());
+    return talk.take_socket();
+  }
+
+  static void send(const memory::socket& to, std::span<const std::byte> data) {
+    REQUIRE(::send(to.get(), data.data(), data.size(), MSG_NOSIGNAL) == std::ssize(data));
+  }
+
+  /// Waits until the other side has hung up, and checks that the job goes on.
+  void expect_end(const memory::socket& connection) {
+    for (std::array<char, 256> input{};
+         ::recv(connection.get(), input.data(), input.size(), 0) > 0 || errno == EAGAIN; errno = 0)
+      await(connection.get());
+    job.catch_up(0, 1);
+  }
+
+  local_job job{3, {{"HERALD_TRANSPORTS", "tcp"}, {"HERALD_CONNECT_TIMEOUT", "2s"}}};
+  tcp::key secret;
+  std::string where;
+};
+
+std::span<const std::byte> raw(const auto& record) {
+  return std::as_bytes(std::span(&record, 1));
+}
+
+TEST_CASE_METHOD(stranger, "garbage, a wrong key or version, and silence each cost one connection",
+                 "[tcp]") {
+  const memory::socket silent = connect();
+  const memory::socket noisy = connect();
+  send(noisy, noise(500, 3));
+  expect_end(noisy);
+  const memory::socket newer = connect();
+  send(newer, raw(tcp::response{tcp::wire_version + (1ULL << 56), {}, {}}));
+  expect_end(newer);
+  CHECK_THROWS_WITH(join(tcp::key::random()), "it has another key");
+  expect_end(silent);
+  CHECK(local_job::count("tcp", "connections_rejected") == 4);
+  job.catch_up(0, 2);
+}
+
+TEST_CASE_METHOD(stranger, "a crowd of stalled handshakes does not keep a rank out", "[tcp]") {
+  std::vector<memory::socket> crowd;
+  crowd.reserve(150);
+  for (int i = 0; i < 150; ++i) crowd.push_back(tcp::dial(tcp::address::resolve(where).front()));
+  CHECK(join(secret));
+  CHECK(local_job::count("tcp", "connections_rejected") > 0);
+}
+
+TEST_CASE_METHOD(stranger, "a peer that sends an absurd length or a senseless frame loses its link",
+                 "[tcp]") {
+  using kind = tcp::prefix::kind;
+  const auto [frame, cause] =
+      GENERATE(table<tcp::prefix, std::string>({{{{}, 0xffffffff, kind::frame}, "malformed"},
+                                                {{{99}, 0, kind::frame}, "unknown kind"},
+                                                {{{3}, 0, kind::frame}, "not asked for"},
+                                                {{{6, 12345}, 0, kind::frame}, "not sent"}}));
+  bytes nothing;
+  const operation& receive = job.receive(0, 2, 0, nothing);
+  const memory::socket link = join(secret);
+  send(link, raw(frame));
+  expect_end(link);
+  CHECK(job.finish(receive) == outcome::peer_failed);
+  CHECK_THAT(receive.failure->cause, Contains(cause));
+}
+
+TEST_CASE_METHOD(stranger, "frames arrive whole, wherever the stream is cut", "[tcp]") {
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  std::vector<bytes> messages;
+  bytes stream;
+  for (std::uint64_t i = 0; i < 60; ++i) {
+    const bytes& data =
+        messages.emplace_back(noise(random() % 3 == 0 ? random() % 3000 : random() % 40, i));
+    const tcp::prefix start{{data.size() << 8 | 2ULL << 32, 0, i},
+                            static_cast<std::uint32_t>(data.size()),
+                            tcp::prefix::kind::frame};
+    std::ranges::copy(raw(start), std::back_inserter(stream));
+    std::ranges::copy(data, std::back_inserter(stream));
+  }
+  std::vector<bytes> into;
+  into.reserve(messages.size());
+  const operation* last = nullptr;
+  for (const bytes& each : messages)
+    last = &job.receive(0, 2, 0, into.emplace_back(each.size()), ~0ULL);
+  const memory::socket link = join(secret);
+  tcp::prepare(link, std::chrono::seconds(30));
+  for (std::span<const std::byte> rest = stream; !rest.empty(); job[0].poll()) {
+    const std::size_t part =
+        std::min<std::size_t>(1 + random() % (random() % 4 == 0 ? 900 : 30), rest.size());
+    send(link, std::exchange(rest, rest.subspan(part)).first(part));
+  }
+  CHECK(job.finish(*last) == outcome::success);
+  CHECK((into == messages));
+}
+
+} // namespace
+} // namespace herald::test

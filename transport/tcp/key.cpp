@@ -1,0 +1,62 @@
+#include "transport/tcp/key.hpp"
+
+#include <sodium.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace herald::transport::tcp {
+namespace {
+
+static_assert(sizeof(block) == crypto_auth_KEYBYTES && sizeof(block) == crypto_auth_BYTES);
+
+void start_sodium() {
+  static const int status = ::sodium_init();
+  if (status < 0) throw std::runtime_error("libsodium cannot start");
+}
+
+} // namespace
+
+block random_block() {
+  start_sodium();
+  block bytes;
+  ::randombytes_buf(bytes.data(), bytes.size());
+  return bytes;
+}
+
+key key::from_passphrase(std::string_view text) {
+  start_sodium();
+  block bytes;
+  ::crypto_generichash(bytes.data(), bytes.size(),
+                       reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), nullptr, 0);
+  return key(bytes);
+}
+
+key key::from_hex(std::string_view text) {
+  block bytes;
+  std::size_t length = 0;
+  const int status = ::sodium_hex2bin(bytes.data(), bytes.size(), text.data(), text.size(), nullptr,
+                                      &length, nullptr);
+  if (status != 0 || length != bytes.size()) throw std::invalid_argument("its key is malformed");
+  return key(bytes);
+}
+
+std::string key::hex() const {
+  std::array<char, 2 * sizeof bytes_ + 1> text{};
+  return ::sodium_bin2hex(text.data(), text.size(), bytes_.data(), bytes_.size());
+}
+
+block key::sign(role signer, const block& acceptors_nonce, const block& dialers_nonce) const {
+  std::array<std::uint8_t, 1 + 2 * sizeof(block)> statement{static_cast<std::uint8_t>(signer)};
+  std::ranges::copy(dialers_nonce, std::ranges::copy(acceptors_nonce, statement.begin() + 1).out);
+  block proof;
+  ::crypto_auth(proof.data(), statement.data(), statement.size(), bytes_.data());
+  return proof;
+}
+
+bool key::verify(const block& proof, role signer, const block& acceptors_nonce,
+                 const block& dialers_nonce) const {
+  return ::crypto_verify_32(proof.data(), sign(signer, acceptors_nonce, dialers_nonce).data()) == 0;
+}
+
+} // namespace herald::transport::tcp

@@ -1,0 +1,269 @@
+#include "transport/tcp/link_set.hpp"
+
+#include <algorithm>
+
+namespace herald::transport::tcp {
+namespace {
+
+/// The longest that a frame is held back, or goes unseen because its reader has left Herald.
+constexpr clock::duration tick = std::chrono::milliseconds(2);
+
+/// A hot set that stays quiet is looked at less and less often, for the sake of other transports.
+constexpr unsigned looks_per_skip = 16;
+constexpr unsigned max_skips = 256;
+
+/// Reading the latest link saves the `epoll_wait` before the read. The others get every fourth
+/// look.
+constexpr unsigned looks_per_survey = 4;
+
+constexpr int checks_per_timeout = 4;
+
+} // namespace
+
+link_set::link_set(workshop& shop) : shop_(shop), set_(memory::new_epoll()) {
+  set_watched(true);
+}
+
+void link_set::add(peer_id peer, memory::socket connection) {
+  link& added = links_.emplace_back(shop_, peer, std::move(connection));
+  by_peer_.obtain(peer, &added);
+  memory::change_epoll(set_, EPOLL_CTL_ADD, added.socket.get(), EPOLLIN,
+                       reinterpret_cast<std::uintptr_t>(&added));
+  shop_.links_made.add();
+  heat();
+}
+
+// Sending.
+
+post_result link_set::post(peer_id to, const frame_header& header, const memory::buffer& payload,
+                           std::size_t offset, urgency level) {
+  link* const* found = by_peer_.find(to);
+  if (found == nullptr) return {};
+  link& with = **found;
+  const post_result result = with.out.write(header, payload, offset);
+  const bool in_burst = std::exchange(with.burst, bursts_) == bursts_;
+  if (with.out.blocked()) {
+    note_room(with);
+  } else if (!in_burst || level == urgency::urgent || !shop_.settings.may_hold) {
+    flush(with);
+  } else if (!with.out.empty() && !std::exchange(with.holding, true)) {
+    held_.push_back(&with);
+    shop_.home.set_holding(true);
+  }
+  if (!std::exchange(with.unconfirmed, true)) {
+    next_check_ =
+        std::min(next_check_, clock::now() + shop_.settings.peer_timeout / checks_per_timeout);
+    shop_.wake_by(next_check_);
+  }
+  quiet_looks_ = polls_to_skip_ = 0; // An answer may come soon.
+  heat();
+  return result;
+}
+
+void link_set::flush(link& with) {
+  with.out.flush();
+  note_room(with);
+  if (with.leave_by && with.out.empty()) ::shutdown(with.socket.get(), SHUT_WR);
+}
+
+void link_set::flush_held() {
+  for (link* each : held_) {
+    each->holding = false;
+    flush(*each);
+  }
+  held_.clear();
+  shop_.home.set_holding(false);
+}
+
+void link_set::note_room(link& with) {
+  if (std::exchange(with.awaits_room, with.out.blocked()) == with.out.blocked()) return;
+  memory::change_epoll(set_, EPOLL_CTL_MOD, with.socket.get(),
+                       with.awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN,
+                       reinterpret_cast<std::uintptr_t>(&with));
+}
+
+// Receiving.
+
+std::size_t link_set::poll() {
+  ++bursts_;
+  if (!held_.empty()) flush_held();
+  const bool armed = std::exchange(just_armed_, false);
+  if (links_.empty()) return 0;
+  std::size_t work = 0;
+  for (link* each : std::exchange(stalled_, {})) work += serve(*each, false);
+  if (!armed && polls_to_skip_ != 0) {
+    --polls_to_skip_;
+  } else {
+    const bool survey = armed || latest_ == nullptr || latest_->awaits_room ||
+                        (links_.size() > 1 && ++looks_ % looks_per_survey == 0);
+    work += survey ? serve_ready() : serve(*latest_, false);
+    quiet_looks_ = work != 0 ? 0 : quiet_looks_ + 1;
+    polls_to_skip_ = std::min(quiet_looks_ / looks_per_skip, max_skips);
+  }
+  if (has_ended_) sweep();
+  if (work == 0) return 0;
+  heat();
+  if (!armed && !sleeper_waits_) set_watched(false);
+  return work;
+}
+
+std::size_t link_set::serve_ready() {
+  std::array<epoll_event, 64> events;
+  const int count = ::epoll_wait(set_.get(), events.data(), static_cast<int>(events.size()), 0);
+  std::size_t work = 0;
+  for (const epoll_event& each :
+       std::span(events.data(), static_cast<unsigned>(std::max(count, 0)))) {
+    link& with = *reinterpret_cast<link*>(each.data.u64);
+    work += serve(with, (each.events & EPOLLOUT) != 0);
+    // It may have brought only a part of a prefix, and more may be waiting. One that has stalled is
+    // called back.
+    if (with.ended || !with.in.stalled()) ++work;
+  }
+  return work;
+}
+
+std::size_t link_set::serve(link& with, bool writable) {
+  if (with.ended) return 0;
+  if (writable) flush(with);
+  if (with.leave_by) { // Only the peer's end matters now.
+    const ssize_t bytes = ::recv(with.socket.get(), scratch_.data(), scratch_.size(), 0);
+    if (bytes == 0 || (bytes < 0 && errno != EAGAIN)) end(with, {});
+    return 0;
+  }
+  const std::size_t pieces = with.in.read(scratch_);
+  if (pieces != 0) latest_ = &with;
+  if (with.in.stalled() && std::ranges::find(stalled_, &with) == stalled_.end())
+    stalled_.push_back(&with);
+  if (!with.in.ending()) return pieces;
+  // A write that fails takes the kernel's reason with it.
+  const bool timed_out = with.out.error() == ETIMEDOUT || with.out.error() == EHOSTUNREACH;
+  end(with, timed_out ? departure{false, silent_host} : *with.in.ending());
+  return pieces + 1;
+}
+
+// Waiting.
+
+void link_set::arm(audience waiting) {
+  sleeper_waits_ = waiting == audience::runtime;
+  just_armed_ = waiting != audience::nobody;
+  if (just_armed_) set_watched(true);
+}
+
+bool link_set::on_readable(int fd) {
+  if (fd != set_.get()) return false;
+  heat();
+  look_soon();
+  return true;
+}
+
+void link_set::heat() {
+  had_traffic_ = true;
+  drowsy_ = false;
+  if (!hot_) start_ticking();
+}
+
+void link_set::look_soon() {
+  polls_to_skip_ = 0;
+  latest_ = nullptr;
+  shop_.home.request_poll();
+}
+
+void link_set::start_ticking() {
+  hot_ = true;
+  shop_.home.set_polled(true);
+  next_tick_ = clock::now() + tick;
+  shop_.wake_by(next_tick_);
+}
+
+void link_set::set_watched(bool watched) {
+  if (std::exchange(watched_, watched) == watched) return;
+  if (watched) return shop_.home.watch(set_.get());
+  shop_.home.unwatch(set_.get());
+}
+
+void link_set::on_time(clock::time_point now) {
+  if (now >= next_check_) check_deliveries(now);
+  shop_.wake_by(next_check_);
+  if (!hot_) return;
+  if (now < next_tick_) return shop_.wake_by(next_tick_);
+  ++bursts_;
+  flush_held();
+  drowsy_ = sleeper_waits_;
+  if (std::exchange(had_traffic_, false)) {
+    start_ticking();
+    return look_soon();
+  }
+  hot_ = false;
+  shop_.home.set_polled(false);
+  set_watched(true);
+  for (link& each : links_) each.out.trim();
+}
+
+// Ending.
+
+void link_set::remove(peer_id peer) {
+  if (link* const* found = by_peer_.find(peer)) say_goodbye(**found);
+}
+
+void link_set::remove_all() {
+  for (link& each : links_) {
+    if (!each.leave_by) say_goodbye(each);
+  }
+}
+
+/// The peer answers by closing its end.
+void link_set::say_goodbye(link& with) {
+  by_peer_.erase(with.peer);
+  const clock::time_point now = clock::now();
+  with.leave_by = now + shop_.settings.peer_timeout;
+  ++leaving_;
+  with.out.say_goodbye();
+  flush(with);
+  next_check_ = std::min(next_check_, now + tick);
+  shop_.wake_by(next_check_);
+  heat();
+}
+
+/// A peer that is not reading cannot answer a goodbye, so its host's word is enough. Linux lets it
+/// read what has come even after the connection has been reset.
+void link_set::check_deliveries(clock::time_point now) {
+  const clock::duration timeout = shop_.settings.peer_timeout;
+  next_check_ = clock::time_point::max();
+  for (link& each : links_) {
+    if (!each.unconfirmed && !each.leave_by) continue;
+    const delivery state = delivery_on(each.socket, timeout);
+    each.unconfirmed = state != delivery::complete || !each.out.empty();
+    if (each.leave_by ? !each.unconfirmed || now >= *each.leave_by : state == delivery::silent) {
+      end(each, {false, silent_host});
+    } else if (each.unconfirmed) {
+      next_check_ =
+          std::min(next_check_, now + (each.leave_by ? 5 * tick : timeout / checks_per_timeout));
+    }
+  }
+  if (has_ended_) sweep();
+}
+
+void link_set::end(link& with, const departure& how) {
+  with.ended = has_ended_ = true;
+  if (with.leave_by) {
+    --leaving_;
+    shop_.home.request_poll(); // The host may be waiting for this.
+  } else {
+    by_peer_.erase(with.peer);
+    shop_.home.lose(with.peer, how);
+  }
+}
+
+void link_set::sweep() {
+  has_ended_ = false;
+  if (latest_ != nullptr && latest_->ended) latest_ = nullptr;
+  for (std::vector<link*>* list : {&held_, &stalled_})
+    std::erase_if(*list, [](const link* each) { return each->ended; });
+  std::erase_if(links_, [&](const link& each) {
+    if (each.ended) memory::change_epoll(set_, EPOLL_CTL_DEL, each.socket.get(), 0);
+    return each.ended;
+  });
+  if (held_.empty()) shop_.home.set_holding(false);
+}
+
+} // namespace herald::transport::tcp

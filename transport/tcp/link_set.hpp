@@ -1,0 +1,100 @@
+#pragma once
+
+#include <list>
+
+#include "transport/tcp/stream.hpp"
+
+namespace herald::transport::tcp {
+
+/// The connections that carry frames, and when to look at them.
+///
+/// Looking costs a system call, so quiet links are left to the runtime's epoll set and cost a
+/// spinner nothing. Traffic makes the set hot: spinners then poll it, and it leaves that epoll set,
+/// so that frames do not wake the runtime's thread too. While it is hot a timer ticks. Each tick
+/// sends what was held back and lets that thread look, and a tick with no traffic cools the set.
+class link_set {
+public:
+  explicit link_set(workshop& shop);
+
+  void add(peer_id peer, memory::socket connection);
+  bool has(peer_id peer) const { return by_peer_.find(peer) != nullptr; }
+  bool empty() const { return links_.empty(); }
+
+  /// Parts from the peer at once. Its connection stays until the peer has all that was posted.
+  void remove(peer_id peer);
+  void remove_all();
+
+  post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
+                   std::size_t offset, urgency level);
+  std::size_t poll();
+  void arm(audience waiting);
+
+  /// Has spinners poll for a while, since one of them has found nothing elsewhere.
+  void take_hint() {
+    if (!hot_ && !drowsy_ && !empty()) start_ticking();
+  }
+
+  bool on_readable(int fd);
+  void on_time(clock::time_point now);
+
+private:
+  struct link {
+    link(workshop& shop, peer_id id, memory::socket connection)
+        : peer(id),
+          socket(std::move(connection)),
+          out(shop, socket.get()),
+          in(shop, socket.get(), id) {}
+
+    peer_id peer;
+    memory::socket socket;
+    stream_writer out;
+    stream_reader in;
+    std::uint64_t burst = 0; ///< The value of `bursts_` at its last post.
+    bool holding = false;
+    bool awaits_room = false;
+    bool unconfirmed = false; ///< It has written since all was last seen acknowledged.
+    bool ended = false;
+    std::optional<clock::time_point> leave_by; ///< Set once this side has said goodbye.
+  };
+
+  std::size_t serve(link& with, bool writable);
+  std::size_t serve_ready();
+  void flush(link& with);
+  void flush_held();
+  void note_room(link& with);
+  void say_goodbye(link& with);
+  void end(link& with, const departure& how);
+  void check_deliveries(clock::time_point now);
+  void sweep();
+  void heat();
+  void look_soon();
+  void start_ticking();
+  void set_watched(bool watched);
+
+  workshop& shop_;
+  memory::descriptor set_;
+  std::list<link> links_;
+  peer_table<link*> by_peer_;
+  std::vector<link*> held_;
+  std::vector<link*> stalled_;
+  link* latest_ = nullptr; ///< The last that had something to read.
+  std::size_t leaving_ = 0;
+  bool has_ended_ = false;
+  std::uint64_t bursts_ = 1; ///< A poll ends every link's burst.
+
+  bool hot_ = false;
+  bool had_traffic_ = false;
+  bool drowsy_ = false; ///< A tick has woken a sleeper, whose hint would only start another.
+  bool watched_ = false;
+  bool just_armed_ = false;
+  bool sleeper_waits_ = false;
+  unsigned looks_ = 0;
+  unsigned quiet_looks_ = 0;
+  unsigned polls_to_skip_ = 0;
+  clock::time_point next_tick_;
+  clock::time_point next_check_ = clock::time_point::max();
+
+  stream_reader::scratch scratch_;
+};
+
+} // namespace herald::transport::tcp

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "transport/tcp/socket.hpp"
+
+namespace herald::transport::tcp {
+
+struct options {
+  interface_choice interfaces;
+  port_range ports;
+
+  /// How long a peer's host may be silent.
+  clock::duration peer_timeout{};
+
+  /// How long a connection may take to become a link.
+  clock::duration connect_timeout{};
+
+  /// Whether small frames may be held back. That needs a thread which sends them in the end.
+  bool may_hold = false;
+};
+
+} // namespace herald::transport::tcp

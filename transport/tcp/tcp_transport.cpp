@@ -1,0 +1,227 @@
+#include "transport/tcp/tcp_transport.hpp"
+
+#include <sys/resource.h>
+
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "transport/tcp/doorman.hpp"
+#include "transport/tcp/link_set.hpp"
+#include "transport/tcp/outgoing_call.hpp"
+
+namespace herald::transport::tcp {
+namespace {
+
+/// More would not fit a launcher's value.
+constexpr std::size_t max_addresses = 12;
+
+/// Reads an offer's address: the key, and then each address after a comma.
+outgoing_call::target target_in(std::string_view text, peer_id self) {
+  const std::size_t comma = std::min(text.find(','), text.size());
+  outgoing_call::target target{key::from_hex(text.substr(0, comma)), {}, {self.index, {}}, {}};
+  for (const auto part : text.substr(comma) | std::views::split(',') | std::views::drop(1))
+    target.addresses.push_back(address::resolve({part.begin(), part.end()}, true).front());
+  return target;
+}
+
+/// Shared memory takes several descriptors for each peer, and TCP takes one. The kernel gives out
+/// the lowest free number, so a new socket's tells how many are in use.
+bool has_descriptors_to_spare(int newest) {
+  rlimit files{};
+  return ::getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+         static_cast<rlim_t>(newest) < files.rlim_cur / 4;
+}
+
+class tcp_transport final : public transport {
+public:
+  tcp_transport(options settings, peer_id self, std::size_t job_size,
+                std::vector<std::shared_ptr<service>> doors)
+      : options_(std::move(settings)),
+        self_(self),
+        job_size_(job_size),
+        job_doors_(std::move(doors)) {}
+
+  void open(host& owner) override {
+    host_ = &owner;
+    for (const auto& each : job_doors_) parts().doors.add(each);
+  }
+
+  void connect(peer_id peer, std::string_view address) override {
+    if (parts().links.has(peer)) return host_->connected(peer, {});
+    try {
+      call(peer, target_in(address, self_));
+    } catch (const std::invalid_argument& failure) {
+      host_->lose(peer, {false, failure.what()});
+    }
+  }
+
+  void open_service(const std::shared_ptr<service>& side, peer_id server,
+                    std::string_view introduction) override {
+    if (!side->is_client()) return parts().doors.add(side);
+    call(server, {side->secret, side->addresses, {0, introduction}, side->retry_until});
+  }
+
+  void disconnect(peer_id peer) override {
+    if (!parts_) return;
+    parts_->calls.erase(peer);
+    parts_->links.remove(peer);
+  }
+
+  bool close() override {
+    if (!parts_) return true;
+    parts_->doors.close();
+    parts_->calls.clear();
+    parts_->links.remove_all();
+    return parts_->links.empty();
+  }
+
+  post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
+                   std::size_t offset, urgency level) override {
+    return parts_->links.post(to, header, payload, offset, level);
+  }
+
+  bool read(peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/) override {
+    return false;
+  }
+
+  std::size_t poll() override { return parts_ ? parts_->links.poll() : 0; }
+
+  void on_readable(int fd) override {
+    if (parts_->links.on_readable(fd) || parts_->doors.on_readable(fd)) return;
+    const clock::time_point now = clock::now();
+    const bool is_timer = parts_->shop.take_timer_event(fd);
+    if (is_timer) {
+      parts_->links.on_time(now);
+      parts_->doors.on_time(now);
+    }
+    for (auto next = parts_->calls.begin(); next != parts_->calls.end();) {
+      auto& [peer, call] = *next++;
+      if (is_timer || call.owns(fd)) advance(peer, call, now);
+    }
+  }
+
+  /// A peer needs no chasing, since a frame wakes it. But a spinner has waited a while, so what it
+  /// waits for may come from here.
+  void chase(bool for_room) override {
+    if (!for_room && parts_) parts_->links.take_hint();
+  }
+
+  void arm(audience waiting) override {
+    waiting_ = waiting;
+    if (parts_) parts_->links.arm(waiting);
+  }
+
+private:
+  struct machinery {
+    machinery(tcp_transport& self)
+        : shop(*self.host_, self.options_),
+          links(shop),
+          doors(shop, std::bind_front(&tcp_transport::receive, &self)) {}
+
+    workshop shop;
+    link_set links;
+    doorman doors;
+    std::map<peer_id, outgoing_call> calls;
+  };
+
+  /// Made on first use, so that a job on one host pays nothing for this transport.
+  machinery& parts() {
+    if (!parts_) {
+      parts_ = std::make_unique<machinery>(*this);
+      parts_->links.arm(waiting_);
+    }
+    return *parts_;
+  }
+
+  void call(peer_id peer, outgoing_call::target target) {
+    machinery& made = parts();
+    advance(peer, made.calls.try_emplace(peer, made.shop, std::move(target)).first->second,
+            clock::now());
+  }
+
+  void advance(peer_id peer, outgoing_call& call, clock::time_point now) {
+    std::optional<outgoing_call::outcome> done = call.advance(now);
+    if (!done) return;
+    parts_->calls.erase(peer);
+    if (!done->connection) {
+      if (peer.index < job_size_) given_up_.insert(peer);
+      return host_->lose(peer, {false, done->failure, done->rejected});
+    }
+    if (done->introduction.empty()) parts_->links.add(peer, std::move(done->connection));
+    host_->connected(peer, done->introduction);
+  }
+
+  void receive(const std::shared_ptr<service>& door, handshake& talk, const claim& theirs) {
+    if (std::ranges::find(job_doors_, door) == job_doors_.end())
+      return receive_client(door, talk, theirs);
+    const peer_id peer{theirs.word, 0};
+    const answer word = judge(peer);
+    talk.send(verdict{word, {}});
+    if (word != answer::accepted) return;
+    parts_->links.add(peer, talk.take_socket());
+    if (parts_->calls.erase(peer) != 0) host_->connected(peer, {});
+  }
+
+  /// When both sides have made their claims at once, the lower rank's connection is the link.
+  answer judge(peer_id peer) const {
+    if (peer.index >= job_size_ || peer == self_ || given_up_.contains(peer))
+      return answer::refused;
+    const auto ours = parts_->calls.find(peer);
+    const bool ours_wins =
+        ours != parts_->calls.end() && ours->second.has_claimed() && self_ < peer;
+    return ours_wins || parts_->links.has(peer) ? answer::use_ours : answer::accepted;
+  }
+
+  void receive_client(const std::shared_ptr<service>& door, handshake& talk, const claim& theirs) {
+    const std::string_view wish = has_descriptors_to_spare(talk.fd()) ? theirs.introduction() : "";
+    const std::optional<admission> guest = host_->admit(door, wish);
+    if (!guest) return talk.send(verdict{answer::refused, {}});
+    try {
+      talk.send(verdict{answer::accepted, guest->introduction});
+    } catch (const handshake_failure& failure) {
+      host_->lose(guest->peer, {false, failure.what()});
+      throw;
+    }
+    if (guest->introduction.empty()) parts_->links.add(guest->peer, talk.take_socket());
+    host_->connected(guest->peer, guest->introduction.empty() ? "" : wish);
+  }
+
+  const options options_;
+  const peer_id self_;
+  const std::size_t job_size_;
+  const std::vector<std::shared_ptr<service>> job_doors_;
+  host* host_ = nullptr;
+  audience waiting_ = audience::nobody;
+  std::set<peer_id> given_up_; ///< We could never answer these.
+  std::unique_ptr<machinery> parts_;
+};
+
+} // namespace
+
+std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
+                                          std::size_t job_size, reach who, offer& description) {
+  description = {.name = "tcp", .address = {}, .takes_guests = true};
+  std::vector<std::shared_ptr<service>> doors;
+  if (who != reach::nobody) {
+    const key secret = key::random();
+    description.address = secret.hex();
+    std::string failure = "HERALD_TCP_INTERFACES names no interface that is up and has an address";
+    for (const address& each : settings.interfaces.addresses(who == reach::this_host)) {
+      if (doors.size() == max_addresses) break;
+      try {
+        auto door = std::make_shared<service>();
+        door->secret = secret;
+        door->door = listen_at(each, settings.ports);
+        description.address += "," + address::of(door->door.get()).text();
+        doors.push_back(std::move(door));
+      } catch (const std::system_error& cause) {
+        failure = cause.what();
+      }
+    }
+    if (doors.empty()) throw std::runtime_error(failure);
+  }
+  return std::make_unique<tcp_transport>(settings, self, job_size, std::move(doors));
+}
+
+} // namespace herald::transport::tcp

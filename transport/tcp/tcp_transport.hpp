@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "transport/tcp/options.hpp"
+#include "transport/transport.hpp"
+
+namespace herald::transport::tcp {
+
+/// Who, of the job, can reach this runtime over TCP. Services open their own ports in any case.
+enum class reach { nobody, this_host, all_hosts };
+
+/// Makes the transport between hosts, and describes it in `description`.
+///
+/// A pair has one connection, made on first use. The offer's address holds a key that is made for
+/// this runtime and that only its job can read, so proving it shows both that the dialer belongs to
+/// the job and that it has found the right rank.
+///
+/// Throws `std::runtime_error` if it cannot listen.
+std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
+                                          std::size_t job_size, reach who, offer& description);
+
+} // namespace herald::transport::tcp
