@@ -81,3 +81,4 @@ foreach(part mpiexec herald install packages fetch_content read_only_shm exports
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
+add_subdirectory(launchers)

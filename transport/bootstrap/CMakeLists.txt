@@ -1,1 +1,8 @@
-target_sources(herald_transport PRIVATE bootstrap.cpp pmi_client.cpp pmi_wire.cpp)
+target_sources(herald_transport PRIVATE
+  bootstrap.cpp environment.cpp launcher_process.cpp membership.cpp
+  pmi1_link.cpp pmi2_link.cpp pmi_socket.cpp pmi_wire.cpp pmix_link.cpp)
+
+# Only the headers: libpmix is loaded at run time, so that one build runs where it is absent.
+pkg_check_modules(pmix REQUIRED pmix)
+target_include_directories(herald_transport SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
+target_link_libraries(herald_transport PRIVATE ${CMAKE_DL_LIBS})

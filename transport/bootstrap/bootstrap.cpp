@@ -5,7 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "transport/bootstrap/pmi_client.hpp"
+#include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/membership.hpp"
 
 namespace herald::transport {
 namespace {
@@ -23,22 +24,48 @@ private:
   std::string card_;
 };
 
+/// The innermost launcher wins. One that runs inside a Slurm step leaves Slurm's variables in
+/// place, but Hydra and Herald's mpiexec replace `PMI_FD` and add `MPI_LOCALNRANKS`.
+std::unique_ptr<launcher_link> choose_link() {
+  if (!is_set("PMI_FD")) return make_pmix_link();
+  return is_set("PMI_JOBID") && !is_set("MPI_LOCALNRANKS") ? make_pmi2_link() : make_pmi1_link();
+}
+
+/// A variable that shows a launcher, unless it has the value that a lone process would see.
+struct launcher_sign {
+  const char* variable;
+  const char* when_alone;
+  const char* advice;
+};
+
 void refuse_foreign_launcher() {
-  for (const char* variable :
-       {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMI_SIZE", "PMI_PORT", "PMIX_RANK"}) {
+  constexpr const char* others = "start it with Herald's mpiexec, srun, Hydra or PRRTE";
+  for (const auto& [variable, when_alone, advice] : std::initializer_list<launcher_sign>{
+           {"PMI_PORT", "", "start Hydra without -pmi-port"},
+           {"OMPI_COMM_WORLD_SIZE", "1", others},
+           {"MV2_COMM_WORLD_SIZE", "1", others},
+           {"PMI_SIZE", "1", others},
+           {"PMI_RANK", "0", others},
+           {"PALS_RANKID", "", others},
+           {"ALPS_APP_PE", "", others},
+           {"SLURM_STEP_NUM_TASKS", "1", "give srun --mpi=pmi2 or --mpi=pmix"}}) {
     const char* value = std::getenv(variable);
-    if (value == nullptr || value == std::string_view("1")) continue;
-    throw std::runtime_error(fmt::format(
-        "this process was started by a launcher that Herald cannot talk to ({}={} is set, but "
-        "PMI_FD is not); start it with Herald's mpiexec",
-        variable, value));
+    if (value == nullptr || value == std::string_view(when_alone)) continue;
+    throw std::runtime_error(
+        fmt::format("this process was started by a launcher that Herald cannot talk to ({}={} is "
+                    "set, but neither PMI_FD nor PMIX_RANK is); {}",
+                    variable, value, advice));
   }
 }
 
 } // namespace
 
 std::unique_ptr<bootstrap> join_job() {
-  if (std::getenv("PMI_FD") != nullptr) return pmi::join();
+  if (is_set("PMI_FD") || is_set("PMIX_RANK")) {
+    // Never destroyed, since a runtime may stop after `main` has returned.
+    static auto* const process = new membership(choose_link());
+    return process->join();
+  }
   refuse_foreign_launcher();
   return std::make_unique<job_of_one>();
 }

@@ -15,6 +15,9 @@ struct job_place {
   unsigned ranks_on_host = 1;
   unsigned program = 0;      ///< Which of the launcher's programs this process runs.
   memory::cpu_set host_cpus; ///< What the whole job may use on this host.
+  /// False only if the launcher says that all ranks are on this host, and this process is in the
+  /// launcher's network namespace.
+  bool spans_hosts = false;
 };
 
 /// How the processes of a job find each other. Any thread may call it. Failures are thrown as

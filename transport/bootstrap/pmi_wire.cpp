@@ -7,9 +7,16 @@
 #include <charconv>
 #include <stdexcept>
 
+#include <fmt/core.h>
+
 #include "memory/descriptor.hpp"
 
 namespace herald::transport::pmi {
+namespace {
+
+constexpr std::size_t length_bytes = 6;
+
+} // namespace
 
 std::optional<int> parse_integer(std::string_view text) {
   int value = 0;
@@ -20,7 +27,7 @@ std::optional<int> parse_integer(std::string_view text) {
 
 std::optional<std::string_view> line::find(std::string_view key) const {
   for (std::string_view rest = text_; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find(' '));
+    const std::string_view word = rest.substr(0, rest.find(separator_));
     if (word.starts_with(key) && word.substr(key.size()).starts_with('=')) {
       return word.substr(key.size() + 1);
     }
@@ -38,7 +45,8 @@ bool line_reader::fill(int fd) {
   return true;
 }
 
-std::optional<line> line_reader::next() {
+std::optional<line> line_reader::next(version form) {
+  if (form == version::two) return next_counted();
   const std::size_t end = pending_.find('\n');
   if (std::min(end, pending_.size()) > max_line_bytes) {
     throw std::runtime_error("a PMI line is longer than 4096 bytes");
@@ -49,8 +57,22 @@ std::optional<line> line_reader::next() {
   return result;
 }
 
-bool send_line(int fd, std::string text) {
-  text += '\n';
+std::optional<line> line_reader::next_counted() {
+  if (pending_.size() < length_bytes) return std::nullopt;
+  std::string digits = pending_.substr(0, length_bytes);
+  std::erase(digits, ' '); // Launchers pad on either side.
+  const auto length = static_cast<std::size_t>(parse_integer(digits).value_or(-1));
+  if (length > max_line_bytes)
+    throw std::runtime_error("a PMI-2 line does not start with a length of up to 4096 bytes");
+  if (pending_.size() < length_bytes + length) return std::nullopt;
+  line result(pending_.substr(length_bytes, length), version::two);
+  pending_.erase(0, length_bytes + length);
+  return result;
+}
+
+bool send_line(int fd, std::string text, version form) {
+  text = form == version::one ? text + '\n'
+                              : fmt::format("{:<{}}{}", text.size(), length_bytes, text);
   for (std::string_view rest = text; !rest.empty();) {
     const ssize_t bytes =
         memory::uninterrupted([&] { return ::send(fd, rest.data(), rest.size(), MSG_NOSIGNAL); });

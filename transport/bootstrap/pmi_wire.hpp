@@ -1,7 +1,9 @@
 #pragma once
 
-// Version 1 of the Process Management Interface, on the wire: each request and each reply is one
-// line of `key=value` words, the first of which is `cmd`.
+// The Process Management Interface, on the wire. Each request and each reply is a line of
+// `key=value` words, the first of which is `cmd`. Version 1 puts spaces between the words and a
+// newline after them. Version 2 ends each word with `;`, and puts their length first, as six
+// characters.
 
 #include <cstddef>
 #include <optional>
@@ -15,12 +17,15 @@ inline constexpr std::size_t max_key_bytes = 64;
 inline constexpr std::size_t max_value_bytes = 1024;
 inline constexpr std::size_t max_line_bytes = 4096;
 
+enum class version { one, two };
+
 /// Parses text that is a decimal integer and nothing else.
 std::optional<int> parse_integer(std::string_view text);
 
 class line {
 public:
-  explicit line(std::string text) : text_(std::move(text)) {}
+  explicit line(std::string text, version form = version::one)
+      : text_(std::move(text)), separator_(form == version::one ? ' ' : ';') {}
 
   /// The value of the first word with this key.
   std::optional<std::string_view> find(std::string_view key) const;
@@ -33,6 +38,7 @@ public:
 
 private:
   std::string text_;
+  char separator_;
 };
 
 /// Cuts a byte stream into lines.
@@ -42,13 +48,15 @@ public:
   bool fill(int fd);
 
   /// Returns the next whole line. Throws `std::runtime_error` past `max_line_bytes`.
-  std::optional<line> next();
+  std::optional<line> next(version form = version::one);
 
 private:
+  std::optional<line> next_counted();
+
   std::string pending_;
 };
 
-/// Sends a line, adding its newline. Returns false if the other side has gone.
-bool send_line(int fd, std::string text);
+/// Sends a line, adding its newline or its length. Returns false if the other side has gone.
+bool send_line(int fd, std::string text, version form = version::one);
 
 } // namespace herald::transport::pmi

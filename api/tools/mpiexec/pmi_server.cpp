@@ -55,7 +55,7 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
   const std::string_view key = request.find("key").value_or("");
   if (command == "init") {
     from.state = {.joined = true, .abort_status = {}, .protocol_error = {}};
-    return fmt::format("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={}",
+    return fmt::format("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={} may_return=1",
                        request.integer("pmi_version") == 1 ? 0 : -1);
   }
   if (command == "get_maxes") {
@@ -85,8 +85,10 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
     from.state.abort_status = request.integer("exitcode").value_or(1);
     from.state.abort_caused_by_peer = request.find("cause") == "peer";
   } else {
-    throw std::runtime_error(
-        fmt::format("{:?} is no request that this launcher serves", request.text().substr(0, 80)));
+    // Only the first word is quoted, since the others may hold a rank's secret.
+    const std::size_t quoted = std::min<std::size_t>(request.text().find_first_of(" ;"), 80);
+    throw std::runtime_error(fmt::format("{:?} is no request that this launcher serves",
+                                         request.text().substr(0, quoted)));
   }
   return {};
 }

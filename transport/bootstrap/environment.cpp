@@ -1,0 +1,89 @@
+#include "transport/bootstrap/environment.hpp"
+
+#include <charconv>
+#include <cstdint>
+#include <cstdlib>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "transport/bootstrap/pmi_wire.hpp"
+
+namespace herald::transport {
+namespace {
+
+/// Keeps a corrupt repeat count from taking all memory.
+constexpr std::size_t max_nodes = 1'000'000;
+
+bool take(std::string_view& text, std::string_view expected) {
+  if (!text.starts_with(expected)) return false;
+  text.remove_prefix(expected.size());
+  return true;
+}
+
+bool take(std::string_view& text, unsigned& number) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  text = {end, text.end()};
+  return error == std::errc();
+}
+
+} // namespace
+
+bool is_set(const char* variable) {
+  return std::getenv(variable) != nullptr;
+}
+
+unsigned number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  const std::optional<int> value = pmi::parse_integer(text != nullptr ? text : "");
+  if (!value || *value < 0) {
+    throw std::runtime_error(fmt::format("the launcher's variable {} should be a number, but is {}",
+                                         variable, text != nullptr ? text : "not set"));
+  }
+  return static_cast<unsigned>(*value);
+}
+
+std::vector<unsigned> slurm_counts_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  std::string_view text = value != nullptr ? value : "";
+  std::vector<unsigned> counts;
+  do {
+    unsigned count = 0;
+    unsigned nodes = 1;
+    if (!take(text, count) || count == 0) return {};
+    if (take(text, "(x") && !(take(text, nodes) && take(text, ")"))) return {};
+    if (counts.size() + nodes > max_nodes) return {};
+    counts.insert(counts.end(), nodes, count);
+  } while (take(text, ","));
+  return text.empty() ? counts : std::vector<unsigned>();
+}
+
+std::optional<unsigned> slurm_ranks_on_host() {
+  const std::vector<unsigned> counts = slurm_counts_in("SLURM_STEP_TASKS_PER_NODE");
+  if (!is_set("SLURM_NODEID") || number_in("SLURM_NODEID") >= counts.size()) return std::nullopt;
+  return counts[number_in("SLURM_NODEID")];
+}
+
+std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping) {
+  if (!take(mapping, "(vector")) return std::nullopt;
+  std::vector<unsigned> host_of;
+  while (take(mapping, ",(")) {
+    unsigned first = 0;
+    unsigned hosts = 0;
+    unsigned each = 0;
+    if (!(take(mapping, first) && take(mapping, ",") && take(mapping, hosts) &&
+          take(mapping, ",") && take(mapping, each) && take(mapping, ")"))) {
+      return std::nullopt;
+    }
+    for (std::uint64_t i = 0; i < std::uint64_t{hosts} * each && host_of.size() < size; ++i)
+      host_of.push_back(first + static_cast<unsigned>(i / each));
+  }
+  if (mapping != ")" || host_of.empty()) return std::nullopt;
+  unsigned count = 0;
+  for (unsigned other = 0; other < size; ++other) {
+    if (host_of[other % host_of.size()] == host_of[rank % host_of.size()]) ++count;
+  }
+  return count;
+}
+
+} // namespace herald::transport

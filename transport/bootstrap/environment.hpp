@@ -1,0 +1,31 @@
+#pragma once
+
+// What launchers say about a job in variables, and the notations that they use.
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace herald::transport {
+
+/// Slurm does not say which of several programs a rank runs, so Herald's mpiexec says it here.
+inline constexpr const char* program_variable = "MPIEXEC_PROGRAM_NUMBER";
+
+bool is_set(const char* variable);
+
+/// Throws `std::runtime_error` unless the variable holds a number that is not negative.
+unsigned number_in(const char* variable);
+
+/// Reads Slurm's counts for each node: `4(x2),1` is 4, 4 and 1. Empty if the variable is not set,
+/// or is malformed.
+std::vector<unsigned> slurm_counts_in(const char* variable);
+
+/// How many ranks Slurm's step has on this node, if this process is in one.
+std::optional<unsigned> slurm_ranks_on_host();
+
+/// How many of `size` ranks share the host of `rank`, by a `PMI_process_mapping` such as
+/// `(vector,(0,2,4))`. Its blocks are a first host, a number of hosts, and ranks on each; they
+/// repeat until all ranks are placed. Nothing if it is malformed.
+std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping);
+
+} // namespace herald::transport

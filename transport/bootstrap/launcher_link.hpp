@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace herald::transport {
+
+/// A process's one line to its launcher, in one protocol. `get` and `abort` may be called while
+/// another thread waits in `barrier`. Failures are thrown as `std::runtime_error`, and never quote
+/// a value, since cards hold secrets.
+class launcher_link {
+public:
+  /// What the launcher says about this process.
+  struct greeting {
+    unsigned rank = 0;
+    unsigned size = 1;
+    std::optional<unsigned> ranks_on_host;
+    unsigned program = 0;
+    pid_t launcher = 0; ///< 0 if it is hidden.
+  };
+
+  /// What becomes of a process that has no runtime left.
+  enum class parting {
+    may_return, ///< It closes the link, and a later runtime opens it again.
+    at_exit,    ///< The link opens only once, but closing it can wait for the process's exit.
+    for_good,   ///< It opens only once, and an exit that skips closing it would fail the job.
+  };
+
+  virtual ~launcher_link() = default;
+
+  virtual greeting open() = 0;
+  virtual void close() = 0;
+
+  /// Known once the link is open.
+  virtual parting parts() const = 0;
+
+  /// Other ranks see the value after the next barrier. It holds no space, newline or `=`.
+  virtual void put(const std::string& key, const std::string& value) = 0;
+  virtual void barrier() = 0;
+  virtual std::string get(unsigned rank, const std::string& key) = 0;
+
+  virtual void abort(int status, bool caused_by_peer) = 0;
+};
+
+/// PMI-1 on the socket in `PMI_FD`: Herald's mpiexec and Hydra.
+std::unique_ptr<launcher_link> make_pmi1_link();
+
+/// PMI-2 on the same socket: `srun --mpi=pmi2`.
+std::unique_ptr<launcher_link> make_pmi2_link();
+
+/// PMIx, through libpmix: `srun --mpi=pmix` and PRRTE.
+std::unique_ptr<launcher_link> make_pmix_link();
+
+} // namespace herald::transport

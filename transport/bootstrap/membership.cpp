@@ -1,0 +1,134 @@
+#include "transport/bootstrap/membership.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/launcher_process.hpp"
+#include "transport/bootstrap/pmi_wire.hpp"
+
+namespace herald::transport {
+namespace {
+
+using parting = launcher_link::parting;
+
+job_place place_from(const launcher_link::greeting& said) {
+  // This rank may be bound to one core, but its launcher has the job's whole share.
+  memory::cpu_set cpus = memory::cpu_set::of(0);
+  cpus.add(memory::cpu_set::of(said.launcher));
+  return {.rank = said.rank,
+          .size = said.size,
+          .ranks_on_host = said.ranks_on_host.value_or(said.size),
+          .program = is_set(program_variable) ? number_in(program_variable) : said.program,
+          .host_cpus = cpus,
+          .spans_hosts = said.ranks_on_host != said.size || !shares_network_with(said.launcher)};
+}
+
+/// One rule for all protocols, so that what works under one launcher works under the others.
+void check_card(const std::string& card) {
+  if (card.size() >= pmi::max_value_bytes) {
+    throw std::runtime_error(
+        fmt::format("this rank's addresses take {} bytes, but launchers carry at most {}",
+                    card.size(), pmi::max_value_bytes - 1));
+  }
+  if (card.find_first_of(" =\n") != std::string::npos)
+    throw std::runtime_error("this rank's addresses hold a space, a newline or an equals sign");
+}
+
+} // namespace
+
+class membership::member final : public bootstrap {
+public:
+  member(membership& process, const job_place& place) : process_(process), place_(place) {}
+  member(const member&) = delete;
+  member& operator=(const member&) = delete;
+  ~member() override {
+    if (!finished_) process_.leave(false);
+  }
+
+  const job_place& place() const override { return place_; }
+
+  void exchange(const std::string& card) override {
+    check_card(card);
+    const std::scoped_lock lock(process_.barrier_mutex_);
+    round_ = process_.rounds_++;
+    process_.link_->put(key_of(place_.rank), card);
+    process_.link_->barrier();
+  }
+
+  std::string card_of(unsigned rank) override { return process_.link_->get(rank, key_of(rank)); }
+
+  void finish() override {
+    finished_ = true;
+    process_.leave(true);
+  }
+
+  void abort(int status, bool caused_by_peer) override {
+    process_.link_->abort(status, caused_by_peer);
+  }
+
+private:
+  std::string key_of(unsigned rank) const { return fmt::format("herald-{}-{}", round_, rank); }
+
+  membership& process_;
+  job_place place_;
+  bool finished_ = false;
+  unsigned round_ = 0; ///< Which of the process's runtimes this is.
+};
+
+std::unique_ptr<bootstrap> membership::join() {
+  if (::getpid() != process_)
+    throw std::runtime_error("this process is a rank's child, and not a rank");
+  const std::scoped_lock lock(members_mutex_);
+  if (state_ != state::open) open();
+  auto joined = std::make_unique<member>(*this, place_from(greeting_));
+  ++members_;
+  return joined;
+}
+
+void membership::open() {
+  if (state_ == state::closed && link_->parts() != parting::may_return) {
+    throw std::runtime_error(
+        "this launcher lets a process join its job only once, and the last runtime has already "
+        "left; start the next runtime before the last one stops");
+  }
+  greeting_ = link_->open();
+  if (greeting_.rank >= greeting_.size) {
+    throw std::runtime_error(fmt::format("the launcher calls this process rank {} of a job of {}",
+                                         greeting_.rank, greeting_.size));
+  }
+  state_ = state::open;
+  if (link_->parts() == parting::at_exit) {
+    static membership* const only = this;
+    std::atexit([] { only->close_at_exit(); });
+  }
+}
+
+void membership::leave(bool in_good_order) {
+  const std::scoped_lock lock(members_mutex_);
+  --members_;
+  left_in_good_order_ = in_good_order;
+  close_if_due();
+}
+
+void membership::close_if_due() {
+  if (state_ != state::open || members_ != 0 || !left_in_good_order_) return;
+  if (link_->parts() == parting::at_exit && !exiting_) return;
+  state_ = state::closed;
+  link_->close();
+}
+
+void membership::close_at_exit() {
+  if (::getpid() != process_) return;
+  const std::scoped_lock lock(members_mutex_);
+  exiting_ = true;
+  try {
+    close_if_due();
+  } catch (const std::runtime_error&) {
+    // The launcher has gone, so there is nobody left to tell.
+  }
+}
+
+} // namespace herald::transport

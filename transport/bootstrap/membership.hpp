@@ -1,0 +1,43 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <mutex>
+
+#include "transport/bootstrap/bootstrap.hpp"
+#include "transport/bootstrap/launcher_link.hpp"
+
+namespace herald::transport {
+
+/// A process's membership of its job, which all its runtimes share. The link opens when the first
+/// of them joins, and closes when the last one has left. There is one, and it is never destroyed.
+class membership {
+public:
+  explicit membership(std::unique_ptr<launcher_link> link) : link_(std::move(link)) {}
+
+  /// Adds a runtime. All ranks must start their runtimes in the same order.
+  std::unique_ptr<bootstrap> join();
+
+private:
+  class member;
+
+  void open();
+  void leave(bool in_good_order);
+  void close_if_due();
+  void close_at_exit();
+
+  const std::unique_ptr<launcher_link> link_;
+  const pid_t process_ = ::getpid();
+
+  std::mutex members_mutex_;
+  launcher_link::greeting greeting_;
+  unsigned members_ = 0;
+  enum class state { fresh, open, closed } state_ = state::fresh;
+  bool left_in_good_order_ = false;
+  bool exiting_ = false;
+
+  std::mutex barrier_mutex_;
+  unsigned rounds_ = 0;
+};
+
+} // namespace herald::transport

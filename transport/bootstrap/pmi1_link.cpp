@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/launcher_link.hpp"
+#include "transport/bootstrap/pmi_socket.hpp"
+
+namespace herald::transport {
+namespace {
+
+class pmi1_link final : public launcher_link {
+public:
+  greeting open() override {
+    greeting said{number_in("PMI_RANK"), number_in("PMI_SIZE"), {}, 0, socket_.launcher()};
+    may_return_ = socket_.greet().integer("may_return") == 1;
+    max_value_bytes_ = socket_.call("cmd=get_maxes", "maxes").integer("vallen_max").value_or(0);
+    store_ = socket_.call("cmd=get_my_kvsname", "my_kvsname").find("kvsname").value_or("");
+    const int program = socket_.call("cmd=get_appnum", "appnum").integer("appnum").value_or(0);
+    said.program = static_cast<unsigned>(std::max(program, 0));
+    if (is_set("MPI_LOCALNRANKS")) {
+      said.ranks_on_host = number_in("MPI_LOCALNRANKS");
+    } else {
+      const pmi::line mapping = socket_.ask(request_for("PMI_process_mapping"), "get_result");
+      said.ranks_on_host = ranks_beside(said.rank, said.size, mapping.find("value").value_or(""));
+    }
+    return said;
+  }
+
+  void close() override { socket_.call("cmd=finalize", "finalize_ack"); }
+
+  /// Only Herald's mpiexec says `may_return`. Hydra hangs up after `finalize`, and kills the job if
+  /// a rank ends without it.
+  parting parts() const override { return may_return_ ? parting::may_return : parting::for_good; }
+
+  void put(const std::string& key, const std::string& value) override {
+    if (std::ssize(value) >= max_value_bytes_) { // Launchers cut a longer one short, in silence.
+      throw std::runtime_error(
+          fmt::format("this rank's addresses take {} bytes, but the launcher carries at most {}",
+                      value.size(), max_value_bytes_ - 1));
+    }
+    socket_.call(fmt::format("cmd=put kvsname={} key={} value={}", store_, key, value),
+                 "put_result");
+  }
+
+  void barrier() override { socket_.barrier(); }
+
+  std::string get(unsigned /*rank*/, const std::string& key) override {
+    return std::string(socket_.call(request_for(key), "get_result").find("value").value_or(""));
+  }
+
+  /// Other launchers ignore the `cause` word.
+  void abort(int status, bool caused_by_peer) override {
+    socket_.tell(
+        fmt::format("cmd=abort exitcode={}{}", status, caused_by_peer ? " cause=peer" : ""));
+  }
+
+private:
+  std::string request_for(std::string_view key) const {
+    return fmt::format("cmd=get kvsname={} key={}", store_, key);
+  }
+
+  pmi::launcher_socket socket_{pmi::version::one};
+  std::string store_;
+  int max_value_bytes_ = 0;
+  bool may_return_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<launcher_link> make_pmi1_link() {
+  return std::make_unique<pmi1_link>();
+}
+
+} // namespace herald::transport

@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/launcher_link.hpp"
+#include "transport/bootstrap/pmi_socket.hpp"
+
+namespace herald::transport {
+namespace {
+
+/// The protocol writes a `;` in a value as `;;`, but Slurm does not read that. So it travels as
+/// `=`, which no value holds, and which leaves the length alone.
+std::string with_replaced(std::string value, char from, char to) {
+  std::ranges::replace(value, from, to);
+  return value;
+}
+
+class pmi2_link final : public launcher_link {
+public:
+  greeting open() override {
+    socket_.greet();
+    const pmi::line reply =
+        socket_.call(fmt::format("cmd=fullinit;pmijobid={};pmirank={};threaded=FALSE;", job_,
+                                 number_in("PMI_RANK")),
+                     "fullinit-response");
+    const auto number = [&](std::string_view key) {
+      return static_cast<unsigned>(std::max(reply.integer(key).value_or(0), 0));
+    };
+    // Slurm's variables are used because it cuts a long PMI_process_mapping short.
+    return {number("rank"), number("size"), slurm_ranks_on_host(), number("appnum"),
+            socket_.launcher()};
+  }
+
+  void close() override { socket_.call("cmd=finalize;", "finalize-response"); }
+
+  /// Slurm hangs up after `finalize`, and does not mind a rank that ends without it.
+  parting parts() const override { return parting::at_exit; }
+
+  void put(const std::string& key, const std::string& value) override {
+    socket_.call(fmt::format("cmd=kvs-put;key={};value={};", key, with_replaced(value, ';', '=')),
+                 "kvs-put-response");
+  }
+
+  void barrier() override { socket_.barrier(); }
+
+  std::string get(unsigned rank, const std::string& key) override {
+    const pmi::line reply = socket_.call(
+        fmt::format("cmd=kvs-get;jobid={};srcid={};key={};", job_, rank, key), "kvs-get-response");
+    const std::optional<std::string_view> value = reply.find("value");
+    if (!value)
+      throw std::runtime_error(fmt::format("the launcher has no addresses of rank {}", rank));
+    return with_replaced(std::string(*value), '=', ';');
+  }
+
+  /// The request has no place for a status.
+  void abort(int status, bool /*caused_by_peer*/) override {
+    socket_.tell(fmt::format("cmd=abort;isworld=TRUE;msg=aborted with status {};", status));
+  }
+
+private:
+  pmi::launcher_socket socket_{pmi::version::two};
+  const std::string job_ = std::getenv("PMI_JOBID");
+};
+
+} // namespace
+
+std::unique_ptr<launcher_link> make_pmi2_link() {
+  return std::make_unique<pmi2_link>();
+}
+
+} // namespace herald::transport

@@ -1,0 +1,159 @@
+#include <dlfcn.h>
+#include <pmix.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <stdexcept>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "transport/bootstrap/launcher_link.hpp"
+#include "transport/bootstrap/launcher_process.hpp"
+
+namespace herald::transport {
+namespace {
+
+/// The calls that Herald uses. The library stays loaded, since it has a thread of its own.
+class libpmix {
+  static void* load() {
+    void* library = ::dlopen("libpmix.so.2", RTLD_NOW | RTLD_LOCAL);
+    if (library != nullptr) return library;
+    throw std::runtime_error(fmt::format(
+        "this process was started by a launcher that speaks PMIx, but libpmix cannot be loaded "
+        "({}); install it (libpmix2 on Debian), or name its folder in LD_LIBRARY_PATH",
+        ::dlerror()));
+  }
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* found = ::dlsym(handle_, name);
+    if (found == nullptr) throw std::runtime_error(fmt::format("libpmix lacks {}", name));
+    return reinterpret_cast<Function*>(found);
+  }
+
+  void* handle_ = load();
+
+public:
+  decltype(&PMIx_Init) init = find<decltype(PMIx_Init)>("PMIx_Init");
+  decltype(&PMIx_Finalize) finalize = find<decltype(PMIx_Finalize)>("PMIx_Finalize");
+  decltype(&PMIx_Put) put = find<decltype(PMIx_Put)>("PMIx_Put");
+  decltype(&PMIx_Commit) commit = find<decltype(PMIx_Commit)>("PMIx_Commit");
+  decltype(&PMIx_Fence) fence = find<decltype(PMIx_Fence)>("PMIx_Fence");
+  decltype(&PMIx_Get) get = find<decltype(PMIx_Get)>("PMIx_Get");
+  decltype(&PMIx_Abort) abort = find<decltype(PMIx_Abort)>("PMIx_Abort");
+  decltype(&PMIx_Error_string) explain = find<decltype(PMIx_Error_string)>("PMIx_Error_string");
+};
+
+/// The headers' own macros for this call into the library, which is not linked.
+struct value_deleter {
+  void operator()(pmix_value_t* value) const {
+    if (value->type == PMIX_STRING) std::free(value->data.string);
+    std::free(value);
+  }
+};
+using owned_value = std::unique_ptr<pmix_value_t, value_deleter>;
+
+pmix_info_t flag(std::string_view key) {
+  pmix_info_t info{};
+  key.copy(info.key, PMIX_MAX_KEYLEN);
+  info.value.type = PMIX_BOOL;
+  info.value.data.flag = true;
+  return info;
+}
+
+class pmix_link final : public launcher_link {
+public:
+  greeting open() override {
+    const pmix_status_t status = init_without_signals();
+    // With no server in reach, libpmix may make up a job of one, and call that a success.
+    const char* job = std::getenv("PMIX_NAMESPACE");
+    if (status != PMIX_SUCCESS || job == nullptr || job != std::string_view(self_.nspace)) {
+      throw std::runtime_error(fmt::format(
+          "PMIX_RANK is set, but libpmix cannot reach the launcher ({}); a rank must be in its "
+          "launcher's network namespace, and have a libpmix that suits it",
+          pmix_.explain(status != PMIX_SUCCESS ? status : PMIX_ERR_UNREACH)));
+    }
+    const std::optional<unsigned> size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
+    if (!size) throw std::runtime_error("the launcher's PMIx server does not give the job's size");
+    return {self_.rank, *size, number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE),
+            number(self_.rank, PMIX_APPNUM).value_or(0), ancestor_without("PMIX_RANK")};
+  }
+
+  void close() override { check(pmix_.finalize(nullptr, 0), "PMIx_Finalize"); }
+
+  parting parts() const override { return parting::may_return; }
+
+  void put(const std::string& key, const std::string& value) override {
+    pmix_value_t text{};
+    text.type = PMIX_STRING;
+    text.data.string = const_cast<char*>(value.c_str()); // It is only copied.
+    check(pmix_.put(PMIX_GLOBAL, key.c_str(), &text), "PMIx_Put");
+    check(pmix_.commit(), "PMIx_Commit");
+  }
+
+  /// Brings the values to every host, so that a later `get` waits for no other one.
+  void barrier() override {
+    const pmix_proc_t all = process(PMIX_RANK_WILDCARD);
+    const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
+    check(pmix_.fence(&all, 1, &collect, 1), "PMIx_Fence");
+  }
+
+  std::string get(unsigned rank, const std::string& key) override {
+    const pmix_proc_t owner = process(rank);
+    pmix_value_t* found = nullptr;
+    check(pmix_.get(&owner, key.c_str(), nullptr, 0, &found), "PMIx_Get");
+    const owned_value value(found);
+    if (value->type != PMIX_STRING) check(PMIX_ERR_TYPE_MISMATCH, "PMIx_Get");
+    return value->data.string != nullptr ? value->data.string : "";
+  }
+
+  void abort(int status, bool /*caused_by_peer*/) override {
+    pmix_.abort(status, "a rank aborted the job", nullptr, 0);
+  }
+
+private:
+  /// The library's thread inherits this one's mask, and must not take the program's signals.
+  pmix_status_t init_without_signals() {
+    sigset_t all;
+    sigset_t original;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &original);
+    const pmix_status_t status = pmix_.init(&self_, nullptr, 0);
+    ::pthread_sigmask(SIG_SETMASK, &original, nullptr);
+    return status;
+  }
+
+  pmix_proc_t process(pmix_rank_t rank) const {
+    pmix_proc_t other = self_;
+    other.rank = rank;
+    return other;
+  }
+
+  /// A fact that the launcher gave at the start. One that it left out is not waited for.
+  std::optional<unsigned> number(pmix_rank_t rank, const char* key) const {
+    const pmix_proc_t owner = process(rank);
+    const pmix_info_t optional = flag(PMIX_OPTIONAL);
+    pmix_value_t* found = nullptr;
+    if (pmix_.get(&owner, key, &optional, 1, &found) != PMIX_SUCCESS) return std::nullopt;
+    const owned_value value(found);
+    if (value->type != PMIX_UINT32) return std::nullopt;
+    return value->data.uint32;
+  }
+
+  void check(pmix_status_t status, const char* call) const {
+    if (status != PMIX_SUCCESS)
+      throw std::runtime_error(fmt::format("{} failed: {}", call, pmix_.explain(status)));
+  }
+
+  const libpmix pmix_;
+  pmix_proc_t self_{};
+};
+
+} // namespace
+
+std::unique_ptr<launcher_link> make_pmix_link() {
+  return std::make_unique<pmix_link>();
+}
+
+} // namespace herald::transport
