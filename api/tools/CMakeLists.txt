@@ -2,10 +2,15 @@ add_executable(herald_tool herald/info.cpp herald/main.cpp)
 set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
 target_link_libraries(herald_tool PRIVATE herald_setup CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+# Host lists and maps. The tests use these too.
+herald_layer(herald_maps mpiexec/host_list.cpp mpiexec/host_names.cpp mpiexec/rank_map.cpp)
+target_link_libraries(herald_maps PUBLIC herald_transport)
+
 add_executable(mpiexec
-  mpiexec/command_line.cpp mpiexec/job.cpp mpiexec/main.cpp mpiexec/output.cpp
-  mpiexec/pmi_server.cpp mpiexec/process.cpp mpiexec/terminal_input.cpp)
-target_link_libraries(mpiexec PRIVATE herald_transport)
+  mpiexec/command_line.cpp mpiexec/hand_off.cpp mpiexec/job.cpp mpiexec/main.cpp
+  mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp mpiexec/process.cpp
+  mpiexec/remote_rank.cpp mpiexec/terminal_input.cpp mpiexec/time_limit.cpp)
+target_link_libraries(mpiexec PRIVATE herald_maps)
 
 foreach(tool herald_tool mpiexec)
   target_compile_definitions(${tool} PRIVATE HERALD_VERSION="${PROJECT_VERSION}")

@@ -65,6 +65,7 @@ int main(int argc, char** argv) try {
     job->abort(42, false);
     ::_exit(42);
   }
+  if (mode == "again" && place.rank == 1) ::usleep(100'000); // The others are back by then.
   job->finish();
   for (unsigned round = 1; mode == "again" && round < 3; ++round) join(round)->finish();
   if (mode == "vanish" && place.rank != 0) ::usleep(200'000);

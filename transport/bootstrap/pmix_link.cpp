@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
 #include "transport/bootstrap/launcher_process.hpp"
 
@@ -74,10 +75,8 @@ public:
           "launcher's network namespace, and have a libpmix that suits it",
           pmix_.explain(status != PMIX_SUCCESS ? status : PMIX_ERR_UNREACH)));
     }
-    const std::optional<unsigned> size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
-    if (!size) throw std::runtime_error("the launcher's PMIx server does not give the job's size");
-    return {self_.rank, *size, number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE),
-            number(self_.rank, PMIX_APPNUM).value_or(0), ancestor_without("PMIX_RANK")};
+    if (!greeting_) greeting_ = read_greeting(); // Slurm's server does not say it a second time.
+    return *greeting_;
   }
 
   void close() override { check(pmix_.finalize(nullptr, 0), "PMIx_Finalize"); }
@@ -124,6 +123,16 @@ private:
     return status;
   }
 
+  greeting read_greeting() const {
+    const std::optional<unsigned> size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
+    if (!size) throw std::runtime_error("the launcher's PMIx server does not give the job's size");
+    // Slurm's server can lose the local size when a node's name is not its host's.
+    const bool under_slurm = std::string_view(self_.nspace).starts_with("slurm.");
+    return {self_.rank, *size,
+            under_slurm ? slurm_ranks_on_host() : number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE),
+            number(self_.rank, PMIX_APPNUM).value_or(0), ancestor_without("PMIX_RANK")};
+  }
+
   pmix_proc_t process(pmix_rank_t rank) const {
     pmix_proc_t other = self_;
     other.rank = rank;
@@ -148,6 +157,7 @@ private:
 
   const libpmix pmix_;
   pmix_proc_t self_{};
+  std::optional<greeting> greeting_;
 };
 
 } // namespace

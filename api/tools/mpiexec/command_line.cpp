@@ -13,10 +13,10 @@ namespace herald::launcher {
 const char* const usage =
     R"(Usage: mpiexec [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...
 
-Starts an MPI job on this host. Options take one dash or two.
+Starts an MPI job on this host, or on several through srun or Hydra. Options take one dash or two.
 
 For the program that follows:
-  -n, -np N            start N ranks (default: one on each core, or 1 among several programs)
+  -n, -np N            start N ranks (default: one on each core or slot, or 1 among several programs)
   -env NAME VALUE      set a variable
   -wdir DIR            run in DIR
 
@@ -27,11 +27,16 @@ For the whole job:
   --tag-output         start each line of output with its rank
   --bind-to core|none  whether ranks get their own cores, when they fit (default: core)
   --help, --version
+
+For several hosts (default: the nodes of the Slurm allocation, if it has several):
+  --hosts LIST           such as 'a,b:4,r[1-2]n[01-16]:8', where :N gives each host N slots
+  --hostfile FILE        such a list on each line, or NAME slots=N
+  --map-by slot|node     fill each host before the next (default), or give each a rank in turn
+  --launcher srun|hydra  who starts the ranks (default: srun in an allocation, else Hydra)
+  --dry-run              print which ranks go to which host, and start nothing
 )";
 
 namespace {
-
-constexpr unsigned max_ranks = 4096;
 
 class parser {
 public:
@@ -41,14 +46,10 @@ public:
     do {
       read_program();
     } while (request_.what == job_request::purpose::run && take_colon());
-    unsigned total = 0;
     for (program& each : request_.programs) {
       each.environment.insert(shared_environment_.begin(), shared_environment_.end());
       if (request_.programs.size() > 1) each.ranks = std::max(each.ranks, 1U);
-      total += each.ranks;
     }
-    if (total > max_ranks)
-      throw usage_error(fmt::format("one host takes at most {} ranks", max_ranks));
     return request_;
   }
 
@@ -70,7 +71,7 @@ private:
       if (request_.what != job_request::purpose::run) return;
     }
     while (!words_.empty() && words_.front() != ":") current.arguments.push_back(take());
-    if (current.arguments.empty()) throw usage_error("no program is named");
+    if (current.arguments.empty() && !request_.dry_run) throw usage_error("no program is named");
   }
 
   void read_option(program& current) {
@@ -90,9 +91,18 @@ private:
     } else if (name == "tag-output") {
       request_.tag_output = true;
     } else if (name == "bind-to") {
-      const std::string target = value();
-      if (target != "core" && target != "none") reject(target, "core or none");
-      request_.bind = target == "core";
+      request_.bind = is_first_of("core", "none");
+    } else if (name == "hosts" || name == "host") {
+      set_hosts(parse_host_list(value()));
+    } else if (name == "hostfile" || name == "machinefile") {
+      set_hosts(read_host_file(value()));
+    } else if (name == "map-by") {
+      request_.order = is_first_of("slot", "node") ? map_by::slot : map_by::node;
+    } else if (name == "launcher") {
+      request_.starter =
+          is_first_of("srun", "hydra") ? cluster_launcher::srun : cluster_launcher::hydra;
+    } else if (name == "dry-run") {
+      request_.dry_run = true;
     } else if (name == "help" || name == "h") {
       request_.what = job_request::purpose::help;
     } else if (name == "version") {
@@ -115,6 +125,19 @@ private:
     }
   }
 
+  void set_hosts(host_list hosts) {
+    if (!request_.hosts.empty())
+      throw usage_error(fmt::format("{} names hosts again, but one list serves the job", option_));
+    request_.hosts = std::move(hosts);
+  }
+
+  /// Reads a value that must be one of two words.
+  bool is_first_of(std::string_view first, std::string_view second) {
+    const std::string word = value();
+    if (word != first && word != second) reject(word, fmt::format("{} or {}", first, second));
+    return word == first;
+  }
+
   std::string value() {
     if (words_.empty()) throw usage_error(fmt::format("{} needs a value", option_));
     return take();
@@ -122,8 +145,10 @@ private:
 
   unsigned rank_count(const std::string& text) const {
     const auto count = static_cast<unsigned>(transport::pmi::parse_integer(text).value_or(0));
-    if (count == 0 || count > max_ranks)
-      reject(text, fmt::format("a number from 1 to {}", max_ranks));
+    if (count == 0 || count > max_job_ranks) {
+      reject(text, fmt::format("a number from 1 to {}, or to {} on several hosts", max_local_ranks,
+                               max_job_ranks));
+    }
     return count;
   }
 

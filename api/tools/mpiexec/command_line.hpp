@@ -4,15 +4,21 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "api/tools/mpiexec/rank_map.hpp"
+#include "api/tools/mpiexec/usage_error.hpp"
+
 namespace herald::launcher {
+
+inline constexpr unsigned max_local_ranks = 4096;
+
+enum class cluster_launcher { srun, hydra };
 
 /// One of the parts between colons.
 struct program {
-  unsigned ranks = 0; ///< 0 for one on each core.
+  unsigned ranks = 0; ///< 0 for one in each slot.
   std::vector<std::string> arguments;
   std::map<std::string, std::string> environment;
   std::string directory;
@@ -24,10 +30,10 @@ struct job_request {
   std::optional<std::chrono::duration<double>> timeout;
   bool tag_output = false;
   bool bind = true;
-};
-
-struct usage_error : std::runtime_error {
-  using runtime_error::runtime_error;
+  host_list hosts; ///< Empty if none are named.
+  map_by order = map_by::slot;
+  std::optional<cluster_launcher> starter;
+  bool dry_run = false;
 };
 
 extern const char* const usage;

@@ -13,7 +13,9 @@
 #include "api/tools/mpiexec/output.hpp"
 #include "api/tools/mpiexec/pmi_server.hpp"
 #include "api/tools/mpiexec/terminal_input.hpp"
+#include "api/tools/mpiexec/time_limit.hpp"
 #include "memory/topology.hpp"
+#include "transport/bootstrap/environment.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -22,7 +24,6 @@ using namespace std::chrono_literals;
 using memory::checked;
 
 constexpr clock::time_point never = clock::time_point::max();
-constexpr int timeout_status = 124;
 
 /// How long ranks have to end by themselves, once they have been asked to.
 constexpr auto grace = 2s;
@@ -131,6 +132,7 @@ private:
     setup.variables["PMI_FD"] = std::to_string(socket.get());
     setup.variables["PMI_RANK"] = setup.variables["MPI_LOCALRANKID"] = std::to_string(number);
     setup.variables["PMI_SIZE"] = setup.variables["MPI_LOCALNRANKS"] = std::to_string(size_);
+    setup.variables[transport::program_variable] = std::to_string(program_number);
     ranks_.push_back({start_rank(setup)});
     ++running_;
     output_.add(number, output::stream::out, std::move(out.reader));
@@ -284,13 +286,10 @@ private:
 
 } // namespace
 
-int run_job(job_request request) {
+int run_job(const job_request& request) {
   const memory::topology machine;
   unsigned size = 0;
-  for (program& each : request.programs) {
-    if (each.ranks == 0) each.ranks = machine.cores();
-    size += each.ranks;
-  }
+  for (const program& each : request.programs) size += each.ranks;
   job running(size, request.tag_output);
   running.start(request,
                 request.bind ? machine.share_between(size) : std::vector<memory::cpu_set>());

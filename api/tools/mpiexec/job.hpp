@@ -4,7 +4,7 @@
 
 namespace herald::launcher {
 
-/// Runs a job to its end, and returns the status to exit with.
-int run_job(job_request request);
+/// Runs a job on this host to its end, and returns the status to exit with.
+int run_job(const job_request& request);
 
 } // namespace herald::launcher

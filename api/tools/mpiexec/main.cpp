@@ -2,9 +2,15 @@
 
 #include <cstdio>
 
+#include "api/tools/mpiexec/hand_off.hpp"
 #include "api/tools/mpiexec/job.hpp"
+#include "api/tools/mpiexec/plan.hpp"
+#include "api/tools/mpiexec/process.hpp"
+#include "api/tools/mpiexec/remote_rank.hpp"
 
 namespace {
+
+using namespace herald::launcher;
 
 /// A closed standard stream would lend its number to the next pipe.
 void fill_standard_streams() {
@@ -13,14 +19,23 @@ void fill_standard_streams() {
   }
 }
 
+int run(job_request& request) {
+  const plan where = make_plan(request);
+  if (!request.dry_run) return where.is_local ? run_job(request) : hand_off(request, where.map);
+  if (std::fputs(where.map.text().c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write the map");
+  return 0;
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
-  using namespace herald::launcher;
   fill_standard_streams();
   try {
-    job_request request = parse_command_line(std::span(argv + 1, argv + argc));
-    if (request.what == job_request::purpose::run) return run_job(std::move(request));
+    const std::span words(argv + 1, argv + argc);
+    become_rank_if_asked(words);
+    job_request request = parse_command_line(words);
+    if (request.what == job_request::purpose::run) return run(request);
     std::fputs(request.what == job_request::purpose::help ? usage
                                                           : "mpiexec (Herald) " HERALD_VERSION "\n",
                stdout);
@@ -28,6 +43,9 @@ int main(int argc, char** argv) {
   } catch (const usage_error& failure) {
     std::fprintf(stderr, "mpiexec: %s; see mpiexec --help\n", failure.what());
     return 2;
+  } catch (const launch_error& failure) {
+    std::fprintf(stderr, "mpiexec: %s\n", failure.what());
+    return failure.status;
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "mpiexec: %s\n", failure.what());
     return 1;

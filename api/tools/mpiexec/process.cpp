@@ -20,6 +20,27 @@ struct mishap {
   int error;
 };
 
+/// Returns only if it fails.
+mishap execute(const program& what) {
+  // A path that works from here keeps working after -wdir. A bare name may be in this folder too.
+  const std::string& name = what.arguments.front();
+  std::error_code ignored;
+  const std::string from_here = std::filesystem::absolute(name, ignored);
+  const bool is_here = std::filesystem::is_regular_file(from_here, ignored);
+  if (const std::string& directory = what.directory; !directory.empty()) {
+    if (::chdir(directory.c_str()) != 0) return {true, errno};
+    ::setenv("PWD", std::filesystem::current_path(ignored).c_str(), 1);
+  }
+  std::vector<char*> arguments;
+  arguments.reserve(what.arguments.size() + 1);
+  for (const std::string& each : what.arguments)
+    arguments.push_back(const_cast<char*>(each.c_str()));
+  arguments.push_back(nullptr);
+  ::execvp(name.c_str(), arguments.data());
+  if (errno == ENOENT && is_here) ::execv(from_here.c_str(), arguments.data());
+  return {false, errno};
+}
+
 /// Runs in the child. The launcher has one thread, so anything may be called here.
 mishap become_rank(const rank_setup& setup, pid_t launcher) {
   ::setpgid(0, setup.group);
@@ -31,25 +52,15 @@ mishap become_rank(const rank_setup& setup, pid_t launcher) {
   if (setup.cpus) setup.cpus->bind_this_thread();
   ::setrlimit(RLIMIT_NOFILE, &setup.open_files);
   for (const auto& [name, value] : setup.variables) ::setenv(name.c_str(), value.c_str(), 1);
-
-  // A path that works from here keeps working after -wdir. A bare name may be in this folder too.
-  const std::string& name = setup.what->arguments.front();
-  std::error_code ignored;
-  const std::string from_here = std::filesystem::absolute(name, ignored);
-  const bool is_here = std::filesystem::is_regular_file(from_here, ignored);
-  if (const std::string& directory = setup.what->directory; !directory.empty()) {
-    if (::chdir(directory.c_str()) != 0) return {true, errno};
-    ::setenv("PWD", std::filesystem::current_path(ignored).c_str(), 1);
-  }
-  std::vector<char*> arguments;
-  arguments.reserve(setup.what->arguments.size() + 1);
-  for (const std::string& each : setup.what->arguments)
-    arguments.push_back(const_cast<char*>(each.c_str()));
-  arguments.push_back(nullptr);
   ::sigprocmask(SIG_SETMASK, &setup.signal_mask, nullptr);
-  ::execvp(name.c_str(), arguments.data());
-  if (errno == ENOENT && is_here) ::execv(from_here.c_str(), arguments.data());
-  return {false, errno};
+  return execute(*setup.what);
+}
+
+launch_error explain(const mishap& failure, const program& what) {
+  const char* cause = std::strerror(failure.error);
+  if (failure.in_directory) return {1, fmt::format("cannot enter {}: {}", what.directory, cause)};
+  return {failure.error == ENOENT ? 127 : 126,
+          fmt::format("cannot run {}: {}", what.arguments.front(), cause)};
 }
 
 } // namespace
@@ -100,11 +111,11 @@ pid_t start_rank(const rank_setup& setup) {
     return child;
   }
   ::waitpid(child, nullptr, 0);
-  const char* cause = std::strerror(failure.error);
-  if (failure.in_directory)
-    throw launch_error(1, fmt::format("cannot enter {}: {}", setup.what->directory, cause));
-  throw launch_error(failure.error == ENOENT ? 127 : 126,
-                     fmt::format("cannot run {}: {}", setup.what->arguments.front(), cause));
+  throw explain(failure, *setup.what);
+}
+
+void become_program(const program& what) {
+  throw explain(execute(what), what);
 }
 
 } // namespace herald::launcher

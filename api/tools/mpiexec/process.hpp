@@ -57,4 +57,7 @@ struct launch_error : std::runtime_error {
 /// Starts a rank, and returns once it runs its program. Throws `launch_error` if it cannot.
 pid_t start_rank(const rank_setup& setup);
 
+/// Enters a program's folder and runs it in place of this one. Throws `launch_error` if it cannot.
+[[noreturn]] void become_program(const program& what);
+
 } // namespace herald::launcher

@@ -1,0 +1,37 @@
+#include "api/tools/mpiexec/plan.hpp"
+
+#include <cstdint>
+
+#include <fmt/core.h>
+
+#include "memory/topology.hpp"
+
+namespace herald::launcher {
+namespace {
+
+host_list hosts_for(const job_request& request) {
+  if (!request.hosts.empty()) return request.hosts;
+  if (host_list nodes = allocated_hosts(); nodes.size() > 1) return nodes;
+  return {{this_host(), memory::topology().cores()}};
+}
+
+} // namespace
+
+plan make_plan(job_request& request) {
+  const host_list hosts = hosts_for(request);
+  const bool is_local = names_only_this_host(hosts);
+  std::uint64_t ranks = 0;
+  for (const program& each : request.programs) ranks += each.ranks;
+  const bool fills_slots = ranks == 0; // Only a lone program can be without a count.
+  if (fills_slots) {
+    for (const host& each : hosts) ranks += each.slots;
+  }
+  if (is_local && ranks > max_local_ranks)
+    throw usage_error(fmt::format("one host takes at most {} ranks", max_local_ranks));
+  if (ranks > max_job_ranks)
+    throw usage_error(fmt::format("a job has at most {} ranks, not {}", max_job_ranks, ranks));
+  if (fills_slots) request.programs.front().ranks = static_cast<unsigned>(ranks);
+  return {rank_map(hosts, static_cast<unsigned>(ranks), request.order), is_local};
+}
+
+} // namespace herald::launcher
