@@ -2,8 +2,9 @@
 //
 //   together   keeps a second membership while it uses the first
 //   again      joins once more after it has left
+//   too_late   joins once more after it has left for good
 //   abort      rank 1 aborts with status 42, while the others wait
-//   vanish     ends with _exit after it has left
+//   vanish     ends with _exit after it has left for good
 
 #include <unistd.h>
 
@@ -68,6 +69,8 @@ int main(int argc, char** argv) try {
   if (mode == "again" && place.rank == 1) ::usleep(100'000); // The others are back by then.
   job->finish();
   for (unsigned round = 1; mode == "again" && round < 3; ++round) join(round)->finish();
+  if (mode == "vanish" || mode == "too_late") herald::transport::expect_no_more_runtimes();
+  if (mode == "too_late") join(1)->finish();
   if (mode == "vanish" && place.rank != 0) ::usleep(200'000);
   fmt::print("{}/{} program {}, {} here, {}\n", place.rank, place.size, place.program,
              place.ranks_on_host, place.spans_hosts ? "spread" : "local");

@@ -1,5 +1,6 @@
 #include "transport/bootstrap/bootstrap.hpp"
 
+#include <atomic>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -23,6 +24,9 @@ private:
   job_place place_{.host_cpus = memory::cpu_set::of(0)};
   std::string card_;
 };
+
+/// Never destroyed, since a runtime may stop after `main` has returned.
+std::atomic<membership*> this_process = nullptr;
 
 /// The innermost launcher wins. One that runs inside a Slurm step leaves Slurm's variables in
 /// place, but Hydra and Herald's mpiexec replace `PMI_FD` and add `MPI_LOCALNRANKS`.
@@ -62,12 +66,18 @@ void refuse_foreign_launcher() {
 
 std::unique_ptr<bootstrap> join_job() {
   if (is_set("PMI_FD") || is_set("PMIX_RANK")) {
-    // Never destroyed, since a runtime may stop after `main` has returned.
-    static auto* const process = new membership(choose_link());
-    return process->join();
+    static membership* const process = this_process = new membership(choose_link());
+    std::unique_ptr<bootstrap> joined = process->join();
+    // Handlers run in reverse order, so this one precedes any that libpmix has just added.
+    [[maybe_unused]] static const int registered = std::atexit(expect_no_more_runtimes);
+    return joined;
   }
   refuse_foreign_launcher();
   return std::make_unique<job_of_one>();
+}
+
+void expect_no_more_runtimes() noexcept {
+  if (membership* process = this_process) process->expect_no_more();
 }
 
 } // namespace herald::transport

@@ -46,4 +46,9 @@ public:
 /// under a launcher that Herald cannot talk to, since each process would take itself for rank 0.
 std::unique_ptr<bootstrap> join_job();
 
+/// Says that this process will start no further runtime. Most launchers let it join only once, so
+/// they hear that it has finished only after this call, which `exit` makes too. They fail a job
+/// whose rank ends before that, by `_exit` or `exec`.
+void expect_no_more_runtimes() noexcept;
+
 } // namespace herald::transport

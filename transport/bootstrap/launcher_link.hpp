@@ -22,20 +22,13 @@ public:
     pid_t launcher = 0; ///< 0 if it is hidden.
   };
 
-  /// What becomes of a process that has no runtime left.
-  enum class parting {
-    may_return, ///< It closes the link, and a later runtime opens it again.
-    at_exit,    ///< The link opens only once, but closing it can wait for the process's exit.
-    for_good,   ///< It opens only once, and an exit that skips closing it would fail the job.
-  };
-
   virtual ~launcher_link() = default;
 
   virtual greeting open() = 0;
   virtual void close() = 0;
 
-  /// Known once the link is open.
-  virtual parting parts() const = 0;
+  /// Whether the link can be opened again after it has been closed. Known once it is open.
+  virtual bool may_return() const = 0;
 
   /// Other ranks see the value after the next barrier. It holds no space, newline or `=`.
   virtual void put(const std::string& key, const std::string& value) = 0;

@@ -1,6 +1,5 @@
 #include "transport/bootstrap/membership.hpp"
 
-#include <cstdlib>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -11,8 +10,6 @@
 
 namespace herald::transport {
 namespace {
-
-using parting = launcher_link::parting;
 
 job_place place_from(const launcher_link::greeting& said) {
   // This rank may be bound to one core, but its launcher has the job's whole share.
@@ -89,10 +86,10 @@ std::unique_ptr<bootstrap> membership::join() {
 }
 
 void membership::open() {
-  if (state_ == state::closed && link_->parts() != parting::may_return) {
+  if (state_ == state::closed && !link_->may_return()) {
     throw std::runtime_error(
-        "this launcher lets a process join its job only once, and the last runtime has already "
-        "left; start the next runtime before the last one stops");
+        "this launcher lets a process join its job only once, and this one has left for good; "
+        "start runtimes before MPI_Finalize and before the process begins to exit");
   }
   greeting_ = link_->open();
   if (greeting_.rank >= greeting_.size) {
@@ -100,10 +97,6 @@ void membership::open() {
                                          greeting_.rank, greeting_.size));
   }
   state_ = state::open;
-  if (link_->parts() == parting::at_exit) {
-    static membership* const only = this;
-    std::atexit([] { only->close_at_exit(); });
-  }
 }
 
 void membership::leave(bool in_good_order) {
@@ -115,15 +108,15 @@ void membership::leave(bool in_good_order) {
 
 void membership::close_if_due() {
   if (state_ != state::open || members_ != 0 || !left_in_good_order_) return;
-  if (link_->parts() == parting::at_exit && !exiting_) return;
+  if (expects_more_ && !link_->may_return()) return;
   state_ = state::closed;
   link_->close();
 }
 
-void membership::close_at_exit() {
+void membership::expect_no_more() noexcept {
   if (::getpid() != process_) return;
   const std::scoped_lock lock(members_mutex_);
-  exiting_ = true;
+  expects_more_ = false;
   try {
     close_if_due();
   } catch (const std::runtime_error&) {

@@ -10,7 +10,8 @@
 namespace herald::transport {
 
 /// A process's membership of its job, which all its runtimes share. The link opens when the first
-/// of them joins, and closes when the last one has left. There is one, and it is never destroyed.
+/// of them joins, and closes when the last one has left. A link that cannot be opened again is kept
+/// for later runtimes, until none is expected.
 class membership {
 public:
   explicit membership(std::unique_ptr<launcher_link> link) : link_(std::move(link)) {}
@@ -18,13 +19,14 @@ public:
   /// Adds a runtime. All ranks must start their runtimes in the same order.
   std::unique_ptr<bootstrap> join();
 
+  void expect_no_more() noexcept;
+
 private:
   class member;
 
   void open();
   void leave(bool in_good_order);
   void close_if_due();
-  void close_at_exit();
 
   const std::unique_ptr<launcher_link> link_;
   const pid_t process_ = ::getpid();
@@ -34,7 +36,7 @@ private:
   unsigned members_ = 0;
   enum class state { fresh, open, closed } state_ = state::fresh;
   bool left_in_good_order_ = false;
-  bool exiting_ = false;
+  bool expects_more_ = true;
 
   std::mutex barrier_mutex_;
   unsigned rounds_ = 0;

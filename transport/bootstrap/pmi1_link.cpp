@@ -30,9 +30,8 @@ public:
 
   void close() override { socket_.call("cmd=finalize", "finalize_ack"); }
 
-  /// Only Herald's mpiexec says `may_return`. Hydra hangs up after `finalize`, and kills the job if
-  /// a rank ends without it.
-  parting parts() const override { return may_return_ ? parting::may_return : parting::for_good; }
+  /// Only Herald's mpiexec says so. Hydra hangs up after `finalize`.
+  bool may_return() const override { return may_return_; }
 
   void put(const std::string& key, const std::string& value) override {
     if (std::ssize(value) >= max_value_bytes_) { // Launchers cut a longer one short, in silence.

@@ -36,8 +36,8 @@ public:
 
   void close() override { socket_.call("cmd=finalize;", "finalize-response"); }
 
-  /// Slurm hangs up after `finalize`, and does not mind a rank that ends without it.
-  parting parts() const override { return parting::at_exit; }
+  /// Slurm hangs up after `finalize`.
+  bool may_return() const override { return false; }
 
   void put(const std::string& key, const std::string& value) override {
     socket_.call(fmt::format("cmd=kvs-put;key={};value={};", key, with_replaced(value, ';', '=')),

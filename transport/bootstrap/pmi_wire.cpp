@@ -71,8 +71,8 @@ std::optional<line> line_reader::next_counted() {
 }
 
 bool send_line(int fd, std::string text, version form) {
-  text = form == version::one ? text + '\n'
-                              : fmt::format("{:<{}}{}", text.size(), length_bytes, text);
+  text =
+      form == version::one ? text + '\n' : fmt::format("{:<{}}{}", text.size(), length_bytes, text);
   for (std::string_view rest = text; !rest.empty();) {
     const ssize_t bytes =
         memory::uninterrupted([&] { return ::send(fd, rest.data(), rest.size(), MSG_NOSIGNAL); });

@@ -75,13 +75,13 @@ public:
           "launcher's network namespace, and have a libpmix that suits it",
           pmix_.explain(status != PMIX_SUCCESS ? status : PMIX_ERR_UNREACH)));
     }
-    if (!greeting_) greeting_ = read_greeting(); // Slurm's server does not say it a second time.
-    return *greeting_;
+    return read_greeting();
   }
 
   void close() override { check(pmix_.finalize(nullptr, 0), "PMIx_Finalize"); }
 
-  parting parts() const override { return parting::may_return; }
+  /// A server drops a rank that finalizes from the fence in which faster ranks already wait.
+  bool may_return() const override { return false; }
 
   void put(const std::string& key, const std::string& value) override {
     pmix_value_t text{};
@@ -157,7 +157,6 @@ private:
 
   const libpmix pmix_;
   pmix_proc_t self_{};
-  std::optional<greeting> greeting_;
 };
 
 } // namespace

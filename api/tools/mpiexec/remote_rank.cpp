@@ -18,14 +18,14 @@ using transport::number_in;
 constexpr std::string_view of_srun = "--rank-of-srun";
 constexpr std::string_view of_hydra = "--rank-of-hydra";
 
-/// Both launchers take a lone colon for their own separator, and Hydra drops empty words.
+/// Both launchers take a lone colon for their own separator, so it travels behind this.
 constexpr char escape = '+';
 
 std::string escaped(const std::string& word) {
-  return word.empty() || word == ":" || word.front() == escape ? escape + word : word;
+  return word == ":" || word.starts_with(escape) ? escape + word : word;
 }
 
-/// Hydra's own binding would stack ranks on a core, and give a rank no more than one.
+/// The same shares as on one host. Hydra's own binding needs a share's size in advance.
 void bind_under_hydra() {
   const auto shares = memory::topology().share_between(number_in("MPI_LOCALNRANKS"));
   if (!shares.empty()) shares.at(number_in("MPI_LOCALRANKID")).bind_this_thread();
@@ -47,8 +47,9 @@ void bind_under_hydra() {
 } // namespace
 
 std::vector<std::string> rank_command(const job_request& request, cluster_launcher starter) {
-  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe"),
-                                 std::string(starter == cluster_launcher::srun ? of_srun : of_hydra)};
+  std::vector<std::string> words{
+      std::filesystem::read_symlink("/proc/self/exe"),
+      std::string(starter == cluster_launcher::srun ? of_srun : of_hydra)};
   if (!request.bind) words.emplace_back("--bind-to=none");
   for (const program& each : request.programs) {
     if (&each != &request.programs.front()) words.push_back(escaped(":"));

@@ -1,0 +1,132 @@
+// One binary joins its job under every launcher.
+
+#include "tests/launchers/launchers.hpp"
+#include "transport/bootstrap/environment.hpp"
+
+namespace herald::test {
+namespace {
+
+using Catch::Contains;
+
+finished alone(const std::string& script) {
+  return shell_in("", script);
+}
+
+/// What holds under any launcher that starts three ranks on one host with the command `launch`.
+void check_joining(finished (*run)(const std::string&), const std::string& launch) {
+  const std::string places =
+      "0/3 program 0, 3 here, local\n1/3 program 0, 3 here, local\n2/3 program 0, 3 here, local\n";
+  const finished jobs = run("launch() { " + launch + R"sh( "$@"; }
+    for mode in once together again vanish; do launch member $mode | sort; echo "$mode: $?"; done
+    launch scenario; echo "MPI: $?"
+    launch member abort >&2 || echo aborted
+    launch scenario crash >&2 || echo crashed)sh");
+  CHECK(jobs.out == places + "once: 0\n" + places + "together: 0\n" + places + "again: 0\n" +
+                        places + "vanish: 0\nMPI: 0\naborted\ncrashed\n");
+  CHECK_THAT(jobs.error, !Contains("secret"));
+}
+
+TEST_CASE("ranks join under Herald's mpiexec", "[own]") {
+  check_joining(alone, "ulimit -c 0; mpiexec --hosts localhost -n 3");
+  CHECK(alone("mpiexec --hosts localhost -n 2 member too_late").status == 0);
+  CHECK(alone("member").out == "0/1 program 0, 1 here, local\n");
+}
+
+TEST_CASE("ranks join under Hydra", "[hydra]") {
+  if (!has_hydra()) return;
+  check_joining(with_hydra, "ulimit -c 0; mpiexec.hydra -hosts 127.0.0.1 -n 3");
+  CHECK(with_hydra("mpiexec.hydra -hosts 127.0.0.1 -n 2 member abort").status == 42);
+  CHECK(with_hydra("mpiexec.hydra -hosts 127.0.0.2:2,127.0.0.3 -n 2 member : -n 1 member | sort")
+            .out ==
+        "0/3 program 0, 2 here, spread\n1/3 program 0, 2 here, spread\n"
+        "2/3 program 1, 1 here, spread\n");
+}
+
+TEST_CASE("without Hydra's variable, its mapping says who shares a host", "[hydra]") {
+  if (!has_hydra()) return;
+  CHECK(with_hydra("mpiexec.hydra -hosts 127.0.0.2,127.0.0.3 -n 3 env -u MPI_LOCALNRANKS member |"
+                   "sort")
+            .out ==
+        "0/3 program 0, 2 here, spread\n1/3 program 0, 1 here, spread\n"
+        "2/3 program 0, 2 here, spread\n");
+}
+
+TEST_CASE("what Hydra cannot do is explained", "[hydra]") {
+  if (!has_hydra()) return;
+  CHECK_THAT(with_hydra("mpiexec.hydra -hosts 127.0.0.1 -n 2 member too_late").error,
+             Contains("join its job only once"));
+  CHECK_THAT(with_hydra("mpiexec.hydra -hosts 127.0.0.1 -pmi-port -n 2 member").error,
+             Contains("without -pmi-port"));
+}
+
+TEST_CASE("ranks join under PRRTE", "[prrte]") {
+  if (!has_prrte()) return;
+  check_joining(with_prrte, "ulimit -c 0; prterun -n 3");
+  CHECK(with_prrte("prterun -n 2 member abort").status == 42);
+  CHECK(with_prrte("prterun -n 1 member : -n 1 sh -c 'member; true' | sort").out ==
+        "0/2 program 0, 2 here, local\n1/2 program 1, 2 here, local\n");
+}
+
+TEST_CASE("a rank that cannot reach its PMIx server does not run alone", "[prrte]") {
+  if (!has_prrte()) return;
+  const finished job = with_prrte("prterun -n 2 unshare -n sh -c 'ip link set lo up; member'");
+  CHECK(job.status != 0);
+  CHECK_THAT(job.out, !Contains("program"));
+  CHECK_THAT(job.error, Contains("cannot reach the launcher"));
+}
+
+TEST_CASE("ranks join under srun", "[slurm]") {
+  if (!has_slurm()) return;
+  const std::string srun = "srun --mpi=" + GENERATE(as<std::string>(), "pmi2", "pmix");
+  check_joining(with_slurm, "ulimit -c 0; " + srun + " -N 1 -n 3");
+  CHECK(with_slurm(srun + " -N 2 -n 3 -m cyclic member again | sort").out ==
+        "0/3 program 0, 2 here, spread\n1/3 program 0, 1 here, spread\n"
+        "2/3 program 0, 2 here, spread\n");
+}
+
+TEST_CASE("in a step with no PMI, only a lone task or an inner launcher's ranks run", "[slurm]") {
+  if (!has_slurm()) return;
+  const finished jobs = with_slurm(R"sh(srun --mpi=none -n 2 member || echo refused
+    srun --mpi=none -n 1 member
+    for mpi in pmi2 pmix; do srun --mpi=$mpi -n 1 mpiexec -n 2 member | sort; done)sh");
+  const std::string inner = "0/2 program 0, 2 here, local\n1/2 program 0, 2 here, local\n";
+  CHECK(jobs.out == "refused\n0/1 program 0, 1 here, local\n" + inner + inner);
+  CHECK_THAT(jobs.error, Contains("give srun --mpi=pmi2 or --mpi=pmix"));
+}
+
+TEST_CASE("a rank outside its launcher's network namespace counts as remote", "[namespaces]") {
+  if (!has_namespaces()) return;
+  CHECK(alone("mpiexec --hosts localhost member : unshare -rn member | sort").out ==
+        "0/2 program 0, 2 here, local\n1/2 program 1, 2 here, spread\n");
+}
+
+TEST_CASE("a launcher that cannot be talked to is never taken for none", "[own]") {
+  const auto [setting, words] = GENERATE(table<std::string, std::string>({
+      {"PMI_RANK=3", "cannot talk to"},
+      {"PALS_RANKID=0", "cannot talk to"},
+      {"PMI_FD=0 PMI_RANK=0 PMI_SIZE=2", "PMI_FD=0 is not a socket"},
+      {"PMIX_RANK=0 LD_LIBRARY_PATH=$PWD", "libpmix cannot be loaded"},
+  }));
+  const finished job = alone(": >libpmix.so.2; " + setting + " member");
+  CHECK(job.status == 1);
+  CHECK_THAT(job.error, Contains(words));
+}
+
+TEST_CASE("the launcher's complaint about a request quotes none of its values", "[own]") {
+  const finished job =
+      alone("mpiexec -n 1 bash -c 'echo cmd=putt value=secret >&$PMI_FD; sleep 9'");
+  CHECK_THAT(job.error, Contains("cmd=putt") && !Contains("secret"));
+}
+
+TEST_CASE("a process mapping repeats until all ranks are placed", "[own]") {
+  using transport::ranks_beside;
+  CHECK(ranks_beside(0, 8, "(vector,(0,2,4))") == 4U);
+  CHECK(ranks_beside(0, 8, "(vector,(0,1,2),(1,1,1))") == 6U);
+  CHECK(ranks_beside(5, 8, "(vector,(0,1,2),(1,1,1))") == 2U);
+  CHECK(ranks_beside(0, 8, "(vector,(0,4000000000,4000000000))") == 8U);
+  for (const char* malformed : {"", "(vector)", "(vector,(0,1,0))", "(vector,(0,1,2),(1,"})
+    CHECK(!ranks_beside(0, 8, malformed));
+}
+
+} // namespace
+} // namespace herald::test
