@@ -1,7 +1,11 @@
 // One binary joins its job under every launcher.
 
+#include <array>
+
+#include "memory/descriptor.hpp"
 #include "tests/launchers/launchers.hpp"
 #include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::test {
 namespace {
@@ -112,6 +116,23 @@ TEST_CASE("a launcher that cannot be talked to is never taken for none", "[own]"
   CHECK_THAT(job.error, Contains(words));
 }
 
+TEST_CASE("a card that the launcher cannot take is not quoted", "[own]") {
+  const auto [limit, words] = GENERATE(table<std::string, std::string>({
+      {"1024", "refused \"cmd=put\" with code -1"},
+      {"256", "carries at most 255"},
+  }));
+  std::array<int, 2> ends{};
+  REQUIRE(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0);
+  const memory::descriptor launcher(ends[0]);
+  const memory::descriptor rank(ends[1]);
+  transport::pmi::send_line(launcher.get(),
+                            "cmd=response_to_init\ncmd=maxes vallen_max=" + limit +
+                                "\ncmd=my_kvsname\ncmd=appnum\ncmd=put_result rc=-1 msg=secret");
+  const finished job = alone(
+      "PMI_RANK=0 PMI_SIZE=1 MPI_LOCALNRANKS=1 PMI_FD=" + std::to_string(rank.get()) + " member");
+  CHECK_THAT(job.error, Contains(words) && !Contains("secret"));
+}
+
 TEST_CASE("the launcher's complaint about a request quotes none of its values", "[own]") {
   const finished job =
       alone("mpiexec -n 1 bash -c 'echo cmd=putt value=secret >&$PMI_FD; sleep 9'");
@@ -123,6 +144,7 @@ TEST_CASE("a process mapping repeats until all ranks are placed", "[own]") {
   CHECK(ranks_beside(0, 8, "(vector,(0,2,4))") == 4U);
   CHECK(ranks_beside(0, 8, "(vector,(0,1,2),(1,1,1))") == 6U);
   CHECK(ranks_beside(5, 8, "(vector,(0,1,2),(1,1,1))") == 2U);
+  CHECK(ranks_beside(0, 3, "(vector,(0,2,1),0)") == 2U);
   CHECK(ranks_beside(0, 8, "(vector,(0,4000000000,4000000000))") == 8U);
   for (const char* malformed : {"", "(vector)", "(vector,(0,1,0))", "(vector,(0,1,2),(1,"})
     CHECK(!ranks_beside(0, 8, malformed));

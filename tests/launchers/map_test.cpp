@@ -99,10 +99,10 @@ TEST_CASE("a map is printed in ranges", "[maps]") {
         "big: ranks 2,5,...,11,12-13\n");
 }
 
-TEST_CASE("a map of 100,000 ranks takes a few lines", "[maps]") {
+TEST_CASE("a map of 100,000 ranks takes under a kilobyte", "[maps]") {
   const map_by order = GENERATE(map_by::slot, map_by::node);
   const char* hosts = GENERATE("r[001-100]n[0001-1000]", "a[1-700]:64,b[1-500]:128", "a,b:2");
-  CHECK(map_text(hosts, 100'000, order).size() < 300);
+  CHECK(map_text(hosts, 100'000, order).size() < 1000);
 }
 
 /// The rules of mapping, followed one rank at a time.

@@ -67,12 +67,14 @@ std::optional<unsigned> slurm_ranks_on_host() {
 std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping) {
   if (!take(mapping, "(vector")) return std::nullopt;
   std::vector<unsigned> host_of;
-  while (take(mapping, ",(")) {
+  while (take(mapping, ",")) {
     unsigned first = 0;
-    unsigned hosts = 0;
-    unsigned each = 0;
-    if (!(take(mapping, first) && take(mapping, ",") && take(mapping, hosts) &&
-          take(mapping, ",") && take(mapping, each) && take(mapping, ")"))) {
+    unsigned hosts = 1;
+    unsigned each = 1;
+    const bool is_block = take(mapping, "(");
+    if (!take(mapping, first)) return std::nullopt;
+    if (is_block && !(take(mapping, ",") && take(mapping, hosts) && take(mapping, ",") &&
+                      take(mapping, each) && take(mapping, ")"))) {
       return std::nullopt;
     }
     for (std::uint64_t i = 0; i < std::uint64_t{hosts} * each && host_of.size() < size; ++i)

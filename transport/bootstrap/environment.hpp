@@ -24,8 +24,8 @@ std::vector<unsigned> slurm_counts_in(const char* variable);
 std::optional<unsigned> slurm_ranks_on_host();
 
 /// How many of `size` ranks share the host of `rank`, by a `PMI_process_mapping` such as
-/// `(vector,(0,2,4))`. Its blocks are a first host, a number of hosts, and ranks on each; they
-/// repeat until all ranks are placed. Nothing if it is malformed.
+/// `(vector,(0,2,4),1)`. A block is a first host, a number of hosts, and ranks on each, and a bare
+/// host takes one rank. The list repeats until all ranks are placed. Nothing if it is malformed.
 std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping);
 
 } // namespace herald::transport
