@@ -1,11 +1,13 @@
 #include "transport/bootstrap/bootstrap.hpp"
 
+#include <atomic>
 #include <cstdlib>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
-#include "transport/bootstrap/pmi_client.hpp"
+#include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/membership.hpp"
 
 namespace herald::transport {
 namespace {
@@ -23,24 +25,59 @@ private:
   std::string card_;
 };
 
+/// Never destroyed, since a runtime may stop after `main` has returned.
+std::atomic<membership*> this_process = nullptr;
+
+/// The innermost launcher wins. One that runs inside a Slurm step leaves Slurm's variables in
+/// place, but Hydra and Herald's mpiexec replace `PMI_FD` and add `MPI_LOCALNRANKS`.
+std::unique_ptr<launcher_link> choose_link() {
+  if (!is_set("PMI_FD")) return make_pmix_link();
+  return is_set("PMI_JOBID") && !is_set("MPI_LOCALNRANKS") ? make_pmi2_link() : make_pmi1_link();
+}
+
+/// A variable that shows a launcher, unless it has the value that a lone process would see.
+struct launcher_sign {
+  const char* variable;
+  const char* when_alone;
+  const char* advice;
+};
+
 void refuse_foreign_launcher() {
-  for (const char* variable :
-       {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMI_SIZE", "PMI_PORT", "PMIX_RANK"}) {
+  constexpr const char* others = "start it with Herald's mpiexec, srun, Hydra or PRRTE";
+  for (const auto& [variable, when_alone, advice] : std::initializer_list<launcher_sign>{
+           {"PMI_PORT", "", "start Hydra without -pmi-port"},
+           {"OMPI_COMM_WORLD_SIZE", "1", others},
+           {"MV2_COMM_WORLD_SIZE", "1", others},
+           {"PMI_SIZE", "1", others},
+           {"PMI_RANK", "0", others},
+           {"PALS_RANKID", "", others},
+           {"ALPS_APP_PE", "", others},
+           {"SLURM_STEP_NUM_TASKS", "1", "give srun --mpi=pmi2 or --mpi=pmix"}}) {
     const char* value = std::getenv(variable);
-    if (value == nullptr || value == std::string_view("1")) continue;
-    throw std::runtime_error(fmt::format(
-        "this process was started by a launcher that Herald cannot talk to ({}={} is set, but "
-        "PMI_FD is not); start it with Herald's mpiexec",
-        variable, value));
+    if (value == nullptr || value == std::string_view(when_alone)) continue;
+    throw std::runtime_error(
+        fmt::format("this process was started by a launcher that Herald cannot talk to ({}={} is "
+                    "set, but neither PMI_FD nor PMIX_RANK is); {}",
+                    variable, value, advice));
   }
 }
 
 } // namespace
 
 std::unique_ptr<bootstrap> join_job() {
-  if (std::getenv("PMI_FD") != nullptr) return pmi::join();
+  if (is_set("PMI_FD") || is_set("PMIX_RANK")) {
+    static membership* const process = this_process = new membership(choose_link());
+    std::unique_ptr<bootstrap> joined = process->join();
+    // Handlers run in reverse order, so this one precedes any that libpmix has just added.
+    [[maybe_unused]] static const int registered = std::atexit(expect_no_more_runtimes);
+    return joined;
+  }
   refuse_foreign_launcher();
   return std::make_unique<job_of_one>();
+}
+
+void expect_no_more_runtimes() noexcept {
+  if (membership* process = this_process) process->expect_no_more();
 }
 
 } // namespace herald::transport

@@ -15,6 +15,8 @@ struct job_place {
   unsigned ranks_on_host = 1;
   unsigned program = 0;      ///< Which of the launcher's programs this process runs.
   memory::cpu_set host_cpus; ///< What the whole job may use on this host.
+  /// False only if the launcher says that all ranks are on this host, and this process is in the
+  /// launcher's network namespace.
   bool spans_hosts = false;
 };
 
@@ -43,5 +45,10 @@ public:
 /// Joins the job that the environment describes. With no launcher, that is a job of one. Throws
 /// under a launcher that Herald cannot talk to, since each process would take itself for rank 0.
 std::unique_ptr<bootstrap> join_job();
+
+/// Says that this process will start no further runtime. Most launchers let it join only once, so
+/// they hear that it has finished only after this call, which `exit` makes too. They fail a job
+/// whose rank ends before that, by `_exit` or `exec`.
+void expect_no_more_runtimes() noexcept;
 
 } // namespace herald::transport
