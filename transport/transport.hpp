@@ -160,7 +160,7 @@ public:
 struct offer {
   std::string name;
 
-  /// What peers pass to `connect`, or empty if they cannot. Printable, with no space or semicolon.
+  /// What peers pass to `connect`. Printable, with no space or semicolon.
   /// It may hold a key, so it is never shown.
   std::string address;
 

@@ -23,8 +23,7 @@ std::optional<std::string_view> entry_in(std::string_view card, std::string_view
 std::string card_for(const directory& actors) {
   std::string card;
   for (const directory::transport_entry& each : actors.transports) {
-    if (!each.offer.address.empty() || each.offer.self_only)
-      card += label_of(each.offer) + each.offer.address + ";";
+    card += label_of(each.offer) + each.offer.address + ";";
   }
   return card;
 }

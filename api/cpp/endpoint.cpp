@@ -81,12 +81,6 @@ void open_door(service& side) {
   }
 }
 
-operation_state* start_event(const std::shared_ptr<communicator_state>& peers) {
-  peers->service->wants_events = true;
-  return start_fitting_receive(peers, peers->service->is_client() ? 0 : any_source, 0, any_tag,
-                               actors::guest_desk::events);
-}
-
 /// Waits in the operation until it is taken, as a container would.
 struct new_endpoint final : owned_bytes {
   explicit new_endpoint(std::shared_ptr<endpoint_state> made) : state(std::move(made)) {}
@@ -101,10 +95,8 @@ public:
 
   std::optional<error> conclude(operation_state& event) override {
     const actors::operation& work = event.work;
-    if (!work.done || work.result == actors::outcome::cancelled) return std::nullopt;
-    const std::optional<error> left =
-        work.failure != nullptr ? error_for(work.result, work.failure->cause) : departure_in(work);
-    if (left)
+    if (!work.done || work.result != actors::outcome::success) return std::nullopt;
+    if (const std::optional<error> left = departure_in(work))
       return error(left->code(), fmt::format("cannot connect to {}: {}",
                                              side_->peers->service_address, left->message()));
     event.buffer = std::make_unique<new_endpoint>(std::move(side_));
@@ -153,8 +145,13 @@ operation<endpoint> runtime::async_connect(std::string_view address,
   const auto side = detail::new_service(*world_->runtime, address, options.key);
   side->retry_until = detail::after(options.retry_for);
   auto made = detail::open(world_->runtime, side, std::string(address));
-  detail::operation_state* event = detail::start_event(made->peers);
+  // From any source, since the service is no peer yet.
+  auto* event = new detail::operation_state(made->peers);
+  event->work.kind = actors::action::receive;
+  event->work.fits_message = true;
+  made->peers->team.expect(event->work, any_source, 0, any_tag, actors::guest_desk::events);
   event->extra = std::make_unique<detail::connecting>(std::move(made));
+  event->start();
   return detail::own<endpoint>(event);
 } catch (const bad_result& failure) {
   return detail::refused<endpoint>(world_, {failure.code(), failure.what()});
@@ -169,7 +166,8 @@ const std::string& endpoint::address() const {
 }
 
 operation<peer_event> endpoint::async_event() const {
-  return detail::own<peer_event>(detail::start_event(state_->peers));
+  state_->peers->service->wants_events = true;
+ return detail::own<peer_event>(start_fitting_receive(state_->peers, any_source, 0, any_tag, actors::guest_desk::events));
 }
 
 void endpoint::disconnect(int rank) const {

@@ -83,6 +83,7 @@ void Finalize() {
   Barrier(MPI_COMM_WORLD);
   close_event_loop();
   (*runtime)->stop();
+  transport::expect_no_more_runtimes();
   running_core = nullptr;
   current_phase = phase::finalized;
   close_requests();

@@ -16,8 +16,12 @@ namespace {
 /// More would not fit a launcher's value.
 constexpr std::size_t max_addresses = 12;
 
+/// The address of a rank that can dial, but cannot be dialled.
+constexpr const char* no_port = "-";
+
 /// Reads an offer's address: the key, and then each address after a comma.
 outgoing_call::target target_in(std::string_view text, peer_id self) {
+  if (text == no_port) throw std::invalid_argument("it has opened no port, since its launcher says that the job is on one host");
   const std::size_t comma = std::min(text.find(','), text.size());
   outgoing_call::target target{key::from_hex(text.substr(0, comma)), {}, {self.index, {}}, {}};
   for (const auto part : text.substr(comma) | std::views::split(',') | std::views::drop(1))
@@ -201,7 +205,7 @@ private:
 
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
                                           std::size_t job_size, reach who, offer& description) {
-  description = {.name = "tcp", .address = {}, .takes_guests = true};
+  description = {.name = "tcp", .address = no_port, .takes_guests = true};
   std::vector<std::shared_ptr<service>> doors;
   if (who != reach::nobody) {
     const key secret = key::random();

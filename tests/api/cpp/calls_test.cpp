@@ -23,7 +23,9 @@ struct callers : ranks {
       co_return word;
     });
   }
-  ~callers() { meet_in_loop(); }
+  ~callers() {
+if (std::uncaught_exceptions() == 0) meet_in_loop();
+}
 
   result<message> finish(operation<message> call) {
     return std::get<0>(queue.run(when_all(std::move(call))));

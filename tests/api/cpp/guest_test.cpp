@@ -165,6 +165,7 @@ TEST_CASE("a forked child gets errors and may unwind, and its parent is unharmed
     job.reset();
     ::_exit(refused ? 0 : 1);
   }
+  job->meet();
   job->world.send("after"sv, {.to = job->next, .tag = 1}).value();
   CHECK(receive.wait()->text() == "after");
   CHECK(job->world.receive({.tag = 2})->size() == data.size());

@@ -13,7 +13,10 @@ struct ranks {
   ranks& operator=(const ranks&) = delete;
 
   /// No rank leaves while another may still need it.
-  ~ranks() { static_cast<void>(world.async_barrier().wait()); }
+  ~ranks() {
+ if (std::uncaught_exceptions() != 0) job.stop(); // The others may never come.
+ static_cast<void>(world.async_barrier().wait());
+}
 
   void meet() const { world.async_barrier().wait().value(); }
 
