@@ -6,7 +6,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 add_executable(sizes sizes.cpp)
 target_link_libraries(sizes PRIVATE Herald::mpi_abi)
 
-foreach(name styles from_sleep calls pending)
+foreach(name styles from_sleep calls pending beside_tcp)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Herald::herald Threads::Threads)
 endforeach()

@@ -58,7 +58,7 @@ add_executable(tool_tests
 target_link_libraries(tool_tests PRIVATE herald_setup nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
 target_compile_definitions(tool_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(tool_tests mpiexec herald_tool scenario heat traveller)
+add_dependencies(tool_tests mpiexec herald_tool scenario heat service traveller)
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})

@@ -167,7 +167,8 @@ const std::string& endpoint::address() const {
 
 operation<peer_event> endpoint::async_event() const {
   state_->peers->service->wants_events = true;
- return detail::own<peer_event>(start_fitting_receive(state_->peers, any_source, 0, any_tag, actors::guest_desk::events));
+  return detail::own<peer_event>(
+      start_fitting_receive(state_->peers, any_source, 0, any_tag, actors::guest_desk::events));
 }
 
 void endpoint::disconnect(int rank) const {

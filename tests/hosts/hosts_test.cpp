@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "tests/support/shell.hpp"
+#include "tests/launchers/launchers.hpp"
 
 namespace herald::test {
 namespace {
@@ -29,10 +29,11 @@ job() { mpiexec -n "$1" ip netns exec a traveller "${@:3}" : -n "$2" ip netns ex
 )sh" + script + "\nRIG\nunshare --net --mount bash rig");
 }
 
-bool has_namespaces() {
-  if (on_hosts("wire 10.0.0.1/24 10.0.0.2/24").status == 0) return true;
-  WARN("SKIPPED: making network namespaces is not permitted here.");
-  return false;
+bool has_hosts() {
+  return can(
+      "unshare --net --mount sh -c 'mount -t tmpfs none /run && ip netns add a && ip link add type "
+      "veth'",
+      "making network namespaces and veth links is not permitted here.");
 }
 
 std::string output_of(const std::string& script) {
@@ -41,7 +42,7 @@ std::string output_of(const std::string& script) {
 }
 
 TEST_CASE("one job uses shared memory within a host and tcp between hosts", "[hosts]") {
-  if (!has_namespaces()) return;
+  if (!has_hosts()) return;
   const std::string wire =
       GENERATE("wire 10.0.0.1/24 10.0.0.2/24", "wire fd00::1/64 fd00::2/64 nodad");
   CHECK(output_of(wire + "; job 2 1 all") == "0: shm tcp\n1: shm tcp\n2: tcp\n");
@@ -51,7 +52,7 @@ TEST_CASE("one job uses shared memory within a host and tcp between hosts", "[ho
 
 TEST_CASE("an address that both hosts have, and one that leads nowhere, need no setting",
           "[hosts]") {
-  if (!has_namespaces()) return;
+  if (!has_hosts()) return;
   CHECK(output_of(R"sh(
     dead_end a docker0 172.17.0.1/16; dead_end b docker0 172.17.0.1/16
     dead_end a lost 10.9.0.1/24; dead_end b lost 10.9.0.2/24
@@ -61,7 +62,7 @@ TEST_CASE("an address that both hosts have, and one that leads nowhere, need no 
 }
 
 TEST_CASE("when no address works, the error lists each one and why", "[hosts]") {
-  if (!has_namespaces()) return;
+  if (!has_hosts()) return;
   CHECK_THAT(output_of(R"sh(
     dead_end a docker0 172.17.0.1/16; dead_end b docker0 172.17.0.1/16
     dead_end a lost 10.9.0.1/24; dead_end b lost 10.9.0.2/24; dead_end b far 10.8.0.2/24
@@ -73,7 +74,7 @@ TEST_CASE("when no address works, the error lists each one and why", "[hosts]") 
 }
 
 TEST_CASE("settings choose the interfaces and the ports", "[hosts]") {
-  if (!has_namespaces()) return;
+  if (!has_hosts()) return;
   const std::string set_up = R"sh(
     dead_end a docker0 172.17.0.1/16; wire 10.0.0.1/24 10.0.0.2/24; export HERALD_TCP_PORTS=7000-7001
   )sh";
@@ -90,7 +91,7 @@ TEST_CASE("settings choose the interfaces and the ports", "[hosts]") {
 
 TEST_CASE("a job on one host opens no port, or a loopback one if it is forced onto tcp",
           "[hosts]") {
-  if (!has_namespaces()) return;
+  if (!has_hosts()) return;
   const std::string job =
       R"sh(ip netns exec a mpiexec -n 2 traveller all "ss -Hltn | awk '{print \$4}' | cut -d: -f1" | sort)sh";
   const std::string wire = "wire 10.0.0.1/24 10.0.0.2/24; ";
@@ -101,7 +102,7 @@ TEST_CASE("a job on one host opens no port, or a loopback one if it is forced on
 
 TEST_CASE("a cut link ends the operations on both sides, whether or not data is under way",
           "[hosts]") {
-  if (!has_namespaces()) return;
+  if (!has_hosts()) return;
   const std::string mode = GENERATE("wait", "send");
   const std::string out =
       output_of("wire 10.0.0.1/24 10.0.0.2/24; HERALD_PEER_TIMEOUT=2s job 1 1 " + mode +
@@ -110,8 +111,24 @@ TEST_CASE("a cut link ends the operations on both sides, whether or not data is 
                       Contains("1: rank 0 of the job is out of reach"));
 }
 
+TEST_CASE("a service outlives a killed client, and answers from both hosts until it drains",
+          "[hosts]") {
+  if (!has_hosts()) return;
+  CHECK(output_of(R"sh(wire 10.0.0.1/24 10.0.0.2/24; export SERVICE_KEY=secret
+    ip netns exec b service ask 10.0.0.1:7000 early >early & early=$!
+    ip netns exec a service serve 10.0.0.1:7000 >log &
+    wait $early; cat early
+    SERVICE_KEY=guess ip netns exec b service ask 10.0.0.1:7000 wrong || true
+    for host in a b; do
+      ip netns exec $host traveller die 10.0.0.1:7000 || true
+    done 2>/dev/null
+    until [ "$(grep -c 'left: its process ended' log)" = 2 ]; do sleep 0.01; done
+    ip netns exec a service ask 10.0.0.1:7000 stop; wait $!)sh") ==
+        "ylrae\npots\ncannot connect to 10.0.0.1:7000: tried 10.0.0.1:7000 (it has another key)\n");
+}
+
 TEST_CASE("a rank that is only stopped is not taken for dead", "[hosts]") {
-  if (!has_namespaces()) return;
+  if (!has_hosts()) return;
   CHECK(output_of(R"sh(wire 10.0.0.1/24 10.0.0.2/24
     ip netns exec b sh -c "echo 4096 16384 16384 >/proc/sys/net/ipv4/tcp_rmem"
     HERALD_PEER_TIMEOUT=2s job 1 1 stall 4)sh") == "0: tcp\n1: tcp\n");

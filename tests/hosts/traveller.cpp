@@ -4,6 +4,7 @@
 //   traveller wait COMMAND    rank 0 runs COMMAND, and then waits for rank 1
 //   traveller send COMMAND    the same, but it sends too
 //   traveller stall SECONDS   rank 1 is stopped for so long, while rank 0 sends it more than fits
+//   traveller die ADDRESS     is killed in the middle of a large call to a service
 
 #include <unistd.h>
 
@@ -68,6 +69,13 @@ int main(int argc, char** argv) try {
   const std::string argument = argc > 2 ? argv[2] : "true";
   const herald::runtime runtime = herald::runtime::start().value();
   const herald::communicator world = runtime.world();
+  if (mode == "die") {
+    const herald::endpoint service = runtime.connect(argument, {.key = "secret"}).value();
+    service.peers().async_call(0, "reverse").wait().value();
+    const herald::operation call =
+        service.peers().async_call(0, "reverse", std::string(20'000'000, 'x'));
+    ::raise(SIGKILL);
+  }
   try {
     exchange_with_all(world);
     if (mode == "stall") {

@@ -135,6 +135,25 @@ TEST_CASE("srun runs a job by our map and options", "[slurm]") {
                  "SLURMD_NODENAME");
 }
 
+TEST_CASE("ranks talk over tcp under Slurm's two protocols", "[slurm]") {
+  if (!has_slurm()) return;
+  CHECK(with_slurm(R"sh(export HERALD_TRANSPORTS=tcp
+      for protocol in pmi2 pmix; do srun --mpi=$protocol -N 3 -n 4 heat; done | grep -c ': correct')sh")
+            .out == "2\n");
+}
+
+TEST_CASE("ranks talk over tcp under Hydra", "[hydra]") {
+  if (!has_hydra()) return;
+  CHECK_THAT(with_hydra("HERALD_TRANSPORTS=tcp mpiexec --hosts 127.0.1.1:2,127.0.1.2 heat").out,
+             Contains("3 ranks") && Contains(": correct"));
+}
+
+TEST_CASE("ranks talk over tcp under PRRTE", "[prrte]") {
+  if (!has_prrte()) return;
+  CHECK_THAT(with_prrte("HERALD_TRANSPORTS=tcp prterun -n 3 heat").out,
+             Contains("3 ranks") && Contains(": correct"));
+}
+
 TEST_CASE("in an allocation, a job runs on its nodes", "[slurm]") {
   if (!has_slurm()) return;
   CHECK(with_slurm(R"sh(salloc -N 2 --ntasks-per-node 2 bash -c '

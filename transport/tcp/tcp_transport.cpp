@@ -21,7 +21,9 @@ constexpr const char* no_port = "-";
 
 /// Reads an offer's address: the key, and then each address after a comma.
 outgoing_call::target target_in(std::string_view text, peer_id self) {
-  if (text == no_port) throw std::invalid_argument("it has opened no port, since its launcher says that the job is on one host");
+  if (text == no_port)
+    throw std::invalid_argument(
+        "it has opened no port, since its launcher says that the job is on one host");
   const std::size_t comma = std::min(text.find(','), text.size());
   outgoing_call::target target{key::from_hex(text.substr(0, comma)), {}, {self.index, {}}, {}};
   for (const auto part : text.substr(comma) | std::views::split(',') | std::views::drop(1))

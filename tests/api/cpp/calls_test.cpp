@@ -24,8 +24,8 @@ struct callers : ranks {
     });
   }
   ~callers() {
-if (std::uncaught_exceptions() == 0) meet_in_loop();
-}
+    if (std::uncaught_exceptions() == 0) meet_in_loop();
+  }
 
   result<message> finish(operation<message> call) {
     return std::get<0>(queue.run(when_all(std::move(call))));

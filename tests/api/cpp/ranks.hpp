@@ -14,9 +14,9 @@ struct ranks {
 
   /// No rank leaves while another may still need it.
   ~ranks() {
- if (std::uncaught_exceptions() != 0) job.stop(); // The others may never come.
- static_cast<void>(world.async_barrier().wait());
-}
+    if (std::uncaught_exceptions() != 0) job.stop(); // The others may never come.
+    static_cast<void>(world.async_barrier().wait());
+  }
 
   void meet() const { world.async_barrier().wait().value(); }
 
