@@ -220,9 +220,9 @@ task<> server::drain() {
   return state_->drain();
 }
 
-void server::add(std::string name, std::shared_ptr<detail::handler> handler) {
+void server::add(std::string_view name, std::shared_ptr<detail::handler> handler) {
   if (name.size() > detail::calls::max_name_bytes) throw bad_result(detail::calls::long_name(name));
-  state_->handlers.insert_or_assign(std::move(name), std::move(handler));
+  state_->handlers.insert_or_assign(std::string(name), std::move(handler));
 }
 
 } // namespace herald

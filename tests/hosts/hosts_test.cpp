@@ -78,7 +78,7 @@ TEST_CASE("settings choose the interfaces and the ports", "[hosts]") {
   const std::string set_up = R"sh(
     dead_end a docker0 172.17.0.1/16; wire 10.0.0.1/24 10.0.0.2/24; export HERALD_TCP_PORTS=7000-7001
   )sh";
-  for (const std::string choice : {"wire", "^docker0", "10.0.0.0/24"}) {
+  for (const char* choice : {"wire", "^docker0", "10.0.0.0/24"}) {
     CHECK(output_of(set_up + "HERALD_TCP_INTERFACES=" + choice +
                     " job 2 1 all 'ss -Hltn' | grep -oE '[0-9.]+:7...'") ==
           "10.0.0.1:7000\n10.0.0.1:7001\n");

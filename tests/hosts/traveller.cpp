@@ -73,7 +73,7 @@ int main(int argc, char** argv) try {
     const herald::endpoint service = runtime.connect(argument, {.key = "secret"}).value();
     service.peers().async_call(0, "reverse").wait().value();
     const herald::operation call =
-        service.peers().async_call(0, "reverse", std::string(20'000'000, 'x'));
+        service.peers().async_call(0, "reverse", std::vector<char>(20'000'000));
     ::raise(SIGKILL);
   }
   try {

@@ -8,7 +8,8 @@
 namespace herald::transport::tcp {
 namespace {
 
-static_assert(sizeof(block) == crypto_auth_KEYBYTES && sizeof(block) == crypto_auth_BYTES);
+static_assert(sizeof(block) == crypto_auth_KEYBYTES);
+static_assert(sizeof(block) == crypto_auth_BYTES);
 
 void start_sodium() {
   static const int status = ::sodium_init();

@@ -140,7 +140,7 @@ private:
     return *parts_;
   }
 
-  void call(peer_id peer, outgoing_call::target target) {
+  void call(peer_id peer, outgoing_call::target&& target) {
     machinery& made = parts();
     advance(peer, made.calls.try_emplace(peer, made.shop, std::move(target)).first->second,
             clock::now());

@@ -125,7 +125,7 @@ public:
   auto async_wait(operation<T> work, Token&& token) {
     return boost::asio::async_initiate<Token, typename detail::asio_signature<T>::type>(
         [this](auto handler, operation<T> started) {
-          initiate(std::move(handler), std::move(started));
+          this->initiate(std::move(handler), std::move(started));
         },
         token, std::move(work));
   }

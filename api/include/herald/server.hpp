@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include <herald/completion_queue.hpp>
@@ -90,8 +90,8 @@ public:
   /// operation that gives one of those. An error or an exception fails that call alone.
   /// Throws `bad_result` if the name is too long to be called.
   template <std::invocable<message> Function>
-  void handle(std::string name, Function function) {
-    add(std::move(name), std::make_shared<detail::handler_for<Function>>(std::move(function)));
+  void handle(std::string_view name, Function function) {
+    add(name, std::make_shared<detail::handler_for<Function>>(std::move(function)));
   }
 
   /// Takes no more calls than have come by now, and ends when those have all been answered. Run it
@@ -99,7 +99,7 @@ public:
   task<> drain();
 
 private:
-  void add(std::string name, std::shared_ptr<detail::handler> handler);
+  void add(std::string_view name, std::shared_ptr<detail::handler> handler);
 
   std::unique_ptr<detail::server_state> state_;
 };

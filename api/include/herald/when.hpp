@@ -12,9 +12,12 @@
 namespace herald {
 namespace detail {
 
-/// As `outcome_of`, with something that a tuple or a vector can hold in place of `void`.
+/// The outcome of `Work`, with something that a tuple or a vector can hold in place of `void`.
+template <class Work, class Outcome = decltype(outcome_of(std::declval<Work&>()))>
+using element = std::conditional_t<std::is_void_v<Outcome>, std::monostate, Outcome>;
+
 template <class Work>
-auto element_of(Work& finished) {
+element<Work> element_of(Work& finished) {
   if constexpr (std::is_void_v<decltype(outcome_of(finished))>) {
     outcome_of(finished);
     return std::monostate();
@@ -22,9 +25,6 @@ auto element_of(Work& finished) {
     return outcome_of(finished);
   }
 }
-
-template <class Work>
-using element = decltype(element_of(std::declval<Work&>()));
 
 template <class Range>
 std::vector<contender> contenders_in(Range& all) {

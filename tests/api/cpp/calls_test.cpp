@@ -110,7 +110,8 @@ TEST_CASE("calls that expire are withdrawn if they can be, and all give their pl
   operation running = job.world.async_call(job.next, "hold");
   job.queue.run_until([&] { return job.holding == 1; });
   job.meet_in_loop();
-  CHECK(job.finish(std::move(running).expires_after(1ms)) == errc::timed_out);
+  const result<message> expired = job.finish(std::move(running).expires_after(1ms));
+  CHECK(expired == errc::timed_out);
   for (const std::size_t bytes : {1U, 200'000U}) {
     CHECK(job.finish(
               job.world.async_call(job.next, "echo", std::string(bytes, 'x')).expires_after(1ms)) ==
@@ -144,7 +145,8 @@ TEST_CASE_METHOD(callers, "a server that ends fails its calls, and later ones wa
   meet();
   service.emplace(world, queue);
   service->handle("new", [](const message&) { return "served"s; });
-  CHECK(finish(std::move(early))->text() == "served");
+  const result<message> served = finish(std::move(early));
+  CHECK(served->text() == "served");
 }
 
 TEST_CASE_METHOD(ranks, "a call to a rank that stops ends with an error that names it") {

@@ -217,6 +217,7 @@ TEST_CASE_METHOD(service, "one server holds 1,000 clients, and its memory return
       attempts.push_back(away.async_connect(door.address(), {.key = key}));
     std::vector<endpoint> all;
     std::vector<operation<message>> calls;
+    calls.reserve(clients);
     for (operation<endpoint>& each : attempts)
       calls.push_back(all.emplace_back(each.wait().value())
                           .peers()

@@ -41,7 +41,8 @@ TEST_CASE_METHOD(ranks, "when_all runs tasks side by side, and keeps their order
     listeners.push_back(text_of(world, tag));
     queue.spawn(say(world, next, 2 - tag, std::to_string(2 - tag)));
   }
-  CHECK(queue.run(when_all(std::move(listeners))) == std::vector{"0"s, "1"s, "2"s});
+  const std::vector<std::string> all = queue.run(when_all(std::move(listeners)));
+  CHECK(all == std::vector{"0"s, "1"s, "2"s});
   queue.run();
 }
 
@@ -74,7 +75,8 @@ TEST_CASE_METHOD(ranks, "what loses to when_any keeps its message, even in a dea
   for (const std::uint64_t tag : {1U, 2U, 3U})
     world.send(std::to_string(tag), {.to = next, .tag = tag}).value();
   CHECK(queue.run(when_any(first, second, third)) < 3);
-  CHECK(queue.run(std::move(third)) == "3");
+  const std::string late = queue.run(std::move(third));
+  CHECK(late == "3");
   CHECK(second.wait()->text() == "2");
   CHECK(first.wait()->text() == "1");
 }

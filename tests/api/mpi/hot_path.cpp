@@ -51,13 +51,13 @@ std::atomic<long>& shared_turn(int rank) {
 
 } // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier): glibc's own name for its allocator.
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): glibc's own name for its allocator.
 extern "C" void* __libc_malloc(std::size_t size);
 extern "C" [[gnu::visibility("default")]] void* malloc(std::size_t size) {
   ++allocations;
   return __libc_malloc(size);
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 int main() {
   int rank = 0;
