@@ -72,17 +72,25 @@ void connection_manager::dial_rank(peer_id peer, connection& link) {
   try {
     card = peer.index == job_.place().rank ? card_for(actors_) : job_.card_of(peer.index);
   } catch (const std::runtime_error& failure) {
-    return receive(peer_lost{{outcome::unreachable, peer, failure.what()}});
+    return give_up({outcome::unreachable, peer, failure.what()}, link);
   }
   dial(peer, link, card);
 }
 
 void connection_manager::dial(peer_id peer, connection& link, std::string_view card) {
   std::optional<way_there> way = best_way(actors_, card, peer.index == job_.place().rank);
-  if (!way) return receive(peer_lost{{outcome::unreachable, peer, explain_no_way(actors_, card)}});
+  if (!way) return give_up({outcome::unreachable, peer, explain_no_way(actors_, card)}, link);
   link.now = connection::state::dialling;
   link.transport = static_cast<int>(way->transport);
   actors_.transports[way->transport].dial({peer, std::move(way->address)});
+}
+
+/// The peer may have dialled this runtime, and then that link has to end first.
+void connection_manager::give_up(const peer_failure& failure, connection& link) {
+  if (actors_.gateway == route_found::none) return receive(peer_lost{failure});
+  link.now = connection::state::dialling;
+  link.transport = actors_.gateway;
+  receive(hang_up{failure});
 }
 
 void connection_manager::release(peer_id peer, connection& link) {

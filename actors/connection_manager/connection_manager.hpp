@@ -35,6 +35,7 @@ private:
 
   void dial_rank(peer_id peer, connection& link);
   void dial(peer_id peer, connection& link, std::string_view card);
+  void give_up(const peer_failure& failure, connection& link);
   void release(peer_id peer, connection& link);
 
   const directory& actors_;

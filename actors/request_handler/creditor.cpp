@@ -9,7 +9,8 @@ void creditor::on_request(peer_id from, std::int64_t need) {
   if (need <= 0 || need > eager_cost(max_eager_bytes))
     throw wire::violation("it asked for absurd credit");
   debtor& sender = debtors_.obtain(from, &budget_);
-  if (grant(from, sender, need)) return;
+  // If enough is on its way already, any answer will do.
+  if (grant(from, sender, sender.account.credit >= need ? 1 : need)) return;
   if (!std::exchange(sender.denied, true)) denied_.push_back(from);
   send_credit(from, 0);
 }

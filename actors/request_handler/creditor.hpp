@@ -33,7 +33,7 @@ public:
   void add_guest(peer_id peer) {
     debtors_.obtain(peer, &budget_).account = budget_.open_for_guest();
   }
-  bool is_overdrawn(peer_id peer) const { return debtors_.find(peer)->account.credit < 0; }
+  std::int64_t credit_of(peer_id peer) const { return debtors_.find(peer)->account.credit; }
 
 private:
   struct debtor {

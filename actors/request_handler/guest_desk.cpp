@@ -1,6 +1,11 @@
 #include "actors/request_handler/guest_desk.hpp"
 
 namespace herald::actors {
+namespace {
+
+constexpr std::size_t max_frames_unread = 100'000;
+
+} // namespace
 
 guest_desk::guest* guest_desk::find_or_enter(peer_id peer) {
   if (guest* known = guests_.find(peer)) return known;
@@ -26,14 +31,21 @@ bool guest_desk::welcome(peer_id peer) {
   return true;
 }
 
-wire::frame_header guest_desk::relabel(peer_id peer, const wire::frame_header& header) const {
-  if (!wire::has_envelope(wire::kind_of(header))) return header;
+wire::frame_header guest_desk::inspect(peer_id peer, const wire::frame_header& header) const {
+  const wire::kind kind = wire::kind_of(header);
+  if (kind <= wire::kind::eager_sync && !receives_.is_mid_message(peer) &&
+      credit_.credit_of(peer) < eager_cost(wire::size_of(header)))
+    throw wire::violation("it sent more than its credit");
+  // These cost it nothing, and each gets an answer.
+  if ((kind == wire::kind::withdraw || kind == wire::kind::need_credit) &&
+      out_.frames_out_to(peer) > max_frames_unread)
+    throw wire::violation("it asks for answers and does not read them");
+  if (!wire::has_envelope(kind)) return header;
   const guest& from = *guests_.find(peer);
   const envelope claimed = wire::envelope_of(header);
   const std::uint64_t way = claimed.context % channel_count;
   if (channel{way} == events) throw wire::violation("it sent a message on no channel");
-  return wire::envelope_header(wire::kind_of(header),
-                               {from.host->context + way, claimed.bits, from.rank},
+  return wire::envelope_header(kind, {from.host->context + way, claimed.bits, from.rank},
                                wire::size_of(header));
 }
 
@@ -47,6 +59,12 @@ void guest_desk::see_off(const peer_failure& failure) {
   guest& leaver = *guests_.find(failure.peer);
   const transport::service& host = *leaver.host;
   departed_.push_back(failure.peer);
+  // Nobody can make use of these any more.
+  receives_.drop_if([&](const held_message& each) {
+    return each.peer == failure.peer &&
+           (each.filled < each.size ||
+            channel{each.label.context % channel_count} == channel::call_data);
+  });
   if (host.closed) return;
   if (!host.is_client()) {
     welcome(failure.peer);

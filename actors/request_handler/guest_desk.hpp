@@ -26,8 +26,8 @@ public:
   /// Notes that there is a link to the guest. Returns false if it has been retired.
   bool welcome(peer_id peer);
 
-  /// Puts the guest's own context and source into a frame, if that has an envelope.
-  wire::frame_header relabel(peer_id peer, const wire::frame_header& header) const;
+  /// Checks that a guest may send a frame, and puts its own context and source into any envelope.
+  wire::frame_header inspect(peer_id peer, const wire::frame_header& header) const;
 
   /// True if a send is for a present guest of the service that it was started on.
   bool accepts(const operation& send) const;

@@ -60,6 +60,7 @@ public:
   }
 
   bool is_guest(peer_id peer) const { return guests_.is_guest(peer); }
+  std::size_t frames_out_to(peer_id guest) const { return routes_.find(guest)->frames_out; }
   void add_guest(peer_id peer) { routes_.obtain(peer); }
 
   /// Returns false while it has frames out.

@@ -247,16 +247,20 @@ bool receiver::retract(const envelope& label) {
   return true;
 }
 
+void receiver::drop_if(const std::function<bool(const held_message&)>& chosen) {
+  for (held_message* next = unexpected_.oldest(); next != nullptr;) {
+    held_message& message = *std::exchange(next, chain<held_message>::after(*next));
+    if (!chosen(message)) continue;
+    unexpected_.remove(message);
+    discard(message);
+  }
+}
+
 void receiver::purge(std::uint64_t context) {
   const auto concerns = [&](const envelope& label) {
     return label.context - context < channel_count;
   };
-  for (held_message* next = unexpected_.oldest(); next != nullptr;) {
-    held_message& message = *std::exchange(next, chain<held_message>::after(*next));
-    if (!concerns(message.label)) continue;
-    unexpected_.remove(message);
-    discard(message);
-  }
+  drop_if([&](const held_message& each) { return concerns(each.label); });
   for (operation* receive :
        take_waiting([&](const operation& each) { return concerns(each.match.wanted); }))
     out_.release(*receive, outcome::cancelled);

@@ -37,6 +37,15 @@ public:
     return from != nullptr ? from->filling_receive : nullptr;
   }
 
+  bool is_mid_message(peer_id peer) const {
+    const source* from = sources_.find(peer);
+    return from != nullptr &&
+           (from->filling_receive != nullptr || from->filling_message != nullptr);
+  }
+
+  /// Drops unmatched messages. Their senders must be out of hearing.
+  void drop_if(const std::function<bool(const held_message&)>& chosen);
+
   /// Adds a message that no peer has sent.
   void announce(const envelope& label, std::string_view text);
 

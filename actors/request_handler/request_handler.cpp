@@ -98,10 +98,8 @@ void request_handler::handle(const frame_arrived& message) {
 void request_handler::screen(const frame_arrived& message) {
   const peer_id from = message.from;
   if ((is_guest(from) && !desk_.welcome(from)) || !outlet_.listens_to(from)) return;
-  dispatch(from, is_guest(from) ? desk_.relabel(from, *message.header) : *message.header,
+  dispatch(from, is_guest(from) ? desk_.inspect(from, *message.header) : *message.header,
            message.payload);
-  if (is_guest(from) && creditor_.is_overdrawn(from))
-    throw wire::violation("it sent more than its credit");
 }
 
 void request_handler::expel(peer_id peer, const char* offence) {
@@ -157,6 +155,14 @@ void request_handler::handle(const frame_returned& message) {
     outlet_.recycle(*message.frame);
   }
   desk_.retire_departed();
+}
+
+/// A letter can overtake mail. So a service closes a round later, when the receives that were
+/// started before are there to be cancelled.
+void request_handler::resume() {
+  for (const auto& side : std::exchange(due_to_close_, std::exchange(closing_, {})))
+    desk_.close(*side);
+  if (!due_to_close_.empty()) schedule();
 }
 
 void request_handler::receive(const route_found& letter) {

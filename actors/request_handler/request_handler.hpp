@@ -35,12 +35,13 @@ public:
   void handle(const frame_returned& message);
   void receive(const route_found& letter);
   void receive(const peer_lost& letter);
-  void receive(const close_service& letter) { desk_.close(*letter.side); }
+  void receive(const close_service& letter) { closing_.push_back(letter.side); }
 
 private:
   request_handler(board& notices, const directory& actors, const protocol_options& options,
                   const job_facts& job, const alarm_clock& alarm, const budget& funds);
 
+  void resume() override;
   void cancel(operation& target);
   [[gnu::noinline]] void screen(const frame_arrived& message);
   void dispatch(peer_id from, const wire::frame_header& header, std::span<const std::byte> payload);
@@ -58,6 +59,8 @@ private:
   receiver receiver_;
   guest_desk desk_;
   memory::counter violations_;
+  std::vector<std::shared_ptr<transport::service>> closing_;
+  std::vector<std::shared_ptr<transport::service>> due_to_close_;
 };
 
 } // namespace herald::actors

@@ -53,6 +53,7 @@ void transport_actor::receive(const forget_peer& letter) {
   transport_->disconnect(letter.peer);
   std::erase(backlog_, queues_.find(letter.peer));
   queues_.erase(letter.peer);
+  set_unfinished(!backlog_.empty());
 }
 
 void transport_actor::receive(const close_links& /*letter*/) {

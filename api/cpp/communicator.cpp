@@ -42,7 +42,13 @@ result<status> perform(actors::operation& work, const communicator_state& state,
   if (preparation refusal = prepare(work, state, arguments...)) return std::move(*refusal);
   if (!state.usable()) return stopped_error(state);
   if (work.kind == action::try_probe) state.core().poll();
-  state.core().perform(work);
+  if (state.service) [[unlikely]] {
+    state.core().start(work);
+    if (!state.usable()) state.core().cancel_if_pending(work); // Another thread has just closed it.
+    state.core().wait([&] { return work.settled(); });
+  } else {
+    state.core().perform(work);
+  }
   state.runtime->tidy();
   return result_of(work, state);
 }

@@ -42,6 +42,8 @@ struct operation_state final : recycled {
     if (refusal || !owner->usable()) [[unlikely]]
       return refuse(std::move(refusal));
     core().start(work);
+    if (!owner->usable()) [[unlikely]]
+      core().cancel_if_pending(work); // Another thread has just closed its endpoint.
   }
 
   [[gnu::cold, gnu::noinline]] void refuse(std::optional<error> refusal);

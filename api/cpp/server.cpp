@@ -18,19 +18,22 @@ using calls::verdict;
 /// A request that has been taken. It is answered exactly once, however its task ends.
 class incoming_call {
 public:
-  incoming_call(std::shared_ptr<communicator_state> callers, message request)
-      : callers_(std::move(callers)),
-        rank_(request.source()),
-        call_(calls::call_in(request.tag())),
-        arguments_(std::move(request)) {
-    const std::size_t name_bytes =
-        std::min<std::size_t>(arguments_.tag() & calls::low_byte, arguments_.size());
-    name_ = arguments_.text().substr(arguments_.size() - name_bytes);
-    if ((arguments_.tag() & calls::bulk_flag) != 0) {
+  /// `claim` has succeeded. The request's payload may be slow to follow, like bulk arguments.
+  incoming_call(std::shared_ptr<communicator_state> callers, const actors::operation& claim)
+      : name_bytes(claim.bits & calls::low_byte),
+        callers_(std::move(callers)),
+        rank_(claim.source),
+        call_(calls::call_in(claim.bits)) {
+    auto* rest = new operation_state(callers_);
+    request = own<message>(rest);
+    rest->detaches = rest->work.fits_message = true;
+    rest->work.kind = actors::action::receive_claimed;
+    rest->work.claimed = claim.claimed;
+    rest->core().start(rest->work);
+    if ((claim.bits & calls::bulk_flag) != 0) {
       bulk = calls::receive(callers_, rank_, call_ | calls::bulk_flag, 0, channel::call_data);
       access::state(*bulk)->detaches = true; // Its sender waits until it is taken.
     }
-    access::relabel(arguments_, arguments_.size() - name_bytes);
   }
   incoming_call(const incoming_call&) = delete;
   incoming_call& operator=(const incoming_call&) = delete;
@@ -38,10 +41,6 @@ public:
   ~incoming_call() {
     if (callers_) fail("its server has ended");
   }
-
-  /// Valid until the arguments are taken.
-  std::string_view name() const { return name_; }
-  message take_arguments() { return std::move(arguments_); }
 
   void reply(verdict answer, payload data = {}) {
     reply_sent = calls::send(std::exchange(callers_, nullptr), std::move(data), rank_,
@@ -51,14 +50,14 @@ public:
   void fail(std::string cause) { reply(verdict::failed, payload(std::move(cause))); }
 
   operation<> reply_sent; ///< If it is dropped, it goes on by itself.
+  operation<message> request;
   std::optional<operation<message>> bulk;
+  const std::size_t name_bytes;
 
 private:
   std::shared_ptr<communicator_state> callers_;
   int rank_;
   std::uint64_t call_;
-  message arguments_;
-  std::string_view name_;
 };
 
 } // namespace
@@ -78,9 +77,9 @@ public:
 
   ~server_state() {
     tasks_.clear();
-    if (result<message> request = take_without_waiting())
-      last_requests_.push_back(std::move(*request));
-    for (message& request : last_requests_) incoming_call(callers_, std::move(request));
+    if (take_without_waiting()) last_requests_.push_back(std::move(next_));
+    for (const operation<>& claim : last_requests_)
+      incoming_call(callers_, access::state(claim)->work);
   }
 
   const runtime_state& runtime() const { return *callers_->runtime; }
@@ -89,13 +88,12 @@ public:
   task<> drain() {
     if (!std::exchange(draining_, true)) {
       for (bool fresh = false;; fresh = true) {
-        result<message> request = take_without_waiting();
-        if (request) {
-          last_requests_.push_back(std::move(*request));
-        } else if (fresh && !is_one_callers_fault(request.error())) {
+        if (take_without_waiting()) {
+          last_requests_.push_back(std::move(next_));
+        } else if (fresh) {
           break;
         }
-        next_ = receive_request();
+        next_ = claim_request();
       }
       drained_ = start_sleep(callers_, time_point::max());
       note_progress();
@@ -106,53 +104,48 @@ public:
   std::map<std::string, std::shared_ptr<handler>, std::less<>> handlers;
 
 private:
-  operation<message> receive_request() const {
-    return calls::receive(callers_, any_source, 0, any_tag, channel::calls);
+  /// A claim needs only the envelope, so no caller can keep the server waiting here.
+  operation<> claim_request() const {
+    auto* claim = new operation_state(callers_);
+    claim->work.kind = actors::action::claim;
+    const bool is_client = callers_->service && callers_->service->is_client();
+    callers_->team.expect(claim->work, is_client ? 0 : any_source, 0, any_tag, channel::calls);
+    claim->start();
+    return own(claim);
   }
 
-  result<message> take_without_waiting() {
+  bool take_without_waiting() {
     next_.cancel();
-    return next_.wait();
+    return static_cast<bool>(next_.wait());
   }
 
   void resume_taking() {
     if (!std::exchange(taking_, true)) tasks_.start(take_requests());
   }
 
-  /// One receive at a time, and none while the server is full. So requests wait where the core's
+  /// One claim at a time, and none while the server is full. So requests wait where the core's
   /// credit bounds them, and where a caller who gives up can still withdraw them.
   task<> take_requests() {
-    if (!draining_) next_ = receive_request();
-    static_cast<void>(
-        co_await wakeup(queue_, nullptr)); // The server's owner may still be adding handlers.
+    if (!draining_) next_ = claim_request();
+    static_cast<void>(co_await wakeup(queue_, nullptr)); // Its owner may still be adding handlers.
     while (room_ != 0 && !(draining_ && last_requests_.empty())) {
-      result<message> request = message();
       if (draining_) {
-        request = std::move(last_requests_.front());
+        tasks_.start(serve(std::move(last_requests_.front())));
         last_requests_.pop_front();
-      } else {
-        request = co_await next_;
-      }
-      if (request) {
-        tasks_.start(serve(std::move(*request)));
-      } else if (!draining_ && !is_one_callers_fault(request.error())) {
+      } else if (const result<status> claimed = co_await next_) {
+        tasks_.start(serve(std::move(next_)));
+        if (room_ != 0 && !draining_) next_ = claim_request();
+      } else if (!draining_) {
+        if (claimed == errc::invalid_argument)
+          runtime().log("a server takes no calls: " + claimed.error().message());
         co_return; // For good.
       }
-      if (room_ != 0 && !draining_) next_ = receive_request();
     }
     taking_ = false;
   }
 
-  bool is_one_callers_fault(const error& cause) const {
-    if (cause.code() == errc::invalid_argument)
-      runtime().log("a server takes no calls: " + cause.message());
-    const bool is_client = callers_->service && callers_->service->is_client();
-    return !is_client && cause.code() != errc::stopped && cause.code() != errc::cancelled &&
-           cause.code() != errc::invalid_argument;
-  }
-
-  task<> serve(message request) {
-    incoming_call call(callers_, std::move(request));
+  task<> serve(operation<> claim) {
+    incoming_call call(callers_, access::state(claim)->work);
     --room_;
     ++unanswered_;
     try {
@@ -174,10 +167,12 @@ private:
   }
 
   task<> answer(incoming_call& call) {
-    const auto found = handlers.find(call.name());
+    message arguments = (co_await call.request).value();
+    const std::size_t inline_bytes = arguments.size() - std::min(call.name_bytes, arguments.size());
+    const auto found = handlers.find(arguments.text().substr(inline_bytes));
     if (found == handlers.end()) co_return call.reply(verdict::no_such_handler);
     const std::shared_ptr<handler> chosen = found->second; // It may be replaced while it runs.
-    message arguments = call.take_arguments();
+    access::relabel(arguments, inline_bytes);
     if (call.bulk) {
       arguments = (co_await *call.bulk).value();
       access::relabel(arguments, arguments.size());
@@ -193,9 +188,9 @@ private:
   std::size_t unanswered_ = 0;
   bool taking_ = false;
   bool draining_ = false;
-  operation<message> next_;
-  std::deque<message> last_requests_; ///< Those that had come when the drain began.
-  operation<void> drained_;           ///< Is cancelled when the drain is over.
+  operation<> next_;
+  std::deque<operation<>> last_requests_; ///< Those that had come when the drain began.
+  operation<void> drained_;               ///< Is cancelled when the drain is over.
   task_set tasks_;
 };
 

@@ -65,6 +65,28 @@ TEST_CASE("a peer that could not be dialled is turned away, and not left waiting
   CHECK(job.finish(job.send(1, 0, 0, large)) == outcome::peer_failed);
 }
 
+TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on", "[failure]") {
+  local_job job(3, {{"HERALD_PROGRESS", "manual"}});
+  job.catch_up(1, 2);
+  bytes nothing;
+  const operation& receive = job.receive(1, 0, 0, nothing);
+  const operation& send = job.send(0, 1, 0, nothing);
+  job[0].wait([&] { return send.settled(); });
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit few{256, files.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &few);
+  std::vector<memory::descriptor> hoard;
+  while (hoard.emplace_back(::dup(0))) {
+  }
+  job[1].wait([&] { return receive.settled(); });
+  hoard.clear();
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  REQUIRE(receive.result == outcome::peer_failed);
+  CHECK_THAT(receive.failure->cause, Catch::Contains("Too many open files"));
+  job.catch_up(1, 2);
+}
+
 /// Fails in a letter's handler, or in a lent one.
 class faulty_transport final : public transport::transport {
 public:

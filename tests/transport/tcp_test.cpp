@@ -93,6 +93,17 @@ TEST_CASE("what a rank sent before it stopped reaches a peer that was not readin
   CHECK(job.finish(job.receive(1, 0, 0, into)) == outcome::peer_closed);
 }
 
+TEST_CASE("a rank that was away while it dialled still gets through", "[tcp]") {
+  local_job job(2, {{"HERALD_TRANSPORTS", "tcp"}, {"HERALD_CONNECT_TIMEOUT", "500ms"}},
+                [](unsigned rank, actors::core_options& options) {
+                  if (rank == 0) options.progress.mode = actors::progress_mode::manual;
+                });
+  const operation& send = job.send(0, 1, 0, {});
+  while (local_job::count("tcp", "connections_rejected") == 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  CHECK(job.finish(send) == outcome::success);
+}
+
 /// Stands in for rank 2 at rank 0's port.
 struct stranger {
   stranger() {

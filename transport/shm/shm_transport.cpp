@@ -246,31 +246,36 @@ private:
 
   /// Accepts every waiting connection, and takes the ring of each one whose greeting has come.
   void welcome_newcomers() {
+    for (link_socket& socket : std::exchange(newcomers_, {})) greet(std::move(socket));
     while (auto socket = listener_.accept()) {
       host_->watch(socket->fd());
-      newcomers_.push_back(std::move(*socket));
+      greet(std::move(*socket));
     }
-    for (link_socket& socket : std::exchange(newcomers_, {})) {
-      greeting hello;
-      memory::descriptor file;
-      const link_socket::state state = socket.read_greeting(hello, file);
-      if (state == link_socket::state::quiet) {
-        newcomers_.push_back(std::move(socket));
-        continue;
-      }
-      host_->unwatch(socket.fd());
-      if (state == link_socket::state::greeted) adopt(hello.sender, file, std::move(socket));
-    }
+  }
+
+  void greet(link_socket socket) {
+    greeting hello;
+    memory::descriptor file;
+    const link_socket::state state = socket.read_greeting(hello, file);
+    if (state == link_socket::state::quiet) return newcomers_.push_back(std::move(socket));
+    host_->unwatch(socket.fd());
+    if (state == link_socket::state::greeted) adopt(hello.sender, file, std::move(socket));
   }
 
   void adopt(peer_id peer, const memory::descriptor& file, link_socket socket) {
     if (!host_->knows(peer)) return;
     // We could never answer a peer that we have given up on. Hanging up tells it so.
     if (lost_.find(peer) != nullptr) return;
-    segment memory = segment::attach(file, segment::access::read_write);
     link& from = links_.obtain(peer, peer);
-    if (from.in || memory.size() != sizeof(ring)) return;
-    from.in.emplace(std::move(memory), std::move(socket));
+    if (from.in) return;
+    try {
+      if (!file) throw std::system_error(EMFILE, std::generic_category(), "receiving its ring");
+      segment memory = segment::attach(file, segment::access::read_write);
+      if (memory.size() != sizeof(ring)) throw std::runtime_error("its ring has the wrong size");
+      from.in.emplace(std::move(memory), std::move(socket));
+    } catch (const std::runtime_error& failure) {
+      return note_end(from, failure.what());
+    }
     watch(from, from.in->socket); // Afresh, to hear of what followed the greeting.
     readers_.push_back(&from);
     attend_to(from);
@@ -279,6 +284,11 @@ private:
   void end(link& with, std::string cause) {
     if (with.ending) return;
     welcome_newcomers(); // The peer may have sent its last words on a ring that we have not seen.
+    note_end(with, std::move(cause));
+  }
+
+  void note_end(link& with, std::string cause) {
+    if (with.ending) return;
     const bool orderly = with.closed_in_order();
     with.ending = {orderly, orderly ? "it has closed" : std::move(cause)};
     if (with.in) unwatch(with.in->socket);

@@ -13,6 +13,8 @@
 
 #include <fmt/core.h>
 
+#include "memory/wakeups.hpp"
+
 namespace herald::transport::shm {
 namespace {
 
@@ -103,10 +105,8 @@ link_socket::state link_socket::read_greeting(greeting& hello, descriptor& ring)
   parcel incoming(hello);
   const ssize_t bytes = incoming.receive(fd(), ring);
   if (bytes < 0) return errno == EAGAIN ? state::quiet : state::ended;
-  if (!ring && incoming.lost_descriptor()) {
-    throw std::system_error(EMFILE, std::generic_category(), "receiving a peer's ring");
-  }
-  const bool whole = bytes == sizeof hello && ring && hello.version == greeting::current_version;
+  const bool whole = bytes == sizeof hello && (ring || incoming.lost_descriptor()) &&
+                     hello.version == greeting::current_version;
   return whole ? state::greeted : state::ended;
 }
 
@@ -151,13 +151,16 @@ listener::listener() : socket_(new_socket()) {
   const abstract_name name(address_);
   checked(::bind(fd(), name.get(), name.length), "binding a Unix socket");
   checked(::listen(fd(), SOMAXCONN), "listening on a Unix socket");
+  reserve_ = memory::new_bell();
 }
 
 std::optional<link_socket> listener::accept() const {
+  if (!reserve_) reserve_ = descriptor(::eventfd(0, EFD_CLOEXEC));
   // Look first: with no descriptor to spare, accept fails even if nobody is waiting.
   for (pollfd door{fd(), POLLIN, 0};
        memory::uninterrupted([&] { return ::poll(&door, 1, 0); }) > 0;) {
     descriptor socket(::accept4(fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!socket && errno == EMFILE && std::exchange(reserve_, {})) continue;
     if (!socket && (errno == EAGAIN || errno == ECONNABORTED)) continue;
     checked(socket.get(), "accepting a local peer");
     if (auto link = link_socket::admit(std::move(socket))) return link;

@@ -36,7 +36,8 @@ public:
   /// Takes a socket if the process at its other end belongs to this user.
   static std::optional<link_socket> admit(memory::descriptor socket);
 
-  /// Reads the greeting, if it has come. Anything else ends the socket.
+  /// Reads the greeting, if it has come. Anything else ends the socket. `ring` stays empty if this
+  /// process has no descriptor for it.
   state read_greeting(greeting& hello, memory::descriptor& ring) const;
 
   [[gnu::noinline]] void ring() const;
@@ -82,6 +83,9 @@ public:
 private:
   memory::socket socket_;
   std::string address_;
+
+  /// Is given up when there is no other descriptor, to learn who is calling and tell it so.
+  mutable memory::descriptor reserve_;
 };
 
 } // namespace herald::transport::shm

@@ -75,8 +75,10 @@ bool doorman::accept_from(const std::shared_ptr<service>& door) {
 }
 
 bool doorman::make_room() {
-  if (visitors_.size() == max_visitors && visitors_.front().since + grace <= clock::now())
-    turn_away(visitors_.begin());
+  if (visitors_.size() == max_visitors && visitors_.front().since + grace <= clock::now()) {
+    attend_to(visitors_.begin()); // It may be this side that has been slow.
+    if (visitors_.size() == max_visitors) turn_away(visitors_.begin());
+  }
   return visitors_.size() < max_visitors;
 }
 

@@ -76,6 +76,7 @@ public:
       : socket_(std::move(connection)), secret_(secret) {}
 
   int fd() const { return socket_.get(); }
+  bool has_met_herald() const { return their_nonce_.has_value(); }
   memory::socket take_socket() { return std::move(socket_); }
 
   // The acceptor's steps.

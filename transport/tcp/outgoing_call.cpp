@@ -8,6 +8,7 @@ namespace herald::transport::tcp {
 namespace {
 
 constexpr clock::duration head_start = std::chrono::milliseconds(50);
+constexpr unsigned max_redials = 8;
 constexpr clock::duration max_backoff = std::chrono::seconds(2);
 
 } // namespace
@@ -32,7 +33,10 @@ std::optional<outgoing_call::outcome> outgoing_call::advance(clock::time_point n
 std::optional<outgoing_call::outcome> outgoing_call::talk_to(std::list<attempt>::iterator next) {
   try {
     if (!claimed_) {
-      if (!next->talk.await_proof()) return std::nullopt;
+      const bool had_met = next->talk.has_met_herald();
+      const bool proved = next->talk.await_proof();
+      if (proved || had_met != next->talk.has_met_herald()) extend_deadline();
+      if (!proved) return std::nullopt;
       next->talk.send(target_.ours);
       claimed_ = true;
       started_ = target_.addresses.size();
@@ -54,6 +58,11 @@ std::optional<outgoing_call::outcome> outgoing_call::talk_to(std::list<attempt>:
   } catch (const handshake_failure& failure) {
     note_failure(next->where, failure.what());
     rejected_ |= failure.permanent;
+    // An acceptor drops handshakes that take too long, which is no reason to give it up.
+    if (!failure.permanent && next->talk.has_met_herald() && ++redials_ <= max_redials) {
+      target_.addresses.push_back(next->where);
+      extend_deadline();
+    }
   }
   claimed_ = false;
   drop(next);
@@ -92,6 +101,11 @@ std::optional<outgoing_call::outcome> outgoing_call::give_up_or_retry(clock::tim
   failures_.clear();
   shop_.wake_by(next_start_);
   return std::nullopt;
+}
+
+/// The time that this side was away must not count against the other.
+void outgoing_call::extend_deadline() {
+  deadline_ = clock::now() + shop_.settings.connect_timeout;
 }
 
 void outgoing_call::note_failure(const address& where, std::string_view cause) {

@@ -51,6 +51,7 @@ private:
   std::optional<outcome> talk_to(std::list<attempt>::iterator next);
   void start_attempts(clock::time_point now);
   std::optional<outcome> give_up_or_retry(clock::time_point now);
+  void extend_deadline();
   void note_failure(const address& where, std::string_view cause);
   void drop(std::list<attempt>::iterator ended);
   void drop_attempts();
@@ -63,6 +64,7 @@ private:
   clock::time_point deadline_;
   clock::duration backoff_ = std::chrono::milliseconds(10);
   std::string failures_;
+  unsigned redials_ = 0;
   bool claimed_ = false;
   bool yielded_ = false; ///< The peer's own call is to be the link.
   bool rejected_ = false;

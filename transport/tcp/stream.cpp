@@ -56,7 +56,10 @@ void stream_writer::send(std::span<const std::byte> more) {
   const auto held = std::span(buffer_).subspan(sent_);
   const ssize_t result = more.empty() ? ::send(fd_, held.data(), held.size(), MSG_NOSIGNAL)
                                       : transfer(::sendmsg, fd_, MSG_NOSIGNAL, held, more);
-  if (result < 0 && errno != EAGAIN) error_ = errno;
+  if (result < 0 && errno != EAGAIN) {
+    error_ = errno;
+    ::shutdown(fd_, SHUT_RDWR); // So the reader ends the link, after what has come.
+  }
   shop_.writes.add();
   const std::size_t all = held.size() + more.size();
   const std::size_t taken =

@@ -1,7 +1,10 @@
 #include "transport/tcp/tcp_transport.hpp"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <climits>
 #include <map>
 #include <ranges>
 #include <set>
@@ -32,11 +35,13 @@ outgoing_call::target target_in(std::string_view text, peer_id self) {
 }
 
 /// Shared memory takes several descriptors for each peer, and TCP takes one. The kernel gives out
-/// the lowest free number, so a new socket's tells how many are in use.
-bool has_descriptors_to_spare(int newest) {
+/// the lowest free number, so a quarter of them are in use once the one at a quarter is.
+bool has_descriptors_to_spare() {
   rlimit files{};
-  return ::getrlimit(RLIMIT_NOFILE, &files) == 0 &&
-         static_cast<rlim_t>(newest) < files.rlim_cur / 4;
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const auto quarter = static_cast<int>(std::min<rlim_t>(files.rlim_cur, INT_MAX) / 4);
+  return std::ranges::none_of(std::views::iota(quarter, quarter + 8),
+                              [](int fd) { return ::fcntl(fd, F_GETFD) >= 0; });
 }
 
 class tcp_transport final : public transport {
@@ -65,7 +70,10 @@ public:
   void open_service(const std::shared_ptr<service>& side, peer_id server,
                     std::string_view introduction) override {
     if (!side->is_client()) return parts().doors.add(side);
-    call(server, {side->secret, side->addresses, {0, introduction}, side->retry_until});
+    call(server, {side->secret,
+                  side->addresses,
+                  {0, has_descriptors_to_spare() ? introduction : ""},
+                  side->retry_until});
   }
 
   void disconnect(peer_id peer) override {
@@ -180,7 +188,7 @@ private:
   }
 
   void receive_client(const std::shared_ptr<service>& door, handshake& talk, const claim& theirs) {
-    const std::string_view wish = has_descriptors_to_spare(talk.fd()) ? theirs.introduction() : "";
+    const std::string_view wish = has_descriptors_to_spare() ? theirs.introduction() : "";
     const std::optional<admission> guest = host_->admit(door, wish);
     if (!guest) return talk.send(verdict{answer::refused, {}});
     try {

@@ -146,6 +146,23 @@ TEST_CASE_METHOD(service,
   CHECK(again.wait());
 }
 
+TEST_CASE("a client that stalls in the middle of a request holds up no other", "[.][service]") {
+  service both("tcp");
+  const runtime lazy = runtime::start({{"HERALD_PROGRESS", "manual"},
+                                       {"HERALD_EAGER_LIMIT", "0"},
+                                       {"HERALD_TRANSPORTS", "tcp"}})
+                           .value();
+  const endpoint stalled = lazy.connect(both.door.address(), {.key = key}).value();
+  const operation unfinished = stalled.peers().async_call(0, "echo");
+  server handlers(both.door.peers(), both.queue);
+  handlers.handle("echo", [](message arguments) { return arguments; });
+  const endpoint client = both.connect();
+  operation call = client.peers().async_call(0, "echo", "next"sv);
+  while (!call.done()) both.queue.poll();
+  CHECK(call.wait()->text() == "next");
+  both.door.close();
+}
+
 TEST_CASE_METHOD(service, "a service calls its client's handlers too", "[.][service]") {
   const endpoint client = connect();
   completion_queue clients_queue = completion_queue::open(client.peers()).value();

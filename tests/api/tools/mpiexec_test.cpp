@@ -26,7 +26,7 @@ TEST_CASE("the first real failure gives the status, and is named", "[mpiexec]") 
       {"--frobnicate true", 2, "--frobnicate is not an option"},
       {"true :", 2, "no program is named"},
       {"-n 1 bash -c 'echo nonsense >&$PMI_FD; sleep 100'", 1, "broke the PMI protocol"},
-      {"-n 2 -x HERALD_TRANSPORTS=^shm scenario", 16, "shm: left out by HERALD_TRANSPORTS"},
+      {"-n 2 -x HERALD_TRANSPORTS=^shm,tcp scenario", 16, "shm: left out by HERALD_TRANSPORTS"},
       {"-n 1 echo hello >/dev/full", 1, "No space left"},
   }));
   CAPTURE(command);
