@@ -78,10 +78,20 @@ bool progress_engine::idle(patience& pace, bool may_lend) {
       // Room comes back in batches, so even a peer that is reading takes this long to give some.
       if (may_lend) chase(false);
       return true;
-    case patience::advice::yield: return try_yield() || !crowded();
+    case patience::advice::yield:
+      if (may_lend) poll_quiet_transports();
+      return try_yield() || !crowded();
     case patience::advice::sleep: break;
   }
   return false;
+}
+
+/// A waiter that yields has time for their system calls, and may be waiting for one of them.
+void progress_engine::poll_quiet_transports() {
+  std::size_t work = 0;
+  for (const auto& [bit, transport] : polled_) {
+    if ((notices().polled & bit) == 0) transport.lend({&work});
+  }
 }
 
 bool progress_engine::try_yield() {

@@ -94,6 +94,7 @@ private:
   [[gnu::noinline]] bool run_ready();
   bool crowded() const;
   [[gnu::noinline]] bool try_yield();
+  [[gnu::noinline]] void poll_quiet_transports();
   bool idle(patience& pace, bool may_lend);
   [[gnu::noinline]] void chase(bool for_room);
 

@@ -91,10 +91,10 @@ std::size_t link_set::poll() {
   if (links_.empty()) return 0;
   std::size_t work = 0;
   for (link* each : std::exchange(stalled_, {})) work += serve(*each, false);
-  if (!armed && polls_to_skip_ != 0) {
+  if (hot_ && !armed && polls_to_skip_ != 0) {
     --polls_to_skip_;
   } else {
-    const bool survey = armed || latest_ == nullptr || latest_->awaits_room ||
+    const bool survey = armed || !hot_ || latest_ == nullptr || latest_->awaits_room ||
                         (links_.size() > 1 && ++looks_ % looks_per_survey == 0);
     work += survey ? serve_ready() : serve(*latest_, false);
     quiet_looks_ = work != 0 ? 0 : quiet_looks_ + 1;
@@ -158,7 +158,7 @@ bool link_set::on_readable(int fd) {
 
 void link_set::heat() {
   had_traffic_ = true;
-  drowsy_ = false;
+
   if (!hot_) start_ticking();
 }
 
@@ -188,7 +188,7 @@ void link_set::on_time(clock::time_point now) {
   if (now < next_tick_) return shop_.wake_by(next_tick_);
   ++bursts_;
   flush_held();
-  drowsy_ = sleeper_waits_;
+
   if (std::exchange(had_traffic_, false)) {
     start_ticking();
     return look_soon();

@@ -29,11 +29,6 @@ public:
   std::size_t poll();
   void arm(audience waiting);
 
-  /// Has spinners poll for a while, since one of them has found nothing elsewhere.
-  void take_hint() {
-    if (!hot_ && !drowsy_ && !empty()) start_ticking();
-  }
-
   bool on_readable(int fd);
   void on_time(clock::time_point now);
 
@@ -84,7 +79,7 @@ private:
 
   bool hot_ = false;
   bool had_traffic_ = false;
-  bool drowsy_ = false; ///< A tick has woken a sleeper, whose hint would only start another.
+
   bool watched_ = false;
   bool just_armed_ = false;
   bool sleeper_waits_ = false;

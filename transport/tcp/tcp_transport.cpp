@@ -115,11 +115,7 @@ public:
     }
   }
 
-  /// A peer needs no chasing, since a frame wakes it. But a spinner has waited a while, so what it
-  /// waits for may come from here.
-  void chase(bool for_room) override {
-    if (!for_room && parts_) parts_->links.take_hint();
-  }
+  void chase(bool /*for_room*/) override {} // A frame wakes its receiver.
 
   void arm(audience waiting) override {
     waiting_ = waiting;
