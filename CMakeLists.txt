@@ -31,6 +31,8 @@ if(HERALD_SANITIZE)
   add_link_options(-fsanitize=${HERALD_SANITIZE})
   # TSan ignores fences. Ours only order wake-ups, and never publish data.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  # Instrumentation makes GCC raise this falsely, in Boost too. The plain build still checks it.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 # A message passes through a few small functions in each layer, so they are inlined across files.

@@ -142,7 +142,7 @@ operation<message> communicator::start_call(int rank, std::string_view name,
                                             detail::payload&& arguments) const {
   using namespace detail::calls;
   if (std::optional<error> refusal = admit(*state_, rank, name))
-    return detail::refused<message>(state_, std::move(*refusal));
+    return detail::refused<message>(state_, *refusal);
   auto sent = std::make_unique<ticket>(state_, rank);
   const bool is_bulk = arguments.bytes.size() > max_inline_bytes;
   operation<message> reply = sent->receive_reply();

@@ -26,7 +26,7 @@ operation<void> start(const std::shared_ptr<detail::communicator_state>& state,
                       std::optional<error> refusal, Build build) {
   if (state->service) refusal.emplace(errc::invalid_argument, "an endpoint has no collectives");
   if (!state->usable()) refusal = stopped_error(*state);
-  if (refusal) return detail::refused<void>(state, std::move(*refusal));
+  if (refusal) return detail::refused<void>(state, *refusal);
   auto* started = new operation_state(state);
   operation<void> handle = detail::own<void>(started);
   auto work = std::make_unique<collective>();

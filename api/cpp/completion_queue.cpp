@@ -88,7 +88,7 @@ operation<void> start_sleep(const std::shared_ptr<communicator_state>& owner, ti
   started->work.kind = actors::action::pause;
   started->extra = std::make_unique<sleep>(end);
   if (owner->runtime->inherited()) {
-    started->refuse({});
+    started->refuse(stopped_error(*owner));
   } else {
     owner->core().start(started->work); // Even if its endpoint has closed.
   }

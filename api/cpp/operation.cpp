@@ -68,8 +68,8 @@ void cancel_and_wait(operation_state& state) {
 
 } // namespace
 
-void operation_state::refuse(std::optional<error> refusal) {
-  failure = std::make_unique<error>(refusal ? std::move(*refusal) : stopped_error(*owner));
+void operation_state::refuse(const error& reason) {
+  failure = std::make_unique<error>(reason);
   work.result = outcome::cancelled;
   work.progress = actors::operation::stage::idle;
 }

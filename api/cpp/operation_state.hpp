@@ -38,15 +38,17 @@ struct operation_state final : recycled {
   bool over() const { return work.settled() || core().halted() || runtime().inherited(); }
 
   /// Starts `work`, unless there is a reason not to, which then is the result.
-  void start(std::optional<error> refusal = {}) {
-    if (refusal || !owner->usable()) [[unlikely]]
-      return refuse(std::move(refusal));
+  void start(const std::optional<error>& refusal) { refusal ? refuse(*refusal) : start(); }
+
+  void start() {
+    if (!owner->usable()) [[unlikely]]
+      return refuse(stopped_error(*owner));
     core().start(work);
     if (!owner->usable()) [[unlikely]]
       core().cancel_if_pending(work); // Another thread has just closed its endpoint.
   }
 
-  [[gnu::cold, gnu::noinline]] void refuse(std::optional<error> refusal);
+  [[gnu::cold, gnu::noinline]] void refuse(const error& reason);
 
   /// Cancels it, waits, and gives it this error if that worked.
   [[gnu::cold, gnu::noinline]] void abort(errc code, std::string_view reason);
@@ -69,9 +71,9 @@ operation<T> own(operation_state* state) {
 }
 
 template <class T>
-operation<T> refused(const std::shared_ptr<communicator_state>& owner, error reason) {
+operation<T> refused(const std::shared_ptr<communicator_state>& owner, const error& reason) {
   auto* state = new operation_state(owner);
-  state->refuse(std::move(reason));
+  state->refuse(reason);
   return own<T>(state);
 }
 

@@ -94,6 +94,6 @@ struct communicator_state {
 std::string describe_exception();
 
 error stopped_error(const runtime_state& runtime);
-[[gnu::cold]] error stopped_error(const communicator_state& state);
+[[gnu::cold, gnu::noinline]] error stopped_error(const communicator_state& state);
 
 } // namespace herald::detail
