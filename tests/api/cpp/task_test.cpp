@@ -97,7 +97,8 @@ TEST_CASE_METHOD(ranks, "a task that is destroyed where it waits leaves its mess
   {
     completion_queue brief = completion_queue::open(world).value();
     const auto listen = [](communicator at) -> task<> {
-      throw std::logic_error(co_await text_of(at, 1));
+      const std::string stolen = co_await text_of(at, 1);
+      throw std::logic_error(stolen);
     };
     brief.spawn(listen(world));
     brief.poll();
