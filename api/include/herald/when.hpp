@@ -29,6 +29,7 @@ element<Work> element_of(Work& finished) {
 template <class Range>
 std::vector<contender> contenders_in(Range& all) {
   std::vector<contender> field;
+  field.reserve(static_cast<std::size_t>(std::ranges::distance(all)));
   for (auto& each : all) field.emplace_back(access::state(each));
   return field;
 }

@@ -51,13 +51,11 @@ std::atomic<long>& shared_turn(int rank) {
 
 } // namespace
 
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier): glibc's own name for its allocator.
-extern "C" void* __libc_malloc(std::size_t size);
+extern "C" void* glibc_malloc(std::size_t size) asm("__libc_malloc");
 extern "C" [[gnu::visibility("default")]] void* malloc(std::size_t size) {
   ++allocations;
-  return __libc_malloc(size);
+  return glibc_malloc(size);
 }
-// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 int main() {
   int rank = 0;
