@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <set>
+#include <thread>
 
 #include <catch2/catch.hpp>
 #include <herald/herald.hpp>
@@ -251,16 +252,24 @@ TEST_CASE_METHOD(service, "one server holds 1,000 clients, and its memory return
   come_and_go(1);
   const std::size_t sockets = descriptors_to("socket:");
   const std::size_t before = ::mallinfo2().uordblks;
-  std::array<std::size_t, 3> after{};
+  std::array<std::size_t, 6> after{};
   for (std::size_t& each : after) {
     come_and_go(count);
     while (descriptors_to("socket:") > sockets || descriptors_to("herald-ring") != 0)
       queue.async_sleep(1ms).wait().value();
-    each = ::mallinfo2().uordblks;
+    // The actors forget a client after its socket has closed, so read until the figure stands
+    // still.
+    do {
+      each = ::mallinfo2().uordblks;
+      std::this_thread::sleep_for(50ms);
+    } while (::mallinfo2().uordblks != each);
   }
   CAPTURE(before, after);
-  CHECK(after[2] < before + (8 << 20)); // The bounded pools of three threads keep their spares.
-  CHECK(after[2] < after[1] + (512 << 10));
+  CHECK(after.back() < before + (8 << 20)); // The bounded pools of three threads keep their spares.
+  // Those fill up in some rounds, as timing has it. A leak would show in every round.
+  const auto steady = std::ranges::adjacent_find(
+      after, [](std::size_t a, std::size_t b) { return b < a + 100 * count; });
+  CHECK(steady != after.end());
 }
 
 } // namespace
