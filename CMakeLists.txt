@@ -3,6 +3,7 @@ project(Herald VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "An actor-based asynchronous messaging runtime")
 
 option(HERALD_WERROR "Treat compiler warnings as errors" OFF)
+option(HERALD_COUNTING "Keep metrics. Turn this off only to measure what they cost" ON)
 set(HERALD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -26,6 +27,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${HERALD_WERROR
 add_compile_options(-fno-tree-slp-vectorize)
 # Calls between exported functions need not go through the symbol table.
 add_compile_options(-fno-semantic-interposition)
+add_compile_definitions($<$<NOT:$<BOOL:${HERALD_COUNTING}>>:HERALD_WITHOUT_COUNTING>)
 if(HERALD_SANITIZE)
   add_compile_options(-fsanitize=${HERALD_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${HERALD_SANITIZE})

@@ -6,12 +6,15 @@ herald_layer(herald_actors
   completion/completion_list.cpp completion/event_queue.cpp
   connection_manager/card.cpp connection_manager/connection_manager.cpp
   connection_manager/roster.cpp
+  metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
+  metrics/snapshot.cpp metrics/survey.cpp
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
-  progress_engine/sleepers.cpp progress_engine/watch_set.cpp
+  progress_engine/sleepers.cpp progress_engine/wait_meter.cpp progress_engine/watch_set.cpp
   request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/guest_desk.cpp
-  request_handler/notifier.cpp
+  request_handler/ledger.cpp request_handler/message_store.cpp request_handler/notifier.cpp
   request_handler/outlet.cpp request_handler/posted_table.cpp
-  request_handler/receiver.cpp request_handler/request_handler.cpp request_handler/sender.cpp
+  request_handler/receiver.cpp request_handler/receiver_services.cpp
+  request_handler/request_handler.cpp request_handler/sender.cpp request_handler/surveyor.cpp
   request_handler/unexpected_table.cpp
   supervisor/supervisor.cpp
   transport_actor/transport_actor.cpp

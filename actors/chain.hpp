@@ -19,6 +19,7 @@ class chain {
 public:
   bool empty() const { return first_ == nullptr; }
   Node* front() const { return first_; }
+  Node* back() const { return last_; }
   static Node* after(const Node& node, std::size_t slot = 0) { return node.links[slot].next; }
 
   void push_back(Node& node, std::size_t slot = 0) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
+#include <ctime>
 
 namespace herald::actors {
 
@@ -9,12 +11,30 @@ using time_point = std::chrono::steady_clock::time_point;
 
 inline constexpr time_point never = time_point::max();
 
+inline std::int64_t nanoseconds_of(duration span) {
+  return std::chrono::nanoseconds(span).count();
+}
+inline std::int64_t nanoseconds_of(time_point moment) {
+  return nanoseconds_of(moment.time_since_epoch());
+}
+
+/// The steady clock as of the kernel's last tick, which is far cheaper to read.
+inline time_point last_tick(void* /*context*/) {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return time_point(std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec));
+}
+
 /// Where the core reads the time. Tests and simulations bring their own.
 struct clock {
   time_point (*read)(void* context) = [](void*) { return std::chrono::steady_clock::now(); };
   void* context = nullptr;
+  time_point (*read_roughly)(void* context) = last_tick;
 
   time_point now() const { return read(context); }
+
+  /// May be a few milliseconds behind.
+  time_point roughly_now() const { return read_roughly(context); }
 };
 
 } // namespace herald::actors

@@ -7,6 +7,7 @@
 
 #include "actors/connection_manager/roster.hpp"
 #include "actors/operation.hpp"
+#include "memory/counter_page.hpp"
 
 namespace herald::actors {
 
@@ -55,6 +56,9 @@ struct communicator {
   /// Copies share it.
   std::shared_ptr<std::atomic<std::uint64_t>> collectives =
       std::make_shared<std::atomic<std::uint64_t>>(0);
+
+  /// Its row in the counter page, if it has been enlisted.
+  std::shared_ptr<memory::counter_row> listing{};
 
   /// Aims a send at `destination`.
   void aim(operation& send, int destination, std::uint64_t bits,

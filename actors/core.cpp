@@ -32,12 +32,14 @@ private:
 
 core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
     : job_(std::move(job)),
-      board_(job_->place().size),
+      board_(job_->place().size, options.time),
+      plate_(board_.counters, job_->place(), options.time.now()),
       cast_(board_, actors_, options, *job_),
       engine_(cast_.engine()),
       clock_(options.time),
       stop_timeout_(options.stop_timeout) {
   job_->exchange(card_for(actors_));
+  plate_.mark_running(actors_, *job_);
   if (options.progress.mode == progress_mode::manual) return;
   background_ = start_thread("herald", [this] { engine_.run_in_background(); });
 }
@@ -58,17 +60,21 @@ void core::stop() {
     flush.kind = action::flush;
     submit(flush);
     const time_point deadline = clock_.now() + stop_timeout_;
-    wait([&] { return flush.settled(); }, deadline);
+    const purpose stopping("stop");
+    wait(
+        stopping, [&] { return flush.settled(); }, deadline);
     actor_set transports = 0;
     for (const directory::transport_entry& each : actors_.transports) {
       transports |= each.post.target().bit();
       each.close({});
     }
-    wait([&] { return board_.closed == transports; }, deadline);
+    wait(
+        stopping, [&] { return board_.closed == transports; }, deadline);
     actors_.supervisor.stop({});
-    wait([&] { return halted(); });
+    wait(stopping, [&] { return halted(); });
     engine_.watches().wake_background_after({}); // In case the supervisor itself has failed.
     if (background_.joinable()) background_.join();
+    plate_.mark_ended();
   });
 }
 
@@ -133,16 +139,17 @@ void core::run_errand(const port<Errand>& to, const Errand& errand) {
 
 void core::start(schedule& plan, operation& receipt) {
   receipt.kind = action::receipt;
+  receipt.reply_context = &plan;
   submit(receipt);
   engine_.submit(actors_.collectives.run, {&plan, &receipt});
   engine_.leave();
 }
 
-bool core::perform(schedule& plan) {
+bool core::perform(const char* call, schedule& plan) {
   while (plan.now() != schedule::state::done) {
     if (plan.now() == schedule::state::needs_caller) plan.run_users_code();
     engine_.submit(actors_.collectives.run, {&plan, nullptr});
-    if (!wait([&] { return plan.now() != schedule::state::running; })) return false;
+    if (!wait({call, plan}, [&] { return plan.now() != schedule::state::running; })) return false;
   }
   plan.trim();
   return true;

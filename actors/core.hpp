@@ -7,6 +7,8 @@
 #include "actors/caf/cast.hpp"
 #include "actors/collective/schedule.hpp"
 #include "actors/communicator.hpp"
+#include "actors/metrics/nameplate.hpp"
+#include "actors/metrics/snapshot.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
 #include "memory/fork_sentinel.hpp"
 
@@ -67,13 +69,19 @@ public:
   }
 
   /// Starts an operation and waits for it. Returns false if the runtime halted first.
-  bool perform(operation& target) {
+  /// Here and below, `call` is a literal that tells those who watch where the caller is.
+  bool perform(const char* call, operation& target) {
     submit(target);
     if (target.is_send() && target.settled()) { // One of a series, perhaps, so nothing is flushed.
       engine_.leave();
       return true;
     }
-    return wait([&] { return target.settled(); });
+    return wait_for(call, target);
+  }
+
+  bool wait_for(const char* call, const operation& target, time_point deadline = never) {
+    return wait(
+        {call, target}, [&] { return target.settled(); }, deadline);
   }
 
   /// Asks for an operation to be cancelled. Once it has settled, its result tells whether it was.
@@ -101,12 +109,12 @@ public:
   void start(schedule& plan, operation& receipt);
 
   /// Runs a collective's schedule to its end. Returns false if the runtime halted first.
-  bool perform(schedule& plan);
+  bool perform(const char* call, schedule& plan);
 
   /// Makes progress until `done` holds, which returns true, or the deadline or the runtime's end.
   template <class Test>
-  bool wait(const Test& done, time_point deadline = never) {
-    if (!done()) return engine_.wait(done, deadline);
+  bool wait(const purpose& why, const Test& done, time_point deadline = never) {
+    if (!done()) return engine_.wait(why, done, deadline);
     flush();
     return true;
   }
@@ -118,7 +126,17 @@ public:
   }
 
   /// Makes one bounded step of progress.
-  void poll() { engine_.poll(); }
+  void poll(const purpose& why = purpose("poll")) { engine_.poll(why); }
+
+  // For those who watch. These work after a stop too.
+
+  nameplate& plate() { return plate_; }
+  const memory::counter_page& counters() const { return board_.counters; }
+  snapshot take_snapshot() const { return snapshot(board_.counters.capture()); }
+
+  /// Has `sink` get the events about messages and peers, or nobody if it is null. It must outlive
+  /// the runtime.
+  void tap(event_sink* sink) { board_.events.tap(sink); }
 
   progress_engine& engine() const { return engine_; }
 
@@ -132,6 +150,7 @@ private:
   std::unique_ptr<transport::bootstrap> job_;
   memory::fork_sentinel sentinel_;
   board board_;
+  nameplate plate_;
   directory actors_;
   cast cast_;
   progress_engine& engine_;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "actors/metrics/options.hpp"
 #include "actors/progress_engine/options.hpp"
 #include "actors/request_handler/options.hpp"
 #include "transport/bootstrap/bootstrap.hpp"
@@ -31,6 +32,7 @@ struct core_options {
   std::vector<offered_transport> transports; ///< In order of preference.
   clock time;
   log_sink log;
+  metrics_options metrics{};
 };
 
 } // namespace herald::actors

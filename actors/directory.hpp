@@ -18,6 +18,7 @@ struct directory {
   struct {
     address<park_frame> park;
     address<link_ready> ready;
+    address<peer_called> called;
     address<peer_lost> lost;
     address<hang_up> hang_up_on;
     address<forget_peer> forget;
@@ -34,6 +35,7 @@ struct directory {
     port<frame_arrived> arrived;
     port<find_destination> destination;
     port<frame_returned> returned;
+    port<take_survey> survey;
     address<route_found> route;
     address<peer_lost> lost;
     address<close_service> close;
@@ -59,7 +61,12 @@ struct directory {
   struct {
     port<run_schedule> run;
     port<operation_done> step_done;
+    port<take_survey> survey;
   } collectives;
+
+  struct {
+    actor* surveyor = nullptr; ///< Scheduling it asks for a survey.
+  } metrics;
 
   /// The actors that the supervisor ends, in that order. The progress engine comes last.
   std::vector<address<dismissal>> staff;

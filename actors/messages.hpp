@@ -12,6 +12,7 @@
 namespace herald::actors {
 
 class schedule;
+struct survey_draft;
 
 /// A peer's frames wait in three lanes, so that a long transfer holds up nothing else.
 enum class lane : std::uint8_t {
@@ -35,7 +36,8 @@ struct outgoing {
   std::array<chain_link<outgoing>, 1> links;
 };
 
-// Data messages. They are lent or queued, and allocate nothing.
+// Data messages. They are lent or queued, and allocate nothing. Those that are routine do not count
+// as messages handled, unless their handler says so.
 
 struct start_operation {
   operation* target;
@@ -102,10 +104,14 @@ struct frame_returned {
 
 /// Only ever lent: if the turn is taken, its holder is doing the work.
 struct poll_links {
+  static constexpr bool is_routine = true;
+
   std::size_t* work;
 };
 
 struct chase_peers {
+  static constexpr bool is_routine = true;
+
   bool for_room;
 };
 
@@ -116,6 +122,13 @@ struct descriptor_readable {
 struct run_schedule {
   schedule* target;
   operation* receipt; ///< If set, it completes after the schedule.
+};
+
+/// Only ever lent.
+struct take_survey {
+  static constexpr bool is_routine = true;
+
+  survey_draft* draft;
 };
 
 // Letters. They are rare, and travel as ordinary CAF mail.
@@ -133,6 +146,12 @@ struct dial_peer {
 struct link_ready {
   peer_id peer;
   std::string better_way; ///< If set, there is no link yet, and this card shows where to make one.
+};
+
+/// A peer has made a link to this runtime, which may never need one of its own.
+struct peer_called {
+  peer_id peer;
+  int transport;
 };
 
 /// `server` is the guest to call, on a client's side.

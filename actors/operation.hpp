@@ -100,8 +100,8 @@ struct operation {
   /// A receive with no buffer gets one that fits its message. Its owner must `delete[]` it.
   bool fits_message = false;
   const port<operation_done>* reply_to =
-      nullptr; ///< If set, hears of completion instead of `done`.
-  void* reply_context;
+      nullptr;         ///< If set, hears of completion instead of `done`.
+  void* reply_context; ///< Of a receipt, the schedule that it stands for.
 
   // What happened.
   outcome result = outcome::success;
@@ -125,7 +125,8 @@ struct operation {
   std::uint8_t holds;   ///< How many things must still happen before it completes.
   std::uint64_t number; ///< A receive's place in posting order; a message's on its link.
   std::uint64_t moved;
-  std::array<chain_link<operation>, 1> links;
+  time_point queued_at;
+  std::array<chain_link<operation>, 2> links; ///< The second is for a hashed receive's age.
 
   bool settled() const { return done && errands == 0; }
   bool is_send() const { return kind == action::send || kind == action::send_synchronous; }

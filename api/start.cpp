@@ -21,7 +21,8 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
     for (const std::string& warning : loaded.warnings) log(warning);
   }
   const config::configuration& values = loaded.values;
-  actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, log};
+  actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, log,
+                               values.metrics};
   std::string refusals;
   bool reaches_others = false;
   for (config::transport_verdict& verdict : config::make_transports(values, place)) {

@@ -39,6 +39,8 @@ public:
     shelves_[index].push(block);
   }
 
+  std::size_t spare_bytes() const { return spare_bytes_[0] + spare_bytes_[1]; }
+
 private:
   /// Small blocks come in 64 sizes, and large ones in 128 more.
   static constexpr std::size_t small_step_bytes = 64;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace herald::memory {
 
@@ -32,6 +33,16 @@ inline void prefetch_for_write(const void* address) {
   asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
 #else
   __builtin_prefetch(address, 1);
+#endif
+}
+
+/// Adds to a word that only this thread writes, and that others may read.
+inline void add_unlocked(std::atomic<std::uint64_t>& word, std::uint64_t amount) {
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+  // Compilers keep an atomic load and store apart, which makes three instructions of one.
+  asm("addq %1, %0" : "+m"(word) : "er"(amount));
+#else
+  word.store(word.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
 #endif
 }
 

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "memory/buffer.hpp"
-#include "memory/counter_page.hpp"
+#include "memory/counter.hpp"
 #include "memory/descriptor.hpp"
 #include "transport/peer.hpp"
 
@@ -75,6 +75,9 @@ public:
   /// that this transport has left it to another.
   virtual void connected(peer_id peer, std::string_view better_way) = 0;
 
+  /// Reports that a peer has made a link to this runtime.
+  virtual void called_by(peer_id peer) = 0;
+
   /// Gives an id to a client that has proved the key, unless the service takes no more.
   virtual std::optional<admission> admit(const std::shared_ptr<service>& door,
                                          std::string_view introduction) = 0;
@@ -99,7 +102,7 @@ public:
   virtual void set_holding(bool holding) = 0;
 
   /// Adds a counter to the runtime's page.
-  virtual memory::counter count(std::string_view name) = 0;
+  virtual memory::counter count(const memory::metric& what) = 0;
 
   /// An eventfd that wakes the user's event loops, and no thread of the runtime's.
   virtual const memory::descriptor& loop_bell() const = 0;

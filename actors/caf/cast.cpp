@@ -3,6 +3,7 @@
 #include "actors/caf/hosted.hpp"
 #include "actors/collective/collective_actor.hpp"
 #include "actors/connection_manager/connection_manager.hpp"
+#include "actors/metrics/metrics_actor.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
 #include "actors/request_handler/request_handler.hpp"
 #include "actors/supervisor/supervisor.hpp"
@@ -102,14 +103,13 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   actors.supervisor = {boss.at<peer_lost>(), boss.at<stop_runtime>()};
   stage_->report_ends_to(boss);
 
-  const auto engine =
-      stage_->spawn<progress_engine>(notices, actors, options.progress, options.time, host);
+  const auto engine = stage_->spawn<progress_engine>(notices, actors, options.progress, host);
   engine_ = engine.state;
 
   const auto connections = stage_->spawn<connection_manager>(notices, actors, job);
-  actors.connections = {connections.at<park_frame>(), connections.at<link_ready>(),
-                        connections.at<peer_lost>(), connections.at<hang_up>(),
-                        connections.at<forget_peer>()};
+  actors.connections = {connections.at<park_frame>(),  connections.at<link_ready>(),
+                        connections.at<peer_called>(), connections.at<peer_lost>(),
+                        connections.at<hang_up>(),     connections.at<forget_peer>()};
   stage_->employ(boss, connections);
 
   const auto requests = stage_->spawn<request_handler>(
@@ -121,8 +121,8 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
                      requests.on<recall_listener>(),  requests.on<finish_operation>(),
                      requests.on<alarm_rang>(),       requests.on<frame_arrived>(),
                      requests.on<find_destination>(), requests.on<frame_returned>(),
-                     requests.at<route_found>(),      requests.at<peer_lost>(),
-                     requests.at<close_service>()};
+                     requests.on<take_survey>(),      requests.at<route_found>(),
+                     requests.at<peer_lost>(),        requests.at<close_service>()};
   stage_->employ(boss, requests);
 
   for (offered_transport& each : std::exchange(options.transports, {})) {
@@ -138,8 +138,14 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   }
 
   const auto collectives = stage_->spawn<collective_actor>(notices, actors);
-  actors.collectives = {collectives.on<run_schedule>(), collectives.on<operation_done>()};
+  actors.collectives = {collectives.on<run_schedule>(), collectives.on<operation_done>(),
+                        collectives.on<take_survey>()};
   stage_->employ(boss, collectives);
+
+  // Ready actors run in the order of their making, so a survey follows the others' work.
+  const auto metrics = stage_->spawn<metrics_actor>(notices, actors);
+  actors.metrics = {metrics.state};
+  stage_->employ(boss, metrics);
 
   stage_->employ(boss, engine);
   engine_->start();

@@ -1,12 +1,14 @@
 #include "actors/collective/collective_actor.hpp"
 
+#include "actors/metrics/survey_draft.hpp"
+
 namespace herald::actors {
 
 collective_actor::collective_actor(board& notices, const directory& actors)
     : actor(notices, "collective"),
       actors_(actors),
-      schedules_(add_counter("schedules")),
-      steps_(add_counter("steps")) {}
+      schedules_(add_counter({"schedules", "Collective operations that it has finished."})),
+      steps_(add_counter({"steps", "The sends, receives, copies and reductions in them."})) {}
 
 void collective_actor::handle(const run_schedule& message) {
   message.target->receipt_ = message.receipt;
@@ -22,6 +24,24 @@ void collective_actor::handle(const operation_done& message) {
     plan.failure_ = transfer.failure;
   }
   if (--plan.pending_ == 0) advance(plan);
+}
+
+/// Adds the transfers of the schedules that callers wait for. They stay as they are only under this
+/// turn, so the draft goes on from here.
+void collective_actor::handle(const take_survey& message) {
+  for (survey_draft::waiter& each : message.draft->waiters()) {
+    for (const operation* work : each.operations) {
+      if (each.plan == nullptr && work != nullptr && work->kind == action::receipt)
+        each.plan = static_cast<const actors::schedule*>(work->reply_context);
+    }
+    const actors::schedule* plan = each.plan;
+    if (plan == nullptr || plan->now() != schedule::state::running) continue;
+    each.entry.context = plan->team_->context;
+    each.entry.serial = plan->serial_;
+    for (std::size_t i = 0; i < plan->started_; ++i)
+      each.operations.push_back(&plan->operations_[i]);
+  }
+  try_lend(actors_.requests.survey, message);
 }
 
 /// Runs steps until one has to wait.

@@ -14,6 +14,7 @@ public:
 
   void handle(const run_schedule& message);
   void handle(const operation_done& message);
+  void handle(const take_survey& message);
 
 private:
   void advance(actors::schedule& plan);

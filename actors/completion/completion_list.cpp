@@ -103,7 +103,10 @@ std::size_t completion_list::try_run_batch() {
 
 void completion_list::run_until(condition done, time_point deadline) {
   while (!done() && !idle()) {
-    if (!core_.wait([&] { return has_ready() || done(); }, deadline) && !core_.halted()) return;
+    if (!core_.wait(
+            purpose("run"), [&] { return has_ready() || done(); }, deadline) &&
+        !core_.halted())
+      return;
     run_ready();
   }
 }

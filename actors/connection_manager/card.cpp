@@ -59,4 +59,11 @@ std::string explain_no_way(const directory& actors, std::string_view card) {
   return text;
 }
 
+std::optional<std::string> gateway_address_in(const directory& actors, std::string_view card) {
+  if (actors.gateway == route_found::none) return std::nullopt;
+  const transport::offer& gateway =
+      actors.transports[static_cast<std::size_t>(actors.gateway)].offer;
+  return std::optional<std::string>(entry_in(card, label_of(gateway)));
+}
+
 } // namespace herald::actors

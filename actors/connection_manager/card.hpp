@@ -29,4 +29,7 @@ std::optional<way_there> best_way(const directory& actors, std::string_view card
 /// Says why there is none.
 std::string explain_no_way(const directory& actors, std::string_view card);
 
+/// The address on `card` for the transport that takes guests, and with them inquiries.
+std::optional<std::string> gateway_address_in(const directory& actors, std::string_view card);
+
 } // namespace herald::actors

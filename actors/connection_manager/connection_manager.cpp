@@ -5,14 +5,46 @@
 #include "actors/connection_manager/card.hpp"
 
 namespace herald::actors {
+namespace {
+
+constexpr std::uint32_t word_cells = 2;
+constexpr std::array listing_columns{
+    memory::metric{
+        "state",
+        "The connection: inbound (only the peer has used it), dialling, ready, ending or lost.",
+        memory::metric_kind::text, word_cells},
+    memory::metric{"transport", "What carries its messages.", memory::metric_kind::text,
+                   word_cells}};
+
+constexpr std::array<std::string_view, 5> state_names{"unknown", "dialling", "ready", "ending",
+                                                      "lost"};
+
+} // namespace
 
 connection_manager::connection_manager(board& notices, const directory& actors,
                                        transport::bootstrap& job)
     : actor(notices, "connection_manager"),
       actors_(actors),
       job_(job),
-      frames_parked_(add_counter("frames_parked")),
-      peers_connected_(add_counter("peers_connected")) {}
+      listing_shape_(notices.counters.add_shape("peer", listing_columns)),
+      frames_parked_(add_counter({"parked_frames", "Frames that had to wait for a link."})),
+      peers_connected_(add_counter({"peers_connected", "Links that it has made ready."})) {}
+
+void connection_manager::enter(peer_id peer, connection& link, connection::state next) {
+  link.now = next;
+  show(peer, link, state_names[static_cast<std::size_t>(next)], link.transport);
+}
+
+/// A peer that is lost keeps the name of its last transport.
+void connection_manager::show(peer_id peer, connection& link, std::string_view state,
+                              int transport) {
+  if (!link.listing)
+    link.listing = notices().counters.add_row(listing_shape_, notices().guests.name_of(peer));
+  link.listing->set_text(0, word_cells, state);
+  if (transport == route_found::none) return;
+  link.listing->set_text(word_cells, word_cells,
+                         actors_.transports[static_cast<std::size_t>(transport)].offer.name);
+}
 
 connection_manager::connection* connection_manager::find(peer_id peer) {
   if (!notices().guests.is_guest(peer)) return &connections_.obtain(peer);
@@ -37,16 +69,21 @@ void connection_manager::receive(const link_ready& letter) {
   connection* link = find(letter.peer);
   if (link == nullptr || link->now != connection::state::dialling) return;
   if (!letter.better_way.empty()) return dial(letter.peer, *link, letter.better_way);
-  link->now = connection::state::ready;
+  enter(letter.peer, *link, connection::state::ready);
   peers_connected_.add();
   actors_.requests.route({letter.peer, link->transport, std::exchange(link->parked, {})});
 }
 
+void connection_manager::receive(const peer_called& letter) {
+  if (notices().guests.is_guest(letter.peer)) return;
+  connection& link = *find(letter.peer);
+  if (link.now == connection::state::unknown) show(letter.peer, link, "inbound", letter.transport);
+}
+
 void connection_manager::receive(const peer_lost& letter) {
   connection* link = find(letter.failure.peer);
-  if (link == nullptr ||
-      std::exchange(link->now, connection::state::lost) == connection::state::lost)
-    return;
+  if (link == nullptr || link->now == connection::state::lost) return;
+  enter(letter.failure.peer, *link, connection::state::lost);
   link->transport = route_found::none;
   actors_.supervisor.lost(letter);
   release(letter.failure.peer, *link);
@@ -58,7 +95,7 @@ void connection_manager::receive(const hang_up& letter) {
   if (link == nullptr) return;
   if (link->now == connection::state::unknown) dial_rank(letter.failure.peer, *link);
   if (link->now >= connection::state::ending) return;
-  link->now = connection::state::ending;
+  enter(letter.failure.peer, *link, connection::state::ending);
   actors_.transports[static_cast<std::size_t>(link->transport)].hang_up_on(letter);
 }
 
@@ -80,8 +117,8 @@ void connection_manager::dial_rank(peer_id peer, connection& link) {
 void connection_manager::dial(peer_id peer, connection& link, std::string_view card) {
   std::optional<way_there> way = best_way(actors_, card, peer.index == job_.place().rank);
   if (!way) return give_up({outcome::unreachable, peer, explain_no_way(actors_, card)}, link);
-  link.now = connection::state::dialling;
   link.transport = static_cast<int>(way->transport);
+  enter(peer, link, connection::state::dialling);
   actors_.transports[way->transport].dial({peer, std::move(way->address)});
 }
 

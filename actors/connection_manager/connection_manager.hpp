@@ -13,12 +13,13 @@ namespace herald::actors {
 /// better one if the two introduce themselves with one in common.
 class connection_manager final : public actor {
 public:
-  using letters = letter_list<park_frame, link_ready, peer_lost, hang_up, forget_peer>;
+  using letters = letter_list<park_frame, link_ready, peer_called, peer_lost, hang_up, forget_peer>;
 
   connection_manager(board& notices, const directory& actors, transport::bootstrap& job);
 
   void receive(const park_frame& letter);
   void receive(const link_ready& letter);
+  void receive(const peer_called& letter);
   void receive(const peer_lost& letter);
   void receive(const hang_up& letter);
   void receive(const forget_peer& letter);
@@ -28,10 +29,15 @@ private:
     enum class state { unknown, dialling, ready, ending, lost } now = state::unknown;
     int transport = route_found::none;
     chain<outgoing> parked;
+    std::shared_ptr<memory::counter_row> listing{};
   };
 
   /// Null for a guest that has been retired.
   connection* find(peer_id peer);
+
+  /// Changes a connection's state, and shows it.
+  void enter(peer_id peer, connection& link, connection::state next);
+  void show(peer_id peer, connection& link, std::string_view state, int transport);
 
   void dial_rank(peer_id peer, connection& link);
   void dial(peer_id peer, connection& link, std::string_view card);
@@ -41,6 +47,7 @@ private:
   const directory& actors_;
   transport::bootstrap& job_;
   transport::peer_table<connection> connections_;
+  memory::row_shape listing_shape_;
   memory::counter frames_parked_;
   memory::counter peers_connected_;
 };

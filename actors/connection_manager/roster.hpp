@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "transport/peer.hpp"
@@ -36,6 +37,11 @@ public:
     return {job_size + ((bits - 1) & max_guests), bits >> index_bits};
   }
   int rank_of(peer_id guest) const { return rank_of(guest, first_); }
+
+  /// For those who watch: a rank's number, or `guest` and the rank that its service knows it by.
+  std::string name_of(peer_id peer) const {
+    return is_guest(peer) ? "guest " + std::to_string(rank_of(peer)) : std::to_string(peer.index);
+  }
 
   /// Returns nothing if the service takes no more guests, or there is no id left.
   std::optional<peer_id> add(const std::shared_ptr<service>& host);

@@ -21,6 +21,7 @@ void progress_engine::run_in_background() {
     const bool gave_way = !work_in_background();
     shared.background_waiting = !callers_lend() || (shared.unfinished != 0 && !gave_way);
     stop_spinning();
+    actors_.metrics.surveyor->schedule();
     run_ready();
     if (callers_lend()) {
       hand_over();

@@ -12,11 +12,17 @@ constexpr int max_parting_rounds = 16;
 
 constexpr unsigned steps_per_deadline_check = 16;
 
+/// A few microseconds of spinning.
+constexpr unsigned steps_of_a_lengthy_wait = 256;
+
+/// How often the survey shows what a program that only polls is waiting for.
+constexpr duration poll_survey_interval = std::chrono::milliseconds(100);
+
 } // namespace
 
 void progress_engine::submit_mail(actor& target, const mail& item) {
   while (!target.push(item)) {
-    wait([&] { return target.has_room(); });
+    wait(purpose("(full mailbox)"), [&] { return target.has_room(); });
     if (notices().halted) return;
   }
   if (callers_lend()) return target.knock();
@@ -24,7 +30,7 @@ void progress_engine::submit_mail(actor& target, const mail& item) {
   hand_over();
 }
 
-bool progress_engine::wait(condition done, time_point deadline) {
+bool progress_engine::wait(const purpose& why, condition done, time_point deadline) {
   bool finished = done(); // Once seen, it counts, though another thread may undo it.
   if (!finished) {
     if (callers_lend()) {
@@ -33,14 +39,25 @@ bool progress_engine::wait(condition done, time_point deadline) {
       hand_over();
     }
     patience pace(clock_, options_.spin);
+    wait_meter::stopwatch watch = waits_.start();
+    std::optional<wait_list::entry> listed;
     for (unsigned steps = 1; !notices().halted; ++steps) {
       const bool worked = callers_lend() && step();
       finished = done();
       if (finished) break;
+      if (!watch.lengthy &&
+          (steps == steps_of_a_lengthy_wait || notices().unfinished != 0 || crowded()))
+        waits_.mark_lengthy(watch);
       bool slept = false;
       if (worked) {
         pace.reset();
       } else if (!idle(pace, callers_lend())) {
+        waits_.mark_lengthy(watch);
+        const bool is_new = !listed;
+        if (is_new)
+          listed.emplace(notices().waits, why, watch.since,
+                         deadline != never ? waiter_entry::timed : 0);
+        if (is_new || callers_lend()) ask_for_survey(); // The runtime's thread asks after its work.
         sleep(done, deadline);
         pace.reset();
         slept = true;
@@ -49,19 +66,44 @@ bool progress_engine::wait(condition done, time_point deadline) {
       if (check && clock_.now() >= deadline) break;
     }
     if (callers_lend()) stop_spinning();
+    waits_.stop(watch, why.call());
+    if (listed) [[unlikely]] {
+      listed.reset();
+      if (notices().waits.has_blocked()) ask_for_survey(); // The last one shows this caller too.
+    }
   }
   flush();
   leave();
   return finished || done();
 }
 
-void progress_engine::poll() {
+void progress_engine::ask_for_survey() {
+  actors_.metrics.surveyor->schedule();
+  if (!callers_lend()) hand_over();
+}
+
+/// The purpose lives only as long as this call, so the survey has to be waited for. That takes a
+/// thread switch at most.
+void progress_engine::show_poll(const purpose& why) {
+  const time_point now = clock_.now();
+  next_poll_shown_.store(now + poll_survey_interval, std::memory_order_relaxed);
+  const wait_list::entry listed(notices().waits, why, now, waiter_entry::polling);
+  ask_for_survey();
+  leave();
+  wait(
+      purpose(why.call()), [&] { return listed.surveyed.load(); }, now + poll_survey_interval);
+}
+
+void progress_engine::poll(const purpose& why) {
   if (options_.mode == progress_mode::manual) look_if_due();
   caller_polled_.store(true, std::memory_order_relaxed);
   const bool worked = callers_lend() && step();
   leave();
+  if (worked) return;
+  if (why.has_subject() && clock_.roughly_now() >= next_poll_shown_.load(std::memory_order_relaxed))
+    show_poll(why);
   // A program that polls in a loop is spinning, and the others need the processor.
-  if (!worked && crowded()) ::sched_yield();
+  if (crowded()) ::sched_yield();
 }
 
 bool progress_engine::visit(condition done, duration linger) {
@@ -90,6 +132,7 @@ bool progress_engine::visit(condition done, duration linger) {
 void progress_engine::start_listening() {
   ++notices().listeners;
   schedule_transports();
+  ask_for_survey();
   leave();
 }
 
@@ -124,7 +167,7 @@ void progress_engine::sleep(condition done, time_point deadline) {
     if (!bed.begin_watch()) return;
     const bool has_background = options_.mode == progress_mode::automatic;
     if (has_background) watches_.mute_background(true);
-    sleeps_.add();
+
     const std::span<const watch_set::event> events = watches_.collect(timeout);
     bed.end_watch();
     if (has_background) watches_.mute_background(false);

@@ -19,16 +19,17 @@ constexpr duration max_look_interval = microseconds(1000);
 } // namespace
 
 progress_engine::progress_engine(board& notices, const directory& actors,
-                                 const progress_options& options, const clock& time, crowding host)
+                                 const progress_options& options, crowding host)
     : actor(notices, "progress_engine"),
       actors_(actors),
       options_(options),
-      clock_(time),
+      clock_(notices.time),
       host_(host),
       sleepers_(notices, watches_),
-      sleeps_(add_counter("sleeps")),
-      events_(add_counter("descriptor_events")),
-      background_wakes_(add_counter("background_wakes")) {}
+      waits_(notices),
+      events_(add_counter({"descriptor_events", "Events that it has taken from the epoll set."})),
+      background_wakes_(notices.counters.add(
+          {"background_wakeups", "Times that the runtime's own thread woke up."})) {}
 
 void progress_engine::start() {
   for (const directory::transport_entry& each : actors_.transports) {
@@ -121,6 +122,8 @@ void progress_engine::wake_sleepers(sleepers::whom choice) {
 
 /// Turns the epoll set's events into messages. Needs the turn. Returns true if there were any.
 bool progress_engine::dispatch(std::span<const watch_set::event> events) {
+  if (events.empty()) return false;
+  const time_point start = clock_.now();
   for (const watch_set::event& each : events) {
     if (each.transport == watch_set::alarm) {
       send(actors_.requests.alarm, {});
@@ -129,7 +132,10 @@ bool progress_engine::dispatch(std::span<const watch_set::event> events) {
     }
   }
   events_.add(events.size());
-  return !events.empty();
+  count_lent();
+  const time_point end = clock_.now();
+  count_turn(start, end, end - start);
+  return true;
 }
 
 void progress_engine::look() {

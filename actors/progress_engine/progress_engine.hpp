@@ -7,6 +7,7 @@
 #include "actors/progress_engine/options.hpp"
 #include "actors/progress_engine/patience.hpp"
 #include "actors/progress_engine/sleepers.hpp"
+#include "actors/progress_engine/wait_meter.hpp"
 #include "actors/progress_engine/watch_set.hpp"
 
 namespace herald::actors {
@@ -28,7 +29,7 @@ public:
   using letters = letter_list<>;
 
   progress_engine(board& notices, const directory& actors, const progress_options& options,
-                  const clock& time, crowding host);
+                  crowding host);
 
   /// Notes which actors are transports, once the directory is complete.
   void start();
@@ -49,10 +50,11 @@ public:
 
   /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns whether
   /// `done` held.
-  [[gnu::noinline, gnu::flatten]] bool wait(condition done, time_point deadline = never);
+  [[gnu::noinline, gnu::flatten]] bool wait(const purpose& why, condition done,
+                                            time_point deadline = never);
 
-  /// Makes one bounded step of progress, and never blocks.
-  void poll();
+  /// Makes one bounded step of progress.
+  void poll(const purpose& why);
 
   /// The same for an event loop. While there is no work and `done` does not hold, it tries again
   /// for up to `linger`. Returns whether there was work.
@@ -102,6 +104,8 @@ private:
   void stop_spinning();
   [[gnu::noinline]] void schedule_transports();
   [[gnu::noinline]] void sleep(condition done, time_point deadline);
+  [[gnu::noinline]] void ask_for_survey();
+  [[gnu::noinline]] void show_poll(const purpose& why);
   [[gnu::noinline]] void hand_over();
   void wake_sleepers(sleepers::whom choice);
 
@@ -120,16 +124,18 @@ private:
   watch_set watches_;
   sleepers sleepers_;
   yield_guard yields_;
+  wait_meter waits_;
 
   std::atomic<bool> background_asleep_{false};
   std::atomic<bool> timer_set_{false};
   std::atomic<bool> caller_polled_{false};
   std::atomic<unsigned> manual_steps_{0};
+  std::atomic<time_point> next_poll_shown_{};
 
   // Under the turn.
   time_point next_look_;
   duration look_interval_{};
-  memory::counter sleeps_;
+
   memory::counter events_;
   memory::counter background_wakes_;
 };

@@ -4,6 +4,12 @@
 
 namespace herald::actors {
 
+sleepers::sleepers(board& notices, const watch_set& watches)
+    : board_(notices),
+      watches_(watches),
+      sleeps_(notices.counters.add({"sleeps", "Times that a caller went to sleep in the kernel."})),
+      wakeups_(notices.counters.add({"wakeups", "Times that one woke up."})) {}
+
 sleepers::bed::bed(sleepers& room, condition done) : room_(room), done_(done) {
   const std::scoped_lock lock(room_.mutex_);
   room_.beds_.push_back(this);
@@ -20,11 +26,13 @@ sleepers::bed::~bed() {
 bool sleepers::bed::begin_watch() {
   const std::scoped_lock lock(room_.mutex_);
   state_ = should_block() ? state::watching : state::woken;
+  if (state_ == state::watching) room_.sleeps_.add();
   return state_ == state::watching;
 }
 
 void sleepers::bed::end_watch() {
   const std::scoped_lock lock(room_.mutex_);
+  room_.wakeups_.add();
   state_ = state::woken;
 }
 
@@ -32,12 +40,14 @@ void sleepers::bed::park(std::optional<duration> timeout) {
   std::unique_lock lock(room_.mutex_);
   if (should_block()) {
     state_ = state::parked;
+    room_.sleeps_.add();
     const auto woken = [&] { return state_ == state::woken; };
     if (timeout) {
       alarm_.wait_for(lock, *timeout, woken);
     } else {
       alarm_.wait(lock, woken);
     }
+    room_.wakeups_.add();
   }
   state_ = state::woken;
 }

@@ -50,7 +50,7 @@ public:
     all,
   };
 
-  sleepers(board& notices, const watch_set& watches) : board_(notices), watches_(watches) {}
+  sleepers(board& notices, const watch_set& watches);
 
   [[gnu::noinline]] void wake(whom choice);
 
@@ -61,6 +61,8 @@ private:
   const watch_set& watches_;
   std::mutex mutex_;
   std::vector<bed*> beds_;
+  memory::counter sleeps_;
+  memory::counter wakeups_;
 };
 
 } // namespace herald::actors

@@ -16,10 +16,17 @@ struct held_message {
   std::uint64_t filled;  ///< How much of an eager payload has come.
   std::uint64_t address; ///< Where an offered payload lies in its sender's memory, or 0.
   std::array<chain_link<held_message>, 5> links; ///< Arrival order, then one for each index.
+  time_point queued_at{};
 
   bool is_offer() const { return kind == wire::kind::offer; }
   std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
   std::size_t block_bytes() const { return sizeof *this + (is_offer() ? 0 : size); }
+
+  void append(std::span<const std::byte> part) {
+    wire::check_fits(part, size - filled);
+    memory::copy_bytes(payload() + filled, part.data(), part.size());
+    filled += part.size();
+  }
 };
 
 /// The credit that an eager message takes: all the memory it would need if it had to be held.

@@ -4,6 +4,7 @@ namespace herald::actors {
 
 void outlet::send_control(peer_id to, const wire::frame_header& header, transport::urgency level,
                           std::optional<std::array<std::uint64_t, 2>> fields) {
+  traffic_.count_control_sent(to);
   outgoing& frame = new_frame(to, header, lane::ordered, level);
   frame.payload = {};
   frame.owner = nullptr;
@@ -90,6 +91,7 @@ void outlet::hang_up_on(const peer_failure& reason) {
 bool outlet::try_remove_guest(peer_id peer) {
   if (routes_.find(peer)->frames_out != 0) return false;
   routes_.erase(peer);
+  traffic_.retire(peer);
   return true;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "actors/directory.hpp"
+#include "actors/request_handler/ledger.hpp"
 #include "actors/request_handler/notifier.hpp"
 #include "actors/request_handler/wire.hpp"
 
@@ -14,8 +15,13 @@ namespace herald::actors {
 /// of operations. It knows each peer's route, or why there is none.
 class outlet {
 public:
-  outlet(actor& owner, const directory& actors, notifier& completions, const roster& guests)
-      : owner_(owner), actors_(actors), completions_(completions), guests_(guests) {}
+  outlet(actor& owner, const directory& actors, notifier& completions, const roster& guests,
+         ledger& traffic)
+      : owner_(owner),
+        actors_(actors),
+        completions_(completions),
+        guests_(guests),
+        traffic_(traffic) {}
 
   /// Sends an operation's data. That takes over one of its holds, until the data has gone.
   void send_data(operation& source, const wire::frame_header& header, std::size_t bytes, lane way,
@@ -129,6 +135,7 @@ private:
   const directory& actors_;
   notifier& completions_;
   const roster& guests_;
+  ledger& traffic_;
   transport::peer_table<route> routes_;
   std::deque<outgoing> frames_;
   std::vector<outgoing*> spares_;

@@ -8,7 +8,7 @@ void posted_table::remove(operation& receive) {
   if (receive.number >= first_recent_) return recent_.erase(receive);
   const wildcards kind = wildcards::of(receive.match);
   shelf_for(kind).erase(kind.key(receive.match.wanted), receive);
-  --hashed_count_;
+  hashed_.erase(receive, age_slot);
 }
 
 operation* posted_table::search(const envelope& label) {
@@ -40,7 +40,8 @@ operation* posted_table::take_hashed(const envelope& label) {
 }
 
 void posted_table::hash_recent() {
-  for (; operation* receive = recent_.pop_front(); ++hashed_count_) {
+  while (operation* receive = recent_.pop_front()) {
+    hashed_.push_back(*receive, age_slot);
     const wildcards kind = wildcards::of(receive->match);
     shelf_for(kind).push_back(kind.key(receive->match.wanted), *receive);
   }

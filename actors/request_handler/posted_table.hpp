@@ -14,7 +14,7 @@ namespace herald::actors {
 /// use. A message then costs one look-up per kind, however many receives wait.
 class posted_table {
 public:
-  bool empty() const { return recent_.empty() && hashed_count_ == 0; }
+  bool empty() const { return recent_.empty() && hashed_.empty(); }
 
   void add(operation& receive) {
     receive.number = next_number_++;
@@ -23,10 +23,21 @@ public:
 
   void remove(operation& receive);
 
+  const operation* oldest() const { return hashed_.empty() ? recent_.front() : hashed_.front(); }
+
+  template <class Visitor>
+  void visit_oldest(std::size_t limit, Visitor visit) const {
+    for (const auto& [queue, slot] : {std::pair{&hashed_, age_slot}, {&recent_, 0}}) {
+      for (const operation* each = queue->front(); each != nullptr && limit != 0;
+           each = queue->after(*each, slot), --limit)
+        visit(*each);
+    }
+  }
+
   /// Removes and returns the oldest receive that accepts `label`, if there is one.
   operation* take(const envelope& label) {
     operation* oldest = recent_.front();
-    if (hashed_count_ == 0 && (oldest == nullptr || oldest->match.accepts(label))) [[likely]] {
+    if (hashed_.empty() && (oldest == nullptr || oldest->match.accepts(label))) [[likely]] {
       return recent_.pop_front();
     }
     return search(label);
@@ -36,6 +47,8 @@ public:
   std::vector<operation*> take_if(const std::function<bool(const operation&)>& chosen);
 
 private:
+  static constexpr std::size_t age_slot = 1;
+
   struct shelf {
     wildcards kind;
     envelope_map<operation> receives;
@@ -50,7 +63,7 @@ private:
   std::vector<shelf> shelves_;
   std::uint64_t next_number_ = 0;
   std::uint64_t first_recent_ = 0; ///< Receives with lower numbers are hashed.
-  std::size_t hashed_count_ = 0;
+  chain<operation> hashed_;        ///< In order of age, through `age_slot`.
 };
 
 } // namespace herald::actors

@@ -36,36 +36,39 @@ void bind(operation& receive, peer_id peer, const envelope& label, std::uint64_t
     make_room(receive);
 }
 
-void check_fits(std::span<const std::byte> part, std::size_t room) {
-  if (part.size() > room) [[unlikely]]
-    throw wire::violation("it sent more than its envelope announced");
-}
+using memory::metric;
+constexpr auto level = memory::metric_kind::level;
+constexpr auto age = memory::metric_kind::age;
 
-void append(held_message& message, std::span<const std::byte> part) {
-  check_fits(part, message.size - message.filled);
-  memory::copy_bytes(message.payload() + message.filled, part.data(), part.size());
-  message.filled += part.size();
-}
+constexpr std::array posted_metrics{
+    metric{"posted_receives", "Receives that wait for a message.", level},
+    metric{"posted_bytes", "The size of their buffers.", level},
+    metric{"posted_oldest_age_seconds", "How long the oldest of them has waited.", age}};
+
+constexpr std::array unexpected_metrics{
+    metric{"unexpected_messages", "Messages that wait for a receive.", level},
+    metric{"unexpected_bytes", "Their size, with the payloads that wait at their senders.", level},
+    metric{"unexpected_oldest_age_seconds", "How long the oldest of them has waited.", age}};
 
 } // namespace
 
-receiver::receiver(actor& owner, outlet& out, creditor& credit, fetcher& fetches,
+receiver::receiver(board& notices, outlet& out, ledger& traffic, creditor& credit, fetcher& fetches,
                    std::size_t max_envelopes)
     : out_(out),
+      traffic_(traffic),
       credit_(credit),
       fetches_(fetches),
       max_envelopes_(max_envelopes),
-      matched_on_arrival_(owner.add_counter("matched_on_arrival")),
-      arrived_unexpected_(owner.add_counter("arrived_unexpected")),
-      unexpected_bytes_(owner.add_counter("unexpected_bytes", memory::counter_kind::level)),
-      unexpected_offers_(owner.add_counter("unexpected_offers", memory::counter_kind::level)) {}
+      store_(notices.counters, credit),
+      posted_gauge_(notices.counters, notices.time, posted_metrics),
+      unexpected_gauge_(notices.counters, notices.time, unexpected_metrics) {}
 
 receiver::~receiver() {
   while (held_message* message = unexpected_.oldest()) {
     unexpected_.remove(*message);
     claimed_.push_back(*message);
   }
-  while (held_message* message = claimed_.pop_front()) pool_.give(message, message->block_bytes());
+  while (held_message* message = claimed_.pop_front()) store_.free(*message);
 }
 
 // When the receive comes.
@@ -87,7 +90,7 @@ void receiver::start_beside_held(operation& receive) {
     describe(receive, message->label, message->size);
     return out_.release(receive);
   }
-  unexpected_.remove(*message);
+  unshelve(*message);
   if (receive.kind == action::receive) return accept(receive, *message);
   claim(receive, *message);
 }
@@ -103,6 +106,7 @@ void receiver::wait_for_match(operation& receive) {
   }
   receive.progress = stage::posted;
   table_for(receive).add(receive);
+  if (receive.kind != action::probe) receive.queued_at = posted_gauge_.add(receive.data.size);
 }
 
 void receiver::accept(operation& receive, held_message& message) {
@@ -112,19 +116,18 @@ void receiver::accept(operation& receive, held_message& message) {
   } else if (const peer_failure* failure =
                  message.filled < message.size ? out_.failure_of(message.peer) : nullptr) {
     out_.release(receive, *failure);
-  } else {
-    source whole; // Its sender may be long gone.
-    source& from = message.filled < message.size ? sources_.obtain(message.peer) : whole;
+  } else if (!accept_eager(receive, message.kind, {message.payload(), message.filled})) {
+    source& from = source_of(message.peer);
     from.filling_message = nullptr;
-    accept_eager(from, receive, message.kind, {message.payload(), message.filled});
+    from.filling_receive = &receive;
   }
-  discard(message);
+  store_.discard(message);
 }
 
 void receiver::cancel(operation& receive) {
   if (receive.progress == stage::posted) {
-    receive.progress = stage::idle;
     table_for(receive).remove(receive);
+    note_unposted(receive);
     out_.release(receive, outcome::cancelled);
   }
 }
@@ -132,19 +135,22 @@ void receiver::cancel(operation& receive) {
 // When the message comes.
 
 void receiver::on_eager(peer_id peer, const wire::frame_header& header, bytes payload) {
-  source& from = sources_.obtain(peer);
+  source& from = source_of(peer);
   if (from.filling_receive != nullptr || from.filling_message != nullptr) [[unlikely]] {
     return continue_eager(from, payload);
   }
   const envelope label = wire::envelope_of(header);
   const wire::kind kind = wire::kind_of(header);
   const std::size_t size = wire::size_of(header);
-  check_fits(payload, size);
+  wire::check_fits(payload, size);
   const std::uint64_t number = from.next_number++;
   operation* receive = take_receive(label);
+  traffic_.count_received(from.account, ledger::protocol::eager, label, size, number,
+                          receive != nullptr);
   if (receive != nullptr && receive->kind == action::receive) [[likely]] {
     bind(*receive, peer, label, number, size);
-    accept_eager(from, *receive, kind, payload);
+    if (!accept_eager(*receive, kind, payload)) [[unlikely]]
+      from.filling_receive = receive;
     credit_.release(eager_cost(size));
   } else {
     hold_eager(from, {label, peer, kind, number, size, 0, 0, {}}, payload, receive);
@@ -154,55 +160,61 @@ void receiver::on_eager(peer_id peer, const wire::frame_header& header, bytes pa
 
 void receiver::on_offer(peer_id peer, const envelope& label, std::uint64_t size,
                         std::uint64_t address) {
-  const std::uint64_t number = sources_.obtain(peer).next_number++;
+  source& from = source_of(peer);
+  const std::uint64_t number = from.next_number++;
   operation* receive = take_receive(label);
+  traffic_.count_received(from.account, ledger::protocol::rendezvous, label, size, number,
+                          receive != nullptr);
   if (receive != nullptr && receive->kind == action::receive) {
     bind(*receive, peer, label, number, size);
     fetches_.start(*receive, address);
-  } else if (receive == nullptr && unexpected_offers_.get() >= max_envelopes_ &&
+  } else if (receive == nullptr && store_.offers() >= max_envelopes_ &&
              (!limits_itself(label.context) || out_.is_guest(peer))) {
     out_.send_control(peer, wire::control_header(wire::kind::refused, number, 0), urgency::relaxed);
   } else {
-    shelve(hold({label, peer, wire::kind::offer, number, size, 0, address, {}}), receive);
+    shelve(store_.hold({label, peer, wire::kind::offer, number, size, 0, address, {}}), receive);
   }
 }
 
 operation* receiver::take_receive(const envelope& label) {
   operation* receive = posted_.take(label);
-  if (receive == nullptr) return nullptr;
-  receive->progress = stage::idle;
-  matched_on_arrival_.add();
+  if (receive != nullptr) note_unposted(*receive);
   return receive;
 }
 
-/// `payload` is as much of the message as has come so far.
-void receiver::accept_eager(source& from, operation& receive, wire::kind kind, bytes payload) {
+void receiver::note_unposted(operation& receive) {
+  receive.progress = stage::idle;
+  if (receive.kind != action::probe) posted_gauge_.remove(receive.data.size, posted_.oldest());
+}
+
+/// `payload` is as much of the message as has come so far. Returns false if more is due.
+bool receiver::accept_eager(operation& receive, wire::kind kind, bytes payload) {
   fill(receive, payload);
   if (kind == wire::kind::eager_sync) [[unlikely]] {
     out_.send_control(receive.peer, wire::control_header(wire::kind::fetched, receive.number, 0),
                       urgency::relaxed);
   }
-  if (receive.moved >= receive.size) [[likely]]
-    return out_.release(receive);
-  from.filling_receive = &receive;
+  if (receive.moved < receive.size) [[unlikely]]
+    return false;
+  out_.release(receive);
+  return true;
 }
 
 void receiver::continue_eager(source& from, bytes part) {
   if (held_message* message = from.filling_message) {
-    append(*message, part);
+    message->append(part);
     if (message->filled == message->size) from.filling_message = nullptr;
-  } else {
-    accept_eager(from, *std::exchange(from.filling_receive, nullptr), wire::kind::eager, part);
+  } else if (accept_eager(*from.filling_receive, wire::kind::eager, part)) {
+    from.filling_receive = nullptr;
   }
 }
 
 void receiver::on_withdraw(peer_id peer, const envelope& label, std::uint64_t number) {
   held_message* message = unexpected_.find(label, number);
   if (message != nullptr) {
-    if (message == sources_.obtain(peer).filling_message)
+    if (message == source_of(peer).filling_message)
       throw wire::violation("it withdrew half a message");
-    unexpected_.remove(*message);
-    discard(*message);
+    drop(*message);
   }
   out_.send_control(peer,
                     wire::control_header(wire::kind::withdrawn, number, message != nullptr ? 1 : 0),
@@ -225,63 +237,16 @@ std::vector<operation*> receiver::take_waiting(
     const std::function<bool(const operation&)>& chosen) {
   std::vector<operation*> all = posted_.take_if(chosen);
   std::ranges::copy(probes_.take_if(chosen), std::back_inserter(all));
-  for (operation* receive : all) receive->progress = stage::idle;
+  for (operation* receive : all) note_unposted(*receive);
   return all;
-}
-
-// What services need.
-
-void receiver::announce(const envelope& label, std::string_view text) {
-  held_message& message = hold({label, {}, wire::kind::eager, 0, text.size(), 0, 0, {}});
-  append(message, std::as_bytes(std::span(text)));
-  credit_.release(-eager_cost(text.size())); // Nobody has paid for what `discard` will free.
-  if (operation* receive = take_receive(label)) return accept(*receive, message);
-  shelve(message, nullptr);
-}
-
-bool receiver::retract(const envelope& label) {
-  held_message* message = unexpected_.find({label, 0});
-  if (message == nullptr) return false;
-  unexpected_.remove(*message);
-  discard(*message);
-  return true;
-}
-
-void receiver::drop_if(const std::function<bool(const held_message&)>& chosen) {
-  for (held_message* next = unexpected_.oldest(); next != nullptr;) {
-    held_message& message = *std::exchange(next, chain<held_message>::after(*next));
-    if (!chosen(message)) continue;
-    unexpected_.remove(message);
-    discard(message);
-  }
-}
-
-void receiver::purge(std::uint64_t context) {
-  const auto concerns = [&](const envelope& label) {
-    return label.context - context < channel_count;
-  };
-  drop_if([&](const held_message& each) { return concerns(each.label); });
-  for (operation* receive :
-       take_waiting([&](const operation& each) { return concerns(each.match.wanted); }))
-    out_.release(*receive, outcome::cancelled);
 }
 
 // Messages that wait.
 
-held_message& receiver::hold(const held_message& description) {
-  arrived_unexpected_.add();
-  if (description.is_offer()) {
-    unexpected_offers_.add();
-  } else {
-    unexpected_bytes_.add(static_cast<std::uint64_t>(eager_cost(description.size)));
-  }
-  return *new (pool_.take(description.block_bytes())) held_message(description);
-}
-
 void receiver::hold_eager(source& from, const held_message& description, bytes payload,
                           operation* claimant) {
-  held_message& message = hold(description);
-  append(message, payload);
+  held_message& message = store_.hold(description);
+  message.append(payload);
   if (message.filled < message.size) from.filling_message = &message;
   shelve(message, claimant);
 }
@@ -289,8 +254,9 @@ void receiver::hold_eager(source& from, const held_message& description, bytes p
 void receiver::shelve(held_message& message, operation* claimant) {
   if (claimant != nullptr) return claim(*claimant, message);
   unexpected_.add(message);
+  message.queued_at = unexpected_gauge_.add(message.size);
   while (operation* probe = probes_.empty() ? nullptr : probes_.take(message.label)) {
-    probe->progress = stage::idle;
+    note_unposted(*probe);
     describe(*probe, message.label, message.size);
     out_.release(*probe);
   }
@@ -303,14 +269,14 @@ void receiver::claim(operation& claimant, held_message& message) {
   out_.release(claimant);
 }
 
-void receiver::discard(held_message& message) {
-  if (message.is_offer()) {
-    unexpected_offers_.subtract();
-  } else {
-    unexpected_bytes_.subtract(static_cast<std::uint64_t>(eager_cost(message.size)));
-    credit_.release(eager_cost(message.size));
-  }
-  pool_.give(&message, message.block_bytes());
+void receiver::unshelve(held_message& message) {
+  unexpected_.remove(message);
+  unexpected_gauge_.remove(message.size, unexpected_.oldest());
+}
+
+void receiver::drop(held_message& message) {
+  unshelve(message);
+  store_.discard(message);
 }
 
 } // namespace herald::actors

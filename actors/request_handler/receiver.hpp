@@ -4,7 +4,9 @@
 
 #include "actors/request_handler/creditor.hpp"
 #include "actors/request_handler/fetcher.hpp"
+#include "actors/request_handler/message_store.hpp"
 #include "actors/request_handler/posted_table.hpp"
+#include "actors/request_handler/queue_gauge.hpp"
 #include "actors/request_handler/unexpected_table.hpp"
 
 namespace herald::actors {
@@ -15,7 +17,7 @@ class receiver {
 public:
   using bytes = std::span<const std::byte>;
 
-  receiver(actor& owner, outlet& out, creditor& credit, fetcher& fetches,
+  receiver(board& notices, outlet& out, ledger& traffic, creditor& credit, fetcher& fetches,
            std::size_t max_envelopes);
   receiver(const receiver&) = delete;
   receiver& operator=(const receiver&) = delete;
@@ -43,6 +45,9 @@ public:
            (from->filling_receive != nullptr || from->filling_message != nullptr);
   }
 
+  const posted_table& posted() const { return posted_; }
+  const unexpected_table& unexpected() const { return unexpected_; }
+
   /// Drops unmatched messages. Their senders must be out of hearing.
   void drop_if(const std::function<bool(const held_message&)>& chosen);
 
@@ -58,13 +63,19 @@ public:
 private:
   /// A long eager message comes in several frames, with no other envelope between them.
   struct source {
+    source(ledger* traffic, peer_id peer) : account(traffic->open(peer)) {}
+
+    ledger::account account;
     std::uint64_t next_number = 0;
     operation* filling_receive = nullptr;
     held_message* filling_message = nullptr;
   };
 
+  source& source_of(peer_id peer) { return sources_.obtain(peer, &traffic_, peer); }
+
   operation* take_receive(const envelope& label);
-  void accept_eager(source& from, operation& receive, wire::kind kind, bytes payload);
+  void note_unposted(operation& receive);
+  bool accept_eager(operation& receive, wire::kind kind, bytes payload);
   [[gnu::noinline]] void continue_eager(source& from, bytes part);
   [[gnu::noinline]] void accept(operation& receive, held_message& message);
   [[gnu::noinline]] void start_beside_held(operation& receive);
@@ -72,10 +83,11 @@ private:
   [[gnu::noinline]] void hold_eager(source& from, const held_message& description, bytes payload,
                                     operation* claimant);
 
-  held_message& hold(const held_message& description);
   void shelve(held_message& message, operation* claimant);
+  void unshelve(held_message& message);
+  void drop(held_message& message);
   void claim(operation& claimant, held_message& message);
-  void discard(held_message& message);
+
   std::vector<operation*> take_waiting(const std::function<bool(const operation&)>& chosen);
 
   posted_table& table_for(const operation& receive) {
@@ -83,6 +95,7 @@ private:
   }
 
   outlet& out_;
+  ledger& traffic_;
   creditor& credit_;
   fetcher& fetches_;
   std::size_t max_envelopes_;
@@ -90,12 +103,10 @@ private:
   posted_table probes_;
   unexpected_table unexpected_;
   chain<held_message> claimed_;
-  memory::block_pool pool_;
+  message_store store_;
   transport::peer_table<source> sources_;
-  memory::counter matched_on_arrival_;
-  memory::counter arrived_unexpected_;
-  memory::counter unexpected_bytes_;
-  memory::counter unexpected_offers_;
+  queue_gauge posted_gauge_;
+  queue_gauge unexpected_gauge_;
 };
 
 } // namespace herald::actors

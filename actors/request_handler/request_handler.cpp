@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "actors/request_handler/surveyor.hpp"
+
 namespace herald::actors {
 namespace {
 
@@ -26,13 +28,15 @@ request_handler::request_handler(board& notices, const directory& actors,
     : actor(notices, "request_handler"),
       job_size_(job.size),
       notifier_(*this, alarm),
-      outlet_(*this, actors, notifier_, notices.guests),
-      sender_(*this, outlet_, options, funds.initial_credit()),
+      ledger_(notices),
+      outlet_(*this, actors, notifier_, notices.guests, ledger_),
+      sender_(outlet_, ledger_, options, funds.initial_credit()),
       creditor_(outlet_, funds),
       fetcher_(outlet_, sender_, options.path, job.self, job.crowded),
-      receiver_(*this, outlet_, creditor_, fetcher_, options.max_envelopes),
+      receiver_(notices, outlet_, ledger_, creditor_, fetcher_, options.max_envelopes),
       desk_(notices.guests, actors, outlet_, sender_, creditor_, receiver_),
-      violations_(add_counter("protocol_violations")) {}
+      violations_(add_counter(
+          {"protocol_violations", "Times that a peer broke the protocol, and lost its link."})) {}
 
 void request_handler::handle(const start_operation& message) {
   operation& target = *message.target;
@@ -122,9 +126,11 @@ void request_handler::handle(const find_destination& message) {
 
 void request_handler::dispatch(peer_id from, const wire::frame_header& header,
                                std::span<const std::byte> payload) {
-  switch (wire::kind_of(header)) {
-    case wire::kind::eager:
-    case wire::kind::eager_sync: return receiver_.on_eager(from, header, payload);
+  const wire::kind kind = wire::kind_of(header);
+  if (kind <= wire::kind::eager_sync) [[likely]]
+    return receiver_.on_eager(from, header, payload);
+  if (kind != wire::kind::data) ledger_.count_control_received(from);
+  switch (kind) {
     case wire::kind::offer: {
       const auto [size, address] = fields_of(payload);
       receiver_.on_offer(from, wire::envelope_of(header), size, address);
@@ -157,6 +163,11 @@ void request_handler::handle(const frame_returned& message) {
   desk_.retire_departed();
 }
 
+void request_handler::handle(const take_survey& message) {
+  complete_survey(*message.draft, sender_, receiver_);
+  message.draft->result.activity = messages_handled();
+}
+
 /// A letter can overtake mail. So a service closes a round later, when the receives that were
 /// started before are there to be cancelled.
 void request_handler::resume() {
@@ -177,6 +188,7 @@ void request_handler::receive(const peer_lost& letter) {
   const peer_id peer = letter.failure.peer;
   if (is_guest(peer) && !desk_.enter(peer)) return;
   const peer_failure& failure = outlet_.lose(letter.failure);
+  ledger_.note_loss(peer);
   sender_.on_peer_lost(peer, failure);
   fetcher_.on_peer_lost(peer, failure);
   receiver_.on_peer_lost(peer, failure);

@@ -33,6 +33,7 @@ public:
   void handle(const frame_arrived& message);
   void handle(const find_destination& message);
   void handle(const frame_returned& message);
+  void handle(const take_survey& message);
   void receive(const route_found& letter);
   void receive(const peer_lost& letter);
   void receive(const close_service& letter) { closing_.push_back(letter.side); }
@@ -52,6 +53,7 @@ private:
 
   const std::size_t job_size_;
   notifier notifier_;
+  ledger ledger_;
   outlet outlet_;
   sender sender_;
   creditor creditor_;

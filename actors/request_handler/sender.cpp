@@ -12,17 +12,15 @@ constexpr std::uint64_t max_credit = std::uint64_t{1} << 48;
 
 } // namespace
 
-sender::sender(actor& owner, outlet& out, const protocol_options& options,
+sender::sender(outlet& out, ledger& traffic, const protocol_options& options,
                std::int64_t initial_credit)
     : out_(out),
+      traffic_(traffic),
       eager_limit_bytes_(options.eager_limit_bytes),
-      initial_credit_(initial_credit),
-      eager_sends_(owner.add_counter("eager_sends")),
-      rendezvous_sends_(owner.add_counter("rendezvous_sends")),
-      credit_stalls_(owner.add_counter("credit_stalls")) {}
+      initial_credit_(initial_credit) {}
 
 void sender::start(operation& send) {
-  destination& to = destinations_.obtain(send.peer, initial_credit_);
+  destination& to = destination_of(send.peer);
   if (to.failure != nullptr) [[unlikely]]
     return out_.release(send, *to.failure);
   if (to.awaiting_credit.empty() && transmit(to, send)) [[likely]]
@@ -47,7 +45,7 @@ bool sender::transmit(destination& to, operation& send) {
   if (to.state == destination::standing::normal) {
     to.state = destination::standing::asked;
     ++awaited_;
-    credit_stalls_.add();
+    traffic_.count_stall(to.account, send);
     const auto need = static_cast<std::uint64_t>(cost);
     out_.send_control(send.peer, wire::control_header(wire::kind::need_credit, 0, need),
                       urgency::urgent);
@@ -58,7 +56,7 @@ bool sender::transmit(destination& to, operation& send) {
 void sender::send_eagerly(destination& to, operation& send) {
   send.progress = stage::sent;
   send.number = to.next_number++;
-  eager_sends_.add();
+  traffic_.count_sent(to.account, ledger::protocol::eager, send);
   const bool sync = send.kind == action::send_synchronous;
   if (sync) [[unlikely]] {
     ++send.holds;
@@ -72,7 +70,7 @@ void sender::send_eagerly(destination& to, operation& send) {
 void sender::offer(destination& to, operation& send) {
   send.progress = stage::sent;
   send.number = to.next_number++;
-  rendezvous_sends_.add();
+  traffic_.count_sent(to.account, ledger::protocol::rendezvous, send);
   await_match(to, send);
   const auto address =
       reinterpret_cast<std::uint64_t>(send.data.contiguous() ? send.data.base : nullptr);
@@ -97,7 +95,7 @@ operation* sender::take_unmatched(destination& to, std::uint64_t number) {
 }
 
 void sender::on_answer(peer_id from, const wire::frame_header& header) {
-  destination& to = destinations_.obtain(from, initial_credit_);
+  destination& to = destination_of(from);
   if (to.failure != nullptr) return;
   const wire::kind kind = wire::kind_of(header);
   const std::uint64_t value = wire::value_of(header);
@@ -132,6 +130,15 @@ void sender::drain(destination& to) {
   while (operation* send = to.awaiting_credit.pop_front()) {
     if (!transmit(to, *send)) return to.awaiting_credit.push_front(*send);
   }
+}
+
+pending_entry::state sender::state_of(const operation& send) const {
+  using state = pending_entry::state;
+  if (send.progress == stage::awaiting_credit) return state::awaiting_credit;
+  const destination* to = destinations_.find(send.peer);
+  if (send.progress != stage::sent || !to->unmatched.contains(send.number)) return state::moving;
+  const bool could_be_eager = send.kind == action::send && send.data.size <= eager_limit_bytes_;
+  return could_be_eager ? state::over_budget : state::unmatched;
 }
 
 /// A message that has left can be taken back only by its receiver, even if its send is done.
@@ -170,7 +177,7 @@ void sender::on_withdrawn(destination& to, std::uint64_t number, bool gone) {
 }
 
 void sender::on_peer_lost(peer_id peer, const peer_failure& failure) {
-  destination& to = destinations_.obtain(peer, initial_credit_);
+  destination& to = destination_of(peer);
   to.failure = &failure;
   if (std::exchange(to.state, destination::standing::normal) == destination::standing::asked)
     --awaited_;

@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "actors/metrics/survey.hpp"
 #include "actors/request_handler/options.hpp"
 #include "actors/request_handler/outlet.hpp"
 
@@ -14,7 +15,8 @@ namespace herald::actors {
 /// as large messages always do: an offer first, and the payload once a receive has matched it.
 class sender {
 public:
-  sender(actor& owner, outlet& out, const protocol_options& options, std::int64_t initial_credit);
+  sender(outlet& out, ledger& traffic, const protocol_options& options,
+         std::int64_t initial_credit);
 
   void start(operation& send);
   void cancel(operation& send);
@@ -24,8 +26,11 @@ public:
   void on_peer_lost(peer_id peer, const peer_failure& failure);
 
   /// A guest starts with no credit, since it does not know this runtime's budget.
-  void add_guest(peer_id peer) { destinations_.obtain(peer, 0); }
+  void add_guest(peer_id peer) { destinations_.obtain(peer, 0, &traffic_, peer); }
   void remove_guest(peer_id peer) { destinations_.erase(peer); }
+
+  /// What holds up a send that is not done.
+  pending_entry::state state_of(const operation& send) const;
 
   /// How many answers from peers are awaited.
   std::size_t awaited() const { return awaited_; }
@@ -37,9 +42,11 @@ private:
   using by_number = boost::unordered_flat_map<std::uint64_t, operation*>;
 
   struct destination {
-    explicit destination(std::int64_t initial_credit) : credit(initial_credit) {}
+    destination(std::int64_t initial_credit, ledger* traffic, peer_id peer)
+        : credit(initial_credit), account(traffic->open(peer)) {}
 
     std::int64_t credit;
+    ledger::account account;
     std::uint64_t next_number = 0;
     enum class standing { normal, asked, denied } state = standing::normal;
     const peer_failure* failure = nullptr;
@@ -47,6 +54,10 @@ private:
     by_number unmatched; ///< Offers and synchronous sends.
     by_number withdrawing;
   };
+
+  destination& destination_of(peer_id peer) {
+    return destinations_.obtain(peer, initial_credit_, &traffic_, peer);
+  }
 
   bool transmit(destination& to, operation& send);
   void send_eagerly(destination& to, operation& send);
@@ -58,14 +69,12 @@ private:
   void drain(destination& to);
 
   outlet& out_;
+  ledger& traffic_;
   std::size_t eager_limit_bytes_;
   std::int64_t initial_credit_;
   transport::peer_table<destination> destinations_;
   std::size_t awaited_ = 0;
   std::size_t offers_out_ = 0;
-  memory::counter eager_sends_;
-  memory::counter rendezvous_sends_;
-  memory::counter credit_stalls_;
 };
 
 } // namespace herald::actors

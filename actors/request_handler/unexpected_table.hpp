@@ -17,6 +17,18 @@ public:
   bool empty() const { return arrivals_.empty(); }
   held_message* oldest() const { return arrivals_.front(); }
 
+  /// Visits up to `limit` of the oldest messages, and then as many of the newest, in order.
+  template <class Visitor>
+  void visit_ends(std::size_t limit, Visitor visit) const {
+    const held_message* middle = arrivals_.front();
+    for (std::size_t i = 0; middle != nullptr && i < limit; ++i, middle = arrivals_.after(*middle))
+      visit(*middle);
+    if (middle == nullptr) return;
+    const held_message* each = arrivals_.back();
+    for (std::size_t i = 1; each != middle && i < limit; ++i) each = each->links[0].previous;
+    for (; each != nullptr; each = arrivals_.after(*each)) visit(*each);
+  }
+
   void add(held_message& message);
   void remove(held_message& message);
 

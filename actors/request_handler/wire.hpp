@@ -41,6 +41,11 @@ struct violation : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+inline void check_fits(std::span<const std::byte> part, std::size_t room) {
+  if (part.size() > room) [[unlikely]]
+    throw violation("it sent more than its envelope announced");
+}
+
 constexpr bool has_envelope(kind what) {
   return what == kind::eager || what == kind::eager_sync || what == kind::offer ||
          what == kind::withdraw;

@@ -8,8 +8,9 @@ supervisor::supervisor(board& notices, const directory& actors, log_sink log)
     : actor(notices, "supervisor"),
       actors_(actors),
       log_(std::move(log)),
-      peers_lost_(add_counter("peers_lost")),
-      actors_failed_(add_counter("actors_failed")) {}
+      peers_lost_(
+          add_counter({"peers_lost", "Peers whose links have ended, in good order or not."})),
+      actors_failed_(add_counter({"actors_failed", "Actors that ended with an error."})) {}
 
 void supervisor::receive(const peer_lost& letter) {
   peers_lost_.add();

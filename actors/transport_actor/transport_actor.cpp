@@ -22,12 +22,15 @@ transport_actor::transport_actor(board& notices, const directory& actors, const 
       index_(index),
       self_only_(offer.self_only),
       transport_(std::move(mechanism)),
-      frames_sent_(add_counter("frames_sent")),
-      bytes_sent_(add_counter("bytes_sent")),
-      frames_received_(add_counter("frames_received")),
-      bytes_received_(add_counter("bytes_received")),
-      bytes_pulled_(add_counter("bytes_pulled")),
-      posts_queued_(add_counter("posts_queued")) {
+      frames_sent_(add_counter({"sent_frames", "Frames that its transport has taken."})),
+      bytes_sent_(add_counter({"sent_bytes", "Their payloads."})),
+      frames_received_(
+          add_counter({"received_frames", "Frames that its transport has delivered."})),
+      bytes_received_(add_counter({"received_bytes", "Their payloads."})),
+      bytes_pulled_(
+          add_counter({"pulled_bytes", "What it has copied straight from peers' memory."})),
+      posts_queued_(
+          add_counter({"queued_posts", "Times that something to send had to wait for room."})) {
   set_polled(offer.polled);
   transport_->open(*this);
 }

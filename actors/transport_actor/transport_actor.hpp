@@ -19,7 +19,11 @@ public:
                   const transport::offer& offer, std::unique_ptr<transport::transport> mechanism);
 
   void handle(const post_frame& message);
-  void handle(const poll_links& message) { *message.work += advance(); }
+  void handle(const poll_links& message) {
+    const std::size_t work = advance();
+    if (work != 0) count_lent();
+    *message.work += work;
+  }
   void handle(const chase_peers& message) { transport_->chase(message.for_room); }
   void handle(const descriptor_readable& message) { transport_->on_readable(message.fd); }
   void receive(const dial_peer& letter);
@@ -56,15 +60,16 @@ private:
   void connected(peer_id peer, std::string_view better_way) override {
     actors_.connections.ready({peer, std::string(better_way)});
   }
+  void called_by(peer_id peer) override {
+    actors_.connections.called({peer, static_cast<int>(index_)});
+  }
   std::optional<transport::admission> admit(const std::shared_ptr<transport::service>& door,
                                             std::string_view introduction) override;
   bool knows(peer_id peer) const override;
   void lose(peer_id peer, const transport::departure& how) override;
   void set_polled(bool polled) override { mark(notices().polled, polled); }
   void set_holding(bool holding) override { mark(notices().holding, holding); }
-  memory::counter count(std::string_view counter_name) override {
-    return add_counter(counter_name);
-  }
+  memory::counter count(const memory::metric& what) override { return add_counter(what); }
   void watch(int fd) override { watches_.add(index_, fd); }
   void unwatch(int fd) override { watches_.remove(fd); }
   void request_poll() override { schedule(); }

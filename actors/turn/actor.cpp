@@ -14,22 +14,37 @@ constexpr int max_rounds = 4;
 struct actor::mail_queue : boost::lockfree::queue<mail, boost::lockfree::capacity<queue_capacity>> {
 };
 
+actor::meters::meters(actor& owner)
+    : lent(owner.add_counter(
+          {"lent_messages", "Messages that it handled at once, on their sender's thread."})),
+      mailed(owner.add_counter({"mailed_messages", "Messages that it took from its mailbox."})),
+      letters(owner.add_counter({"letters", "Control messages that it got as CAF mail."})),
+      busy(owner.add_counter({"busy_seconds", "How long it has worked, estimated from samples."})),
+      longest_turn(
+          owner.add_counter({"longest_turn_seconds", "The longest of the turns that were timed.",
+                             memory::metric_kind::peak})),
+      depth(owner.add_counter(
+          {"mailbox_depth", "Messages in its mailbox.", memory::metric_kind::level})),
+      peak_depth(owner.add_counter(
+          {"mailbox_peak", "The most that its mailbox has held.", memory::metric_kind::peak})) {}
+
 actor::actor(board& notices, std::string name)
     : board_(notices),
-      bit_(actor_set{1} << notices.actor_count),
+      bit_(notices.enter(*this)),
       name_(std::move(name)),
       queue_(std::make_unique<mail_queue>()),
-      lent_(add_counter("messages_lent")),
-      mailed_(add_counter("messages_mailed")),
-      letters_handled_(add_counter("letters")) {
-  board_.actors.at(board_.actor_count++) = this;
-}
+      meters_(*this) {}
 
 actor::~actor() = default;
 
 bool actor::push(const mail& item) {
-  if (!queue_->bounded_push(item)) return false;
-  ++depth_;
+  // Counted first, so that the depth never reads below zero.
+  const std::uint64_t depth = ++meters_.depth.shared();
+  if (!queue_->bounded_push(item)) {
+    --meters_.depth.shared();
+    return false;
+  }
+  meters_.peak_depth.raise_to(std::min<std::uint64_t>(depth, queue_capacity));
   return true;
 }
 
@@ -54,14 +69,36 @@ void actor::call_back(const actor& sender) {
   knock();
 }
 
+void actor::run_timed(handler run_handler, const void* message, bool counts) {
+  const std::uint64_t before = meters_.lent.get();
+  const time_point start = board_.time.now();
+  if (counts) count_lent();
+  run_handler(*this, message);
+  end_sample(lent_sampler_, start, meters_.lent.get() != before);
+}
+
+void actor::end_sample(turn_sampler& sampler, time_point start, bool worked) {
+  const time_point end = board_.time.now();
+  const duration busy = sampler.account(start, end, board_.events.is_tracing());
+  if (worked) count_turn(start, end, busy);
+}
+
+void actor::count_turn(time_point start, time_point end, duration busy) const {
+  meters_.busy.add(static_cast<std::uint64_t>(nanoseconds_of(busy)));
+  meters_.longest_turn.raise_to(static_cast<std::uint64_t>(nanoseconds_of(end - start)));
+  board_.events.trace(event::kind::turn, name_, start, end);
+}
+
 // An actor that has ended keeps its turn for good, so nothing runs it again.
 void actor::drain() {
   for (int round = 1;; ++round) {
+    const time_point start = queued_sampler_.is_due() ? board_.time.now() : never;
     try {
       if (!work_once()) return;
     } catch (const std::exception& failure) {
       return fail(failure);
     }
+    if (start != never) end_sample(queued_sampler_, start, true);
     if (turn_.try_release()) return;
     if (round == max_rounds) break;
     turn_.clear_pending();
@@ -74,8 +111,8 @@ bool actor::work_once() {
   offer_refused();
   int handled = 0;
   for (mail item{}; handled < queue_capacity && queue_->pop(item); ++handled) {
-    --depth_;
-    mailed_.add();
+    --meters_.depth.shared();
+    meters_.mailed.add();
     item.run(*this, item.body.data());
   }
   if (handled == queue_capacity) turn_.mark_pending();

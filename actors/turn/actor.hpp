@@ -9,6 +9,7 @@
 
 #include "actors/turn/board.hpp"
 #include "actors/turn/turn.hpp"
+#include "actors/turn/turn_sampler.hpp"
 #include "memory/processor.hpp"
 
 namespace herald::actors {
@@ -79,7 +80,7 @@ public:
 
   /// Queues mail, or returns false if the queue is full. `knock` or `schedule` must follow.
   bool push(const mail& item);
-  bool has_room() const { return depth_ < queue_capacity; }
+  bool has_room() const { return meters_.depth.shared() < queue_capacity; }
 
   /// Announces work, and does it on this thread if the turn is free.
   void knock();
@@ -112,8 +113,20 @@ public:
     return refused_.empty() && to.lend(message);
   }
 
-  void count_lent() { lent_.add(); }
-  void count_letter() { letters_handled_.add(); }
+  /// Runs a lent message's handler, and now and then times it.
+  void run_lent(handler run_handler, const void* message, bool counts) {
+    if (lent_sampler_.is_due()) [[unlikely]]
+      return run_timed(run_handler, message, counts);
+    if (counts) count_lent();
+    run_handler(*this, message);
+  }
+
+  void count_lent() { meters_.lent.add(); }
+  void count_letter() { meters_.letters.add(); }
+  std::uint64_t messages_handled() const {
+    return meters_.lent.get() + meters_.mailed.get() + meters_.letters.get();
+  }
+
   void set_unfinished(bool unfinished) {
     if (unfinished_ == unfinished) [[likely]]
       return;
@@ -121,9 +134,8 @@ public:
     board_.unfinished ^= bit_;
   }
 
-  memory::counter add_counter(std::string_view counter_name,
-                              memory::counter_kind kind = memory::counter_kind::total) {
-    return board_.counters.add(name_, counter_name, kind);
+  memory::counter add_counter(const memory::metric& what) {
+    return board_.counters.add("actor", name_, what);
   }
 
 protected:
@@ -131,6 +143,9 @@ protected:
   virtual void resume() {}
 
   board& notices() const { return board_; }
+
+  /// Counts a turn that the actor has timed for itself.
+  void count_turn(time_point start, time_point end, duration busy) const;
 
 private:
   struct mail_queue;
@@ -140,6 +155,20 @@ private:
     mail item;
   };
 
+  struct meters {
+    explicit meters(actor& owner);
+
+    memory::counter lent;
+    memory::counter mailed;
+    memory::counter letters;
+    memory::counter busy;
+    memory::counter longest_turn;
+    memory::counter depth; ///< Any thread writes it.
+    memory::counter peak_depth;
+  };
+
+  [[gnu::noinline]] void run_timed(handler run_handler, const void* message, bool counts);
+  void end_sample(turn_sampler& sampler, time_point start, bool worked);
   [[gnu::noinline]] void drain();
   bool work_once();
   [[gnu::noinline]] void forward(actor& target, const mail& item);
@@ -148,17 +177,16 @@ private:
 
   turn turn_;
   std::atomic<actor_set> callers_back_{0};
-  std::atomic<int> depth_{0};
   bool unfinished_ = false;
+  turn_sampler lent_sampler_;
   board& board_;
   actor_set bit_;
   std::string name_;
   std::unique_ptr<mail_queue> queue_;
   std::deque<refusal> refused_; ///< Bounded by the operations under way, each of which sends few.
   letter_box* letters_ = nullptr;
-  memory::counter lent_;
-  memory::counter mailed_;
-  memory::counter letters_handled_;
+  meters meters_;
+  turn_sampler queued_sampler_; ///< Apart, since queued work is rarer and takes longer.
 };
 
 } // namespace herald::actors

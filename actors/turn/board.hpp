@@ -6,6 +6,8 @@
 #include <cstdint>
 
 #include "actors/connection_manager/roster.hpp"
+#include "actors/metrics/journal.hpp"
+#include "actors/metrics/wait_list.hpp"
 #include "memory/counter_page.hpp"
 #include "transport/transport.hpp"
 
@@ -19,7 +21,8 @@ using actor_set = std::uint32_t;
 /// The progress engine's notice board: the few words that every thread and actor of a runtime
 /// may read and write without holding a turn. All accesses are sequentially consistent.
 struct board {
-  explicit board(std::uint32_t job_size = 1) : guests(job_size) {}
+  explicit board(std::uint32_t job_size = 1, const clock& source = {}, event_sink* trace = nullptr)
+      : time(source), events(source, trace), guests(job_size) {}
 
   /// The actors with work that no thread has taken on. Whoever adds one either runs it before
   /// leaving Herald, or rings.
@@ -56,10 +59,22 @@ struct board {
     for (; set != 0; set &= set - 1) visit(*actors[static_cast<unsigned>(std::countr_zero(set))]);
   }
 
+  /// Adds an actor at start-up, and returns its bit. The counters that follow are its own.
+  actor_set enter(actor& newcomer) {
+    actors.at(actor_count) = &newcomer;
+    counters.change_writer();
+    return actor_set{1} << actor_count++;
+  }
+
   // Filled at start-up.
   std::array<actor*, 32> actors{};
   unsigned actor_count = 0;
+  const clock time;
+
+  // For those who watch.
   memory::counter_page counters;
+  journal events;
+  wait_list waits{counters};
 
   roster guests;
 };

@@ -20,8 +20,8 @@ public:
   /// Runs the handler on this thread, if the actor's turn is free and no mail waits.
   bool lend(const Message& message) const {
     return target_->lend([&message, target = target_, handler = handler_] {
-      target->count_lent();
-      handler(*target, &message);
+      target->run_lent(
+          handler, &message, !requires { Message::is_routine; });
     });
   }
 

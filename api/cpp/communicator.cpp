@@ -41,13 +41,14 @@ result<status> perform(actors::operation& work, const communicator_state& state,
                        const Arguments&... arguments) {
   if (preparation refusal = prepare(work, state, arguments...)) return std::move(*refusal);
   if (!state.usable()) return stopped_error(state);
-  if (work.kind == action::try_probe) state.core().poll();
+  const char* call = work.is_send() ? "send" : work.kind == action::receive ? "receive" : "probe";
+  if (work.kind == action::try_probe) state.core().poll({"try_probe", work});
   if (state.service) [[unlikely]] {
     state.core().start(work);
     if (!state.usable()) state.core().cancel_if_pending(work); // Another thread has just closed it.
-    state.core().wait([&] { return work.settled(); });
+    state.core().wait_for(call, work);
   } else {
-    state.core().perform(work);
+    state.core().perform(call, work);
   }
   state.runtime->tidy();
   return result_of(work, state);

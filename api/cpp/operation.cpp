@@ -36,7 +36,7 @@ void conclude(operation_state& state) {
 
 void cancel_and_wait(operation_state& state) {
   state.core().cancel_if_pending(state.work);
-  state.core().wait([&] { return state.work.settled(); });
+  state.core().wait_for("cancel", state.work);
 }
 
 [[gnu::noinline]] void wind_up(operation_state* state) {
@@ -89,7 +89,7 @@ void retain(operation_state* state) noexcept {
   if (state->references.load(std::memory_order_acquire) != 1 && --state->references != 0) return;
   // A late cancellation may still be on its way to the request handler.
   if (!state->work.settled()) [[unlikely]]
-    state->core().wait([&] { return state->work.settled(); });
+    state->core().wait_for("cancel", state->work);
   delete state;
 }
 
@@ -101,13 +101,13 @@ void retain(operation_state* state) noexcept {
 
 bool test(operation_state* state) {
   if (state == nullptr || state->over()) return true;
-  state->core().poll();
+  state->core().poll({"test", state->work});
   return state->over();
 }
 
 result<> wait(operation_state* state, time_point deadline) {
   if (state == nullptr || state->runtime().inherited()) return {};
-  const bool settled = state->core().wait([&] { return state->work.settled(); }, deadline);
+  const bool settled = state->core().wait_for("wait", state->work, deadline);
   state->runtime().tidy();
   if (settled || state->core().halted()) return {};
   return error(errc::timed_out, "the operation is not done yet");

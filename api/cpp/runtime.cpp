@@ -84,7 +84,8 @@ error stopped_error(const communicator_state& state) {
 result<runtime> runtime::start(const settings& overrides, log_sink log) {
   try {
     auto started = detail::runtime_state::start(overrides, std::move(log));
-    return runtime(std::make_shared<detail::communicator_state>(started, started->core->world()));
+    return runtime(std::make_shared<detail::communicator_state>(
+        started, started->core->plate().enlist(started->core->world(), "world")));
   } catch (const config::bad_setting& failure) {
     return error(errc::invalid_setting, failure.what());
   } catch (const std::runtime_error& failure) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -48,6 +49,18 @@ int boundary(const char* call, MPI_Comm comm, Body body) noexcept {
   } catch (...) {
     return report(call, comm);
   }
+}
+
+/// The call that this thread is in, for those who watch.
+[[gnu::tls_model("initial-exec")]] inline thread_local constinit const char* current_call = "";
+
+/// For all calls but those that start a request, which never wait and have no time to spare.
+template <class Body>
+int named_boundary(const char* call, MPI_Comm comm, Body body) noexcept {
+  const char* const outer = std::exchange(current_call, call); // A callback may make calls too.
+  const int code = boundary(call, comm, body);
+  current_call = outer;
+  return code;
 }
 
 /// Stands for a communicator in calls whose errors are returned, with no handler.

@@ -14,7 +14,7 @@ template <class Build>
 void run(communicator& comm, const actors::reduction& op, Build build) {
   comm.plan.begin(comm.team, op);
   build(comm.plan);
-  if (!core().perform(comm.plan)) fail_halted();
+  if (!core().perform(current_call, comm.plan)) fail_halted();
   if (comm.plan.result() != actors::outcome::success) throw failure_of(comm.plan);
 }
 

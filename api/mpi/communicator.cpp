@@ -16,15 +16,15 @@ constinit handle_table<MPI_Comm, comm_ref> communicators;
 
 comm_ref predefine(std::optional<communicator>& home, actors::communicator team, MPI_Comm handle,
                    const char* name) {
-  communicator& made = home.emplace(std::move(team), error_policy{});
+  communicator& made = home.emplace(core().plate().enlist(std::move(team), name), error_policy{});
   made.handle = handle;
   made.name = name;
   return {comm_ref(), &made};
 }
 
 MPI_Comm derive(const communicator& parent, actors::communicator team) {
-  const auto [handle, made] =
-      communicators.add(std::make_shared<communicator>(std::move(team), policy_of(parent)));
+  const auto [handle, made] = communicators.add(std::make_shared<communicator>(
+      core().plate().enlist(std::move(team), {}), policy_of(parent)));
   return made->handle = handle;
 }
 
@@ -147,7 +147,9 @@ void Comm_get_name(MPI_Comm comm, char* comm_name, int* resultlen) {
 }
 
 void Comm_set_name(MPI_Comm comm, const char* comm_name) {
-  comm_of(comm)->name = object_name(comm_name, "comm_name");
+  communicator& named = *comm_of(comm);
+  named.name = object_name(comm_name, "comm_name");
+  actors::nameplate::rename(named.team, named.name);
 }
 
 /// Only the predefined attributes exist, since no call that makes a key is built.

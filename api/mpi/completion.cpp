@@ -15,6 +15,26 @@ bool is_pending(MPI_Request handle) {
   return found != nullptr && !found->settled();
 }
 
+using need = actors::purpose::need;
+
+/// Tells those who watch what a call waits for.
+struct awaited_requests {
+  /// A longer list is shown in part.
+  static constexpr std::size_t max_shown = 256;
+
+  actors::purpose for_call(need how_many) const { return {current_call, how_many, *this}; }
+
+  bool operator()(actors::purpose::operations& out) const {
+    for (MPI_Request handle : handles.first(std::min(handles.size(), max_shown))) {
+      request* found = requests.find(handle);
+      if (found != nullptr && found->active) out.push_back(found->first_pending());
+    }
+    return handles.size() <= max_shown;
+  }
+
+  std::span<const MPI_Request> handles;
+};
+
 /// Describes a request that has settled, and returns the operation in it that failed, if any.
 const actors::operation* describe(const request& done, MPI_Status* status) {
   if (done.how == request::style::direct) [[likely]] {
@@ -112,6 +132,8 @@ public:
     for (std::ptrdiff_t i = 0; i < std::ssize(handles_); ++i) any_active_ |= at(i) != nullptr;
   }
 
+  awaited_requests awaited() const { return {handles_}; }
+
   bool all_settled() const { return std::ranges::none_of(handles_, is_pending); }
 
   /// True also if there is nothing to wait for.
@@ -129,7 +151,10 @@ public:
     for (Handle& handle : handles_) {
       const std::ptrdiff_t index = &handle - handles_.data();
       request* each = at(index);
-      if (each != nullptr && !each->settled()) wait_until([each] { return each->settled(); });
+      if (each != nullptr && !each->settled()) {
+        const awaited_requests rest{handles_.subspan(static_cast<std::size_t>(index))};
+        wait_until(rest.for_call(need::all), [each] { return each->settled(); });
+      }
       done.add(handle, each, index);
     }
     done.finish();
@@ -173,9 +198,12 @@ private:
 
 /// Makes a step of progress if `done` does not hold yet, and says whether it does then.
 template <class Test>
-bool test(const Test& done) {
-  if (done()) return core().wait(done);
-  core().poll();
+bool test(const awaited_requests& which, need how_many, const Test& done) {
+  if (done()) {
+    core().flush();
+    return true;
+  }
+  core().poll(which.for_call(how_many));
   if (core().halted()) fail_halted();
   return done();
 }
@@ -184,7 +212,7 @@ template <class Handle>
 void test_one(Handle& handle, int* flag, MPI_Status* status) {
   int& done = required(flag, "flag");
   request* target = active_request(handle);
-  done = target == nullptr || test([&] { return target->settled(); });
+  done = target == nullptr || test({{&handle, 1}}, need::all, [&] { return target->settled(); });
   if (target == nullptr) return set_empty_status(status);
   if (done != 0) complete(handle, *target, status);
 }
@@ -193,7 +221,7 @@ template <class Handle>
 void test_all(int count, Handle* handles, int* flag, MPI_Status* statuses) {
   const request_list list(handles, count);
   int& done = required(flag, "flag");
-  done = test([&] { return list.all_settled(); });
+  done = test(list.awaited(), need::all, [&] { return list.all_settled(); });
   if (done != 0) list.complete_all(statuses);
 }
 
@@ -202,7 +230,7 @@ void test_any(int count, Handle* handles, int* index, int* flag, MPI_Status* sta
   const request_list list(handles, count);
   int& done = required(flag, "flag");
   required(index, "index") = MPI_UNDEFINED;
-  done = test([&] { return list.any_settled(); });
+  done = test(list.awaited(), need::any, [&] { return list.any_settled(); });
   if (done != 0) list.complete_any(*index, status);
 }
 
@@ -211,7 +239,7 @@ void test_some(int incount, Handle* handles, int* outcount, int* indices, MPI_St
   const request_list list(handles, incount);
   int& completed = required(outcount, "outcount");
   core().poll(); // Even if some are done, so that the others are not starved.
-  test([&] { return list.any_settled(); });
+  test(list.awaited(), need::any, [&] { return list.any_settled(); });
   list.complete_some(completed, indices, statuses);
 }
 
@@ -227,7 +255,7 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
   MPI_Request& handle = required(request, "request");
   mpi::request* target = active_request(handle);
   if (target == nullptr) return set_empty_status(status);
-  wait_until([&] { return target->settled(); });
+  wait_until(awaited_requests{{&handle, 1}}.for_call(need::all), [&] { return target->settled(); });
   complete(handle, *target, status);
 }
 
@@ -239,7 +267,7 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
 void Waitany(int count, MPI_Request handles[], int* indx, MPI_Status* status) {
   const request_list list(handles, count);
   int& index = required(indx, "index");
-  wait_until([&] { return list.any_settled(); });
+  wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
   list.complete_any(index, status);
 }
 
@@ -248,7 +276,7 @@ void Waitsome(int incount, MPI_Request handles[], int* outcount, int indices[],
   const request_list list(handles, incount);
   int& completed = required(outcount, "outcount");
   core().poll(); // Even if some are done, so that the others are not starved.
-  wait_until([&] { return list.any_settled(); });
+  wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
   list.complete_some(completed, indices, statuses);
 }
 

@@ -32,8 +32,8 @@ const std::shared_ptr<detail::runtime_state>& running_runtime();
 
 /// Makes progress until `done`, under the rules of `actors::condition`.
 template <class Test>
-void wait_until(const Test& done) {
-  if (!core().wait(done)) [[unlikely]]
+void wait_until(const actors::purpose& why, const Test& done) {
+  if (!core().wait(why, done)) [[unlikely]]
     fail_halted();
 }
 

@@ -45,7 +45,12 @@ void exchange_now(const exchange& both, const communicator& comm, MPI_Status* st
   if (sends && receives && both.replaces) side.take_copy(nullptr);
   if (sends) core().submit(send);
   if (receives) core().submit(receive);
-  wait_until([&] { return send.settled() && receive.settled(); });
+  const auto halves = [&](actors::purpose::operations& out) {
+    out.insert(out.end(), {&send, &receive});
+    return true;
+  };
+  wait_until({current_call, actors::purpose::need::all, halves},
+             [&] { return send.settled() && receive.settled(); });
   if (receives) {
     set_status(status, receive);
   } else {

@@ -44,7 +44,7 @@ inline bool prepare_receive(actors::operation& receive, actors::action kind,
 
 /// Runs an operation to its end, fills the status, and fails the call if the operation failed.
 inline void perform(actors::operation& work, MPI_Status* status) {
-  if (!core().perform(work)) [[unlikely]]
+  if (!core().perform(current_call, work)) [[unlikely]]
     fail_halted();
   set_status(status, work);
   if (has_failed(work)) [[unlikely]]

@@ -18,6 +18,7 @@ struct configuration {
   actors::progress_options progress;
   actors::protocol_options protocol;
   actors::duration stop_timeout{};
+  actors::metrics_options metrics;
   std::size_t max_calls = 0;
   selection transports;
   transport::shm::options shm;

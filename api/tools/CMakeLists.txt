@@ -1,6 +1,10 @@
+# Finding jobs, and putting what they show into words.
+herald_layer(herald_watch watch/selection.cpp watch/words.cpp)
+target_link_libraries(herald_watch PUBLIC herald_setup)
+
 add_executable(herald_tool herald/info.cpp herald/main.cpp)
 set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
-target_link_libraries(herald_tool PRIVATE herald_setup CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(herald_tool PRIVATE herald_watch CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # Host lists and maps. The tests use these too.
 herald_layer(herald_maps mpiexec/host_list.cpp mpiexec/host_names.cpp mpiexec/rank_map.cpp)

@@ -39,7 +39,7 @@ TEST_CASE("a user's reduction keeps rank order, and runs on its caller's thread"
         } else {
           actors::collective::reduce(plan, in, out, root);
         }
-        job[rank].perform(plan);
+        job[rank].perform("test", plan);
         if (result == expected && runner == std::this_thread::get_id()) ++correct;
       }
     });

@@ -71,7 +71,7 @@ TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on
   bytes nothing;
   const operation& receive = job.receive(1, 0, 0, nothing);
   const operation& send = job.send(0, 1, 0, nothing);
-  job[0].wait([&] { return send.settled(); });
+  job[0].wait(actors::purpose("test"), [&] { return send.settled(); });
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   const rlimit few{256, files.rlim_max};
@@ -79,7 +79,7 @@ TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on
   std::vector<memory::descriptor> hoard;
   while (hoard.emplace_back(::dup(0))) {
   }
-  job[1].wait([&] { return receive.settled(); });
+  job[1].wait(actors::purpose("test"), [&] { return receive.settled(); });
   hoard.clear();
   ::setrlimit(RLIMIT_NOFILE, &files);
   REQUIRE(receive.result == outcome::peer_failed);
@@ -127,7 +127,8 @@ TEST_CASE("when an actor fails, the supervisor says why and ends every wait", "[
   });
   const operation& probe = job.look(0, 0, 1, action::probe);
   bool settled = true;
-  std::jthread waiter([&] { settled = job[0].wait([&] { return probe.settled(); }); });
+  std::jthread waiter(
+      [&] { settled = job[0].wait(actors::purpose("test"), [&] { return probe.settled(); }); });
   job.send(0, 0, 0, {});
   waiter.join();
   CHECK_FALSE(settled);
@@ -140,7 +141,8 @@ TEST_CASE("stopping a runtime wakes all that wait in it", "[failure]") {
   std::atomic<int> woken = 0;
   std::array<std::jthread, 3> waiters;
   for (std::jthread& each : waiters) {
-    each = std::jthread([&] { woken += job[0].wait([] { return false; }) ? 0 : 1; });
+    each = std::jthread(
+        [&] { woken += job[0].wait(actors::purpose("test"), [] { return false; }) ? 0 : 1; });
   }
   job.catch_up(0, 0);
   job[0].stop();

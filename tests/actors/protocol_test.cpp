@@ -32,7 +32,7 @@ TEST_CASE("a message of any size arrives whole, whichever side comes first", "[p
       REQUIRE((into == data));
     }
   }
-  CHECK((local_job::count("shm", "bytes_pulled") != 0) ==
+  CHECK((local_job::count("shm", "pulled_bytes") != 0) ==
         (path == "pull" && to == 1 && local_job::count("tcp", "links_made") == 0));
 }
 
@@ -113,7 +113,7 @@ TEST_CASE("small sends complete unmatched within the budget, and again once it i
     job.catch_up(0, 1);
     CHECK(sends[600]->settled());
     CHECK_FALSE(sends.back()->settled());
-    CHECK(local_job::count("request_handler", "unexpected_bytes") <= 1 << 20);
+    CHECK(local_job::count("", "budget_used_bytes") <= 1 << 20);
     for (const bytes& each : data) {
       bytes into(1000);
       job.finish(job.receive(1, 0, 1, into));
@@ -122,7 +122,7 @@ TEST_CASE("small sends complete unmatched within the budget, and again once it i
     for (const operation* each : sends) REQUIRE(job.finish(*each) == outcome::success);
     job.catch_up(0, 1);
   }
-  CHECK(local_job::count("request_handler", "unexpected_bytes") == 0);
+  CHECK(local_job::count("", "budget_used_bytes") == 0);
 }
 
 TEST_CASE("an envelope past the limit fails its own send, and no other", "[protocol]") {

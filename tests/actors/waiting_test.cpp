@@ -29,7 +29,7 @@ int bounce(actors::core& core, unsigned lane, int rounds) {
     if (pauses.one_in(10)) std::this_thread::sleep_for(std::chrono::microseconds(pauses.below(60)));
     core.start(work);
     if (pauses.one_in(10)) std::this_thread::yield();
-    core.wait([&] { return work.settled(); });
+    core.wait(actors::purpose("test"), [&] { return work.settled(); });
     if (work.result == outcome::success && (work.is_send() || into == data)) ++correct;
   }
   return correct;
@@ -69,7 +69,7 @@ TEST_CASE("callers that fill an actor's queue wait for room, and lose nothing", 
         job[0].start(each);
       }
       for (const operation& each : probes)
-        settled += job[0].wait([&] { return each.settled(); }) ? 1 : 0;
+        settled += job[0].wait(actors::purpose("test"), [&] { return each.settled(); }) ? 1 : 0;
     });
   }
   for (std::jthread& caller : callers) caller.join();
@@ -84,11 +84,11 @@ TEST_CASE("a cancellation that races with completion leaves its waiter one clear
     operation& receive = job.receive(0, 0, tag, nothing);
     const std::jthread canceller([&] { job[0].cancel_if_pending(receive); });
     job.send(0, 0, tag, nothing);
-    REQUIRE(job[0].wait([&] { return receive.settled(); }));
+    REQUIRE(job[0].wait(actors::purpose("test"), [&] { return receive.settled(); }));
     if (receive.result == outcome::cancelled) job.finish(job.receive(0, 0, tag, nothing));
   }
   job.catch_up(0, 0);
-  CHECK(local_job::count("request_handler", "unexpected_bytes") == 0);
+  CHECK(local_job::count("", "budget_used_bytes") == 0);
 }
 
 TEST_CASE("transfers finish while no caller is inside Herald", "[waiting]") {
@@ -120,16 +120,17 @@ TEST_CASE("a waiter with nothing to do sleeps once, until its deadline", "[waiti
   const local_job job(1, {{"HERALD_PROGRESS", GENERATE("auto", "manual")}, {"HERALD_SPIN", "0"}});
   const actors::time_point deadline =
       std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
-  CHECK_FALSE(job[0].wait([] { return false; }, deadline));
+  CHECK_FALSE(job[0].wait(
+      actors::purpose("test"), [] { return false; }, deadline));
   CHECK(std::chrono::steady_clock::now() >= deadline);
-  CHECK(local_job::count("progress_engine", "sleeps") == 1);
+  CHECK(local_job::count("", "sleeps") == 1);
 }
 
 TEST_CASE("in thread mode callers only send mail", "[waiting]") {
   local_job job(1, {{"HERALD_PROGRESS", "thread"}});
   job.finish(job.look(0, 0, 0, action::try_probe));
-  CHECK(local_job::count("request_handler", "messages_mailed") == 1);
-  CHECK(local_job::count("request_handler", "messages_lent") == 0);
+  CHECK(local_job::count("request_handler", "mailed_messages") == 1);
+  CHECK(local_job::count("request_handler", "lent_messages") == 0);
 }
 
 TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host never spins",

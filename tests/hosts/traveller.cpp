@@ -15,15 +15,16 @@
 
 #include <herald/herald.hpp>
 
-#include "memory/counter_page.hpp"
+#include "memory/page_reading.hpp"
 
 namespace {
 
 std::string transports_used() {
   std::set<std::string> names;
-  for (const auto& page : herald::memory::read_counter_pages(::getpid())) {
-    for (const herald::memory::counter_reading& each : page) {
-      if (each.name == "frames_sent" && each.value != 0) names.insert(each.owner);
+  for (const std::string& copy : herald::memory::capture_pages(::getpid())) {
+    const herald::memory::page_content page = herald::memory::decode_page(copy);
+    for (const herald::memory::sample& each : page.find("actor", "sent_frames")->samples) {
+      if (each.value != 0) names.insert(each.key);
     }
   }
   std::string text;

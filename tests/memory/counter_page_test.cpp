@@ -3,33 +3,120 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <random>
+#include <thread>
 
 #include <catch2/catch.hpp>
 
+#include "memory/page_reading.hpp"
+#include "memory/text.hpp"
+
 namespace herald::memory {
 namespace {
+
+constexpr std::array columns{metric{"sent", "Help."},
+                             metric{"name", "Help.", metric_kind::text, 4}};
 
 TEST_CASE("another process reads the counters of a stopped one, with their names", "[memory]") {
   const pid_t child = ::fork();
   if (child == 0) {
     counter_page page;
-    page.add("shm", "frames").add(41);
-    page.add("handler", "queued", counter_kind::level).set(7);
+    page.add("actor", "shm", {"frames", "Frames."}).add(41);
+    page.add({"queued", "Help.", metric_kind::level}).set(7);
+    page.add({"size_bytes", "Help.", metric_kind::histogram, 4, 8, 4})[2].add();
+    page.post(notice::survey, "old");
+    page.post(notice::survey, "the latest");
     std::raise(SIGSTOP);
     ::_exit(0);
   }
   ::waitpid(child, nullptr, WUNTRACED);
-  const auto pages = read_counter_pages(child);
+  const auto copies = capture_pages(child);
   ::kill(child, SIGKILL);
   ::waitpid(child, nullptr, 0);
 
-  REQUIRE(pages.size() == 1);
-  REQUIRE(pages[0].size() == 2);
-  CHECK(pages[0][0].owner == "shm");
-  CHECK(pages[0][0].name == "frames");
-  CHECK(pages[0][0].value == 41);
-  CHECK(pages[0][1].kind == counter_kind::level);
-  CHECK(pages[0][1].value == 7);
+  REQUIRE(copies.size() == 1);
+  const page_content page = decode_page(copies[0]);
+  REQUIRE(page.metrics.size() == 3);
+  CHECK(page.value("actor", "frames", "shm") == 41);
+  CHECK(page.metrics[0].help == "Frames.");
+  CHECK(page.metrics[1].kind == metric_kind::level);
+  CHECK(page.sum("", "queued") == 7);
+  CHECK(page.metrics[2].bounds == std::vector<std::uint64_t>{8, 32});
+  CHECK(page.metrics[2].samples.at(0).buckets == std::vector<std::uint64_t>{0, 0, 1});
+  CHECK(page.bytes_of(notice::survey) == "the latest");
+}
+
+TEST_CASE("rows come and go, and those that do not fit still count", "[memory]") {
+  counter_page page;
+  const row_shape shape = page.add_shape("peer", columns);
+  std::vector<std::unique_ptr<counter_row>> rows(40'000);
+  for (auto& each : rows) (*(each = page.add_row(shape, "early")))[0].add();
+  CHECK((*rows.back())[0].get() == 1);
+  const std::uint64_t shown = decode_page(page.capture()).sum("peer", "sent");
+  CHECK((shown > 10'000 && shown < rows.size()));
+
+  rows.clear();
+  const auto late = page.add_row(shape, "late");
+  const page_content after = decode_page(page.capture());
+  REQUIRE(after.find("peer", "sent")->samples.size() == 1);
+  CHECK(after.find("peer", "sent", "late")->value == 0);
+}
+
+TEST_CASE("a reader never sees half of a notice or of a text", "[memory]") {
+  counter_page page;
+  const auto row = page.add_row(page.add_shape("peer", columns), "0");
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (unsigned i = 0; !stop.stop_requested(); ++i) {
+      const std::string text(1 + i % 26, static_cast<char>('a' + i % 26));
+      page.post(notice::survey, text);
+      row->set_text(1, 4, text);
+      if (i % 64 == 0) std::this_thread::yield();
+    }
+  });
+  const auto is_whole = [](std::string_view text) {
+    return text.empty() ||
+           text == std::string(static_cast<std::size_t>(text[0] - 'a' + 1), text[0]);
+  };
+  for (int seen = 0; seen < 2000;) {
+    const page_content now = decode_page(page.capture());
+    const sample* name = now.find("peer", "name", "0");
+    REQUIRE(is_whole(now.bytes_of(notice::survey)));
+    REQUIRE((name == nullptr || is_whole(name->text)));
+    seen += name != nullptr && !name->text.empty() ? 1 : 0;
+  }
+}
+
+TEST_CASE("a damaged copy of a page is refused or read, and nothing worse", "[memory]") {
+  counter_page page;
+  page.add({"wait_seconds", "Help.", metric_kind::histogram, 4, 8, 4});
+  const auto row = page.add_row(page.add_shape("peer", columns), "0");
+  const std::string whole = page.capture();
+  CHECK_THROWS_WITH(decode_page(whole.substr(0, whole.size() - 1)), "a record is cut short");
+  std::mt19937 random(5);
+  int refused = 0;
+  for (int round = 0; round < 2000; ++round) {
+    std::string copy = whole;
+    for (int i = 0; i < 4; ++i) copy[random() % copy.size()] = static_cast<char>(random());
+    try {
+      decode_page(copy);
+    } catch (const std::runtime_error&) {
+      ++refused;
+    }
+  }
+  CHECK((refused > 0 && refused < 2000));
+}
+
+TEST_CASE("any bytes become text that a terminal only shows", "[memory]") {
+  CHECK(printable("größe \x1b[2J\n\xc2\x9b") == "größe \\x1b[2J\\x0a\\x9b");
+  CHECK(valid_utf8("a\n\xc0\x80\xe2\x82") == "a\n\ufffd\ufffd\ufffd\ufffd");
+  std::mt19937 random(7);
+  for (int round = 0; round < 2000; ++round) {
+    std::string bytes(random() % 12, ' ');
+    for (char& each : bytes) each = static_cast<char>(random());
+    const std::string shown = printable(bytes);
+    REQUIRE(valid_utf8(shown) == shown);
+    REQUIRE(std::ranges::none_of(shown, [](char each) { return each >= 0 && each < ' '; }));
+  }
 }
 
 } // namespace

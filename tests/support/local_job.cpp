@@ -104,11 +104,8 @@ void local_job::catch_up(int a, int b) {
 
 std::uint64_t local_job::count(const std::string& owner, const std::string& name) {
   std::uint64_t sum = 0;
-  for (const auto& page : memory::read_counter_pages(::getpid())) {
-    for (const memory::counter_reading& each : page) {
-      if (each.owner == owner && each.name == name) sum += each.value;
-    }
-  }
+  for (const actors::snapshot& each : actors::snapshots_of_process(::getpid()))
+    sum += each.counters.value(owner.empty() ? "" : "actor", name, owner);
   return sum;
 }
 

@@ -39,7 +39,7 @@ public:
   /// Passes a message each way, so that all which `a` and `b` sent earlier has been handled.
   void catch_up(int a, int b);
 
-  /// A counter, summed over the ranks.
+  /// An actor's counter, or with no `owner` the runtime's, summed over the ranks.
   static std::uint64_t count(const std::string& owner, const std::string& name);
 
 private:

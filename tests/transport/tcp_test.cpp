@@ -66,7 +66,7 @@ TEST_CASE("a burst shares its writes, and arrives though its sender never calls 
   bytes into(8);
   for (int i = 0; i < 1000; ++i) {
     const operation& receive = job.receive(1, 0, 0, into);
-    REQUIRE(job[1].wait([&] { return receive.settled(); }));
+    REQUIRE(job[1].wait(actors::purpose("test"), [&] { return receive.settled(); }));
   }
   CHECK(local_job::count("tcp", "writes") - before < 500);
 }
@@ -78,7 +78,7 @@ TEST_CASE("a large message is read straight into its buffer", "[tcp]") {
   job.send(0, 1, 0, data);
   job.finish(job.receive(1, 0, 0, into));
   CHECK((into == data));
-  CHECK(local_job::count("tcp", "bytes_read_in_place") > 3'500'000);
+  CHECK(local_job::count("tcp", "read_in_place_bytes") > 3'500'000);
 }
 
 TEST_CASE("what a rank sent before it stopped reaches a peer that was not reading", "[tcp]") {

@@ -1,6 +1,9 @@
 #include "transport/bootstrap/bootstrap.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -12,6 +15,14 @@
 namespace herald::transport {
 namespace {
 
+/// A process id is not enough, since containers repeat them.
+std::string name_for_job_of_one() {
+  static std::atomic<unsigned> made = 0;
+  return fmt::format("alone_{}_{:x}_{}", ::getpid(),
+                     std::chrono::steady_clock::now().time_since_epoch().count() & 0xffffff,
+                     made++);
+}
+
 class job_of_one final : public bootstrap {
 public:
   const job_place& place() const override { return place_; }
@@ -21,7 +32,7 @@ public:
   void abort(int /*status*/, bool /*caused_by_peer*/) override {}
 
 private:
-  job_place place_{.host_cpus = memory::cpu_set::of(0)};
+  job_place place_{.host_cpus = memory::cpu_set::of(0), .job = name_for_job_of_one()};
   std::string card_;
 };
 

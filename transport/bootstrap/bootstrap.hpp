@@ -18,6 +18,7 @@ struct job_place {
   /// False only if the launcher says that all ranks are on this host, and this process is in the
   /// launcher's network namespace.
   bool spans_hosts = false;
+  std::string job{}; ///< Known alike to all its ranks, and to no other job on their hosts.
 };
 
 /// How the processes of a job find each other. Any thread may call it. Failures are thrown as

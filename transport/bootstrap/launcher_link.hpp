@@ -20,6 +20,7 @@ public:
     std::optional<unsigned> ranks_on_host;
     unsigned program = 0;
     pid_t launcher = 0; ///< 0 if it is hidden.
+    std::string job{};  ///< The launcher's name for it.
   };
 
   virtual ~launcher_link() = default;

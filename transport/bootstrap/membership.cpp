@@ -11,7 +11,7 @@
 namespace herald::transport {
 namespace {
 
-job_place place_from(const launcher_link::greeting& said) {
+job_place place_from(const launcher_link::greeting& said, unsigned runtime) {
   // This rank may be bound to one core, but its launcher has the job's whole share.
   memory::cpu_set cpus = memory::cpu_set::of(0);
   cpus.add(memory::cpu_set::of(said.launcher));
@@ -20,7 +20,8 @@ job_place place_from(const launcher_link::greeting& said) {
           .ranks_on_host = said.ranks_on_host.value_or(said.size),
           .program = is_set(program_variable) ? number_in(program_variable) : said.program,
           .host_cpus = cpus,
-          .spans_hosts = said.ranks_on_host != said.size || !shares_network_with(said.launcher)};
+          .spans_hosts = said.ranks_on_host != said.size || !shares_network_with(said.launcher),
+          .job = runtime == 0 ? said.job : fmt::format("{}+{}", said.job, runtime)};
 }
 
 /// One rule for all protocols, so that what works under one launcher works under the others.
@@ -80,7 +81,7 @@ std::unique_ptr<bootstrap> membership::join() {
     throw std::runtime_error("this process is a rank's child, and not a rank");
   const std::scoped_lock lock(members_mutex_);
   if (state_ != state::open) open();
-  auto joined = std::make_unique<member>(*this, place_from(greeting_));
+  auto joined = std::make_unique<member>(*this, place_from(greeting_, joined_++));
   ++members_;
   return joined;
 }

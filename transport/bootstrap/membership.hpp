@@ -34,6 +34,7 @@ private:
   std::mutex members_mutex_;
   launcher_link::greeting greeting_;
   unsigned members_ = 0;
+  unsigned joined_ = 0; ///< How many there have been.
   enum class state { fresh, open, closed } state_ = state::fresh;
   bool left_in_good_order_ = false;
   bool expects_more_ = true;

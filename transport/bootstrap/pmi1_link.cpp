@@ -17,6 +17,7 @@ public:
     may_return_ = socket_.greet().integer("may_return") == 1;
     max_value_bytes_ = socket_.call("cmd=get_maxes", "maxes").integer("vallen_max").value_or(0);
     store_ = socket_.call("cmd=get_my_kvsname", "my_kvsname").find("kvsname").value_or("");
+    said.job = store_;
     const int program = socket_.call("cmd=get_appnum", "appnum").integer("appnum").value_or(0);
     said.program = static_cast<unsigned>(std::max(program, 0));
     if (is_set("MPI_LOCALNRANKS")) {

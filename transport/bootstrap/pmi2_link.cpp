@@ -30,8 +30,8 @@ public:
       return static_cast<unsigned>(std::max(reply.integer(key).value_or(0), 0));
     };
     // Slurm's variables are used because it cuts a long PMI_process_mapping short.
-    return {number("rank"), number("size"), slurm_ranks_on_host(), number("appnum"),
-            socket_.launcher()};
+    return {number("rank"),   number("size"),     slurm_ranks_on_host(),
+            number("appnum"), socket_.launcher(), "slurm." + job_};
   }
 
   void close() override { socket_.call("cmd=finalize;", "finalize-response"); }

@@ -128,9 +128,12 @@ private:
     if (!size) throw std::runtime_error("the launcher's PMIx server does not give the job's size");
     // Slurm's server can lose the local size when a node's name is not its host's.
     const bool under_slurm = std::string_view(self_.nspace).starts_with("slurm.");
-    return {self_.rank, *size,
+    return {self_.rank,
+            *size,
             under_slurm ? slurm_ranks_on_host() : number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE),
-            number(self_.rank, PMIX_APPNUM).value_or(0), ancestor_without("PMIX_RANK")};
+            number(self_.rank, PMIX_APPNUM).value_or(0),
+            ancestor_without("PMIX_RANK"),
+            self_.nspace};
   }
 
   pmix_proc_t process(pmix_rank_t rank) const {

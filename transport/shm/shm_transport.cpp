@@ -278,6 +278,7 @@ private:
     }
     watch(from, from.in->socket); // Afresh, to hear of what followed the greeting.
     readers_.push_back(&from);
+    host_->called_by(peer);
     attend_to(from);
   }
 

@@ -97,7 +97,7 @@ std::size_t stream_reader::read(scratch& space) {
     return 0;
   }
   landed_ = destination.first(std::min(destination.size(), static_cast<std::size_t>(result)));
-  shop_.bytes_read_in_place.add(landed_.size());
+  shop_.read_in_place_bytes.add(landed_.size());
   std::ranges::copy(rest_, space.begin());
   rest_.clear();
   return deliver(std::span(space).first(kept + static_cast<std::size_t>(result) - landed_.size()));

@@ -55,6 +55,7 @@ public:
 
   void open(host& owner) override {
     host_ = &owner;
+    counters_.emplace(owner);
     for (const auto& each : job_doors_) parts().doors.add(each);
   }
 
@@ -125,7 +126,7 @@ public:
 private:
   struct machinery {
     machinery(tcp_transport& self)
-        : shop(*self.host_, self.options_),
+        : shop(*self.host_, self.options_, *self.counters_),
           links(shop),
           doors(shop, std::bind_front(&tcp_transport::receive, &self)) {}
 
@@ -170,6 +171,7 @@ private:
     talk.send(verdict{word, {}});
     if (word != answer::accepted) return;
     parts_->links.add(peer, talk.take_socket());
+    host_->called_by(peer);
     if (parts_->calls.erase(peer) != 0) host_->connected(peer, {});
   }
 
@@ -202,6 +204,7 @@ private:
   const std::size_t job_size_;
   const std::vector<std::shared_ptr<service>> job_doors_;
   host* host_ = nullptr;
+  std::optional<counters> counters_;
   audience waiting_ = audience::nobody;
   std::set<peer_id> given_up_; ///< We could never answer these.
   std::unique_ptr<machinery> parts_;

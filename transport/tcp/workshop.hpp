@@ -9,17 +9,29 @@
 
 namespace herald::transport::tcp {
 
+struct counters {
+  explicit counters(host& owner)
+      : links_made(owner.count({"links_made", "TCP connections that became links."})),
+        dials_failed(
+            owner.count({"dials_failed", "Attempts to connect to an address that failed."})),
+        connections_rejected(owner.count(
+            {"connections_rejected", "Connections that did not prove the key in time."})),
+        writes(owner.count({"writes", "System calls that wrote to links."})),
+        read_in_place_bytes(owner.count(
+            {"read_in_place_bytes", "Payload that went from a socket straight to its receive."})) {}
+
+  memory::counter links_made;
+  memory::counter dials_failed;
+  memory::counter connections_rejected;
+  memory::counter writes;
+  memory::counter read_in_place_bytes;
+};
+
 /// What the parts of the tcp transport share.
-class workshop {
+class workshop : public counters {
 public:
-  workshop(host& owner, const options& chosen)
-      : home(owner),
-        settings(chosen),
-        links_made(owner.count("links_made")),
-        dials_failed(owner.count("dials_failed")),
-        connections_rejected(owner.count("connections_rejected")),
-        writes(owner.count("writes")),
-        bytes_read_in_place(owner.count("bytes_read_in_place")) {
+  workshop(host& owner, const options& chosen, const counters& meters)
+      : counters(meters), home(owner), settings(chosen) {
     home.watch(timer_.get());
   }
 
@@ -37,11 +49,6 @@ public:
 
   host& home;
   const options& settings;
-  memory::counter links_made;
-  memory::counter dials_failed;
-  memory::counter connections_rejected;
-  memory::counter writes;
-  memory::counter bytes_read_in_place;
 
 private:
   memory::descriptor timer_ = memory::new_timer();

@@ -92,6 +92,11 @@ std::string errors_go_to(const function& each) {
   return found != each.parameters.end() ? found->name : "MPI_COMM_NULL";
 }
 
+bool starts_request(const function& each) {
+  return each.name.starts_with('I') && !each.parameters.empty() &&
+         each.parameters.back().declaration == "MPI_Request *request";
+}
+
 std::string entries(const std::vector<function>& functions) {
   std::string text = "#include \"api/mpi/boundary.hpp\"\n\nusing namespace herald::mpi;\n\n";
   for (const function& each : functions) {
@@ -99,8 +104,9 @@ std::string entries(const std::vector<function>& functions) {
     if (each.body.empty()) {
       call = fmt::format("unsupported(\"MPI_{}\", {})", each.name, errors_go_to(each));
     } else if (each.result.empty()) {
-      call = fmt::format("boundary(\"{}\", {}, [&] {{ {}; }})", each.prefix() + each.name,
-                         errors_go_to(each), call);
+      call =
+          fmt::format("{}boundary(\"{}\", {}, [&] {{ {}; }})", starts_request(each) ? "" : "named_",
+                      each.prefix() + each.name, errors_go_to(each), call);
     }
     text +=
         fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", signature(each, "herald_mpi_"), call);

@@ -10,7 +10,9 @@ namespace herald::launcher {
 namespace pmi = transport::pmi;
 
 pmi_server::pmi_server(unsigned size)
-    : size_(size), store_name_(fmt::format("herald_{}", ::getpid())) {
+    : size_(size),
+      store_name_(fmt::format("herald_{}_{:x}", ::getpid(),
+                              clock::now().time_since_epoch().count() & 0xffffff)) {
   store_["PMI_process_mapping"] = fmt::format("(vector,(0,1,{}))", size); // All on one host.
   clients_.reserve(size);
 }

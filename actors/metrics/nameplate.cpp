@@ -1,0 +1,95 @@
+#include "actors/metrics/nameplate.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "actors/connection_manager/card.hpp"
+
+namespace herald::actors {
+namespace {
+
+using memory::metric;
+using memory::metric_kind;
+
+constexpr std::uint32_t name_cells = 16;
+
+enum column : std::size_t { collectives_column, size_column, rank_column, name_column };
+constexpr std::array columns{
+    metric{"collectives", "Collective operations that this rank has begun on it."},
+    metric{"size", "How many ranks it has.", metric_kind::level},
+    metric{"rank", "This rank's place in it.", metric_kind::level},
+    metric{"name", "The name that the program gave it.", metric_kind::text, name_cells}};
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+} // namespace
+
+nameplate::nameplate(memory::counter_page& page, const transport::job_place& place, time_point now)
+    : page_(page), communicators_(page.add_shape("communicator", columns)) {
+  change([&] {
+    who_.job = place.job;
+    who_.host = host_name();
+    who_.program = program_invocation_short_name;
+    who_.rank = place.rank;
+    who_.size = place.size;
+    who_.pid = ::getpid();
+    who_.started_at_ns = nanoseconds_of(now);
+    who_.spans_hosts = place.spans_hosts;
+  });
+}
+
+template <class Change>
+void nameplate::change(Change apply) {
+  const std::scoped_lock lock(mutex_);
+  apply();
+  page_.post(memory::notice::identity, who_.encode());
+}
+
+/// With the ranks 1, 2, 4 and so on further on, a tool reaches any rank in a few hops, and gets
+/// round those that do not answer. Asking the launcher for all would cost the square of the job.
+void nameplate::mark_running(const directory& actors, transport::bootstrap& job) {
+  const transport::job_place& place = job.place();
+  std::vector<identity::contact> contacts;
+  for (unsigned distance = 1; place.spans_hosts && distance < place.size; distance *= 2) {
+    const unsigned rank = (place.rank + distance) % place.size;
+    try {
+      if (auto address = gateway_address_in(actors, job.card_of(rank)))
+        contacts.push_back({rank, std::move(*address)});
+    } catch (const std::runtime_error&) {
+      break; // The connection manager reports that, if it matters.
+    }
+  }
+  change([&] {
+    who_.contacts = std::move(contacts);
+    who_.now = identity::phase::running;
+  });
+}
+
+void nameplate::mark_ended() {
+  change([&] { who_.now = identity::phase::ended; });
+}
+
+void nameplate::mark_one_caller() {
+  change([&] { who_.one_caller = true; });
+}
+
+communicator nameplate::enlist(communicator team, std::string_view name) const {
+  team.listing = page_.add_row(communicators_, std::to_string(team.context));
+  const memory::counter_row& row = *team.listing;
+  row[size_column].set(static_cast<std::uint64_t>(team.members.size()));
+  row[rank_column].set(static_cast<std::uint64_t>(team.rank));
+  team.collectives = {team.listing, &row[collectives_column].shared()};
+  rename(team, name);
+  return team;
+}
+
+void nameplate::rename(const communicator& team, std::string_view name) {
+  team.listing->set_text(name_column, name_cells, name);
+}
+
+} // namespace herald::actors

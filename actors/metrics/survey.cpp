@@ -1,0 +1,30 @@
+#include "actors/metrics/survey.hpp"
+
+#include "memory/record_bytes.hpp"
+
+namespace herald::actors {
+
+void survey::encode(std::string& bytes) const {
+  memory::put(bytes, taken_at_ns);
+  memory::put(bytes, activity);
+  memory::put_list(bytes, waiters);
+  for (const auto* list : {&awaited, &posted, &unexpected}) memory::put_list(bytes, *list);
+}
+
+survey survey::decode(std::string_view bytes) {
+  survey found;
+  if (bytes.empty()) return found;
+  memory::record_reader input(bytes);
+  found.taken_at_ns = input.take<std::int64_t>();
+  found.activity = input.take<std::uint64_t>();
+  found.waiters = input.take_list<waiter_entry>();
+  for (auto* list : {&found.awaited, &found.posted, &found.unexpected})
+    *list = input.take_list<pending_entry>();
+  for (const waiter_entry& each : found.waiters) {
+    if (std::size_t{each.first_awaited} + each.awaited_count > found.awaited.size())
+      throw std::runtime_error("a waiter has an operation that the survey lacks");
+  }
+  return found;
+}
+
+} // namespace herald::actors

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "actors/request_handler/creditor.hpp"
+#include "actors/request_handler/held_message.hpp"
+
+namespace herald::actors {
+
+/// The memory of the messages that have come before their receives.
+class message_store {
+public:
+  message_store(memory::counter_page& page, creditor& credit);
+
+  /// The message has room for its payload, if that is eager.
+  held_message& hold(const held_message& description);
+
+  /// Frees a message, and gives back the credit that paid for it.
+  void discard(held_message& message);
+
+  /// Only frees it, for a runtime that is ending.
+  void free(held_message& message) { pool_.give(&message, message.block_bytes()); }
+
+  std::size_t offers() const { return offers_; }
+
+private:
+  creditor& credit_;
+  memory::block_pool pool_;
+  std::size_t offers_ = 0;
+  memory::counter arrivals_;
+  memory::counter budget_used_;
+  memory::counter pool_used_;
+  memory::counter pool_spare_;
+};
+
+} // namespace herald::actors

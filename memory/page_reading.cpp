@@ -1,0 +1,192 @@
+// A copy of a page holds its magic, the time, the metrics' records, the notices, and then for each
+// row a `row_head` and its cells.
+
+#include "memory/page_reading.hpp"
+
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "memory/page_layout.hpp"
+#include "memory/record_bytes.hpp"
+#include "memory/segment.hpp"
+#include "memory/text.hpp"
+
+namespace herald::memory {
+namespace {
+
+using metric_record = page_layout::metric_record;
+
+constexpr int max_attempts = 4;
+
+struct row_head {
+  std::uint32_t first_metric;
+  std::uint32_t metric_count;
+  std::array<char, sizeof page_layout::row_record::key> key;
+};
+
+void put_cells(std::string& copy, std::span<const cell> cells) {
+  for (const cell& each : cells) put(copy, each.load(std::memory_order_relaxed));
+}
+
+template <class Word>
+bool is_still(const std::atomic<Word>& version, Word seen) {
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return version.load(std::memory_order_relaxed) == seen;
+}
+
+/// Surveys may come faster than they can be copied, but then none is of lasting interest.
+std::string copy_notice(const page_layout& page, std::size_t which) {
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+    const std::uint64_t version = page.notice_versions[which].load(std::memory_order_acquire);
+    if (version == 0) break;
+    const page_layout::notice_copy& source = page.notices[which][version % 2];
+    const std::size_t size = std::min(source.bytes.load(), sizeof source.words);
+    std::string bytes;
+    put_cells(bytes, std::span(source.words).first(round_up(size, sizeof(cell)) / sizeof(cell)));
+    bytes.resize(size);
+    if (is_still(page.notice_versions[which], version)) return bytes;
+  }
+  return {};
+}
+
+void copy_row(std::string& copy, const page_layout& page, const page_layout::row_record& row,
+              std::span<const metric_record> metrics) {
+  if (std::uint64_t{row.first_metric} + row.metric_count > metrics.size()) return;
+  std::uint64_t cells = 0;
+  for (const metric_record& each : metrics.subspan(row.first_metric, row.metric_count))
+    cells += each.cells;
+  if (row.first_cell + cells > page.cells.size()) return;
+
+  const std::size_t start = copy.size();
+  for (int attempt = 0; attempt < max_attempts; ++attempt, copy.resize(start)) {
+    const std::uint32_t version = row.version.load(std::memory_order_acquire);
+    if (version % 2 != 0) continue;
+    put(copy, std::array{row.first_metric, row.metric_count});
+    put_cells(copy, row.key);
+    put_cells(copy, std::span(page.cells).subspan(row.first_cell, cells));
+    if (is_still(row.version, version)) return;
+  }
+}
+
+series series_for(const metric_record& record) {
+  if (record.cells < (record.kind == metric_kind::histogram ? 2 : 1) || record.cells > 256)
+    throw std::runtime_error("a metric has an absurd size");
+  series made{valid_utf8(text_in(record.scope)),
+              valid_utf8(text_in(record.name)),
+              valid_utf8(text_in(record.help)),
+              record.kind,
+              {},
+              {}};
+  if (record.kind != metric_kind::histogram) return made;
+  for (std::uint64_t bound = record.first_bound; made.bounds.size() + 2 < record.cells;
+       bound *= record.bound_factor)
+    made.bounds.push_back(bound);
+  return made;
+}
+
+sample take_sample(record_reader& input, const metric_record& record, std::string key,
+                   std::chrono::nanoseconds now) {
+  std::vector<std::uint64_t> cells(record.cells);
+  for (std::uint64_t& each : cells) each = input.take<std::uint64_t>();
+  sample taken{std::move(key), cells.back(), {}, {}};
+  if (record.kind == metric_kind::text) {
+    const auto* letters = reinterpret_cast<const char*>(cells.data());
+    taken.text = valid_utf8({letters, ::strnlen(letters, cells.size() * sizeof(cell))});
+    taken.value = 0;
+  } else if (record.kind == metric_kind::histogram) {
+    taken.buckets.assign(cells.begin(), cells.end() - 1);
+  } else if (record.kind == metric_kind::age && taken.value != 0) {
+    taken.value = std::max(static_cast<std::uint64_t>(now.count()), taken.value) - taken.value;
+  }
+  return taken;
+}
+
+} // namespace
+
+std::string capture(const page_layout& page) {
+  // Rows are counted first, so that the metrics of each are among those counted.
+  const std::size_t rows = std::min<std::size_t>(page.row_count, page.rows.size());
+  const auto metrics =
+      std::span(page.metrics).first(std::min<std::size_t>(page.metric_count, page.metrics.size()));
+  std::string copy;
+  put(copy, page_layout::expected_magic);
+  put(copy, std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()));
+  put_list(copy, metrics);
+  // The notices come first, so that the counters tell whether they are still true.
+  for (std::size_t which = 0; which < page_layout::notice_count; ++which)
+    put_list(copy, copy_notice(page, which));
+  for (const auto& row : std::span(page.rows).first(rows)) copy_row(copy, page, row, metrics);
+  return copy;
+}
+
+std::vector<std::string> capture_pages(pid_t process) {
+  namespace fs = std::filesystem;
+  std::vector<fs::path> paths;
+  const std::string target = std::string("/memfd:") + page_layout::label + " (deleted)";
+  for (const auto& entry : fs::directory_iterator("/proc/" + std::to_string(process) + "/fd")) {
+    std::error_code failure; // It may have been closed meanwhile.
+    if (fs::read_symlink(entry, failure) == target) paths.push_back(entry);
+    if (failure == std::errc::permission_denied) throw std::system_error(failure);
+  }
+  std::vector<std::string> copies;
+  for (const fs::path& path : paths) {
+    const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!file || ::fcntl(file.get(), F_GET_SEALS) <= 0) continue; // It is going, or being made.
+    const segment memory = segment::attach(file, segment::access::read);
+    const auto* page = reinterpret_cast<const page_layout*>(memory.data());
+    if (memory.size() == sizeof *page && page->magic == page_layout::expected_magic)
+      copies.push_back(capture(*page));
+  }
+  return copies;
+}
+
+page_content decode_page(std::string_view copy) {
+  record_reader input(copy);
+  if (input.take<std::uint64_t>() != page_layout::expected_magic)
+    throw std::runtime_error("the counter page is of another version of Herald");
+  page_content page;
+  page.taken_at = input.take<std::chrono::nanoseconds>();
+  const auto records = input.take_list<metric_record>();
+  for (const metric_record& each : records) page.metrics.push_back(series_for(each));
+  for (std::string& each : page.notices) each = input.take_text();
+  while (!input.at_end()) {
+    const auto head = input.take<row_head>();
+    const std::string key = valid_utf8(text_in(head.key));
+    const std::uint64_t end = std::uint64_t{head.first_metric} + head.metric_count;
+    if (end > records.size()) throw std::runtime_error("a row has a metric that the page lacks");
+    for (std::size_t i = head.first_metric; i < end; ++i)
+      page.metrics[i].samples.push_back(take_sample(input, records[i], key, page.taken_at));
+  }
+  return page;
+}
+
+const series* page_content::find(std::string_view scope, std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      metrics, [&](const series& each) { return each.name == name && each.scope == scope; });
+  return found != metrics.end() ? &*found : nullptr;
+}
+
+const sample* page_content::find(std::string_view scope, std::string_view name,
+                                 std::string_view key) const {
+  const series* all = find(scope, name);
+  if (all == nullptr) return nullptr;
+  const auto found = std::ranges::find(all->samples, key, &sample::key);
+  return found != all->samples.end() ? &*found : nullptr;
+}
+
+std::uint64_t page_content::value(std::string_view scope, std::string_view name,
+                                  std::string_view key) const {
+  const sample* found = find(scope, name, key);
+  return found != nullptr ? found->value : 0;
+}
+
+std::uint64_t page_content::sum(std::string_view scope, std::string_view name) const {
+  std::uint64_t total = 0;
+  if (const series* all = find(scope, name)) {
+    for (const sample& each : all->samples) total += each.value;
+  }
+  return total;
+}
+
+} // namespace herald::memory
