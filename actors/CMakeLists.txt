@@ -7,7 +7,7 @@ herald_layer(herald_actors
   connection_manager/card.cpp connection_manager/connection_manager.cpp
   connection_manager/roster.cpp
   metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
-  metrics/snapshot.cpp metrics/survey.cpp
+  metrics/inquiry_desk.cpp metrics/records.cpp metrics/sighting.cpp metrics/snapshot.cpp metrics/survey.cpp
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
   progress_engine/sleepers.cpp progress_engine/wait_meter.cpp progress_engine/watch_set.cpp
   request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/guest_desk.cpp

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "actors/connection_manager/card.hpp"
+#include "actors/metrics/records.hpp"
 
 namespace herald::actors {
 namespace {
@@ -28,13 +29,28 @@ private:
   sigset_t before_{};
 };
 
+std::unique_ptr<trace_file> open_trace(const core_options& options,
+                                       const transport::job_place& place) {
+  const metrics_options& wanted = options.metrics;
+  if (!wanted.tracing) return nullptr;
+  try {
+    return std::make_unique<trace_file>(wanted.records_folder, place, wanted.trace_limit_bytes);
+  } catch (const std::system_error& failure) {
+    if (options.log) options.log(std::string("this rank is not traced: ") + failure.what());
+    return nullptr;
+  }
+}
+
 } // namespace
 
 core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
     : job_(std::move(job)),
-      board_(job_->place().size, options.time),
+      records_folder_(options.metrics.records_folder),
+      log_(options.log),
+      trace_(open_trace(options, job_->place())),
+      board_(job_->place().size, options.time, trace_.get()),
       plate_(board_.counters, job_->place(), options.time.now()),
-      cast_(board_, actors_, options, *job_),
+      cast_(board_, actors_, options, *job_, std::bind_front(&core::start_thread, this)),
       engine_(cast_.engine()),
       clock_(options.time),
       stop_timeout_(options.stop_timeout) {
@@ -42,6 +58,10 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
   plate_.mark_running(actors_, *job_);
   if (options.progress.mode == progress_mode::manual) return;
   background_ = start_thread("herald", [this] { engine_.run_in_background(); });
+}
+
+core::~core() {
+  stop();
 }
 
 std::thread core::start_thread(const char* name, std::function<void()> body) const {
@@ -75,7 +95,16 @@ void core::stop() {
     engine_.watches().wake_background_after({}); // In case the supervisor itself has failed.
     if (background_.joinable()) background_.join();
     plate_.mark_ended();
+    if (!records_folder_.empty()) leave_record();
   });
+}
+
+void core::leave_record() const {
+  try {
+    leave_page(records_folder_, board_.counters.capture());
+  } catch (const std::system_error& failure) {
+    if (log_) log_(std::string("this rank is left out of the report: ") + failure.what());
+  }
 }
 
 communicator core::world() const {

@@ -14,6 +14,8 @@
 
 namespace herald::actors {
 
+class trace_file;
+
 /// One runtime: its actors, and the calls through which threads give them work.
 /// Both of Herald's faces, C++ and MPI, are clients of this class. Any thread may call it.
 class core {
@@ -22,7 +24,7 @@ public:
   core(core_options options, std::unique_ptr<transport::bootstrap> job);
   core(const core&) = delete;
   core& operator=(const core&) = delete;
-  ~core() { stop(); }
+  ~core();
 
   /// Lets queued frames go out, closes the links in good order, and ends the actors. Operations
   /// that are still pending never settle, but their memory is no longer touched.
@@ -144,11 +146,16 @@ public:
   std::thread start_thread(const char* name, std::function<void()> body) const;
 
 private:
+  void leave_record() const;
+
   template <class Errand>
   void run_errand(const port<Errand>& to, const Errand& errand);
 
   std::unique_ptr<transport::bootstrap> job_;
   memory::fork_sentinel sentinel_;
+  const std::string records_folder_;
+  const log_sink log_;
+  const std::unique_ptr<trace_file> trace_;
   board board_;
   nameplate plate_;
   directory actors_;

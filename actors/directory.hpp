@@ -66,6 +66,7 @@ struct directory {
 
   struct {
     actor* surveyor = nullptr; ///< Scheduling it asks for a survey.
+    address<inquiry> ask;
   } metrics;
 
   /// The actors that the supervisor ends, in that order. The progress engine comes last.

@@ -193,6 +193,10 @@ struct peer_lost {
   peer_failure failure;
 };
 
+struct inquiry {
+  transport::reply_path reply;
+};
+
 struct stop_runtime {};
 
 /// From the supervisor. Every actor accepts it, and ends.

@@ -1,10 +1,12 @@
 #include "api/start.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
+#include "actors/metrics/records.hpp"
 #include "api/settings/transports.hpp"
 
 namespace herald {
@@ -23,6 +25,10 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   const config::configuration& values = loaded.values;
   actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, log,
                                values.metrics};
+  if (const char* folder = std::getenv(actors::records_variable)) {
+    options.metrics.records_folder = folder;
+    options.metrics.tracing = std::getenv(actors::tracing_variable) != nullptr;
+  }
   std::string refusals;
   bool reaches_others = false;
   for (config::transport_verdict& verdict : config::make_transports(values, place)) {

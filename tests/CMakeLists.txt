@@ -15,13 +15,13 @@ add_executable(core_tests
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/collective_test.cpp actors/failure_test.cpp actors/matching_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
-  api/settings_test.cpp support/local_job.cpp)
+  actors/metrics_test.cpp api/settings_test.cpp support/local_job.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
-foreach(part memory transport tcp turn matching protocol collective failure waiting settings)
+foreach(part memory transport tcp turn matching protocol collective failure waiting metrics settings)
   herald_test(core.${part} core_tests [${part}])
 endforeach()
 
-foreach(part matching protocol collective) # Every transport passes the same tests.
+foreach(part matching protocol collective metrics) # Every transport passes the same tests.
   herald_test(core.${part}.tcp env HERALD_TRANSPORTS=tcp $<TARGET_FILE:core_tests> [${part}]~[shm])
 endforeach()
 
@@ -45,7 +45,8 @@ target_link_libraries(cpp_tests PRIVATE
 add_dependencies(cpp_tests mpiexec)
 add_executable(scenario api/tools/scenario.cpp)
 add_executable(hot_path api/mpi/hot_path.cpp)
-foreach(program scenario hot_path)
+add_executable(stuck api/tools/stuck.cpp)
+foreach(program scenario stuck hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
@@ -54,11 +55,11 @@ target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
 
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
-  api/tools/mpiexec_test.cpp hosts/hosts_test.cpp support/shell.cpp)
-target_link_libraries(tool_tests PRIVATE herald_setup nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
+  api/tools/mpiexec_test.cpp api/tools/why_test.cpp hosts/hosts_test.cpp support/shell.cpp)
+target_link_libraries(tool_tests PRIVATE herald_watch nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
 target_compile_definitions(tool_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(tool_tests mpiexec herald_tool scenario heat service traveller)
+add_dependencies(tool_tests mpiexec herald_tool scenario stuck heat service traveller)
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -98,7 +99,7 @@ herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FIL
 foreach(example heat progress ring key_value caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
-foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
+foreach(part mpiexec why records hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.

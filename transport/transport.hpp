@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -60,6 +61,9 @@ struct admission {
   std::string introduction; ///< Our answer to its own, if the two have a better way to talk.
 };
 
+/// Sends the one answer to a tool on another host. It blocks, and any thread may call it.
+using reply_path = std::function<void(std::string_view)>;
+
 /// What a transport calls in its owner, always from within one of its own operations.
 class host {
 public:
@@ -81,6 +85,9 @@ public:
   /// Gives an id to a client that has proved the key, unless the service takes no more.
   virtual std::optional<admission> admit(const std::shared_ptr<service>& door,
                                          std::string_view introduction) = 0;
+
+  /// Reports that a tool, which has proved the key, asks about the job.
+  virtual void inquired(reply_path reply) = 0;
 
   /// True for a rank of the job, and for a guest that has an id.
   virtual bool knows(peer_id peer) const = 0;

@@ -94,7 +94,8 @@ private:
   std::vector<member> members_;
 };
 
-cast::cast(board& notices, directory& actors, core_options& options, transport::bootstrap& job)
+cast::cast(board& notices, directory& actors, core_options& options, transport::bootstrap& job,
+           const thread_starter& start_thread)
     : stage_(std::make_unique<stage>(actors)) {
   const transport::job_place& place = job.place();
   const crowding host{place.ranks_on_host, memory::usable_cpus(place.host_cpus)};
@@ -143,8 +144,8 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   stage_->employ(boss, collectives);
 
   // Ready actors run in the order of their making, so a survey follows the others' work.
-  const auto metrics = stage_->spawn<metrics_actor>(notices, actors);
-  actors.metrics = {metrics.state};
+  const auto metrics = stage_->spawn<metrics_actor>(notices, actors, place.job, start_thread);
+  actors.metrics = {metrics.state, metrics.at<inquiry>()};
   stage_->employ(boss, metrics);
 
   stage_->employ(boss, engine);

@@ -8,11 +8,19 @@ collective_actor::collective_actor(board& notices, const directory& actors)
     : actor(notices, "collective"),
       actors_(actors),
       schedules_(add_counter({"schedules", "Collective operations that it has finished."})),
-      steps_(add_counter({"steps", "The sends, receives, copies and reductions in them."})) {}
+      steps_(add_counter({"steps", "The sends, receives, copies and reductions in them."})),
+      shown_running_(add_counter(
+          {"running_schedules", "Collective operations under way.", memory::metric_kind::level})) {}
+
+void collective_actor::set_running(std::size_t count) {
+  running_ = count;
+  shown_running_.set(count);
+  set_unfinished(count != 0);
+}
 
 void collective_actor::handle(const run_schedule& message) {
   message.target->receipt_ = message.receipt;
-  set_unfinished(++running_ != 0);
+  set_running(running_ + 1);
   advance(*message.target);
 }
 
@@ -89,7 +97,7 @@ void collective_actor::start(actors::schedule& plan, const schedule::step& trans
 }
 
 void collective_actor::hand_back(actors::schedule& plan, schedule::state state) {
-  set_unfinished(--running_ != 0);
+  set_running(running_ - 1);
   operation* receipt = std::exchange(plan.receipt_, nullptr);
   plan.state_.store(state, std::memory_order_release);
   if (receipt != nullptr) send(actors_.requests.finish, {receipt});

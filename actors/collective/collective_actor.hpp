@@ -19,12 +19,14 @@ public:
 private:
   void advance(actors::schedule& plan);
   void start(actors::schedule& plan, const schedule::step& transfer);
+  void set_running(std::size_t count);
   void hand_back(actors::schedule& plan, schedule::state state);
 
   const directory& actors_;
   std::size_t running_ = 0;
   memory::counter schedules_;
   memory::counter steps_;
+  memory::counter shown_running_;
 };
 
 } // namespace herald::actors

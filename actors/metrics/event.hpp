@@ -31,6 +31,8 @@ struct event {
   std::uint64_t number = 0; ///< Both ends of a link count its messages alike.
 };
 
+static_assert(sizeof(event) == 96, "the help of HERALD_TRACE_LIMIT gives this");
+
 /// Takes events, on any thread and on several at once. A turn may be held, so it must not wait or
 /// run users' code.
 class event_sink {

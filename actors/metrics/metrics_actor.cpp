@@ -4,9 +4,11 @@
 
 namespace herald::actors {
 
-metrics_actor::metrics_actor(board& notices, const directory& actors)
+metrics_actor::metrics_actor(board& notices, const directory& actors, std::string job,
+                             thread_starter start_thread)
     : actor(notices, "metrics"),
       actors_(actors),
+      desk_(std::move(job), std::move(start_thread)),
       surveys_(add_counter({"surveys", "Times that the waits and the queues were written down."})) {
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <set>
 
 #include "actors/connection_manager/card.hpp"
 
@@ -25,6 +26,16 @@ std::string host_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+/// With the ranks 1, 2, 4 and so on away on either side, a tool reaches any rank in a few hops, and
+/// gets round those that do not answer. Asking the launcher for all would cost the job's square.
+std::set<unsigned> contacts_of(const transport::job_place& place) {
+  std::set<unsigned> ranks;
+  for (unsigned distance = 1; distance < place.size; distance *= 2)
+    ranks.insert(
+        {(place.rank + distance) % place.size, (place.rank + place.size - distance) % place.size});
+  return ranks;
 }
 
 } // namespace
@@ -50,13 +61,10 @@ void nameplate::change(Change apply) {
   page_.post(memory::notice::identity, who_.encode());
 }
 
-/// With the ranks 1, 2, 4 and so on further on, a tool reaches any rank in a few hops, and gets
-/// round those that do not answer. Asking the launcher for all would cost the square of the job.
 void nameplate::mark_running(const directory& actors, transport::bootstrap& job) {
   const transport::job_place& place = job.place();
   std::vector<identity::contact> contacts;
-  for (unsigned distance = 1; place.spans_hosts && distance < place.size; distance *= 2) {
-    const unsigned rank = (place.rank + distance) % place.size;
+  for (const unsigned rank : place.spans_hosts ? contacts_of(place) : std::set<unsigned>()) {
     try {
       if (auto address = gateway_address_in(actors, job.card_of(rank)))
         contacts.push_back({rank, std::move(*address)});
@@ -71,11 +79,14 @@ void nameplate::mark_running(const directory& actors, transport::bootstrap& job)
 }
 
 void nameplate::mark_ended() {
-  change([&] { who_.now = identity::phase::ended; });
+  change([&] {
+    who_.now = identity::phase::ended;
+    who_.contacts.clear(); // The page may now go to a file.
+  });
 }
 
-void nameplate::mark_one_caller() {
-  change([&] { who_.one_caller = true; });
+void nameplate::set_one_caller(bool one_caller) {
+  change([&] { who_.one_caller = one_caller; });
 }
 
 communicator nameplate::enlist(communicator team, std::string_view name) const {

@@ -18,7 +18,7 @@ public:
   /// Once all ranks have started. In a job on several hosts it notes the way to a few of them.
   void mark_running(const directory& actors, transport::bootstrap& job);
   void mark_ended();
-  void mark_one_caller();
+  void set_one_caller(bool one_caller);
 
   /// Shows a communicator, and how many collectives it has begun, for as long as a copy of it
   /// lives. It must have no copy yet.

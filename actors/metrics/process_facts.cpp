@@ -73,7 +73,7 @@ std::vector<pid_t> all_processes() {
   return numbers_in("/proc");
 }
 
-std::vector<pid_t> free_threads_of(pid_t process) {
+thread_census census_of(pid_t process) {
   std::map<pid_t, fs::path> threads;
   for (const pid_t id : numbers_in(folder_of(process) / "task")) {
     const fs::path folder = folder_of(process) / "task" / std::to_string(id);
@@ -82,11 +82,16 @@ std::vector<pid_t> free_threads_of(pid_t process) {
     const bool is_ours = name == "herald" || name == "herald-metrics" || name == "herald-inquiry";
     if (!status.empty() && (!is_ours || id == process)) threads[own_id_in(status)] = folder;
   }
-  std::vector<pid_t> free;
+  thread_census census;
   for (const auto& [id, folder] : threads) {
-    if (!waits_for_sibling(folder, threads)) free.push_back(id);
+    if (waits_for_sibling(folder, threads)) {
+      census.switches_of_rest +=
+          std::strtoull(status_in(folder)["voluntary_ctxt_switches"].c_str(), nullptr, 10);
+    } else {
+      census.free.push_back(id);
+    }
   }
-  return free;
+  return census;
 }
 
 } // namespace herald::actors

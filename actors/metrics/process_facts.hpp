@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -20,8 +21,15 @@ std::optional<process_facts> facts_of(pid_t process);
 
 std::vector<pid_t> all_processes();
 
-/// The threads that might yet do something by themselves, by the ids that they see. That leaves out
-/// Herald's own, and those that only another thread of the process can wake.
-std::vector<pid_t> free_threads_of(pid_t process);
+/// A process's threads, without Herald's own.
+struct thread_census {
+  /// Those that might yet do something by themselves, by the ids that they see.
+  std::vector<pid_t> free;
+
+  /// Only another thread of the process can wake the rest. While this stands, none has.
+  std::uint64_t switches_of_rest = 0;
+};
+
+thread_census census_of(pid_t process);
 
 } // namespace herald::actors

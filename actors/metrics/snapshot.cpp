@@ -21,11 +21,11 @@ snapshot::snapshot(std::string page_copy)
       pending(survey::decode(counters.bytes_of(memory::notice::survey))),
       pid(who.pid) {}
 
-bool snapshot::survey_is_current() const {
-  std::uint64_t activity = 0;
+std::uint64_t snapshot::activity() const {
+  std::uint64_t handled = 0;
   for (const char* name : {"lent_messages", "mailed_messages", "letters"})
-    activity += counters.value("actor", name, "request_handler");
-  return activity == pending.activity;
+    handled += counters.value("actor", name, "request_handler");
+  return handled;
 }
 
 std::vector<waiter_entry> snapshot::waiters() const {

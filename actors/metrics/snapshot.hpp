@@ -22,8 +22,10 @@ struct snapshot {
   pid_t pid = 0;        ///< As the reader on its host sees it.
   bool stopped = false; ///< By a signal or a debugger.
 
-  /// False if the request handler has worked since `pending` was written.
-  bool survey_is_current() const;
+  /// How many messages the request handler has handled.
+  std::uint64_t activity() const;
+
+  bool survey_is_current() const { return activity() == pending.activity; }
 
   /// The threads that are in a call now.
   std::vector<waiter_entry> waiters() const;

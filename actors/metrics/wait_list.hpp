@@ -44,7 +44,8 @@ public:
   };
 
   explicit wait_list(memory::counter_page& page)
-      : blocked_(page.add({"blocked_threads", "Threads whose wait has lasted until they slept.",
+      : blocked_(page.add({"blocked_threads",
+                           "Threads that sleep in a call, or have spun in one for long.",
                            memory::metric_kind::level})) {}
 
   bool has_blocked() const { return blocked_.get() != 0; }

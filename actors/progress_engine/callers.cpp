@@ -15,6 +15,9 @@ constexpr unsigned steps_per_deadline_check = 16;
 /// A few microseconds of spinning.
 constexpr unsigned steps_of_a_lengthy_wait = 256;
 
+/// A waiter that never gets to sleep is shown all the same, after some milliseconds.
+constexpr unsigned steps_per_survey = 1 << 16;
+
 /// How often the survey shows what a program that only polls is waiting for.
 constexpr duration poll_survey_interval = std::chrono::milliseconds(100);
 
@@ -48,21 +51,12 @@ bool progress_engine::wait(const purpose& why, condition done, time_point deadli
       if (!watch.lengthy &&
           (steps == steps_of_a_lengthy_wait || notices().unfinished != 0 || crowded()))
         waits_.mark_lengthy(watch);
-      bool slept = false;
-      if (worked) {
-        pace.reset();
-      } else if (!idle(pace, callers_lend())) {
-        waits_.mark_lengthy(watch);
-        const bool is_new = !listed;
-        if (is_new)
-          listed.emplace(notices().waits, why, watch.since,
-                         deadline != never ? waiter_entry::timed : 0);
-        if (is_new || callers_lend()) ask_for_survey(); // The runtime's thread asks after its work.
-        sleep(done, deadline);
-        pace.reset();
-        slept = true;
-      }
-      const bool check = deadline != never && (slept || steps % steps_per_deadline_check == 1);
+      const bool sleeps = !worked && !idle(pace, callers_lend());
+      if (sleeps || steps % steps_per_survey == 0) [[unlikely]]
+        show_wait(listed, why, watch, deadline);
+      if (sleeps) sleep(done, deadline);
+      if (sleeps || worked) pace.reset();
+      const bool check = deadline != never && (sleeps || steps % steps_per_deadline_check == 1);
       if (check && clock_.now() >= deadline) break;
     }
     if (callers_lend()) stop_spinning();
@@ -80,6 +74,14 @@ bool progress_engine::wait(const purpose& why, condition done, time_point deadli
 void progress_engine::ask_for_survey() {
   actors_.metrics.surveyor->schedule();
   if (!callers_lend()) hand_over();
+}
+
+void progress_engine::show_wait(std::optional<wait_list::entry>& listed, const purpose& why,
+                                wait_meter::stopwatch& watch, time_point deadline) {
+  waits_.mark_lengthy(watch);
+  if (!listed)
+    listed.emplace(notices().waits, why, watch.since, deadline != never ? waiter_entry::timed : 0);
+  ask_for_survey();
 }
 
 /// The purpose lives only as long as this call, so the survey has to be waited for. That takes a

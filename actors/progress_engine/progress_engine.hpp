@@ -105,6 +105,8 @@ private:
   [[gnu::noinline]] void schedule_transports();
   [[gnu::noinline]] void sleep(condition done, time_point deadline);
   [[gnu::noinline]] void ask_for_survey();
+  [[gnu::noinline]] void show_wait(std::optional<wait_list::entry>& listed, const purpose& why,
+                                   wait_meter::stopwatch& watch, time_point deadline);
   [[gnu::noinline]] void show_poll(const purpose& why);
   [[gnu::noinline]] void hand_over();
   void wake_sleepers(sleepers::whom choice);

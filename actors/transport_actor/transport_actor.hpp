@@ -65,6 +65,7 @@ private:
   }
   std::optional<transport::admission> admit(const std::shared_ptr<transport::service>& door,
                                             std::string_view introduction) override;
+  void inquired(transport::reply_path reply) override { actors_.metrics.ask({std::move(reply)}); }
   bool knows(peer_id peer) const override;
   void lose(peer_id peer, const transport::departure& how) override;
   void set_polled(bool polled) override { mark(notices().polled, polled); }

@@ -16,8 +16,10 @@ std::mutex mutex; ///< Guards the making of the queue, and of communicators' C++
 std::atomic<completion_queue*> the_queue = nullptr;
 
 herald::communicator cpp_side_of(communicator& comm) {
-  if (!comm.cpp_side)
+  if (!comm.cpp_side) {
     comm.cpp_side = std::make_shared<detail::communicator_state>(running_runtime(), comm.team);
+    core().plate().set_one_caller(false); // Any thread may use the C++ interface.
+  }
   return detail::access::make<herald::communicator>(comm.cpp_side);
 }
 

@@ -69,7 +69,7 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
   } catch (const std::exception& cause) {
     fail(MPI_ERR_OTHER, "{}", cause.what());
   }
-  if (thread_level != MPI_THREAD_MULTIPLE) running_core->plate().mark_one_caller();
+  running_core->plate().set_one_caller(thread_level != MPI_THREAD_MULTIPLE);
   open_requests(thread_level);
   open_datatypes();
   open_communicators();

@@ -113,6 +113,13 @@ constexpr std::array table{
     setting{"HERALD_CONNECT_TIMEOUT", "tcp", "time", "60s",
             "How long a connection may take to be made and to prove its key.",
             [](configuration& c, text value) { c.tcp.connect_timeout = parse_duration(value); }},
+
+    setting{"HERALD_TRACE_LIMIT", "metrics", "size", "64MiB",
+            "How much each rank may record for mpiexec --trace, at 96 bytes an event. Later events "
+            "are left out.",
+            [](configuration& c, text value) {
+              c.metrics.trace_limit_bytes = parse_size(value, std::size_t{1} << 36);
+            }},
 };
 
 } // namespace

@@ -1,5 +1,7 @@
 # Finding jobs, and putting what they show into words.
-herald_layer(herald_watch watch/selection.cpp watch/words.cpp)
+herald_layer(herald_watch
+  watch/canvass.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/doings.cpp watch/scene.cpp
+  watch/selection.cpp watch/summary.cpp watch/timeline.cpp watch/words.cpp)
 target_link_libraries(herald_watch PUBLIC herald_setup)
 
 add_executable(herald_tool herald/info.cpp herald/main.cpp)
@@ -11,10 +13,10 @@ herald_layer(herald_maps mpiexec/host_list.cpp mpiexec/host_names.cpp mpiexec/ra
 target_link_libraries(herald_maps PUBLIC herald_transport)
 
 add_executable(mpiexec
-  mpiexec/command_line.cpp mpiexec/hand_off.cpp mpiexec/job.cpp mpiexec/main.cpp
+  mpiexec/command_line.cpp mpiexec/escort.cpp mpiexec/hand_off.cpp mpiexec/job.cpp mpiexec/main.cpp
   mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp mpiexec/process.cpp
-  mpiexec/remote_rank.cpp mpiexec/terminal_input.cpp mpiexec/time_limit.cpp)
-target_link_libraries(mpiexec PRIVATE herald_maps)
+  mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/terminal_input.cpp)
+target_link_libraries(mpiexec PRIVATE herald_maps herald_watch)
 
 foreach(tool herald_tool mpiexec)
   target_compile_definitions(${tool} PRIVATE HERALD_VERSION="${PROJECT_VERSION}")

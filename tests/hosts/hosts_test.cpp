@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "tests/launchers/launchers.hpp"
+#include "tests/support/why.hpp"
 
 namespace herald::test {
 namespace {
@@ -48,6 +49,36 @@ TEST_CASE("one job uses shared memory within a host and tcp between hosts", "[ho
   CHECK(output_of(wire + "; job 2 1 all") == "0: shm tcp\n1: shm tcp\n2: tcp\n");
   CHECK_THAT(output_of(wire + "; mpiexec -n 2 ip netns exec a heat : -n 2 ip netns exec b heat"),
              Contains(": correct"));
+}
+
+/// Each rank has a process namespace of its own too, and the tool runs in rank 0's. So all that it
+/// knows of the others has come over the network. Ranks 2 and 3 share one, as neighbours do.
+TEST_CASE("asked at one rank, why covers all hosts, with ranks that are stopped or gone",
+          "[hosts]") {
+  if (!has_hosts()) return;
+  const std::string text = output_of(why_functions + std::string(R"sh(
+    wire 10.0.0.1/24 10.0.0.2/24
+    hosts=()
+    for host in a b b; do
+      ip netns exec $host unshare --uts --pid --fork --mount-proc --kill-child \
+        sh -c "hostname $host; exec sleep 100" & hosts+=($!)
+      until grep -qs sleep /proc/$(xargs </proc/$!/task/$!/children)/comm; do sleep 0.01; done
+    done
+    at() { echo nsenter --uts --net --pid --mount --wd=$PWD -t $(</proc/${hosts[$1]}/task/${hosts[$1]}/children); }
+    rank='stuck ring & echo $! >pid$PMI_RANK; wait; sleep 50'
+    mpiexec $(at 0) sh -c "$rank" : $(at 1) sh -c "$rank" : -n 2 $(at 2) sh -c "$rank" & job=$!
+    until [ -s pid0 ]; do sleep 0.01; done
+    inside=$(at 0)
+    why $(<pid0) Deadlock
+    $(at 2) sh -c "kill -STOP $(<pid2)"; why $(<pid0) 'rank 2  *stopped'
+    $(at 1) sh -c "kill -STOP $(<pid1)"; why $(<pid0) 'no answer'
+    $(at 1) sh -c "kill -KILL $(<pid1)"; why $(<pid0) 'Exited peer'
+    kill -KILL $job ${hosts[@]})sh"));
+  CHECK_THAT(text, Contains("4 ranks on 2 hosts") &&
+                       Contains("Deadlock: ranks 0-3 wait for each other") &&
+                       Contains("rank 2       stopped by a signal or a debugger; MPI_Recv") &&
+                       Contains("no answer") && Contains("rank 1 is out of reach") &&
+                       Contains("Exited peer: rank 0 waits for rank 1, which has exited."));
 }
 
 TEST_CASE("an address that both hosts have, and one that leads nowhere, need no setting",

@@ -5,7 +5,7 @@ add_executable(launcher_tests hand_off_test.cpp joining_test.cpp map_test.cpp ..
 target_link_libraries(launcher_tests PRIVATE herald_maps Catch2::Catch2WithMain)
 target_compile_definitions(launcher_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(launcher_tests member mpiexec scenario heat)
+add_dependencies(launcher_tests member mpiexec scenario stuck heat)
 set_target_properties(member PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 foreach(part maps arguments own namespaces hydra prrte slurm)

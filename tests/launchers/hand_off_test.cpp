@@ -109,6 +109,13 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
         "2/3 program 1, 2 here, spread x, y there <>\n"
         "input\ntimeout: 124\nin time: 1\nfailed\n");
   CHECK_THAT(jobs.error, Contains("cannot run no-such-program"));
+
+  const finished watched = run(setup + R"sh(
+    start --hosts $a,$b --timeout 4 stuck ring; echo "timeout: $?"
+    start --hosts $a,$b --report --trace trace.json stuck talk; grep -c '"ph":"f"' trace.json
+    ls -A | grep -c records)sh");
+  CHECK_THAT(watched.out, Catch::EndsWith("timeout: 124\n302\n0\n"));
+  CHECK_THAT(watched.error, Contains("Deadlock: ranks 0-1") && Contains("301  28.6 MiB"));
 }
 
 TEST_CASE("Hydra runs a job by our map and options", "[hydra]") {

@@ -83,15 +83,19 @@ bool doorman::make_room() {
 }
 
 void doorman::attend_to(std::list<visitor>::iterator next) {
-  const int fd = next->talk.fd();
+  std::optional<claim> claimed;
   try {
-    const std::optional<claim> claimed = next->talk.await_claim();
-    if (!claimed) return;
-    receive_(next->door, next->talk, *claimed);
+    claimed = next->talk.await_claim();
   } catch (const handshake_failure&) {
     return turn_away(next);
   }
-  shop_.home.unwatch(fd);
+  if (!claimed) return;
+  shop_.home.unwatch(next->talk.fd()); // First, since its next owner may close it at any time.
+  try {
+    receive_(next->door, next->talk, *claimed);
+  } catch (const handshake_failure&) {
+    shop_.connections_rejected.add();
+  }
   visitors_.erase(next);
 }
 

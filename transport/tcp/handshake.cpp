@@ -6,7 +6,8 @@ namespace herald::transport::tcp {
 namespace {
 
 [[noreturn]] void fail_with_errno() {
-  throw handshake_failure(std::generic_category().message(errno));
+  const int code = errno;
+  throw handshake_failure(std::generic_category().message(code), false, code);
 }
 
 void check_version(std::uint64_t version) {

@@ -5,7 +5,7 @@
 //   acceptor -> challenge   version, nonce
 //   dialer   -> response    version, nonce, proof over both nonces
 //   acceptor -> proof       its own proof, or zeros if the dialer's was wrong
-//   dialer   -> claim       its rank, or a client's introduction
+//   dialer   -> claim       its rank, that it is an inquiry, or a client's introduction
 //   acceptor -> verdict     whether this becomes the link, and the service's introduction
 //
 // The dialer proves first, so a stranger who connects gets nothing to guess the key against. It
@@ -63,10 +63,11 @@ using verdict = statement<answer>;
 
 /// Ends one connection. It says why, in words that follow the other side's address.
 struct handshake_failure : std::runtime_error {
-  explicit handshake_failure(const std::string& cause, bool lasting = false)
-      : runtime_error(cause), permanent(lasting) {}
+  explicit handshake_failure(const std::string& cause, bool lasting = false, int code = 0)
+      : runtime_error(cause), permanent(lasting), error(code) {}
 
   bool permanent; ///< Trying again would not help.
+  int error;      ///< The system's, if it was one.
 };
 
 /// One end of a connection that is not yet a link. Its calls throw `handshake_failure`.

@@ -10,6 +10,8 @@ namespace {
 
 static_assert(sizeof(block) == crypto_auth_KEYBYTES);
 static_assert(sizeof(block) == crypto_auth_BYTES);
+static_assert(sizeof(block) == crypto_secretbox_KEYBYTES);
+static_assert(sizeof(block) >= crypto_secretbox_NONCEBYTES);
 
 void start_sodium() {
   static const int status = ::sodium_init();
@@ -58,6 +60,31 @@ block key::sign(role signer, const block& acceptors_nonce, const block& dialers_
 bool key::verify(const block& proof, role signer, const block& acceptors_nonce,
                  const block& dialers_nonce) const {
   return ::crypto_verify_32(proof.data(), sign(signer, acceptors_nonce, dialers_nonce).data()) == 0;
+}
+
+// A sealed text is a random block and a secret box. The box's key is this key's signature of that
+// block, so it is used once, and no handshake shows it.
+
+std::string key::seal(std::string_view text) const {
+  const block salt = random_block();
+  std::string sealed(salt.begin(), salt.end());
+  sealed.resize(salt.size() + crypto_secretbox_MACBYTES + text.size());
+  ::crypto_secretbox_easy(reinterpret_cast<std::uint8_t*>(&sealed[salt.size()]),
+                          reinterpret_cast<const std::uint8_t*>(text.data()), text.size(),
+                          salt.data(), sign(role::sealer, salt, salt).data());
+  return sealed;
+}
+
+std::optional<std::string> key::unseal(std::string_view sealed) const {
+  block salt;
+  if (sealed.size() < salt.size() + crypto_secretbox_MACBYTES) return std::nullopt;
+  sealed.remove_prefix(sealed.copy(reinterpret_cast<char*>(salt.data()), salt.size()));
+  std::string text(sealed.size() - crypto_secretbox_MACBYTES, 0);
+  const int status = ::crypto_secretbox_open_easy(
+      reinterpret_cast<std::uint8_t*>(text.data()),
+      reinterpret_cast<const std::uint8_t*>(sealed.data()), sealed.size(), salt.data(),
+      sign(role::sealer, salt, salt).data());
+  return status == 0 ? std::optional(std::move(text)) : std::nullopt;
 }
 
 } // namespace herald::transport::tcp

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,13 +25,19 @@ public:
   std::string hex() const;
 
   /// Who signs. A proof is worthless to the other side, so it cannot be reflected.
-  enum class role : std::uint8_t { dialer, acceptor };
+  enum class role : std::uint8_t { dialer, acceptor, sealer };
 
   block sign(role signer, const block& acceptors_nonce, const block& dialers_nonce) const;
 
   /// Takes constant time.
   bool verify(const block& proof, role signer, const block& acceptors_nonce,
               const block& dialers_nonce) const;
+
+  /// Encrypts a text for the holders of this key.
+  std::string seal(std::string_view text) const;
+
+  /// Nothing if it was sealed with another key, or has been changed.
+  std::optional<std::string> unseal(std::string_view sealed) const;
 
 private:
   explicit key(const block& bytes) : bytes_(bytes) {}

@@ -10,29 +10,16 @@
 #include <set>
 
 #include "transport/tcp/doorman.hpp"
+#include "transport/tcp/inquiry.hpp"
 #include "transport/tcp/link_set.hpp"
 #include "transport/tcp/outgoing_call.hpp"
+#include "transport/tcp/rank_address.hpp"
 
 namespace herald::transport::tcp {
 namespace {
 
 /// More would not fit a launcher's value.
 constexpr std::size_t max_addresses = 12;
-
-/// The address of a rank that can dial, but cannot be dialled.
-constexpr const char* no_port = "-";
-
-/// Reads an offer's address: the key, and then each address after a comma.
-outgoing_call::target target_in(std::string_view text, peer_id self) {
-  if (text == no_port)
-    throw std::invalid_argument(
-        "it has opened no port, since its launcher says that the job is on one host");
-  const std::size_t comma = std::min(text.find(','), text.size());
-  outgoing_call::target target{key::from_hex(text.substr(0, comma)), {}, {self.index, {}}, {}};
-  for (const auto part : text.substr(comma) | std::views::split(',') | std::views::drop(1))
-    target.addresses.push_back(address::resolve({part.begin(), part.end()}, true).front());
-  return target;
-}
 
 /// Shared memory takes several descriptors for each peer, and TCP takes one. The kernel gives out
 /// the lowest free number, so a quarter of them are in use once the one at a quarter is.
@@ -62,7 +49,8 @@ public:
   void connect(peer_id peer, std::string_view address) override {
     if (parts().links.has(peer)) return host_->connected(peer, {});
     try {
-      call(peer, target_in(address, self_));
+      rank_address other = rank_address::parse(address);
+      call(peer, {other.secret, std::move(other.addresses), {self_.index, {}}, {}});
     } catch (const std::invalid_argument& failure) {
       host_->lose(peer, {false, failure.what()});
     }
@@ -166,6 +154,7 @@ private:
   void receive(const std::shared_ptr<service>& door, handshake& talk, const claim& theirs) {
     if (std::ranges::find(job_doors_, door) == job_doors_.end())
       return receive_client(door, talk, theirs);
+    if (theirs.word == inquirer) return receive_inquirer(door->secret, talk);
     const peer_id peer{theirs.word, 0};
     const answer word = judge(peer);
     talk.send(verdict{word, {}});
@@ -173,6 +162,13 @@ private:
     parts_->links.add(peer, talk.take_socket());
     host_->called_by(peer);
     if (parts_->calls.erase(peer) != 0) host_->connected(peer, {});
+  }
+
+  void receive_inquirer(const key& secret, handshake& talk) {
+    talk.send(verdict{answer::accepted, {}});
+    host_->inquired(
+        [secret, connection = std::make_shared<memory::socket>(talk.take_socket())](
+            std::string_view text) { answer_inquiry(std::move(*connection), secret, text); });
   }
 
   /// When both sides have made their claims at once, the lower rank's connection is the link.
@@ -214,7 +210,7 @@ private:
 
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
                                           std::size_t job_size, reach who, offer& description) {
-  description = {.name = "tcp", .address = no_port, .takes_guests = true};
+  description = {.name = "tcp", .address = rank_address::no_port, .takes_guests = true};
   std::vector<std::shared_ptr<service>> doors;
   if (who != reach::nobody) {
     const key secret = key::random();

@@ -23,7 +23,9 @@ For the program that follows:
 For the whole job:
   -x NAME[=VALUE]      set a variable (ranks inherit the whole environment anyway)
   -genv NAME VALUE     the same
-  --timeout SECONDS    end the job after this long, with status 124
+  --timeout SECONDS    after this long, say what the job waits for and end it with status 124
+  --report             at the end, show where each rank waited and who talked to whom
+  --trace FILE         write a timeline of actors' turns and of messages, for Perfetto
   --tag-output         start each line of output with its rank
   --bind-to core|none  whether ranks get their own cores, when they fit (default: core)
   --help, --version
@@ -88,6 +90,11 @@ private:
       current.directory = value();
     } else if (name == "timeout") {
       request_.timeout = seconds(value());
+    } else if (name == "report") {
+      request_.report = true;
+    } else if (name == "trace") {
+      request_.trace_path = value();
+      if (request_.trace_path.empty()) reject("", "a file's name");
     } else if (name == "tag-output") {
       request_.tag_output = true;
     } else if (name == "bind-to") {

@@ -28,12 +28,16 @@ struct job_request {
   enum class purpose { run, help, version } what = purpose::run;
   std::vector<program> programs;
   std::optional<std::chrono::duration<double>> timeout;
+  bool report = false;
+  std::string trace_path;
   bool tag_output = false;
   bool bind = true;
   host_list hosts; ///< Empty if none are named.
   map_by order = map_by::slot;
   std::optional<cluster_launcher> starter;
   bool dry_run = false;
+
+  bool wants_records() const { return report || !trace_path.empty(); }
 };
 
 extern const char* const usage;

@@ -12,9 +12,9 @@
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/process.hpp"
 #include "api/tools/mpiexec/remote_rank.hpp"
-#include "api/tools/mpiexec/time_limit.hpp"
 #include "transport/bootstrap/environment.hpp"
 
 namespace herald::launcher {
@@ -149,7 +149,7 @@ int hand_off(const job_request& request, const rank_map& map) {
   for (std::string& word : rank_command(request, which))
     command.arguments.push_back(std::move(word));
   // Slurm's time limits come in minutes, and Hydra exits with 0 at its own.
-  if (request.timeout) return run_with_time_limit(command, *request.timeout);
+  if (request.timeout || request.wants_records()) return escort(command, request.timeout);
   become_program(command);
 }
 

@@ -10,10 +10,10 @@
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/output.hpp"
 #include "api/tools/mpiexec/pmi_server.hpp"
 #include "api/tools/mpiexec/terminal_input.hpp"
-#include "api/tools/mpiexec/time_limit.hpp"
 #include "memory/topology.hpp"
 #include "transport/bootstrap/environment.hpp"
 
@@ -45,7 +45,8 @@ struct verdict {
 
 class job {
 public:
-  job(unsigned size, bool tag_output) : size_(size), output_(tag_output), pmi_(size) {
+  job(unsigned size, bool tag_output, recorder& records)
+      : size_(size), records_(records), output_(tag_output), pmi_(size) {
     sigset_t handled;
     sigemptyset(&handled);
     for (const int each :
@@ -154,10 +155,13 @@ private:
     for (signalfd_siginfo info{}; ::read(signals_.get(), &info, sizeof info) > 0;) {
       const int number = static_cast<int>(info.ssi_signo);
       if (number == SIGCHLD || number == SIGPIPE) continue;
+      const bool ends =
+          number != SIGTSTP && number != SIGCONT && number != SIGUSR1 && number != SIGUSR2;
+      if (ends) records_.last_look();
       signal_ranks(number);
       if (number == SIGTSTP) {
         ::raise(SIGSTOP);
-      } else if (number != SIGCONT && number != SIGUSR1 && number != SIGUSR2) {
+      } else if (ends) {
         // A second request is not kept waiting.
         kill_at_ = clock::now() + (interrupted_ ? 0s : grace);
         give_up_at_ = kill_at_ + 1s;
@@ -236,14 +240,16 @@ private:
   }
 
   void keep_deadlines() {
-    const clock::time_point now = clock::now();
-    if (now >= timeout_at_) {
+    if (clock::now() >= timeout_at_) {
       timeout_at_ = never;
-      give_up_at_ = now + grace + 1s;
+      if (running_ != 0 && !verdict_) explain();
+      give_up_at_ = clock::now() + grace + 1s;
       end({timeout_status, "the job was ended by its timeout"});
     }
-    if (clock::now() >= terminate_at_ && !interrupted_) {
+    const clock::time_point now = clock::now();
+    if (now >= terminate_at_ && !interrupted_) {
       interrupted_ = true;
+      records_.last_look();
       signal_ranks(SIGTERM);
       signal_ranks(SIGCONT);
       kill_at_ = now + grace;
@@ -253,6 +259,13 @@ private:
       kill_at_ = never;
       signal_ranks(SIGKILL);
     }
+  }
+
+  void explain() {
+    std::string text = explanation_of(::getpid());
+    if (text.empty()) return;
+    text.pop_back(); // Its last newline.
+    output_.say(text);
   }
 
   /// Keeps the first real failure. What happens after the launcher has signalled is its own doing.
@@ -267,6 +280,7 @@ private:
   }
 
   unsigned size_;
+  recorder& records_;
   guardian guardian_;
   sigset_t original_mask_{};
   memory::descriptor signals_;
@@ -286,11 +300,11 @@ private:
 
 } // namespace
 
-int run_job(const job_request& request) {
+int run_job(const job_request& request, recorder& records) {
   const memory::topology machine;
   unsigned size = 0;
   for (const program& each : request.programs) size += each.ranks;
-  job running(size, request.tag_output);
+  job running(size, request.tag_output, records);
   running.start(request,
                 request.bind ? machine.share_between(size) : std::vector<memory::cpu_set>());
   return running.finish();

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/recorder.hpp"
 
 namespace herald::launcher {
 
 /// Runs a job on this host to its end, and returns the status to exit with.
-int run_job(const job_request& request);
+int run_job(const job_request& request, recorder& records);
 
 } // namespace herald::launcher

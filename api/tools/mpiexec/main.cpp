@@ -19,9 +19,21 @@ void fill_standard_streams() {
   }
 }
 
+int run(const job_request& request, const plan& where) {
+  recorder records(request, where.is_local);
+  const int status = where.is_local ? run_job(request, records) : hand_off(request, where.map);
+  try {
+    std::fputs(records.finish().c_str(), stderr);
+    return status;
+  } catch (const std::system_error& failure) {
+    std::fprintf(stderr, "mpiexec: %s\n", failure.what());
+    return status != 0 ? status : 1;
+  }
+}
+
 int run(job_request& request) {
   const plan where = make_plan(request);
-  if (!request.dry_run) return where.is_local ? run_job(request) : hand_off(request, where.map);
+  if (!request.dry_run) return run(request, where);
   if (std::fputs(where.map.text().c_str(), stdout) < 0 || std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write the map");
   return 0;

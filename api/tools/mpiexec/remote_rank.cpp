@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/process.hpp"
 #include "memory/topology.hpp"
 #include "transport/bootstrap/environment.hpp"
@@ -32,6 +33,7 @@ void bind_under_hydra() {
 }
 
 [[noreturn]] void become_rank(const job_request& request, unsigned rank) {
+  if (rank == 0) explain_at_time_limit();
   unsigned end = 0;
   for (std::size_t number = 0; number < request.programs.size(); ++number) {
     const program& what = request.programs[number];

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <thread>
+
+#include "actors/core_options.hpp"
+
+namespace herald::actors {
+
+/// Answers tools on other hosts, for all of the job's ranks on this one: a neighbour may be
+/// stopped. That means reading /proc and writing to a socket, so each answer has a thread of its
+/// own.
+class inquiry_desk {
+public:
+  inquiry_desk(std::string job, thread_starter start_thread)
+      : job_(std::move(job)), start_thread_(std::move(start_thread)) {}
+  inquiry_desk(const inquiry_desk&) = delete;
+  inquiry_desk& operator=(const inquiry_desk&) = delete;
+  ~inquiry_desk();
+
+  /// Drops the inquiry if too many are under way.
+  void answer(const transport::reply_path& reply);
+
+private:
+  struct clerk {
+    std::thread thread;
+    std::atomic<bool> done{false};
+  };
+
+  const std::string job_;
+  const thread_starter start_thread_;
+  std::list<clerk> clerks_;
+};
+
+} // namespace herald::actors

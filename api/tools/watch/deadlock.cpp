@@ -1,0 +1,139 @@
+#include "api/tools/watch/deadlock.hpp"
+
+#include <algorithm>
+
+namespace herald::watch {
+namespace {
+
+using state = pending_entry::state;
+using graph = std::map<unsigned, rank_set>;
+
+class knot_finder {
+public:
+  knot_finder(const scene& job, free_threads others) : job_(job) {
+    for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
+      const rank_view& view = job.ranks[rank];
+      if (view.still && !view.waiters.empty() &&
+          (others == free_threads::ignored || !view.has_free_threads))
+        add_suspect(rank);
+    }
+    for (bool released = true; released;) {
+      released = false;
+      for (auto next = suspects_.begin(); next != suspects_.end();) {
+        const bool stuck =
+            std::ranges::all_of(next->second, [&](const wait& each) { return is_stuck(each); });
+        released |= !stuck;
+        next = stuck ? std::next(next) : suspects_.erase(next);
+      }
+    }
+  }
+
+  /// From each rank that is stuck to those that it waits for in vain.
+  graph waits_for() const {
+    graph edges;
+    for (const auto& [rank, waits] : suspects_) {
+      rank_set& targets = edges[rank];
+      for (const wait& each : waits) {
+        for (const need& one : each.needs) {
+          if (is_stuck(one)) targets.insert(one.partners.begin(), one.partners.end());
+        }
+      }
+    }
+    return edges;
+  }
+
+private:
+  /// An operation, and the ranks whose programs would have to act for it to end.
+  struct need {
+    rank_set partners; ///< Empty if it may end without them.
+    bool is_collective;
+  };
+
+  struct wait {
+    const waiter_entry* entry;
+    std::vector<need> needs;
+  };
+
+  void add_suspect(unsigned rank) {
+    std::vector<wait>& waits = suspects_[rank];
+    for (const rank_view::waiter& waiter : job_.ranks[rank].waiters) {
+      wait& added = waits.emplace_back(wait{&waiter.entry, {}});
+      for (const pending_entry& work : waiter.awaited)
+        added.needs.push_back({partners_needed(rank, work), is_collective(work)});
+    }
+  }
+
+  rank_set partners_needed(unsigned rank, const pending_entry& work) const {
+    if (work.now != state::unmatched && work.now != state::over_budget) return {};
+    rank_set partners = job_.partners_of(rank, work);
+    const auto may_end_it = [&](unsigned partner) {
+      const rank_view& other = job_.ranks[partner];
+      return job_.in_flight(partner, rank) ||
+             (!other.has_left() && job_.in_flight(rank, partner)) ||
+             (is_collective(work) && other.has_background_collectives);
+    };
+    if (work.peer == pending_entry::any_peer && job_.in_flight(rank, rank)) return {};
+    return std::ranges::any_of(partners, may_end_it) ? rank_set{} : partners;
+  }
+
+  bool is_stuck(const need& one) const {
+    return !one.partners.empty() && std::ranges::all_of(one.partners, [&](unsigned partner) {
+      return suspects_.contains(partner) || job_.ranks[partner].has_left();
+    });
+  }
+
+  bool is_stuck(const wait& each) const {
+    const waiter_entry& entry = *each.entry;
+    if (entry.is(waiter_entry::timed | waiter_entry::polling) || each.needs.empty()) return false;
+    if (entry.is(waiter_entry::any)) {
+      return !entry.is(waiter_entry::partial) &&
+             std::ranges::all_of(each.needs, [&](const need& one) { return is_stuck(one); });
+    }
+    // A collective that can go on would help its other ranks, even if this one waits for more.
+    return std::ranges::any_of(each.needs, [&](const need& one) {
+      return is_stuck(one) && (entry.serial == 0 || one.is_collective);
+    });
+  }
+
+  const scene& job_;
+  std::map<unsigned, std::vector<wait>> suspects_;
+};
+
+/// A depth-first search, which drops each rank once it has been shown in a cycle or leads to none.
+std::vector<std::vector<unsigned>> cycles_in(graph edges) {
+  std::vector<std::vector<unsigned>> cycles;
+  std::vector<unsigned> path;
+  while (!edges.empty()) {
+    if (path.empty()) path.push_back(edges.begin()->first);
+    rank_set& targets = edges.at(path.back());
+    if (targets.empty()) {
+      edges.erase(path.back());
+      path.pop_back();
+      continue;
+    }
+    const unsigned next = targets.extract(targets.begin()).value();
+    if (!edges.contains(next)) continue;
+    const auto start = std::ranges::find(path, next);
+    if (start == path.end()) {
+      path.push_back(next);
+      continue;
+    }
+    std::vector<unsigned>& cycle = cycles.emplace_back(start, path.end());
+    for (const unsigned rank : cycle) edges.erase(rank);
+    std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+    path.erase(start, path.end());
+  }
+  return cycles;
+}
+
+} // namespace
+
+knot find_knot(const scene& job, free_threads others) {
+  graph edges = knot_finder(job, others).waits_for();
+  knot found;
+  for (const auto& [rank, targets] : edges) found.stuck.insert(rank);
+  found.cycles = cycles_in(std::move(edges));
+  return found;
+}
+
+} // namespace herald::watch

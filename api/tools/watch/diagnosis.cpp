@@ -1,0 +1,268 @@
+#include "api/tools/watch/diagnosis.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "actors/operation.hpp"
+#include "api/tools/watch/deadlock.hpp"
+#include "api/tools/watch/doings.hpp"
+#include "api/tools/watch/selection.hpp"
+#include "memory/text.hpp"
+
+namespace herald::watch {
+namespace {
+
+using findings = std::vector<std::string>;
+using presence = rank_view::presence;
+using role = pending_entry::role;
+using state = pending_entry::state;
+
+constexpr std::chrono::milliseconds time_between_looks(200);
+constexpr std::size_t max_findings_of_a_kind = 4;
+constexpr std::size_t max_cycle_shown = 8;
+
+const char* by_number(const rank_set& ranks, const char* one, const char* several) {
+  return ranks.size() == 1 ? one : several;
+}
+
+template <class Visitor>
+void for_each_awaited(const scene& job, Visitor visit) {
+  for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
+    for (const rank_view::waiter& waiter : job.ranks[rank].waiters) {
+      for (const pending_entry& work : waiter.awaited) visit(rank, work);
+    }
+  }
+}
+
+findings absences(const scene& job) {
+  rank_set waiting;
+  rank_set left;
+  for_each_awaited(job, [&](unsigned rank, const pending_entry& work) {
+    if (work.what == role::other) return;
+    const rank_set partners = job.partners_of(rank, work);
+    const auto has_left = [&](unsigned partner) { return job.ranks[partner].has_left(); };
+    if (partners.empty() || !std::ranges::all_of(partners, has_left)) return;
+    waiting.insert(rank);
+    left.insert(partners.begin(), partners.end());
+  });
+  if (waiting.empty()) return {};
+  const bool all_gone = std::ranges::all_of(
+      left, [&](unsigned rank) { return job.ranks[rank].state == presence::gone; });
+  return {fmt::format("Exited peer: {} {} for {}, which {} exited{}.", ranks_text(waiting),
+                      by_number(waiting, "waits", "wait"), ranks_text(left),
+                      by_number(left, "has", "have"), all_gone ? "" : " or finished with Herald")};
+}
+
+/// Says how a message just fails to match a receive, if it does.
+std::optional<std::string> near_miss(const scene& job, unsigned rank, const pending_entry& receive,
+                                     const pending_entry& message) {
+  if (receive.what == role::send || receive.now != state::unmatched ||
+      communicator_of(receive.context) != receive.context ||
+      communicator_of(message.context) != message.context ||
+      (receive.peer != pending_entry::any_peer && receive.peer != message.peer))
+    return std::nullopt;
+  const bool tag_fits = ((receive.bits ^ message.bits) & ~receive.ignore) == 0;
+  if (tag_fits == (receive.context == message.context)) return std::nullopt;
+  return fmt::format(
+      "Near miss: rank {} wants {} from {} on {}, and holds an unmatched message from {} {}. Is "
+      "the {} wrong?",
+      rank, tag_text(receive), peer_text(job, receive.peer),
+      communicator_text(job, rank, receive.context), peer_text(job, message.peer),
+      tag_fits ? "on " + communicator_text(job, rank, message.context)
+               : "with " + tag_text(message),
+      tag_fits ? "communicator" : "tag");
+}
+
+/// At most one for each rank, and first for what it waits for.
+findings near_misses(const scene& job) {
+  findings found;
+  for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
+    const rank_view& view = job.ranks[rank];
+    std::vector<pending_entry> receives;
+    for (const rank_view::waiter& each : view.waiters)
+      receives.insert(receives.end(), each.awaited.begin(), each.awaited.end());
+    receives.insert(receives.end(), view.posted.begin(), view.posted.end());
+    std::optional<std::string> text;
+    for (const pending_entry& receive : receives) {
+      for (const pending_entry& message : view.unexpected) {
+        if (!text) text = near_miss(job, rank, receive, message);
+      }
+    }
+    if (text) found.push_back(*text);
+  }
+  return found;
+}
+
+findings incomplete_collectives(const scene& job) {
+  using ranks_by_call = std::map<std::string, rank_set>;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, ranks_by_call> collectives;
+  for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
+    for (const rank_view::waiter& each : job.ranks[rank].waiters) {
+      if (each.entry.serial != 0)
+        collectives[{each.entry.context, each.entry.serial}][call_text(each.entry)].insert(rank);
+    }
+  }
+  findings found;
+  for (const auto& [which, calls] : collectives) {
+    const auto [context, serial] = which;
+    std::vector<std::string> inside;
+    for (const auto& [call, ranks] : calls)
+      inside.push_back(
+          fmt::format("{} {} in {}", ranks_text(ranks), by_number(ranks, "waits", "wait"), call));
+    rank_set missing;
+    for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
+      const auto member = job.ranks[rank].communicators.find(context);
+      if (member != job.ranks[rank].communicators.end() &&
+          member->second.collectives_begun < serial)
+        missing.insert(rank);
+    }
+    const std::string where =
+        fmt::format("collective {} on {}", serial,
+                    communicator_text(job, *calls.begin()->second.begin(), context));
+    if (!missing.empty()) {
+      found.push_back(fmt::format("Missing from a collective: {} {} not entered {}, where {}.",
+                                  ranks_text(missing), by_number(missing, "has", "have"), where,
+                                  fmt::join(inside, ", and ")));
+    } else if (calls.size() > 1) {
+      found.push_back(
+          fmt::format("Different calls: for {}, {}.", where, fmt::join(inside, ", but ")));
+    }
+  }
+  return found;
+}
+
+findings back_pressure(const scene& job) {
+  std::map<std::pair<unsigned, bool>, rank_set> senders;
+  for_each_awaited(job, [&](unsigned rank, const pending_entry& work) {
+    if (work.what != role::send || work.now == state::unmatched || !job.is_rank(work.peer)) return;
+    if (work.now == state::over_budget || !(job.ranks[rank].active || job.ranks[work.peer].active))
+      senders[{work.peer, work.now == state::over_budget}].insert(rank);
+  });
+  findings found;
+  for (const auto& [cause, ranks] : senders) {
+    const auto [receiver, over_budget] = cause;
+    const rank_view& view = job.ranks[receiver];
+    if (view.has_left()) continue;
+    const std::string reason =
+        over_budget ? fmt::format(
+                          "which has spent its HERALD_UNEXPECTED_BUDGET: {} unmatched "
+                          "messages take {}, so sends now wait for their receives",
+                          view.unexpected_count, bytes_text(view.budget_used_bytes))
+        : view.stopped ? "which is stopped, and so takes nothing from its links"
+                       : "which takes nothing from its links";
+    found.push_back(fmt::format("Back-pressure: {} {} held up by rank {}, {}.", ranks_text(ranks),
+                                by_number(ranks, "is", "are"), receiver, reason));
+  }
+  return found;
+}
+
+std::string cycle_text(const std::vector<unsigned>& cycle) {
+  if (cycle.size() == 1) return fmt::format("rank {} waits for itself", cycle.front());
+  const bool cut = cycle.size() > max_cycle_shown;
+  return fmt::format("{} wait for each other in a cycle: {}{} -> {}",
+                     ranks_text({cycle.begin(), cycle.end()}),
+                     fmt::join(std::span(cycle).first(cut ? 3 : cycle.size()), " -> "),
+                     cut ? fmt::format(" -> ... -> {}", cycle.back()) : "", cycle.front());
+}
+
+findings cycles(const scene& job) {
+  const knot certain = find_knot(job);
+  rank_set others = certain.stuck;
+  findings found;
+  for (const std::vector<unsigned>& cycle : certain.cycles) {
+    found.push_back(fmt::format("Deadlock: {}.", cycle_text(cycle)));
+    for (const unsigned rank : cycle) others.erase(rank);
+  }
+  if (!found.empty() && !others.empty())
+    found.front() += fmt::format(" Nor can {} ever go on.", ranks_text(others));
+  if (!found.empty()) return found;
+
+  const knot likely = find_knot(job, free_threads::ignored);
+  rank_set threaded = likely.stuck;
+  std::erase_if(threaded, [&](unsigned rank) { return !job.ranks[rank].has_free_threads; });
+  for (const std::vector<unsigned>& cycle : likely.cycles) {
+    found.push_back(fmt::format("Circular wait: {}. Only another thread of {} can end that.",
+                                cycle_text(cycle), ranks_text(threaded)));
+  }
+  return found;
+}
+
+/// For a job in which some rank may yet act.
+std::string outlook(const scene& job) {
+  std::map<std::string, rank_set> free;
+  bool some_wait = false;
+  for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
+    const rank_view& view = job.ranks[rank];
+    some_wait |= !view.waiters.empty();
+    if (view.stopped) {
+      free["stopped"].insert(rank);
+    } else if (view.state == presence::silent) {
+      free["out of reach"].insert(rank);
+    } else if (view.state == presence::starting) {
+      free["waiting for the rest to join"].insert(rank);
+    } else if (view.state == presence::running && view.waiters.empty()) {
+      free[view.active ? "passing messages" : "outside Herald"].insert(rank);
+    }
+  }
+  std::vector<std::string> parts;
+  for (const auto& [doing, ranks] : free)
+    parts.push_back(
+        fmt::format("{} {} {}", ranks_text(ranks), by_number(ranks, "is", "are"), doing));
+  if (parts.empty())
+    return some_wait ? "No fault found: these waits may yet end." : "No fault found.";
+  return fmt::format("No fault found: {}.", fmt::join(parts, ", and "));
+}
+
+/// A job that has only just come to a halt gets one more look.
+scene observe(const actors::identity& member) {
+  canvass last = canvass_job(member);
+  for (int looks = 2;; ++looks) {
+    std::this_thread::sleep_for(time_between_looks);
+    canvass next = canvass_job(member, &last);
+    scene job = make_scene(last, next);
+    if (looks == 3 || std::ranges::none_of(job.ranks, &rank_view::active)) return job;
+    last = std::move(next);
+  }
+}
+
+std::string explain_job(const actors::identity& member) {
+  const scene job = observe(member);
+  if (job.hosts.empty()) return "The job has ended.\n";
+  std::string text =
+      fmt::format("{}: {} rank{} on {} host{}\n\n{}\n", memory::printable(job.program),
+                  job.ranks.size(), job.ranks.size() == 1 ? "" : "s", job.hosts.size(),
+                  job.hosts.size() == 1 ? "" : "s", doings_text(job));
+  for (const std::string& line : diagnose(job)) text += line + '\n';
+  return text;
+}
+
+} // namespace
+
+std::vector<std::string> diagnose(const scene& job) {
+  findings all;
+  for (const auto find : {absences, near_misses, back_pressure, incomplete_collectives, cycles}) {
+    findings some = find(job);
+    if (some.size() > max_findings_of_a_kind) {
+      some[max_findings_of_a_kind - 1] =
+          fmt::format("({} more like that.)", some.size() - max_findings_of_a_kind + 1);
+      some.resize(max_findings_of_a_kind);
+    }
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  if (all.empty()) all.push_back(outlook(job));
+  return all;
+}
+
+std::string explain(pid_t process) {
+  std::string text;
+  std::set<std::string> explained;
+  for (const snapshot& each : select(process, extent::its_job)) {
+    if (explained.insert(each.who.job).second)
+      text += (text.empty() ? "" : "\n") + explain_job(each.who);
+  }
+  return text;
+}
+
+} // namespace herald::watch

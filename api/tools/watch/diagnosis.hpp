@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/tools/watch/scene.hpp"
+
+namespace herald::watch {
+
+/// What is wrong with a job, a sentence for each finding and the likeliest causes first. If nothing
+/// is, one sentence says that.
+std::vector<std::string> diagnose(const scene& job);
+
+/// Looks at the jobs of a rank or a launcher, which takes a moment, and says what each rank waits
+/// for and why. Throws `std::runtime_error` if there is no such job.
+std::string explain(pid_t process);
+
+} // namespace herald::watch

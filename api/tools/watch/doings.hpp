@@ -1,0 +1,23 @@
+#pragma once
+
+// What each rank is doing, in words.
+
+#include "api/tools/watch/scene.hpp"
+
+namespace herald::watch {
+
+/// A line for each set of ranks that do the same.
+std::string doings_text(const scene& job);
+
+/// Its name in quotes, or else its context, as `rank` knows it.
+std::string communicator_text(const scene& job, unsigned rank, std::uint64_t context);
+
+/// `rank 3`, `any rank`, or a guest.
+std::string peer_text(const scene& job, std::uint32_t peer);
+
+/// `tag 7`, or `any tag`.
+std::string tag_text(const pending_entry& work);
+
+std::string call_text(const waiter_entry& waiter);
+
+} // namespace herald::watch

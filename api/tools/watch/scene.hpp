@@ -1,0 +1,87 @@
+#pragma once
+
+// A job as two canvasses show it. A rank that looks the same in both was so all the time between,
+// and all first looks came before all second ones. So the ranks that are `still` were all as they
+// seem at one and the same moment, though their hosts share no clock.
+
+#include <optional>
+
+#include "api/tools/watch/canvass.hpp"
+
+namespace herald::watch {
+
+using actors::pending_entry;
+using actors::waiter_entry;
+
+struct rank_view {
+  enum class presence { running, starting, finished, gone, silent };
+
+  struct waiter {
+    waiter_entry entry;
+    std::vector<pending_entry> awaited;
+    std::chrono::nanoseconds time;
+  };
+
+  struct membership {
+    std::string name;
+    std::uint64_t size;
+    std::uint64_t collectives_begun;
+  };
+
+  /// Envelopes and control frames.
+  struct traffic {
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;
+  };
+
+  presence state = presence::silent;
+  bool stopped = false;
+  bool active = false; ///< Between the two looks, it passed messages or began a wait.
+
+  /// It did not, and what follows is what it holds now.
+  bool still = false;
+
+  /// It has threads besides its waiters that may make calls.
+  bool has_free_threads = true;
+
+  /// It runs collectives that no caller waits for.
+  bool has_background_collectives = false;
+
+  std::vector<waiter> waiters; ///< Those that were there both times.
+  std::vector<pending_entry> posted;
+  std::vector<pending_entry> unexpected;
+  std::uint64_t posted_count = 0;
+  std::uint64_t unexpected_count = 0;
+  std::uint64_t budget_used_bytes = 0;
+  std::map<std::uint64_t, membership> communicators; ///< By context.
+  std::map<unsigned, traffic> peers;
+
+  bool has_left() const { return state == presence::finished || state == presence::gone; }
+};
+
+struct scene {
+  std::string program;
+  std::set<std::string> hosts;
+  std::vector<rank_view> ranks;
+
+  bool is_rank(std::uint32_t peer) const { return peer < ranks.size(); }
+
+  /// True while something that `from` sent has yet to reach the request handler of `to`.
+  bool in_flight(unsigned from, unsigned to) const;
+
+  /// The ranks that belong to one of `viewer`'s communicators. Unless all have been seen to, that
+  /// is all those that may.
+  rank_set members_of(unsigned viewer, std::uint64_t context) const;
+
+  /// The ranks that could end one of `rank`'s operations.
+  rank_set partners_of(unsigned rank, const pending_entry& work) const;
+};
+
+scene make_scene(const canvass& first, const canvass& second);
+
+/// The context of the communicator that a channel belongs to.
+std::uint64_t communicator_of(std::uint64_t context);
+
+bool is_collective(const pending_entry& work);
+
+} // namespace herald::watch

@@ -1,0 +1,149 @@
+#include "api/tools/watch/summary.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "api/tools/watch/doings.hpp"
+#include "memory/text.hpp"
+
+namespace herald::watch {
+namespace {
+
+using actors::snapshot;
+using std::chrono::nanoseconds;
+using table = std::vector<std::vector<std::string>>;
+
+constexpr std::size_t max_rows = 16;
+constexpr std::size_t max_calls = 3;
+
+std::span<const memory::sample> samples_of(const snapshot& runtime, const char* scope,
+                                           const char* name) {
+  const memory::series* all = runtime.counters.find(scope, name);
+  return all != nullptr ? std::span(all->samples) : std::span<const memory::sample>();
+}
+
+/// All but the last column are aligned to the right.
+std::string laid_out(const table& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+struct rank_times {
+  unsigned rank;
+  nanoseconds ran{};
+  nanoseconds waited{};
+  std::map<std::string, nanoseconds> by_call{};
+
+  void add(const std::string& call, nanoseconds time) {
+    by_call[call] += time;
+    waited += time;
+  }
+
+  std::vector<std::string> row() const {
+    std::vector<std::pair<std::string, nanoseconds>> calls(by_call.begin(), by_call.end());
+    std::ranges::sort(calls, std::greater(), [](const auto& each) { return each.second; });
+    std::vector<std::string> longest;
+    for (const auto& [call, time] : std::span(calls).first(std::min(calls.size(), max_calls)))
+      longest.push_back(call + " " + time_text(time));
+    return {std::to_string(rank), time_text(ran), time_text(waited),
+            fmt::format("{}%", 100 * waited / std::max(ran, nanoseconds(1))),
+            fmt::format("{}", fmt::join(longest, ", "))};
+  }
+};
+
+std::string waits_text(const std::vector<snapshot>& runtimes) {
+  std::map<unsigned, rank_times> by_rank;
+  for (const snapshot& each : runtimes) {
+    rank_times& times = by_rank.try_emplace(each.who.rank, rank_times{each.who.rank}).first->second;
+    times.ran += each.since(each.who.started_at_ns);
+    for (const memory::sample& call : samples_of(each, "call", "waited_seconds"))
+      times.add(memory::printable(call.key), nanoseconds(call.value));
+    for (const waiter_entry& cut_short : each.waiters()) {
+      if (!cut_short.is(waiter_entry::polling))
+        times.add(call_text(cut_short), each.since(cut_short.since_ns));
+    }
+  }
+  std::vector<rank_times> shown;
+  shown.reserve(by_rank.size());
+  for (const auto& [rank, times] : by_rank) shown.push_back(times);
+  std::string title = "Where ranks waited";
+  if (shown.size() > max_rows) { // Those that waited least are the ones that the rest waited for.
+    std::ranges::sort(shown, std::greater(), &rank_times::waited);
+    shown.erase(shown.begin() + max_rows / 2, shown.end() - max_rows / 2);
+    title += fmt::format(" (the {0} that waited most and the {0} that waited least)", max_rows / 2);
+  }
+  table rows{{"rank", "ran", "waited", "share", "longest in"}};
+  for (const rank_times& each : shown) rows.push_back(each.row());
+  return title + '\n' + laid_out(rows);
+}
+
+struct flow {
+  unsigned from;
+  std::string to;
+  std::string transport{};
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
+std::vector<flow> flows_in(const std::vector<snapshot>& runtimes) {
+  std::map<std::tuple<unsigned, std::size_t, std::string>, flow> flows; // Numbers sort by length.
+  for (const snapshot& each : runtimes) {
+    const auto to = [&](const std::string& peer) -> flow& {
+      return flows.try_emplace({each.who.rank, peer.size(), peer}, flow{each.who.rank, peer})
+          .first->second;
+    };
+    for (const char* name : {"sent_eager_messages", "sent_rendezvous_messages"}) {
+      for (const memory::sample& peer : samples_of(each, "peer", name))
+        to(peer.key).messages += peer.value;
+    }
+    for (const char* name : {"sent_eager_bytes", "sent_rendezvous_bytes"}) {
+      for (const memory::sample& peer : samples_of(each, "peer", name))
+        to(peer.key).bytes += peer.value;
+    }
+    for (const memory::sample& peer : samples_of(each, "peer", "transport"))
+      to(peer.key).transport = peer.text;
+  }
+  std::vector<flow> used;
+  for (const auto& [key, each] : flows) {
+    if (each.messages != 0) used.push_back(each);
+  }
+  return used;
+}
+
+std::string traffic_text(const std::vector<snapshot>& runtimes) {
+  std::vector<flow> flows = flows_in(runtimes);
+  if (flows.empty()) return "No rank sent a message.\n";
+  std::string title = "Who talked to whom";
+  if (flows.size() > max_rows) {
+    title += fmt::format(" (the {} of {} pairs that sent most)", max_rows, flows.size());
+    std::ranges::stable_sort(flows, std::greater(),
+                             [](const flow& each) { return std::pair(each.bytes, each.messages); });
+    flows.erase(flows.begin() + max_rows, flows.end());
+  }
+  table rows{{"from", "to", "messages", "bytes", "over"}};
+  for (const flow& each : flows) {
+    rows.push_back({std::to_string(each.from), memory::printable(each.to),
+                    std::to_string(each.messages), bytes_text(each.bytes),
+                    memory::printable(each.transport)});
+  }
+  return title + '\n' + laid_out(rows);
+}
+
+} // namespace
+
+std::string summary_text(const std::vector<snapshot>& runtimes) {
+  return waits_text(runtimes) + '\n' + traffic_text(runtimes);
+}
+
+} // namespace herald::watch

@@ -1,0 +1,170 @@
+// The metrics of real runtimes, against what was done to them.
+
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include <catch2/catch.hpp>
+
+#include "actors/turn/turn_sampler.hpp"
+#include "tests/support/local_job.hpp"
+
+namespace herald::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+memory::page_content page_of(const actors::core& runtime) {
+  return runtime.take_snapshot().counters;
+}
+
+TEST_CASE("both ends count each message under its protocol, its size and its link", "[metrics]") {
+  local_job job(2, {{"HERALD_PROGRESS", EACH_MODE}});
+  bytes into(100'000);
+  const std::vector<bytes> messages{bytes(0), bytes(8), bytes(9), bytes(100'000)};
+  for (const bytes& data : messages) {
+    const operation& sent = job.send(0, 1, 0, data);
+    job.finish(job.receive(1, 0, 0, into));
+    job.finish(sent);
+  }
+  for (const auto& [page, peer, way] : {std::tuple{page_of(job[0]), "1", std::string("sent")},
+                                        {page_of(job[1]), "0", "received"}}) {
+    CHECK(page.value("peer", way + "_eager_messages", peer) == 3);
+    CHECK(page.value("peer", way + "_eager_bytes", peer) == 17);
+    CHECK(page.value("peer", way + "_rendezvous_messages", peer) == 1);
+    CHECK(page.value("peer", way + "_rendezvous_bytes", peer) == 100'000);
+    CHECK(page.find("peer", "state", peer)->text == "ready");
+    const std::string transport = page.find("peer", "transport", peer)->text;
+    CHECK(page.value("actor", "sent_frames", transport) != 0);
+    CHECK(page.value("actor", "busy_seconds", transport) >=
+          page.value("actor", "longest_turn_seconds", transport));
+    CHECK(page.value("actor", "longest_turn_seconds", "request_handler") != 0);
+  }
+  const memory::page_content sender = page_of(job[0]);
+  const memory::series& sizes = *sender.find("", "message_size_bytes");
+  std::vector<std::uint64_t> bounds;
+  for (std::size_t i = 0; i < sizes.bounds.size(); ++i)
+    bounds.insert(bounds.end(), sizes.samples[0].buckets[i], sizes.bounds[i]);
+  CHECK(bounds == std::vector<std::uint64_t>{1, 8, 16, 131'072});
+  CHECK(sizes.samples[0].value == 100'017);
+}
+
+TEST_CASE("the queues' lengths and bytes follow any mix of sends, receives and cancellations",
+          "[metrics]") {
+  local_job job(1, {{"HERALD_PROGRESS", "manual"}});
+  std::mt19937 random(3);
+  std::deque<bytes> buffers;
+  std::map<std::uint64_t, std::deque<operation*>> posted;
+  std::map<std::uint64_t, std::size_t> unexpected;
+  for (int step = 0; step < 600; ++step) {
+    const std::uint64_t tag = random() % 40;
+    bytes& data = buffers.emplace_back(tag);
+    const auto choice = random() % 5;
+    if (choice < 2) {
+      job.finish(job.send(0, 0, tag, data));
+      posted[tag].empty() ? static_cast<void>(++unexpected[tag]) : posted[tag].pop_front();
+    } else if (choice < 4) {
+      operation& receive = job.receive(0, 0, tag, data);
+      unexpected[tag] != 0 ? static_cast<void>(--unexpected[tag]) : posted[tag].push_back(&receive);
+    } else if (!posted[tag].empty()) {
+      job[0].cancel(*posted[tag].back());
+      posted[tag].pop_back();
+    }
+    job.catch_up(0, 0);
+    std::map<std::string, std::uint64_t> expected;
+    for (std::uint64_t each = 0; each < 40; ++each) {
+      expected["posted_receives"] += posted[each].size();
+      expected["posted_bytes"] += posted[each].size() * each;
+      expected["unexpected_messages"] += unexpected[each];
+      expected["unexpected_bytes"] += unexpected[each] * each;
+    }
+    const memory::page_content page = page_of(job[0]);
+    for (const auto& [name, value] : expected) REQUIRE(page.sum("", name) == value);
+    REQUIRE((page.sum("", "pool_used_bytes") != 0) == (expected["unexpected_messages"] != 0));
+  }
+}
+
+TEST_CASE("a queue's age is that of its oldest entry, also once that is hashed", "[metrics]") {
+  static std::atomic<int> tick;
+  local_job job(1, {{"HERALD_PROGRESS", "manual"}}, [](unsigned, actors::core_options& options) {
+    options.time.read_roughly = [](void*) { return actors::time_point(1ns * tick.load()); };
+  });
+  const auto oldest = [&](const char* queue) {
+    const memory::page_content page = page_of(job[0]);
+    const std::uint64_t age = page.sum("", queue + std::string("_oldest_age_seconds"));
+    return age == 0 ? 0 : static_cast<std::uint64_t>(page.taken_at.count()) - age;
+  };
+  bytes nothing;
+  for (tick = 1; tick <= 20; ++tick) job.receive(0, 0, static_cast<std::uint64_t>(tick), nothing);
+  for (const std::uint64_t tag : {20U, 1U, 99U}) job.send(0, 0, tag, nothing);
+  job.catch_up(0, 0);
+  CHECK(oldest("posted") == 2);
+  CHECK(oldest("unexpected") == 21);
+  job.finish(job.receive(0, 0, 99, nothing));
+  CHECK(oldest("unexpected") == 0);
+}
+
+TEST_CASE("a sleeper is shown with what it waits for, and its wait is counted after", "[metrics]") {
+  local_job job(2, {{"HERALD_PROGRESS", EACH_MODE}});
+  job.catch_up(0, 1);
+  bytes data(8);
+  const operation& receive = job.receive(1, 0, 42, data);
+  std::thread waiter([&] { job[1].wait_for("the call", receive); });
+  job.send(0, 1, 41, data);
+  job[0].flush();
+  actors::snapshot seen = job[1].take_snapshot();
+  while (seen.waiters().empty() || seen.pending.unexpected.empty() || !seen.survey_is_current() ||
+         seen.counters.sum("", "sleeps") == 0)
+    seen = job[1].take_snapshot();
+  const auto awaited = seen.pending.awaited_by(seen.waiters().at(0));
+  CHECK((awaited.size() == 1 && awaited[0].peer == 0 && awaited[0].bits == 42));
+  CHECK(seen.pending.unexpected.at(0).bits == 41);
+
+  job.finish(job.send(0, 1, 42, data));
+  job[0].flush();
+  waiter.join();
+  const actors::snapshot after = job[1].take_snapshot();
+  CHECK(after.waiters().empty());
+  CHECK(after.counters.value("call", "waits", "the call") == 1);
+  CHECK(after.counters.sum("", "wait_seconds") >=
+        after.counters.value("call", "waited_seconds", "the call"));
+  CHECK(after.counters.sum("", "wakeups") == after.counters.sum("", "sleeps"));
+}
+
+TEST_CASE("mail that waits shows as a mailbox's depth and peak", "[metrics]") {
+  actors::board notices;
+  actors::actor target(notices, "newcomer");
+  for (int i = 0; i < 3; ++i) target.push({[](actors::actor&, const void*) {}, {}});
+  const auto value = [&](const char* name) {
+    return memory::decode_page(notices.counters.capture()).value("actor", name, "newcomer");
+  };
+  CHECK(value("mailbox_depth") == 3);
+  target.knock();
+  CHECK(
+      (value("mailbox_depth") == 0 && value("mailbox_peak") == 3 && value("mailed_messages") == 3));
+}
+
+TEST_CASE("a few timed turns give the busy time of all, even if turns come in a rhythm",
+          "[metrics]") {
+  const int rhythm = GENERATE(1, 2, 64);
+  actors::turn_sampler sampler;
+  actors::time_point now(1s);
+  actors::duration busy{};
+  actors::duration estimate{};
+  int timed = 0;
+  constexpr int turns = 4'000'000;
+  for (int turn = 0; turn < turns; ++turn) {
+    const actors::duration length = turn % rhythm == 0 ? 200ns : 50ns;
+    if (sampler.is_due()) {
+      estimate += sampler.account(now, now + length, false);
+      ++timed;
+    }
+    busy += length;
+    now += length + 150ns;
+  }
+  CHECK(timed < turns / 200);
+  CHECK(estimate.count() == Approx(busy.count()).epsilon(0.05));
+}
+
+} // namespace
+} // namespace herald::test

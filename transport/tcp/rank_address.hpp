@@ -1,0 +1,32 @@
+#pragma once
+
+#include <ranges>
+#include <stdexcept>
+
+#include "transport/tcp/address.hpp"
+#include "transport/tcp/key.hpp"
+
+namespace herald::transport::tcp {
+
+/// What a rank's offer says: its key, and then each of its addresses after a comma.
+struct rank_address {
+  /// For a rank that can dial, but cannot be dialled.
+  static constexpr const char* no_port = "-";
+
+  /// Throws `std::invalid_argument`.
+  static rank_address parse(std::string_view text) {
+    if (text == no_port)
+      throw std::invalid_argument(
+          "it has opened no port, since its launcher says that the job is on one host");
+    const std::size_t comma = std::min(text.find(','), text.size());
+    rank_address found{key::from_hex(text.substr(0, comma)), {}};
+    for (const auto part : text.substr(comma) | std::views::split(',') | std::views::drop(1))
+      found.addresses.push_back(address::resolve({part.begin(), part.end()}, true).front());
+    return found;
+  }
+
+  key secret;
+  std::vector<address> addresses;
+};
+
+} // namespace herald::transport::tcp
