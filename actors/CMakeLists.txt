@@ -6,6 +6,7 @@ herald_layer(herald_actors
   completion/completion_list.cpp completion/event_queue.cpp
   connection_manager/card.cpp connection_manager/connection_manager.cpp
   connection_manager/roster.cpp
+  metrics/http_endpoint.cpp metrics/http_request.cpp metrics/http_server.cpp metrics/prometheus.cpp
   metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
   metrics/snapshot.cpp metrics/survey.cpp
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp

@@ -34,7 +34,7 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
     : job_(std::move(job)),
       board_(job_->place().size, options.time),
       plate_(board_.counters, job_->place(), options.time.now()),
-      cast_(board_, actors_, options, *job_),
+      cast_(board_, actors_, options, *job_, std::bind_front(&core::start_thread, this)),
       engine_(cast_.engine()),
       clock_(options.time),
       stop_timeout_(options.stop_timeout) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "actors/metrics/options.hpp"
@@ -15,6 +16,9 @@ namespace herald::actors {
 
 /// Takes a runtime's warnings. It may be called on any thread, and must not call Herald.
 using log_sink = std::function<void(std::string_view)>;
+
+/// Starts a thread of the runtime's, given its name and its body.
+using thread_starter = std::function<std::thread(const char*, std::function<void()>)>;
 
 struct offered_transport {
   transport::offer offer;

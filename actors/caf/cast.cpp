@@ -94,7 +94,8 @@ private:
   std::vector<member> members_;
 };
 
-cast::cast(board& notices, directory& actors, core_options& options, transport::bootstrap& job)
+cast::cast(board& notices, directory& actors, core_options& options, transport::bootstrap& job,
+           const thread_starter& start_thread)
     : stage_(std::make_unique<stage>(actors)) {
   const transport::job_place& place = job.place();
   const crowding host{place.ranks_on_host, memory::usable_cpus(place.host_cpus)};
@@ -142,8 +143,13 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
                         collectives.on<take_survey>()};
   stage_->employ(boss, collectives);
 
+  std::unique_ptr<http_endpoint> endpoint;
+  if (!options.metrics.http_address.empty()) {
+    endpoint = std::make_unique<http_endpoint>(options.metrics.http_address, place.job,
+                                               notices.counters, start_thread, options.log);
+  }
   // Ready actors run in the order of their making, so a survey follows the others' work.
-  const auto metrics = stage_->spawn<metrics_actor>(notices, actors);
+  const auto metrics = stage_->spawn<metrics_actor>(notices, actors, std::move(endpoint));
   actors.metrics = {metrics.state};
   stage_->employ(boss, metrics);
 

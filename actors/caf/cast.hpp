@@ -14,7 +14,8 @@ class progress_engine;
 class cast {
 public:
   /// Takes the transports out of `options`.
-  cast(board& notices, directory& actors, core_options& options, transport::bootstrap& job);
+  cast(board& notices, directory& actors, core_options& options, transport::bootstrap& job,
+       const thread_starter& start_thread);
   cast(const cast&) = delete;
   cast& operator=(const cast&) = delete;
   ~cast();

@@ -4,9 +4,11 @@
 
 namespace herald::actors {
 
-metrics_actor::metrics_actor(board& notices, const directory& actors)
+metrics_actor::metrics_actor(board& notices, const directory& actors,
+                             std::unique_ptr<http_endpoint> endpoint)
     : actor(notices, "metrics"),
       actors_(actors),
+      endpoint_(std::move(endpoint)),
       surveys_(add_counter({"surveys", "Times that the waits and the queues were written down."})) {
 }
 

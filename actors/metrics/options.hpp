@@ -6,6 +6,9 @@
 namespace herald::actors {
 
 struct metrics_options {
+  /// Where to serve `/metrics`, as `host:port`. Empty for nowhere.
+  std::string http_address;
+
   /// If set, the runtime leaves its last counters in this folder, for the launcher.
   std::string records_folder;
 

@@ -113,6 +113,14 @@ constexpr std::array table{
     setting{"HERALD_CONNECT_TIMEOUT", "tcp", "time", "60s",
             "How long a connection may take to be made and to prove its key.",
             [](configuration& c, text value) { c.tcp.connect_timeout = parse_duration(value); }},
+
+    setting{
+        "HERALD_METRICS_HTTP", "metrics", "address", "off",
+        "Where one rank on each host serves /metrics for Prometheus: a port on loopback (9464), "
+        "or an address (0.0.0.0:9464). Port 0 takes a free one.",
+        [](configuration& c, text value) {
+          c.metrics.http_address = parse_listening_address(value);
+        }},
 };
 
 } // namespace

@@ -76,6 +76,19 @@ bool parse_flag(std::string_view text) {
   return parse_choice(text, words) % 2 == 1;
 }
 
+std::string parse_listening_address(std::string_view text) {
+  static constexpr std::array<unit, 1> units{{{"", 1}}};
+  const std::string whole = normalised(text);
+  if (whole == "off") return {};
+  const std::size_t colon = whole.rfind(':');
+  const std::string host = colon == std::string::npos ? "127.0.0.1" : whole.substr(0, colon);
+  const auto port = quantity(whole.substr(colon + 1), units, 65535);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (port && !host.empty() && (bracketed || host.find_first_of(":/[] ") == std::string::npos))
+    return fmt::format("{}:{}", host, *port);
+  throw bad_value("off, a port such as 9464, or an address such as 0.0.0.0:9464 or [::1]:9464");
+}
+
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> choices) {
   const auto found = std::ranges::find(choices, normalised(text));
   if (found == choices.end()) throw bad_value(fmt::format("one of {}", fmt::join(choices, ", ")));

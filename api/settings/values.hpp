@@ -27,6 +27,9 @@ std::chrono::nanoseconds parse_duration(std::string_view text);
 
 bool parse_flag(std::string_view text);
 
+/// `off`, a port on loopback, or `host:port`. Returns `host:port`, which is empty for `off`.
+std::string parse_listening_address(std::string_view text);
+
 /// Returns the index of `text` among `choices`.
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> choices);
 

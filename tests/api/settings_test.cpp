@@ -28,6 +28,10 @@ TEST_CASE("a bad value is refused with what would be accepted", "[settings]") {
       {"HERALD_EAGER_LIMIT", "1G", "up to 16777215 bytes"},
       {"HERALD_UNEXPECTED_BUDGET", "99999999999999999999", "such as 4096"},
       {"HERALD_MAX_ENVELOPES", "-1", "not negative"},
+      {"HERALD_METRICS_HTTP", "on", "off, a port"},
+      {"HERALD_METRICS_HTTP", "65536", "off, a port"},
+      {"HERALD_METRICS_HTTP", ":9464", "0.0.0.0:9464"},
+      {"HERALD_METRICS_HTTP", "::1:9464", "[::1]:9464"},
       {"HERALD_SPIN", "5", "ns, us, ms or s"},
       {"HERALD_TRANSPORTS", "shm,", "self, shm, tcp, verbs"},
   }));
