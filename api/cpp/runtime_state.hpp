@@ -23,6 +23,8 @@ public:
 
   bool inherited() const { return core->inherited(); }
 
+  result<snapshot> take_snapshot() const;
+
   /// Frees the detached operations that have ended. Users' destructors run here.
   void tidy() {
     detached_sends.run_ready();

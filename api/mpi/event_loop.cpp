@@ -119,4 +119,13 @@ completion_queue& mpi_queue() {
   }
 }
 
+result<snapshot> mpi_snapshot() {
+  try {
+    mpi::core();
+    return mpi::running_runtime()->take_snapshot();
+  } catch (const mpi::failure& cause) {
+    return error(errc::stopped, cause.what());
+  }
+}
+
 } // namespace herald

@@ -13,6 +13,7 @@
 #include <herald/communicator.hpp>
 #include <herald/completion_queue.hpp>
 #include <herald/endpoint.hpp>
+#include <herald/metrics.hpp>
 #include <herald/operation.hpp>
 #include <herald/result.hpp>
 #include <herald/runtime.hpp>

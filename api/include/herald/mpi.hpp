@@ -16,4 +16,7 @@ HERALD_API result<communicator> from_mpi(MPI_Comm comm);
 /// until `MPI_Finalize`. Throws `bad_result` if MPI is not running.
 HERALD_API completion_queue& mpi_queue();
 
+/// The metrics of the runtime behind MPI. Gives `errc::stopped` if MPI is not running.
+HERALD_API result<snapshot> mpi_snapshot();
+
 } // namespace herald

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <herald/endpoint.hpp>
+#include <herald/metrics.hpp>
 
 namespace herald {
 
@@ -45,6 +46,10 @@ public:
   result<endpoint> connect(std::string_view address, const connect_options& options) const {
     return async_connect(address, options).wait();
   }
+
+  /// This rank's metrics now, or its last ones once it has stopped. Any thread may ask, and it
+  /// waits for no actor. A forked child gets `errc::stopped`.
+  result<herald::snapshot> snapshot() const;
 
   /// Stops this rank, without waiting for the others. Completed sends still arrive, and detached
   /// ones get `HERALD_STOP_TIMEOUT` to do so. Other operations that are pending, and any started

@@ -156,7 +156,7 @@ TEST_CASE("a forked child gets errors and may unwind, and its parent is unharmed
     CHECK(status == 0);
   } else {
     const bool refused = job->world.send(data, {.to = 0}) == errc::stopped &&
-                         receive.wait() == errc::stopped &&
+                         receive.wait() == errc::stopped && job->job.snapshot() == errc::stopped &&
                          job->world.async_barrier().wait() == errc::stopped &&
                          job->queue.poll() == 0 && runtime::start() == errc::start_failed;
     receive = {};

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <list>
 #include <thread>
 
@@ -21,6 +22,44 @@ static_assert(sends_later<std::vector<int>> && !sends_later<const std::vector<in
 static_assert(!sends_later<std::list<int>&> && !sends_later<const char (&)[3]>);
 static_assert(!sends_later<std::vector<std::string>&> && !sends_later<std::vector<int*>&>);
 static_assert(receives<std::string&> && !receives<std::string> && !receives<const std::string&>);
+
+TEST_CASE_METHOD(ranks, "a snapshot shows what has moved, also once the runtime has stopped") {
+  const snapshot before = job.snapshot().value();
+  const std::vector<char> data(300'000);
+  operation send = world.async_send(data, {.to = next});
+  CHECK(world.receive());
+  CHECK(send.wait());
+  meet();
+  job.stop();
+
+  const snapshot after = job.snapshot().value();
+  CHECK(after.taken_at() > before.taken_at());
+  CHECK(before.sum("peer", "sent_rendezvous_bytes") == 0);
+  CHECK(after.sum("peer", "sent_rendezvous_bytes") == 300'000);
+  CHECK(after.find("peer", std::to_string(next), "sent_rendezvous_messages").value().value == 1);
+  CHECK(after.find("communicator", "0", "name").value().kind == metric_kind::text);
+  CHECK_FALSE(after.find("sent_rendezvous_bytes"));
+  const double busy_seconds = after.sum("actor", "busy_seconds");
+  CHECK((busy_seconds > 0 && busy_seconds < 1000)); // In nanoseconds it would be far more.
+
+  const std::vector<metric::bucket> sizes = after.find("message_size_bytes").value().buckets;
+  CHECK(std::ranges::lower_bound(sizes, 300'000, {}, &metric::bucket::up_to)->count == 1);
+  CHECK(std::isinf(sizes.back().up_to));
+  CHECK_THAT(after.prometheus_text(),
+             Catch::Contains("peer=\"" + std::to_string(next) + "\"} 300000\n"));
+}
+
+TEST_CASE("one rank serves the metrics, and its port is free as soon as it stops") {
+  ranks serving(settings{{"HERALD_METRICS_HTTP", "0"}});
+  const ranks other;
+  const std::optional<metric> address = serving.job.snapshot()->find("http_address");
+  std::array servers{address ? 1 : 0};
+  other.world.async_allreduce(servers, reduction::sum).wait().value();
+  CHECK(servers[0] == 1);
+  if (address) CHECK(other.job.listen(address->text, {.key = "k"}) == errc::listen_failed);
+  serving.job.stop();
+  if (address) CHECK(other.job.listen(address->text, {.key = "k"}));
+}
 
 TEST_CASE_METHOD(ranks, "a probe tells how much room a message needs") {
   const std::vector<double> data(100'000, world.rank());

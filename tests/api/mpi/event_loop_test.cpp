@@ -108,6 +108,7 @@ MPI_TEST("MPI and the C++ interface share a communicator and a descriptor", "[ev
   const communicator same = from_mpi(comm).value();
   CHECK(same.rank() == rank);
   CHECK(from_mpi(MPI_COMM_NULL) == errc::invalid_argument);
+  CHECK(mpi_snapshot()->find("communicator", "0", "size").value().value == size);
 
   same.send(std::array{rank}, {.to = next, .tag = 3}).value();
   int value = -1;

@@ -1,0 +1,87 @@
+#pragma once
+
+// What a runtime has counted, as plain values.
+//
+//   const herald::snapshot now = runtime.snapshot().value();
+//   const double backlog = now.find("unexpected_bytes")->value;
+//   const double sent = now.sum("peer", "sent_eager_messages");
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <herald/detail/state.hpp>
+
+namespace herald {
+namespace detail {
+struct snapshot_state;
+} // namespace detail
+
+/// The numbers never change, and later releases may add more.
+enum class metric_kind {
+  total = 1, ///< It only grows.
+  level = 2, ///< It goes up and down.
+  peak = 3,  ///< The highest that something has been.
+  text = 4,
+  histogram = 5,
+};
+
+/// One figure about one thing.
+struct metric {
+  /// Counts what was above the bound of the bucket before, and no more than its own.
+  struct bucket {
+    double up_to = 0; ///< Infinite in the last.
+    std::uint64_t count = 0;
+  };
+
+  std::string scope; ///< The kind of thing, such as "actor" or "peer". Empty for the runtime.
+  std::string key;   ///< Which one, such as "shm" or "3". Empty for the runtime.
+  std::string name;  ///< It ends with its unit, if it has one: `_bytes` or `_seconds`.
+  std::string help;
+  metric_kind kind = metric_kind::total;
+
+  double value = 0; ///< Of a histogram, the sum of all that it has counted.
+  std::string text; ///< Valid UTF-8. A name that a user chose may hold control characters.
+  std::vector<bucket> buckets;
+};
+
+/// A runtime's metrics at one moment, as a range. It never changes, is cheap to copy, and may
+/// outlive the runtime.
+class HERALD_API snapshot {
+public:
+  // There is no move, so none is ever empty.
+  snapshot(const snapshot&) = default;
+  snapshot& operator=(const snapshot&) = default;
+
+  const metric* begin() const noexcept;
+  const metric* end() const noexcept;
+
+  /// Gives nothing if there is no such metric, as for a peer that has not been in touch.
+  std::optional<metric> find(std::string_view scope, std::string_view key,
+                             std::string_view name) const;
+
+  /// The same for a metric of the runtime as a whole.
+  std::optional<metric> find(std::string_view name) const { return find({}, {}, name); }
+
+  /// Adds up a metric's values over all the keys of its scope.
+  double sum(std::string_view scope, std::string_view name) const noexcept;
+
+  /// For working out rates from two snapshots.
+  std::chrono::steady_clock::time_point taken_at() const noexcept;
+
+  /// All of it in Prometheus's text format, for a program that has an HTTP server of its own.
+  std::string prometheus_text() const;
+
+private:
+  friend detail::access;
+  explicit snapshot(std::shared_ptr<const detail::snapshot_state> state)
+      : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::snapshot_state> state_;
+};
+
+} // namespace herald
