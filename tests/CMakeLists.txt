@@ -45,7 +45,8 @@ target_link_libraries(cpp_tests PRIVATE
 add_dependencies(cpp_tests mpiexec)
 add_executable(scenario api/tools/scenario.cpp)
 add_executable(hot_path api/mpi/hot_path.cpp)
-foreach(program scenario hot_path)
+add_executable(watched api/tools/watched.cpp)
+foreach(program scenario hot_path watched)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
@@ -54,11 +55,12 @@ target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
 
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
-  api/tools/mpiexec_test.cpp hosts/hosts_test.cpp support/shell.cpp)
-target_link_libraries(tool_tests PRIVATE herald_setup nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
+  api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp hosts/hosts_test.cpp
+  support/shell.cpp)
+target_link_libraries(tool_tests PRIVATE herald_views Catch2::Catch2WithMain)
 target_compile_definitions(tool_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(tool_tests mpiexec herald_tool scenario heat service traveller)
+add_dependencies(tool_tests mpiexec herald_tool scenario heat service traveller watched)
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -99,6 +101,9 @@ foreach(example heat progress ring key_value caf_relay epoll_loop asio_loop libu
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
 foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
+  herald_test(tools.${part} tool_tests [${part}])
+endforeach()
+foreach(part stats other_user endpoint prometheus top)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.

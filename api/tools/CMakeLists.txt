@@ -2,9 +2,16 @@
 herald_layer(herald_watch watch/selection.cpp watch/words.cpp)
 target_link_libraries(herald_watch PUBLIC herald_setup)
 
-add_executable(herald_tool herald/info.cpp herald/main.cpp)
+# What `herald stats` and `herald top` show, with no terminal. The tests use this too.
+herald_layer(herald_views
+  herald/stats.cpp herald/top/frame.cpp herald/top/heat_map.cpp herald/top/history.cpp
+  herald/top/lines.cpp herald/top/tables.cpp)
+target_link_libraries(herald_views PUBLIC herald_watch nlohmann_json::nlohmann_json)
+
+add_executable(herald_tool
+  herald/info.cpp herald/main.cpp herald/top/terminal.cpp herald/top/top.cpp)
 set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
-target_link_libraries(herald_tool PRIVATE herald_watch CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(herald_tool PRIVATE herald_views CLI11::CLI11 PkgConfig::ncurses)
 
 # Host lists and maps. The tests use these too.
 herald_layer(herald_maps mpiexec/host_list.cpp mpiexec/host_names.cpp mpiexec/rank_map.cpp)

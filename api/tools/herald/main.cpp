@@ -1,32 +1,86 @@
 #include <cstdio>
+#include <limits>
 
 #include <CLI/CLI.hpp>
 
+#include "actors/metrics/prometheus.hpp"
 #include "api/tools/herald/info.hpp"
+#include "api/tools/herald/stats.hpp"
+#include "api/tools/herald/top/top.hpp"
+#include "api/tools/watch/selection.hpp"
+#include "memory/descriptor.hpp"
 
+namespace herald::tools {
 namespace {
 
+void print(const std::string& text) {
+  memory::checked(std::fputs(text.c_str(), stdout), "writing the output");
+  memory::checked(std::fflush(stdout), "writing the output");
+}
+
+template <class Target>
+CLI::Option* add_pid(CLI::App& command, Target& process) {
+  return command.add_option("PID", process, "A rank, or its launcher")
+      ->check(CLI::Range(1, std::numeric_limits<pid_t>::max()).description(""));
+}
+
+void add_info(CLI::App& app) {
+  const auto format = std::make_shared<std::string>("pretty");
+  CLI::App& command =
+      *app.add_subcommand("info", "Print the settings, the machine's topology and the transports");
+  command.add_option("--format", *format, "How to print them")
+      ->check(CLI::IsMember({"pretty", "json"}));
+  command.callback(
+      [=] { print(info(*format == "json" ? info_format::json : info_format::pretty)); });
+}
+
+void add_stats(CLI::App& app) {
+  struct options {
+    pid_t process = 0;
+    std::string format = "json";
+    bool whole_job = false;
+  };
+  const auto given = std::make_shared<options>();
+  CLI::App& command =
+      *app.add_subcommand("stats", "Print the metrics of a rank, or of a job's ranks on this host");
+  add_pid(command, given->process)->required();
+  command.add_option("--format", given->format, "How to print them")
+      ->check(CLI::IsMember({"json", "prometheus"}));
+  command.add_flag("--job", given->whole_job, "Take a rank to stand for its whole job");
+  command.callback([=] {
+    const auto ranks = watch::select(
+        given->process, given->whole_job ? watch::extent::its_job : watch::extent::that_rank);
+    print(given->format == "json" ? stats_json(ranks) : actors::prometheus_text(ranks));
+  });
+}
+
+void add_top(CLI::App& app) {
+  const auto given = std::make_shared<top::options>();
+  CLI::App& command =
+      *app.add_subcommand("top", "Watch the ranks, actors and traffic of your jobs");
+  add_pid(command, given->process);
+  command.add_option("--interval", given->interval_seconds, "Seconds between readings");
+  command.add_flag("--once", given->once, "Print one plain frame");
+  command.callback([=] { top::run(*given); });
+}
+
 int run(int argc, char** argv) {
-  using herald::tools::info_format;
   CLI::App app("Inspects Herald.", "herald");
   app.set_version_flag("--version", "Herald " HERALD_VERSION);
   app.require_subcommand(1);
-  std::string format = "pretty";
-  app.add_subcommand("info", "Print the settings, the machine's topology and the transports")
-      ->add_option("--format", format, "How to print them")
-      ->check(CLI::IsMember({"pretty", "json"}));
+  add_info(app);
+  add_stats(app);
+  add_top(app);
   CLI11_PARSE(app, argc, argv);
-  std::fputs(
-      herald::tools::info(format == "json" ? info_format::json : info_format::pretty).c_str(),
-      stdout);
   return 0;
 }
 
 } // namespace
+} // namespace herald::tools
 
 int main(int argc, char** argv) {
   try {
-    return run(argc, argv);
+    return herald::tools::run(argc, argv);
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "herald: %s\n", failure.what());
     return 1;

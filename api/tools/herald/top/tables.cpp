@@ -1,0 +1,116 @@
+#include "api/tools/herald/top/tables.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "api/tools/watch/words.hpp"
+
+namespace herald::tools::top {
+namespace {
+
+using watch::bytes_text;
+using watch::count_text;
+
+/// Rounds up, so that what moves at all is never shown as 0.
+std::uint64_t whole(double rate) {
+  return static_cast<std::uint64_t>(std::ceil(rate));
+}
+
+/// Times are sampled, and several threads may add to one, so a share is held to 100.
+std::string percent(double share) {
+  return fmt::format("{:.0f}%", 100 * std::min(share, 1.0));
+}
+
+std::string time_or_dash(nanoseconds time) {
+  return time.count() > 0 ? watch::time_text(time) : "-";
+}
+
+style style_of(rank_reading::state now) {
+  switch (now) {
+    case rank_reading::state::running: return style::good;
+    case rank_reading::state::stopped: return style::alarm;
+    case rank_reading::state::over: return style::faint;
+    default: return style::plain;
+  }
+}
+
+line rank_row(unsigned rank, const rank_history& history, alphabet letters) {
+  const auto& [before, now] = history;
+  const auto rate = [&](std::uint64_t from, std::uint64_t to) {
+    return whole(history.per_second(from, to));
+  };
+  return line(std::to_string(rank))
+      .add(std::to_string(now.pid))
+      .add(showable(now.doing, letters), style_of(now.now))
+      .add(percent(history.per_second(before.waited_ns, now.waited_ns) / 1e9))
+      .add(count_text(rate(before.sent.messages, now.sent.messages)))
+      .add(bytes_text(rate(before.sent.bytes, now.sent.bytes)))
+      .add(count_text(rate(before.received.messages, now.received.messages)))
+      .add(bytes_text(rate(before.received.bytes, now.received.bytes)))
+      .add(count_text(now.posted))
+      .add(count_text(now.unexpected.messages))
+      .add(bytes_text(now.unexpected.bytes))
+      .add(time_or_dash(now.oldest_unexpected))
+      .add(count_text(rate(before.credit_stalls, now.credit_stalls)));
+}
+
+line actor_row(const actor_reading& now, const rank_history& history, alphabet letters) {
+  const auto found = std::ranges::find(history.before.actors, now.name, &actor_reading::name);
+  const actor_reading before = found != history.before.actors.end() ? *found : actor_reading{};
+  const double lent = history.per_second(before.lent, now.lent);
+  const double all =
+      lent + history.per_second(before.mailed + before.letters, now.mailed + now.letters);
+  return line(showable(now.name, letters))
+      .add(count_text(whole(all)))
+      .add(all > 0 ? percent(lent / all) : "-")
+      .add(percent(history.per_second(before.busy_ns, now.busy_ns) / 1e9))
+      .add(count_text(now.mailbox_depth))
+      .add(count_text(now.mailbox_peak))
+      .add(time_or_dash(now.longest_turn));
+}
+
+/// Keeps a table's headings, and the page of its rows that holds the row `wanted`.
+lines page_of(lines all, std::size_t wanted, std::size_t height, std::string_view things) {
+  if (all.size() <= height) return all;
+  const std::size_t rows = all.size() - 1;
+  const std::size_t shown = std::max<std::size_t>(height, 3) - 2;
+  const std::size_t first = std::min(wanted / shown * shown, rows - shown);
+  lines page{all.front()};
+  for (std::size_t i = 0; i < shown; ++i) page.push_back(std::move(all[1 + first + i]));
+  page.emplace_back(fmt::format("{} of {} {}", shown, rows, things), style::faint);
+  page.resize(height);
+  return page;
+}
+
+} // namespace
+
+lines rank_table(const job_history& job, std::optional<unsigned> selected, area room,
+                 alphabet letters) {
+  static const std::vector<column> columns{
+      {"RANK", 13},     {"PID", 6},    {"DOING", 12, true}, {"WAIT", 8},   {"SENT/s", 11},
+      {"  BYTES/s", 9}, {"RECV/s", 5}, {"  BYTES/s", 2},    {"POSTED", 7}, {"UNEXP", 10},
+      {"    BYTES", 1}, {"OLDEST", 4}, {"STALLS/s", 3}};
+  lines rows;
+  std::size_t place = 0;
+  for (const auto& [rank, history] : job.ranks) {
+    if (rank == selected) place = rows.size();
+    rows.push_back(rank_row(rank, history, letters));
+  }
+  lines all = table(columns, rows, room.width);
+  if (selected) all[1 + place] = line(all[1 + place].text(), style::selected);
+  return page_of(std::move(all), place, room.height, "ranks");
+}
+
+lines actor_table(unsigned rank, const rank_history& history, area room, alphabet letters) {
+  const std::string heading = fmt::format("ACTORS OF RANK {}", rank);
+  const std::vector<column> columns{{heading, 7, true}, {" MSGS/s", 6}, {"LENT", 3},   {"BUSY", 5},
+                                    {"MAIL", 4},        {"PEAK", 1},    {"LONGEST", 2}};
+  lines rows;
+  for (const actor_reading& each : history.latest.actors)
+    rows.push_back(actor_row(each, history, letters));
+  return page_of(table(columns, rows, room.width), 0, room.height, "actors");
+}
+
+} // namespace herald::tools::top
