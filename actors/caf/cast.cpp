@@ -144,7 +144,8 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   stage_->employ(boss, collectives);
 
   // Ready actors run in the order of their making, so a survey follows the others' work.
-  const auto metrics = stage_->spawn<metrics_actor>(notices, actors, place.job, start_thread);
+  const auto metrics =
+      stage_->spawn<metrics_actor>(notices, actors, options, place.job, start_thread);
   actors.metrics = {metrics.state, metrics.at<inquiry>()};
   stage_->employ(boss, metrics);
 

@@ -8,7 +8,7 @@ collective_actor::collective_actor(board& notices, const directory& actors)
     : actor(notices, "collective"),
       actors_(actors),
       schedules_(add_counter({"schedules", "Collective operations that it has finished."})),
-      steps_(add_counter({"steps", "The sends, receives, copies and reductions in them."})),
+      steps_(add_counter({"steps", "The sends, receives, copies and reductions that it has run."})),
       shown_running_(add_counter(
           {"running_schedules", "Collective operations under way.", memory::metric_kind::level})) {}
 

@@ -4,12 +4,15 @@
 
 namespace herald::actors {
 
-metrics_actor::metrics_actor(board& notices, const directory& actors, std::string job,
-                             thread_starter start_thread)
+metrics_actor::metrics_actor(board& notices, const directory& actors, const core_options& options,
+                             const std::string& job, const thread_starter& start_thread)
     : actor(notices, "metrics"),
       actors_(actors),
-      desk_(std::move(job), std::move(start_thread)),
+      desk_(job, start_thread),
       surveys_(add_counter({"surveys", "Times that the waits and the queues were written down."})) {
+  const std::string& address = options.metrics.http_address;
+  if (!address.empty())
+    endpoint_.emplace(address, job, notices.counters, start_thread, options.log);
 }
 
 void metrics_actor::resume() {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "actors/directory.hpp"
+#include "actors/metrics/http_endpoint.hpp"
 #include "actors/metrics/inquiry_desk.hpp"
 #include "actors/metrics/survey_draft.hpp"
 
@@ -16,10 +18,14 @@ class metrics_actor final : public actor {
 public:
   using letters = letter_list<inquiry>;
 
-  metrics_actor(board& notices, const directory& actors, std::string job,
-                thread_starter start_thread);
+  metrics_actor(board& notices, const directory& actors, const core_options& options,
+                const std::string& job, const thread_starter& start_thread);
 
   void receive(const inquiry& letter) { desk_.answer(letter.reply); }
+
+  void on_stop() noexcept override {
+    if (endpoint_) endpoint_->stop();
+  }
 
 private:
   void resume() override;
@@ -27,6 +33,7 @@ private:
 
   const directory& actors_;
   inquiry_desk desk_;
+  std::optional<http_endpoint> endpoint_;
   survey_draft draft_;
   std::string encoded_;
   memory::counter surveys_;

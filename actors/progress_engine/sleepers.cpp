@@ -8,7 +8,7 @@ sleepers::sleepers(board& notices, const watch_set& watches)
     : board_(notices),
       watches_(watches),
       sleeps_(notices.counters.add({"sleeps", "Times that a caller went to sleep in the kernel."})),
-      wakeups_(notices.counters.add({"wakeups", "Times that one woke up."})) {}
+      wakeups_(notices.counters.add({"wakeups", "Times that a sleeping caller woke up."})) {}
 
 sleepers::bed::bed(sleepers& room, condition done) : room_(room), done_(done) {
   const std::scoped_lock lock(room_.mutex_);

@@ -18,7 +18,7 @@ constexpr metric histogram{"wait_seconds",
 
 enum call_column : std::size_t { waits_column, time_column };
 constexpr std::array call_columns{metric{"waits", "Times that a caller had to wait in it."},
-                                  metric{"waited_seconds", "The time that those waits took."}};
+                                  metric{"waited_seconds", "How long callers have waited in it."}};
 
 std::size_t bucket_of(std::uint64_t nanoseconds) {
   std::size_t bucket = 0;

@@ -7,13 +7,13 @@ using memory::metric;
 
 constexpr std::array columns{
     metric{"sent_eager_messages", "Messages sent to it together with their payloads."},
-    metric{"sent_eager_bytes", "Their size."},
+    metric{"sent_eager_bytes", "The size of the eager messages sent to it."},
     metric{"sent_rendezvous_messages", "Messages sent to it whose payloads wait for a receive."},
-    metric{"sent_rendezvous_bytes", "Their size."},
+    metric{"sent_rendezvous_bytes", "The size of the rendezvous messages sent to it."},
     metric{"received_eager_messages", "Messages that came from it together with their payloads."},
-    metric{"received_eager_bytes", "Their size."},
+    metric{"received_eager_bytes", "The size of the eager messages from it."},
     metric{"received_rendezvous_messages", "Messages from it whose payloads wait for a receive."},
-    metric{"received_rendezvous_bytes", "Their size."},
+    metric{"received_rendezvous_bytes", "The size of the rendezvous messages from it."},
     metric{"credit_stalls", "Times that sends to it had to wait for credit."},
     metric{"sent_control_frames", "Offers, answers and credit sent to it."},
     metric{"received_control_frames", "Offers, answers and credit that came from it."}};

@@ -42,13 +42,15 @@ constexpr auto age = memory::metric_kind::age;
 
 constexpr std::array posted_metrics{
     metric{"posted_receives", "Receives that wait for a message.", level},
-    metric{"posted_bytes", "The size of their buffers.", level},
-    metric{"posted_oldest_age_seconds", "How long the oldest of them has waited.", age}};
+    metric{"posted_bytes", "The size of the buffers of posted receives.", level},
+    metric{"posted_oldest_age_seconds", "How long the oldest posted receive has waited.", age}};
 
 constexpr std::array unexpected_metrics{
     metric{"unexpected_messages", "Messages that wait for a receive.", level},
-    metric{"unexpected_bytes", "Their size, with the payloads that wait at their senders.", level},
-    metric{"unexpected_oldest_age_seconds", "How long the oldest of them has waited.", age}};
+    metric{"unexpected_bytes", "The size of unexpected messages, wherever their payloads wait.",
+           level},
+    metric{"unexpected_oldest_age_seconds", "How long the oldest unexpected message has waited.",
+           age}};
 
 } // namespace
 

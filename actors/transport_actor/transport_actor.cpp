@@ -23,10 +23,10 @@ transport_actor::transport_actor(board& notices, const directory& actors, const 
       self_only_(offer.self_only),
       transport_(std::move(mechanism)),
       frames_sent_(add_counter({"sent_frames", "Frames that its transport has taken."})),
-      bytes_sent_(add_counter({"sent_bytes", "Their payloads."})),
+      bytes_sent_(add_counter({"sent_bytes", "Payload that its transport has taken."})),
       frames_received_(
           add_counter({"received_frames", "Frames that its transport has delivered."})),
-      bytes_received_(add_counter({"received_bytes", "Their payloads."})),
+      bytes_received_(add_counter({"received_bytes", "Payload that its transport has delivered."})),
       bytes_pulled_(
           add_counter({"pulled_bytes", "What it has copied straight from peers' memory."})),
       posts_queued_(

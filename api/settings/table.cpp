@@ -114,6 +114,13 @@ constexpr std::array table{
             "How long a connection may take to be made and to prove its key.",
             [](configuration& c, text value) { c.tcp.connect_timeout = parse_duration(value); }},
 
+    setting{
+        "HERALD_METRICS_HTTP", "metrics", "address", "off",
+        "Where one rank on each host serves /metrics for Prometheus: a port on loopback (9464), "
+        "or an address (0.0.0.0:9464). Port 0 takes a free one.",
+        [](configuration& c, text value) {
+          c.metrics.http_address = parse_listening_address(value);
+        }},
     setting{"HERALD_TRACE_LIMIT", "metrics", "size", "64MiB",
             "How much each rank may record for mpiexec --trace, at 96 bytes an event. Later events "
             "are left out.",
