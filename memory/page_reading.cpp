@@ -141,22 +141,30 @@ std::vector<std::string> capture_pages(pid_t process) {
   return copies;
 }
 
-page_content decode_page(std::string_view copy) {
+page_content decode_page(std::string_view copy, std::string_view only) {
   record_reader input(copy);
   if (input.take<std::uint64_t>() != page_layout::expected_magic)
     throw std::runtime_error("the counter page is of another version of Herald");
   page_content page;
   page.taken_at = input.take<std::chrono::nanoseconds>();
   const auto records = input.take_list<metric_record>();
-  for (const metric_record& each : records) page.metrics.push_back(series_for(each));
+  page.metrics.resize(records.size());
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (only.empty() || text_in(records[i].name) == only) page.metrics[i] = series_for(records[i]);
+  }
   for (std::string& each : page.notices) each = input.take_text();
   while (!input.at_end()) {
     const auto head = input.take<row_head>();
-    const std::string key = valid_utf8(text_in(head.key));
     const std::uint64_t end = std::uint64_t{head.first_metric} + head.metric_count;
     if (end > records.size()) throw std::runtime_error("a row has a metric that the page lacks");
-    for (std::size_t i = head.first_metric; i < end; ++i)
-      page.metrics[i].samples.push_back(take_sample(input, records[i], key, page.taken_at));
+    for (std::size_t i = head.first_metric; i < end; ++i) {
+      if (!only.empty() && page.metrics[i].name.empty()) {
+        input.take_bytes(records[i].cells, sizeof(cell));
+        continue;
+      }
+      page.metrics[i].samples.push_back(
+          take_sample(input, records[i], valid_utf8(text_in(head.key)), page.taken_at));
+    }
   }
   return page;
 }

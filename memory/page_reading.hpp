@@ -53,7 +53,8 @@ struct page_content {
 /// process, or if it is another user's.
 std::vector<std::string> capture_pages(pid_t process);
 
-/// Throws `std::runtime_error` if the copy is malformed.
-page_content decode_page(std::string_view copy);
+/// Throws `std::runtime_error` if the copy is malformed. If `only` names a metric the others are
+/// left blank, which is much faster.
+page_content decode_page(std::string_view copy, std::string_view only = {});
 
 } // namespace herald::memory

@@ -52,7 +52,6 @@ public:
     return list;
   }
 
-private:
   std::string_view take_bytes(std::uint64_t count, std::size_t each) {
     if (count > rest_.size() / each) throw std::runtime_error("a record is cut short");
     const std::string_view taken = rest_.substr(0, count * each);
@@ -60,6 +59,7 @@ private:
     return taken;
   }
 
+private:
   std::string_view rest_;
 };
 
