@@ -33,6 +33,7 @@ add_library(herald SHARED
   mpi/environment.cpp mpi/error_handler.cpp mpi/error_text.cpp mpi/event_loop.cpp
   mpi/integers.cpp mpi/lifetime.cpp mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp
   mpi/probes.cpp mpi/receives.cpp mpi/request.cpp mpi/sends.cpp mpi/status.cpp
+  mpi/info.cpp
   ${generated}/entries.cpp)
 target_include_directories(herald
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -10,6 +10,7 @@
 #include "api/mpi/communicator.hpp"
 #include "api/mpi/datatype.hpp"
 #include "api/mpi/event_loop.hpp"
+#include "api/mpi/info.hpp"
 #include "api/mpi/operator.hpp"
 #include "api/mpi/request.hpp"
 
@@ -73,6 +74,7 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
   open_requests(thread_level);
   open_datatypes();
   open_communicators();
+  open_info();
   current_phase = phase::running;
 }
 

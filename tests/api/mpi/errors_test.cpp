@@ -53,6 +53,24 @@ TEST_CASE_METHOD(errors_returned, "a bad argument gets its class, and a message 
   CHECK(request == MPI_REQUEST_NULL);
 }
 
+TEST_CASE_METHOD(errors_returned, "an info object refuses what it could not give back") {
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  std::string key(MPI_MAX_INFO_KEY - 1, 'k');
+  const std::string longest(MPI_MAX_INFO_VAL, 'v');
+  CHECK(MPI_Info_set(info, key.c_str(), longest.c_str()) == MPI_SUCCESS);
+  expect(MPI_Info_set(info, (key + "k").c_str(), ""), MPI_ERR_INFO_KEY, "key has 256 characters");
+  expect(MPI_Info_set(info, "", ""), MPI_ERR_INFO_KEY, "key is empty");
+  expect(MPI_Info_set(info, "k", (longest + "v").c_str()), MPI_ERR_INFO_VALUE, "value has 1025");
+  expect(MPI_Info_delete(info, "k"), MPI_ERR_INFO_NOKEY, "key is \"k\"");
+  expect(MPI_Info_get_nthkey(info, 1, key.data()), MPI_ERR_ARG, "n is 1");
+  expect(MPI_Info_set(MPI_INFO_ENV, "k", "v"), MPI_ERR_INFO, "cannot be changed");
+  expect(MPI_Info_get_nkeys(MPI_INFO_NULL, &value), MPI_ERR_INFO, "info is MPI_INFO_NULL");
+  MPI_Info stale = info;
+  MPI_Info_free(&info);
+  expect(MPI_Info_free(&stale), MPI_ERR_INFO, "info has been freed");
+}
+
 TEST_CASE_METHOD(errors_returned, "a freed handle is caught, even once its slot is in use again") {
   MPI_Datatype type = MPI_DATATYPE_NULL;
   MPI_Type_contiguous(1, MPI_INT, &type);
