@@ -33,7 +33,10 @@ add_library(herald SHARED
   mpi/environment.cpp mpi/error_handler.cpp mpi/error_text.cpp mpi/event_loop.cpp
   mpi/integers.cpp mpi/lifetime.cpp mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp
   mpi/probes.cpp mpi/receives.cpp mpi/request.cpp mpi/sends.cpp mpi/status.cpp
-  mpi/info.cpp
+  mpi/info.cpp mpi/tools/categories.cpp mpi/tools/control_variables.cpp mpi/tools/enumerations.cpp
+  mpi/tools/event_types.cpp mpi/tools/interface.cpp mpi/tools/meter.cpp
+  mpi/tools/performance_variables.cpp mpi/tools/raising.cpp mpi/tools/readings.cpp
+  mpi/tools/registrations.cpp mpi/tools/sessions.cpp
   ${generated}/entries.cpp)
 target_include_directories(herald
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

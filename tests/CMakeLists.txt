@@ -30,7 +30,8 @@ add_library(job_main OBJECT support/job_main.cpp)
 add_executable(mpi_tests
   api/mpi/collectives_test.cpp api/mpi/communicators_test.cpp api/mpi/datatypes_test.cpp
   api/mpi/errors_test.cpp api/mpi/event_loop_test.cpp api/mpi/limits_test.cpp
-  api/mpi/point_to_point_test.cpp api/mpi/requests_test.cpp api/mpi/world.cpp)
+  api/mpi/point_to_point_test.cpp api/mpi/requests_test.cpp api/mpi/world.cpp
+  api/mpi/tool_events_test.cpp api/mpi/tool_variables_test.cpp)
 target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Herald::herald Threads::Threads)
 add_executable(cpp_tests
   api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp api/cpp/guest_test.cpp
@@ -48,6 +49,9 @@ add_executable(hot_path api/mpi/hot_path.cpp)
 foreach(program scenario hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
+
+add_executable(outside_init_tests api/mpi/outside_init_test.cpp)
+target_link_libraries(outside_init_tests PRIVATE Herald::mpi_abi herald_setup Catch2::Catch2WithMain)
 
 add_executable(traveller hosts/traveller.cpp)
 target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
@@ -86,6 +90,7 @@ foreach(path stream pull)
   set_tests_properties(mpi.huge.${path} PROPERTIES RUN_SERIAL ON)
 endforeach()
 herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
+herald_test(mpi.outside_init ${launch} -n 2 $<TARGET_FILE:outside_init_tests>)
 herald_test(mpi.hot_path ${launch} -n 2 $<TARGET_FILE:hot_path>)
 herald_test(mpi.flood.tcp ${launch} ${over_tcp} -x HERALD_UNEXPECTED_BUDGET=16MiB
             -n 3 $<TARGET_FILE:mpi_tests> [flood])

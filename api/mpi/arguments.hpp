@@ -32,6 +32,13 @@ std::span<T> array_of(T* first, int count, const char* name) {
   return {size != 0 ? &required(first, name) : first, size};
 }
 
+inline void require_thread_level(int level) {
+  if (level != MPI_THREAD_SINGLE && level != MPI_THREAD_FUNNELED &&
+      level != MPI_THREAD_SERIALIZED && level != MPI_THREAD_MULTIPLE) {
+    fail(MPI_ERR_ARG, "required is {}, which is no thread level", level);
+  }
+}
+
 /// A result for a parameter that may be too small for it, in which case it is `MPI_UNDEFINED`.
 template <class Small, class Large>
 Small or_undefined(Large value) {

@@ -65,6 +65,10 @@ void invoke(const communicator* comm, int code, const std::string& text, bool ca
   }
 }
 
+constexpr const char* not_built = "Herald does not support this function yet";
+
+} // namespace
+
 failure current_failure() {
   try {
     throw;
@@ -78,10 +82,6 @@ failure current_failure() {
     return {MPI_ERR_UNKNOWN, "a callback threw an exception"};
   }
 }
-
-constexpr const char* not_built = "Herald does not support this function yet";
-
-} // namespace
 
 void throw_failure(int error_class, fmt::string_view format, fmt::format_args values) {
   throw failure(error_class, fmt::vformat(format, values));

@@ -19,6 +19,9 @@ struct error_policy {
 /// A communicator's policy, read under the lock that guards it.
 error_policy policy_of(const communicator& comm);
 
+/// The exception in flight, with its error class.
+failure current_failure();
+
 void close_error_handlers();
 
 } // namespace herald::mpi

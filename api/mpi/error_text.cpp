@@ -82,6 +82,28 @@ constexpr std::array<description, MPI_ERR_ABI + 1> classes{{
     {"MPI_ERR_ABI", "incompatible ABI"},
 }};
 
+/// The return codes of the tools interface, in order.
+constexpr std::array<description, MPI_T_ERR_PVAR_NO_ATOMIC - MPI_T_ERR_CANNOT_INIT + 1> tool_codes{{
+    {"MPI_T_ERR_CANNOT_INIT", "the tools interface cannot start"},
+    {"MPI_T_ERR_NOT_ACCESSIBLE", "not accessible now"},
+    {"MPI_T_ERR_NOT_INITIALIZED", "the tools interface is not initialized"},
+    {"MPI_T_ERR_NOT_SUPPORTED", "not supported"},
+    {"MPI_T_ERR_MEMORY", "out of memory"},
+    {"MPI_T_ERR_INVALID", "invalid argument"},
+    {"MPI_T_ERR_INVALID_INDEX", "invalid index"},
+    {"MPI_T_ERR_INVALID_ITEM", "invalid item"},
+    {"MPI_T_ERR_INVALID_SESSION", "invalid performance session"},
+    {"MPI_T_ERR_INVALID_HANDLE", "invalid handle"},
+    {"MPI_T_ERR_INVALID_NAME", "invalid name"},
+    {"MPI_T_ERR_OUT_OF_HANDLES", "no handles left"},
+    {"MPI_T_ERR_OUT_OF_SESSIONS", "no performance sessions left"},
+    {"MPI_T_ERR_CVAR_SET_NOT_NOW", "the variable cannot be set now"},
+    {"MPI_T_ERR_CVAR_SET_NEVER", "the variable can no longer be set"},
+    {"MPI_T_ERR_PVAR_NO_WRITE", "the variable cannot be written or reset"},
+    {"MPI_T_ERR_PVAR_NO_STARTSTOP", "the variable cannot be started or stopped"},
+    {"MPI_T_ERR_PVAR_NO_ATOMIC", "the variable cannot be read and reset at once"},
+}};
+
 thread_local std::map<int, std::string> latest_errors;
 
 bool is_class(int code) {
@@ -89,6 +111,8 @@ bool is_class(int code) {
 }
 
 const description& describe(int errorcode) {
+  if (errorcode >= MPI_T_ERR_CANNOT_INIT && errorcode <= MPI_T_ERR_PVAR_NO_ATOMIC)
+    return tool_codes[static_cast<std::size_t>(errorcode - MPI_T_ERR_CANNOT_INIT)];
   if (!is_class(errorcode)) fail(MPI_ERR_ARG, "errorcode is {}, which is no error code", errorcode);
   return classes[static_cast<std::size_t>(errorcode)];
 }

@@ -13,6 +13,8 @@
 #include "api/mpi/info.hpp"
 #include "api/mpi/operator.hpp"
 #include "api/mpi/request.hpp"
+#include "api/mpi/tools/control_variables.hpp"
+#include "api/mpi/tools/hooks.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -58,14 +60,11 @@ void Init(int* argc, char*** argv) {
 
 void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provided) {
   if (current_phase != phase::before) fail(MPI_ERR_OTHER, "MPI has been initialized before");
-  if (required_level != MPI_THREAD_SINGLE && required_level != MPI_THREAD_FUNNELED &&
-      required_level != MPI_THREAD_SERIALIZED && required_level != MPI_THREAD_MULTIPLE) {
-    fail(MPI_ERR_ARG, "required is {}, which is no thread level", required_level);
-  }
+  require_thread_level(required_level);
   required(provided, "provided") = thread_level = required_level;
   main_thread = std::this_thread::get_id();
   try {
-    runtime = new std::shared_ptr(detail::runtime_state::start({}, {}));
+    runtime = new std::shared_ptr(detail::runtime_state::start(seal_control_variables(), {}));
     running_core = (*runtime)->core.get();
   } catch (const std::exception& cause) {
     fail(MPI_ERR_OTHER, "{}", cause.what());
@@ -75,6 +74,7 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
   open_datatypes();
   open_communicators();
   open_info();
+  open_tools(*running_core);
   current_phase = phase::running;
 }
 
@@ -84,6 +84,7 @@ void Finalize() {
   // Once every rank is here, every message that will ever be received has been. That covers
   // buffered sends and freed requests, and until then this rank still answers its peers.
   Barrier(MPI_COMM_WORLD);
+  close_tools();
   close_event_loop();
   (*runtime)->stop();
   transport::expect_no_more_runtimes();

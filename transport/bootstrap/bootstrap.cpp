@@ -75,6 +75,10 @@ void refuse_foreign_launcher() {
 
 } // namespace
 
+std::unique_ptr<bootstrap> make_job_of_one() {
+  return std::make_unique<job_of_one>();
+}
+
 std::unique_ptr<bootstrap> join_job() {
   if (is_set("PMI_FD") || is_set("PMIX_RANK")) {
     static membership* const process = this_process = new membership(choose_link());
@@ -84,7 +88,7 @@ std::unique_ptr<bootstrap> join_job() {
     return joined;
   }
   refuse_foreign_launcher();
-  return std::make_unique<job_of_one>();
+  return make_job_of_one();
 }
 
 void expect_no_more_runtimes() noexcept {

@@ -43,6 +43,9 @@ public:
   virtual void abort(int status, bool caused_by_peer) = 0;
 };
 
+/// A job that holds only the caller, whatever launcher started the process.
+std::unique_ptr<bootstrap> make_job_of_one();
+
 /// Joins the job that the environment describes. With no launcher, that is a job of one. Throws
 /// under a launcher that Herald cannot talk to, since each process would take itself for rank 0.
 std::unique_ptr<bootstrap> join_job();

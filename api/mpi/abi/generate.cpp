@@ -82,10 +82,9 @@ std::string bodies(const std::vector<function>& functions) {
   return text + "\n} // namespace herald::mpi\n";
 }
 
-/// The communicator whose handler hears of the function's errors. Files and the tools interface
-/// return theirs.
+/// The communicator whose handler hears of the function's errors. Files return theirs.
 std::string errors_go_to(const function& each) {
-  if (each.name.starts_with("File_") || each.name.starts_with("T_")) return "the_caller";
+  if (each.name.starts_with("File_")) return "the_caller";
   const auto found = std::ranges::find_if(each.parameters, [](const parameter& one) {
     return one.declaration == "MPI_Comm " + one.name;
   });
@@ -97,19 +96,38 @@ bool starts_request(const function& each) {
          each.parameters.back().declaration == "MPI_Request *request";
 }
 
+/// Tools' callbacks run after the calls that communicate or complete, unless they return a request.
+/// Mere questions are left out, since programs ask some of them on threads that may not call MPI.
+bool raises_events(const function& each) {
+  if (each.name == "Progress_poll") return true;
+  if (each.name.starts_with("Comm_") || each.name.starts_with("Pack") || each.name == "Unpack")
+    return false;
+  const auto takes = [&](const char* type) {
+    return std::ranges::any_of(each.parameters, [&](const parameter& one) {
+      return one.declaration.find(type) != std::string::npos;
+    });
+  };
+  return (takes("MPI_Comm ") || takes("MPI_Request ") || takes("MPI_Message ")) &&
+         each.parameters.back().declaration != "MPI_Request *request";
+}
+
+std::string entry_body(const function& each) {
+  const std::string name = each.prefix() + each.name;
+  if (each.body.empty()) return fmt::format("unsupported(\"{}\", {})", name, errors_go_to(each));
+  std::string call = fmt::format("{}({})", each.body, list(each, &parameter::name, ""));
+  if (!each.result.empty()) return call;
+  if (each.name.starts_with("T_"))
+    return fmt::format("tool_boundary(\"{}\", [&] {{ {}; }})", name, call);
+  call = fmt::format("{}boundary(\"{}\", {}, [&] {{ {}; }})", starts_request(each) ? "" : "named_",
+                     name, errors_go_to(each), call);
+  return raises_events(each) ? fmt::format("after_raising_events({})", call) : call;
+}
+
 std::string entries(const std::vector<function>& functions) {
-  std::string text = "#include \"api/mpi/boundary.hpp\"\n\nusing namespace herald::mpi;\n\n";
+  std::string text = "#include \"api/mpi/tools/hooks.hpp\"\n\nusing namespace herald::mpi;\n\n";
   for (const function& each : functions) {
-    std::string call = fmt::format("{}({})", each.body, list(each, &parameter::name, ""));
-    if (each.body.empty()) {
-      call = fmt::format("unsupported(\"MPI_{}\", {})", each.name, errors_go_to(each));
-    } else if (each.result.empty()) {
-      call =
-          fmt::format("{}boundary(\"{}\", {}, [&] {{ {}; }})", starts_request(each) ? "" : "named_",
-                      each.prefix() + each.name, errors_go_to(each), call);
-    }
-    text +=
-        fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", signature(each, "herald_mpi_"), call);
+    text += fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", signature(each, "herald_mpi_"),
+                        entry_body(each));
   }
   return text;
 }
