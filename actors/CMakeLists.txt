@@ -8,7 +8,8 @@ herald_layer(herald_actors
   connection_manager/roster.cpp
   metrics/http_endpoint.cpp metrics/http_request.cpp metrics/http_server.cpp metrics/prometheus.cpp
   metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
-  metrics/inquiry_desk.cpp metrics/records.cpp metrics/sighting.cpp metrics/snapshot.cpp metrics/survey.cpp
+  metrics/inquiry_desk.cpp metrics/records.cpp metrics/sighting.cpp metrics/sign_of_life.cpp
+  metrics/snapshot.cpp metrics/survey.cpp
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
   progress_engine/sleepers.cpp progress_engine/wait_meter.cpp progress_engine/watch_set.cpp
   request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/guest_desk.cpp
@@ -23,3 +24,6 @@ herald_layer(herald_actors
 target_link_libraries(herald_actors
   PUBLIC herald_transport Boost::headers Threads::Threads
   PRIVATE ${HERALD_CAF_LIBRARY})
+
+# CAF's headers are slow, and stay out of everything else's way.
+set_source_files_properties(caf/cast.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

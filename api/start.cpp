@@ -17,7 +17,7 @@ void warn_on_stderr(std::string_view line) {
 
 std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
                                          std::unique_ptr<transport::bootstrap> job,
-                                         const actors::log_sink& log) {
+                                         const actors::log_sink& log, recording records) {
   const transport::job_place& place = job->place();
   if (place.rank == 0) { // Ranks share their environment, and once is enough.
     for (const std::string& warning : loaded.warnings) log(warning);
@@ -25,7 +25,8 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   const config::configuration& values = loaded.values;
   actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, log,
                                values.metrics};
-  if (const char* folder = std::getenv(actors::records_variable)) {
+  const char* folder = std::getenv(actors::records_variable);
+  if (folder != nullptr && records == recording::as_asked) {
     options.metrics.records_folder = folder;
     options.metrics.tracing = std::getenv(actors::tracing_variable) != nullptr;
   }

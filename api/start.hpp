@@ -10,10 +10,14 @@
 
 namespace herald {
 
+/// Whether a core leaves the records that its launcher asks for.
+enum class recording { as_asked, never };
+
 /// Starts a core in `job`. Throws `std::runtime_error` if it cannot.
 std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
                                          std::unique_ptr<transport::bootstrap> job,
-                                         const actors::log_sink& log);
+                                         const actors::log_sink& log,
+                                         recording records = recording::as_asked);
 
 /// The log sink of those who have chosen none.
 void warn_on_stderr(std::string_view line);

@@ -27,6 +27,7 @@ void metrics_actor::resume() {
     draft_.result.encode(encoded_);
     notices().counters.post(memory::notice::survey, encoded_);
     surveys_.add();
+    notices().waits.surveyed_activity = draft_.result.activity;
     for (auto* each = first; each != nullptr; each = chain<wait_list::entry>::after(*each))
       each->surveyed = true;
   });

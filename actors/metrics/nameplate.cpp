@@ -6,6 +6,7 @@
 #include <set>
 
 #include "actors/connection_manager/card.hpp"
+#include "actors/metrics/sign_of_life.hpp"
 
 namespace herald::actors {
 namespace {
@@ -42,6 +43,7 @@ std::set<unsigned> contacts_of(const transport::job_place& place) {
 
 nameplate::nameplate(memory::counter_page& page, const transport::job_place& place, time_point now)
     : page_(page), communicators_(page.add_shape("communicator", columns)) {
+  if (place.size > 1) sign_of_life_ = give_sign_of_life(place.job, place.rank);
   change([&] {
     who_.job = place.job;
     who_.host = host_name();

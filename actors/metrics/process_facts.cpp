@@ -73,7 +73,7 @@ std::vector<pid_t> all_processes() {
   return numbers_in("/proc");
 }
 
-thread_census census_of(pid_t process) {
+thread_census census_of(pid_t process, bool has_several_runtimes) {
   std::map<pid_t, fs::path> threads;
   for (const pid_t id : numbers_in(folder_of(process) / "task")) {
     const fs::path folder = folder_of(process) / "task" / std::to_string(id);
@@ -84,7 +84,7 @@ thread_census census_of(pid_t process) {
   }
   thread_census census;
   for (const auto& [id, folder] : threads) {
-    if (waits_for_sibling(folder, threads)) {
+    if (!has_several_runtimes && waits_for_sibling(folder, threads)) {
       census.switches_of_rest +=
           std::strtoull(status_in(folder)["voluntary_ctxt_switches"].c_str(), nullptr, 10);
     } else {

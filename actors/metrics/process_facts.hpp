@@ -30,6 +30,7 @@ struct thread_census {
   std::uint64_t switches_of_rest = 0;
 };
 
-thread_census census_of(pid_t process);
+/// In a process with several runtimes, the thread of any may wake any other thread.
+thread_census census_of(pid_t process, bool has_several_runtimes);
 
 } // namespace herald::actors

@@ -7,7 +7,7 @@ namespace herald::actors {
 std::vector<sighting> sight_ranks(std::string_view job) {
   std::vector<sighting> ranks;
   for (snapshot& each : snapshots_on_host(job)) {
-    thread_census threads = census_of(each.pid);
+    thread_census threads = census_of(each.pid, each.shares_process);
     ranks.push_back({std::move(each), std::move(threads)});
   }
   return ranks;

@@ -53,6 +53,7 @@ std::vector<snapshot> snapshots_of_process(pid_t process) {
       if (taken.who.pid != facts->own_pid) continue; // A forked child has its parent's pages.
       taken.pid = process;
       taken.stopped = facts->stopped;
+      taken.shares_process = pages.size() > 1;
       found.push_back(std::move(taken));
     } catch (const std::runtime_error&) {
       // Its runtime has yet to say who it is.

@@ -19,8 +19,9 @@ struct snapshot {
   survey pending;
 
   // What the kernel says.
-  pid_t pid = 0;        ///< As the reader on its host sees it.
-  bool stopped = false; ///< By a signal or a debugger.
+  pid_t pid = 0;               ///< As the reader on its host sees it.
+  bool stopped = false;        ///< By a signal or a debugger.
+  bool shares_process = false; ///< With another runtime.
 
   /// How many messages the request handler has handled.
   std::uint64_t activity() const;

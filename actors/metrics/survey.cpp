@@ -7,6 +7,7 @@ namespace herald::actors {
 void survey::encode(std::string& bytes) const {
   memory::put(bytes, taken_at_ns);
   memory::put(bytes, activity);
+  memory::put(bytes, pulls);
   memory::put_list(bytes, waiters);
   for (const auto* list : {&awaited, &posted, &unexpected}) memory::put_list(bytes, *list);
 }
@@ -17,6 +18,7 @@ survey survey::decode(std::string_view bytes) {
   memory::record_reader input(bytes);
   found.taken_at_ns = input.take<std::int64_t>();
   found.activity = input.take<std::uint64_t>();
+  found.pulls = input.take<std::uint64_t>();
   found.waiters = input.take_list<waiter_entry>();
   for (auto* list : {&found.awaited, &found.posted, &found.unexpected})
     *list = input.take_list<pending_entry>();

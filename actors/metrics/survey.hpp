@@ -63,6 +63,9 @@ struct survey {
   /// How many messages the request handler had handled. While that stands, the rest is still true.
   std::uint64_t activity = 0;
 
+  /// How many payloads it is copying from their senders, who cannot tell that they are matched.
+  std::uint64_t pulls = 0;
+
   std::vector<waiter_entry> waiters;
   std::vector<pending_entry> awaited;
   std::vector<pending_entry> posted;

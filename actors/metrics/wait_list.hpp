@@ -50,6 +50,9 @@ public:
 
   bool has_blocked() const { return blocked_.get() != 0; }
 
+  /// The `activity` of the latest survey.
+  std::atomic<std::uint64_t> surveyed_activity{0};
+
   /// Gives `visit` the first entry. No caller leaves meanwhile, so what they wait for stays put.
   template <class Visitor>
   void hold_still(Visitor visit) {

@@ -21,7 +21,9 @@ void progress_engine::run_in_background() {
     const bool gave_way = !work_in_background();
     shared.background_waiting = !callers_lend() || (shared.unfinished != 0 && !gave_way);
     stop_spinning();
-    actors_.metrics.surveyor->schedule();
+    // A caller that polls is in no survey but its own, and takes those often enough.
+    if (survey_is_stale() && clock_.roughly_now() >= next_poll_shown_.load())
+      actors_.metrics.surveyor->schedule();
     run_ready();
     if (callers_lend()) {
       hand_over();

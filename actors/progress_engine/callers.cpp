@@ -71,6 +71,10 @@ bool progress_engine::wait(const purpose& why, condition done, time_point deadli
   return finished || done();
 }
 
+bool progress_engine::survey_is_stale() const {
+  return actors_.requests.survey.target().messages_handled() != notices().waits.surveyed_activity;
+}
+
 void progress_engine::ask_for_survey() {
   actors_.metrics.surveyor->schedule();
   if (!callers_lend()) hand_over();
@@ -186,14 +190,17 @@ void progress_engine::hand_over() {
       watches_.ring();
     return wake_sleepers(sleepers::whom::finished);
   }
+  // This thread may have outdated what a sleeper wrote down, and may never be back.
+  const bool owes_survey = shared.waits.has_blocked() && survey_is_stale();
+  if (owes_survey && options_.mode == progress_mode::manual) ask_for_survey();
   for (int round = 0; round < max_parting_rounds && shared.ready != 0; ++round) run_ready();
   if (shared.ready != 0 && shared.spinners == 0) watches_.ring();
   wake_sleepers(shared.spinners == 0 ? sleepers::whom::finished_and_a_watcher
                                      : sleepers::whom::finished);
   const bool attended = shared.spinners != 0 || shared.doorbells_wanted();
-  if (options_.mode == progress_mode::automatic && shared.unfinished != 0 && !attended) {
+  if (options_.mode == progress_mode::automatic &&
+      (owes_survey || (shared.unfinished != 0 && !attended)))
     set_takeover_timer();
-  }
 }
 
 } // namespace herald::actors

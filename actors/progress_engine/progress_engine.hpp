@@ -104,6 +104,7 @@ private:
   void stop_spinning();
   [[gnu::noinline]] void schedule_transports();
   [[gnu::noinline]] void sleep(condition done, time_point deadline);
+  bool survey_is_stale() const;
   [[gnu::noinline]] void ask_for_survey();
   [[gnu::noinline]] void show_wait(std::optional<wait_list::entry>& listed, const purpose& why,
                                    wait_meter::stopwatch& watch, time_point deadline);

@@ -28,8 +28,9 @@ void fetcher::start(operation& receive, std::uint64_t address) {
   if (const peer_failure* failure = out_.failure_of(receive.peer))
     return out_.release(receive, *failure);
   if (receive.bytes_received() == 0) return finish(receive);
-  if (address != 0 && should_pull(receive)) return out_.pull(receive, address);
-  stream(receive);
+  if (address == 0 || !should_pull(receive)) return stream(receive);
+  ++pulls_;
+  out_.pull(receive, address);
 }
 
 bool fetcher::should_pull(const operation& receive) const {
@@ -68,6 +69,7 @@ void fetcher::on_data(peer_id from, std::span<const std::byte> part) {
 
 void fetcher::on_pulled(outgoing& frame) {
   operation& receive = *std::exchange(frame.owner, nullptr);
+  --pulls_;
   if (std::exchange(frame.failed, false)) {
     // Containers and hardened kernels refuse pulls. That only costs speed, so nothing is said.
     if (out_.failure_of(receive.peer) == nullptr) sources_.obtain(receive.peer).pull_refused = true;

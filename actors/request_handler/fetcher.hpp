@@ -35,6 +35,7 @@ public:
   }
 
   std::size_t streams() const { return streams_; }
+  std::size_t pulls() const { return pulls_; }
 
 private:
   struct source {
@@ -53,6 +54,7 @@ private:
   bool crowded_;
   transport::peer_table<source> sources_;
   std::size_t streams_ = 0;
+  std::size_t pulls_ = 0;
 };
 
 } // namespace herald::actors

@@ -5,7 +5,7 @@ namespace {
 
 using memory::metric;
 
-constexpr std::array columns{
+constexpr std::array peer_columns{
     metric{"sent_eager_messages", "Messages sent to it together with their payloads."},
     metric{"sent_eager_bytes", "The size of the eager messages sent to it."},
     metric{"sent_rendezvous_messages", "Messages sent to it whose payloads wait for a receive."},
@@ -24,8 +24,8 @@ ledger::ledger(board& notices)
     : board_(notices),
       sizes_(notices.counters.add({"message_size_bytes", "The sizes of the messages sent.",
                                    memory::metric_kind::histogram, size_buckets + 1, 1, 2})),
-      shape_(notices.counters.add_shape("peer", columns)) {
-  static_assert(columns.size() == received_control + 1);
+      shape_(notices.counters.add_shape("peer", peer_columns)) {
+  static_assert(peer_columns.size() == received_control + 1);
 }
 
 ledger::account ledger::open(peer_id peer) {
@@ -37,7 +37,8 @@ ledger::account ledger::open(peer_id peer) {
 void ledger::retire(peer_id guest) {
   if (const auto* row = rows_.find(guest)) {
     if (!former_guests_) former_guests_ = board_.counters.add_row(shape_, "former guests");
-    for (std::size_t i = 0; i < columns.size(); ++i) (*former_guests_)[i].add((**row)[i].get());
+    for (std::size_t i = 0; i < peer_columns.size(); ++i)
+      (*former_guests_)[i].add((**row)[i].get());
   }
   rows_.erase(guest);
 }

@@ -5,8 +5,6 @@
 namespace herald::actors {
 namespace {
 
-constexpr auto level = memory::metric_kind::level;
-
 std::size_t footprint_of(const held_message& message) {
   return memory::block_pool::footprint(message.block_bytes());
 }
@@ -17,11 +15,14 @@ message_store::message_store(memory::counter_page& page, creditor& credit)
     : credit_(credit),
       arrivals_(page.add({"unexpected_arrivals", "Messages that came before their receives."})),
       budget_used_(page.add({"budget_used_bytes",
-                             "What unmatched messages take of HERALD_UNEXPECTED_BUDGET.", level})),
-      pool_used_(page.add(
-          {"pool_used_bytes", "The pool's memory that holds messages and envelopes.", level})),
-      pool_spare_(page.add(
-          {"pool_spare_bytes", "The pool's memory that is kept for later messages.", level})) {}
+                             "What unmatched messages take of HERALD_UNEXPECTED_BUDGET.",
+                             memory::metric_kind::level})),
+      pool_used_(
+          page.add({"pool_used_bytes", "The pool's memory that holds messages and envelopes.",
+                    memory::metric_kind::level})),
+      pool_spare_(
+          page.add({"pool_spare_bytes", "The pool's memory that is kept for later messages.",
+                    memory::metric_kind::level})) {}
 
 held_message& message_store::hold(const held_message& description) {
   auto* message = new (pool_.take(description.block_bytes())) held_message(description);

@@ -166,6 +166,7 @@ void request_handler::handle(const frame_returned& message) {
 void request_handler::handle(const take_survey& message) {
   complete_survey(*message.draft, sender_, receiver_);
   message.draft->result.activity = messages_handled();
+  message.draft->result.pulls = fetcher_.pulls();
 }
 
 /// A letter can overtake mail. So a service closes a round later, when the receives that were

@@ -25,7 +25,7 @@ struct registration {
   int variables;
 };
 
-std::mutex mutex; ///< Guards the table, and every communicator's policy.
+std::mutex handlers_mutex; ///< Guards the table, and every communicator's policy.
 constinit handle_table<MPI_Errhandler, registration> handlers;
 std::vector<MPI_Errhandler> released;
 
@@ -106,12 +106,12 @@ int unsupported(const char* call, caller_tag /*tag*/) noexcept {
 }
 
 error_policy policy_of(const communicator& comm) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(handlers_mutex);
   return comm.errors;
 }
 
 void close_error_handlers() {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(handlers_mutex);
   handlers.clear();
   released.clear();
 }
@@ -124,13 +124,13 @@ void Comm_create_errhandler(MPI_Comm_errhandler_function* comm_errhandler_fn,
                      reinterpret_cast<MPI_Comm_errhandler_function*>(function)(comm, code);
                    },
                    reinterpret_cast<void*>(&required(comm_errhandler_fn, "comm_errhandler_fn"))});
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(handlers_mutex);
   result = handlers.add(registration{handler, handler, 1}).handle;
 }
 
 void Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler) {
   communicator& target = *comm_of(comm);
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(handlers_mutex);
   target.errors = {errhandler,
                    is_predefined(errhandler) ? nullptr : registration_of(errhandler).handler.lock(),
                    true};
@@ -138,7 +138,7 @@ void Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler) {
 
 void Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler* errhandler) {
   const communicator& target = *comm_of(comm);
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(handlers_mutex);
   required(errhandler, "errhandler") = target.errors.handle;
   if (!target.errors.user) return;
   registration& entry = registration_of(target.errors.handle);
@@ -149,7 +149,7 @@ void Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler* errhandler) {
 void Errhandler_free(MPI_Errhandler* errhandler) {
   MPI_Errhandler& handle = required(errhandler, "errhandler");
   if (!is_predefined(handle)) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(handlers_mutex);
     registration& entry = registration_of(handle);
     if (entry.variables == 0) fail(MPI_ERR_ERRHANDLER, "errhandler has been freed already");
     if (--entry.variables == 0) {

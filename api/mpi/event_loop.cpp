@@ -10,7 +10,7 @@
 namespace herald::mpi {
 namespace {
 
-std::mutex mutex; ///< Guards the making of the queue, and of communicators' C++ sides.
+std::mutex queue_mutex; ///< Guards the making of the queue, and of communicators' C++ sides.
 
 /// Made on first use. Not a smart pointer, since no callback may run after `main` has returned.
 std::atomic<completion_queue*> the_queue = nullptr;
@@ -26,7 +26,7 @@ herald::communicator cpp_side_of(communicator& comm) {
 completion_queue& queue() {
   core();
   if (the_queue == nullptr) [[unlikely]] {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(queue_mutex);
     if (the_queue == nullptr)
       the_queue = new completion_queue(completion_queue::open(cpp_side_of(*world)).value());
   }

@@ -15,7 +15,7 @@
 namespace herald::mpi {
 namespace {
 
-std::mutex mutex; ///< Guards every object, since these calls are thread safe at any level.
+std::mutex info_mutex; ///< Guards every object, since these calls are thread safe at any level.
 constinit handle_table<MPI_Info, info_object> objects;
 
 std::vector<std::string> own_command_line() {
@@ -114,7 +114,7 @@ bool info_object::erase(std::string_view key) {
 
 info_object hints_in(MPI_Info info) {
   if (info == MPI_INFO_NULL) return {};
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   return readable(info);
 }
 
@@ -141,31 +141,31 @@ void Info_create_env(int argc, char* argv[], MPI_Info* info) {
 
 void Info_dup(MPI_Info info, MPI_Info* newinfo) {
   MPI_Info& result = required(newinfo, "newinfo");
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   result = new_info(readable(info));
 }
 
 void Info_free(MPI_Info* info) {
   MPI_Info& handle = required(info, "info");
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   changeable(handle);
   objects.remove(std::exchange(handle, MPI_INFO_NULL));
 }
 
 void Info_set(MPI_Info info, const char* key, const char* value) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   changeable(info).set(key_of(key), text_of(value, "value", MPI_ERR_INFO_VALUE, MPI_MAX_INFO_VAL));
 }
 
 void Info_delete(MPI_Info info, const char* key) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   if (!changeable(info).erase(key_of(key)))
     fail(MPI_ERR_INFO_NOKEY, "key is \"{}\", which has no value", key);
 }
 
 void Info_get_string(MPI_Info info, const char* key, int* buflen, char* value, int* flag) {
   const std::size_t capacity = length_of(required(buflen, "buflen"), "buflen");
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   if (const std::string* found = look_up(info, key, flag)) {
     if (capacity != 0) copy_out(*found, value, "value", capacity - 1);
     *buflen = static_cast<int>(found->size() + 1);
@@ -174,23 +174,23 @@ void Info_get_string(MPI_Info info, const char* key, int* buflen, char* value, i
 
 void Info_get(MPI_Info info, const char* key, int valuelen, char* value, int* flag) {
   const std::size_t length = length_of(valuelen, "valuelen");
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   if (const std::string* found = look_up(info, key, flag)) copy_out(*found, value, "value", length);
 }
 
 void Info_get_valuelen(MPI_Info info, const char* key, int* valuelen, int* flag) {
   int& result = required(valuelen, "valuelen");
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   if (const std::string* found = look_up(info, key, flag)) result = static_cast<int>(found->size());
 }
 
 void Info_get_nkeys(MPI_Info info, int* nkeys) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   required(nkeys, "nkeys") = static_cast<int>(readable(info).entries().size());
 }
 
 void Info_get_nthkey(MPI_Info info, int n, char* key) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(info_mutex);
   const std::vector<info_object::entry>& entries = readable(info).entries();
   const std::size_t index = length_of(n, "n");
   if (index >= entries.size())

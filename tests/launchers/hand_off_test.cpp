@@ -116,6 +116,13 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
     ls -A | grep -c records)sh");
   CHECK_THAT(watched.out, Catch::EndsWith("timeout: 124\n302\n0\n"));
   CHECK_THAT(watched.error, Contains("Deadlock: ranks 0-1") && Contains("301  28.6 MiB"));
+  CHECK(watched.error.find("Deadlock") == watched.error.rfind("Deadlock"));
+
+  const finished without_first = run(setup + R"sh(
+    start --hosts $a,$b --timeout 3 sh -c 'stuck first_exits; sleep 50'
+    start --hosts $a,$b --timeout 0.1 sleep 0.5; echo "just late: $?")sh");
+  CHECK_THAT(without_first.out, Catch::EndsWith("just late: 0\n"));
+  CHECK_THAT(without_first.error, Contains("Exited peer: rank 1 waits for rank 0"));
 }
 
 TEST_CASE("Hydra runs a job by our map and options", "[hydra]") {

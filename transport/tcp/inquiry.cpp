@@ -27,8 +27,8 @@ bool await(int socket, short event, clock::time_point deadline) {
 }
 
 /// Tries all of a rank's addresses at once, and returns the first connection that proves the key.
-std::optional<handshake> reach(const rank_address& rank, clock::time_point deadline,
-                               bool& nobody_there) {
+std::optional<handshake> get_through(const rank_address& rank, clock::time_point deadline,
+                                     bool& nobody_there) {
   std::list<handshake> attempts;
   nobody_there = true;
   for (const address& each : rank.addresses) {
@@ -92,7 +92,7 @@ inquiry_result inquire(std::string_view address, clock::duration patience) {
   try {
     const rank_address rank = rank_address::parse(address);
     bool nobody_there = false;
-    std::optional<handshake> talk = reach(rank, clock::now() + patience, nobody_there);
+    std::optional<handshake> talk = get_through(rank, clock::now() + patience, nobody_there);
     if (!talk) return {std::nullopt, nobody_there};
     const std::optional<std::string> sealed = read_answer(*talk, patience);
     return {sealed ? rank.secret.unseal(*sealed) : std::nullopt};

@@ -58,7 +58,7 @@ struct control_handle {
 };
 
 tool_handles<MPI_T_cvar_handle, control_handle> handles;
-std::map<std::string_view, MPI_T_enum> enumerations;
+std::map<std::string_view, MPI_T_enum> known_enumerations;
 
 /// What tools have written, and once MPI_Init has sealed it every other value too.
 config::text_map fixed;
@@ -66,7 +66,7 @@ bool sealed = false;
 
 MPI_T_enum enumeration_of(const config::setting& row) {
   if (datatype_of(form_of(row)) != MPI_INT) return MPI_T_ENUM_NULL;
-  MPI_T_enum& made = enumerations[row.name];
+  MPI_T_enum& made = known_enumerations[row.name];
   if (made == MPI_T_ENUM_NULL) made = add_enumeration(row.name, choices_of(row));
   return made;
 }

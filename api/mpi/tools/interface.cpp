@@ -13,7 +13,7 @@
 namespace herald::mpi {
 namespace {
 
-std::mutex mutex;
+std::mutex tools_mutex;
 std::size_t users = 0;
 actors::core* watched = nullptr;
 std::uintptr_t last_handle_number = 1024; ///< Predefined handles are below it.
@@ -40,11 +40,11 @@ int report_to_tool(const char* call) noexcept {
 }
 
 tool_lock lock_tools() {
-  return tool_lock(mutex);
+  return tool_lock(tools_mutex);
 }
 
 tool_lock enter_tools() {
-  tool_lock lock(mutex);
+  tool_lock lock(tools_mutex);
   if (users == 0) fail(MPI_T_ERR_NOT_INITIALIZED, "it needs MPI_T_init_thread first");
   return lock;
 }

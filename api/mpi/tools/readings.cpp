@@ -18,7 +18,9 @@ std::string rehearse() {
   for (const config::setting& row : config::all_settings())
     row.apply(defaults.values, row.default_value);
   defaults.values.progress.mode = actors::progress_mode::manual;
-  return start_core(defaults, transport::make_job_of_one(), warn_on_stderr)->counters().capture();
+  return start_core(defaults, transport::make_job_of_one(), warn_on_stderr, recording::never)
+      ->counters()
+      .capture();
 }
 
 } // namespace

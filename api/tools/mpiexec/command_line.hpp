@@ -37,6 +37,12 @@ struct job_request {
   std::optional<cluster_launcher> starter;
   bool dry_run = false;
 
+  unsigned ranks() const {
+    unsigned sum = 0;
+    for (const program& each : programs) sum += each.ranks;
+    return sum;
+  }
+
   bool wants_records() const { return report || !trace_path.empty(); }
 };
 

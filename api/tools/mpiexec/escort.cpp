@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "api/tools/mpiexec/output.hpp"
 #include "api/tools/mpiexec/process.hpp"
-#include "api/tools/mpiexec/recorder.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
 /// How long a launcher has to end its ranks on all hosts.
-constexpr auto grace = 5s;
+constexpr auto launchers_grace = 5s;
 
 /// How long the explanation may take to be made, and to come through the other launcher.
 constexpr auto time_to_explain = 3s;
@@ -31,12 +31,12 @@ std::chrono::nanoseconds calendar_time() {
 }
 
 void explain_unless_ended(pid_t rank, const memory::descriptor& its_end,
-                          std::chrono::nanoseconds deadline) {
+                          std::chrono::nanoseconds deadline, speaker role) {
   for (std::chrono::nanoseconds left; (left = deadline - calendar_time()) > 0s;) {
     const timespec span{left / 1s, (left % 1s).count()};
     if (pollfd entry{its_end.get(), POLLIN, 0}; ::ppoll(&entry, 1, &span, nullptr) > 0) return;
   }
-  std::fputs(explanation_of(rank).c_str(), stderr);
+  std::fputs(explanation_of(rank, role).c_str(), stderr);
 }
 
 /// Returns the child's exit status, or nothing if `limit` passes first.
@@ -79,16 +79,18 @@ int escort(const program& launcher, std::optional<std::chrono::duration<double>>
     become_program(launcher); // If this throws, the child reports it and exits, as `main` does.
   }
 
-  if (const std::optional<int> status = await(child, signals, span)) return *status;
-  if (!await(child, signals, time_to_explain)) {
+  const std::optional<int> status = await(child, signals, span + time_to_explain);
+  if (!status) {
     ::kill(child, SIGTERM);
-    if (!await(child, signals, grace)) ::kill(child, SIGKILL);
+    if (!await(child, signals, launchers_grace)) ::kill(child, SIGKILL);
   }
-  std::fputs("mpiexec: the job was ended by its timeout\n", stderr);
+  ::sigprocmask(SIG_SETMASK, &original, nullptr);
+  if (status) return *status;
+  say_in_haste("mpiexec: the job was ended by its timeout\n");
   return timeout_status;
 }
 
-void explain_at_time_limit() {
+void explain_at_time_limit(speaker role) {
   const char* deadline = std::getenv(deadline_variable);
   if (deadline == nullptr) return;
   const pid_t rank = ::getpid();
@@ -100,7 +102,7 @@ void explain_at_time_limit() {
     return;
   }
   if (::fork() == 0)
-    explain_unless_ended(rank, its_end, std::chrono::nanoseconds(std::atoll(deadline)));
+    explain_unless_ended(rank, its_end, std::chrono::nanoseconds(std::atoll(deadline)), role);
   std::_Exit(0);
 }
 

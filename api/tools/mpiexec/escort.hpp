@@ -2,7 +2,7 @@
 
 // Staying with a job that another launcher runs, for the sake of `--timeout` and the records.
 
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/recorder.hpp"
 
 namespace herald::launcher {
 
@@ -12,8 +12,8 @@ inline constexpr int timeout_status = 124;
 /// is one. Returns the status to exit with.
 int escort(const program& launcher, std::optional<std::chrono::duration<double>> limit);
 
-/// For the process that becomes rank 0 of such a job. The escort may be on none of the job's hosts,
-/// so this leaves a process behind that explains the job when its time is up.
-void explain_at_time_limit();
+/// For the process that becomes the first or the last rank of such a job. The escort may be on none
+/// of the job's hosts, so this leaves a process behind that explains the job when its time is up.
+void explain_at_time_limit(speaker role);
 
 } // namespace herald::launcher

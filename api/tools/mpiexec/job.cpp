@@ -62,6 +62,15 @@ public:
         checked(::signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "watching signals"));
   }
 
+  job(const job&) = delete;
+  job& operator=(const job&) = delete;
+
+  /// What comes after the job can be interrupted again. A closed pipe stays an error of the write.
+  ~job() {
+    sigaddset(&original_mask_, SIGPIPE);
+    ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+  }
+
   void start(const job_request& request, const std::vector<memory::cpu_set>& shares) {
     if (request.timeout)
       timeout_at_ = clock::now() + std::chrono::duration_cast<clock::duration>(*request.timeout);
@@ -302,8 +311,7 @@ private:
 
 int run_job(const job_request& request, recorder& records) {
   const memory::topology machine;
-  unsigned size = 0;
-  for (const program& each : request.programs) size += each.ranks;
+  const unsigned size = request.ranks();
   job running(size, request.tag_output, records);
   running.start(request,
                 request.bind ? machine.share_between(size) : std::vector<memory::cpu_set>());

@@ -2,8 +2,10 @@
 
 #include <cstdio>
 
+#include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/hand_off.hpp"
 #include "api/tools/mpiexec/job.hpp"
+#include "api/tools/mpiexec/output.hpp"
 #include "api/tools/mpiexec/plan.hpp"
 #include "api/tools/mpiexec/process.hpp"
 #include "api/tools/mpiexec/remote_rank.hpp"
@@ -23,7 +25,12 @@ int run(const job_request& request, const plan& where) {
   recorder records(request, where.is_local);
   const int status = where.is_local ? run_job(request, records) : hand_off(request, where.map);
   try {
-    std::fputs(records.finish().c_str(), stderr);
+    const std::string words = records.finish();
+    if (status >= timeout_status) { // It was told to end.
+      say_in_haste(words);
+    } else {
+      std::fputs(words.c_str(), stderr);
+    }
     return status;
   } catch (const std::system_error& failure) {
     std::fprintf(stderr, "mpiexec: %s\n", failure.what());

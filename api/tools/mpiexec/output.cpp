@@ -137,4 +137,15 @@ void output::close() {
   }
 }
 
+void say_in_haste(std::string_view text) {
+  constexpr int patience_ms = 1000;
+  for (pollfd room{STDERR_FILENO, POLLOUT, 0};
+       !text.empty() && ::poll(&room, 1, patience_ms) > 0;) {
+    const ssize_t count =
+        ::write(room.fd, text.data(), std::min<std::size_t>(text.size(), PIPE_BUF));
+    if (count <= 0) return;
+    text.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
 } // namespace herald::launcher

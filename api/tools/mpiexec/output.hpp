@@ -64,4 +64,7 @@ private:
   int write_error_ = 0;
 };
 
+/// Writes to standard error, but gives up on a reader that has stalled.
+void say_in_haste(std::string_view text);
+
 } // namespace herald::launcher

@@ -19,7 +19,7 @@ recorder::recorder(const job_request& request, bool is_local)
   ::unsetenv(actors::records_variable); // This launcher may be the child of another's rank.
   ::unsetenv(actors::tracing_variable);
   if (!wants_report_ && trace_path_.empty()) return;
-  for (const program& each : request.programs) size_ += each.ranks;
+  size_ = request.ranks();
   if (!trace_path_.empty()) {
     trace_.reset(std::fopen(trace_path_.c_str(), "we"));
     memory::checked(trace_ ? 0 : -1, ("cannot write " + trace_path_).c_str());
@@ -98,9 +98,11 @@ std::string recorder::absentees(const std::vector<bool>& present, const char* wh
                      is_local_ ? "" : "; do all hosts share the working folder?");
 }
 
-std::string explanation_of(pid_t process) {
+std::string explanation_of(pid_t process, speaker role) {
   try {
-    return watch::explain(process);
+    return role == speaker::stand_in && watch::reaches_first_rank(process)
+               ? ""
+               : watch::explain(process);
   } catch (const std::runtime_error&) {
     return {};
   }

@@ -42,8 +42,11 @@ private:
   std::vector<actors::snapshot> last_look_;
 };
 
+/// A stand-in speaks only if rank 0 is not there to.
+enum class speaker { first, stand_in };
+
 /// What `herald why` says about the job that a process has started, or nothing if it has no ranks
 /// that run Herald.
-std::string explanation_of(pid_t process);
+std::string explanation_of(pid_t process, speaker role = speaker::first);
 
 } // namespace herald::launcher

@@ -33,7 +33,8 @@ void bind_under_hydra() {
 }
 
 [[noreturn]] void become_rank(const job_request& request, unsigned rank) {
-  if (rank == 0) explain_at_time_limit();
+  if (rank == 0 || rank + 1 == request.ranks())
+    explain_at_time_limit(rank == 0 ? speaker::first : speaker::stand_in);
   unsigned end = 0;
   for (std::size_t number = 0; number < request.programs.size(); ++number) {
     const program& what = request.programs[number];

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "actors/metrics/sign_of_life.hpp"
 #include "transport/tcp/inquiry.hpp"
 
 namespace herald::watch {
@@ -22,7 +23,10 @@ public:
   canvass run() {
     add(actors::sight_ranks(job_));
     while (ask_some()) continue;
-    for (unsigned rank = 0; rank < result_.size && !spans_hosts_; ++rank) result_.gone.insert(rank);
+    for (unsigned rank = 0; rank < result_.size && !spans_hosts_; ++rank) {
+      if (!result_.seen.contains(rank) && !actors::shows_sign_of_life(job_, rank))
+        result_.gone.insert(rank);
+    }
     std::erase_if(result_.gone, [&](unsigned rank) { return result_.seen.contains(rank); });
     return std::move(result_);
   }

@@ -68,7 +68,7 @@ private:
     rank_set partners = job_.partners_of(rank, work);
     const auto may_end_it = [&](unsigned partner) {
       const rank_view& other = job_.ranks[partner];
-      return job_.in_flight(partner, rank) ||
+      return job_.may_have_sent(partner, rank) ||
              (!other.has_left() && job_.in_flight(rank, partner)) ||
              (is_collective(work) && other.has_background_collectives);
     };

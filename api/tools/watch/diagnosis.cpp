@@ -33,6 +33,8 @@ void for_each_awaited(const scene& job, Visitor visit) {
     for (const rank_view::waiter& waiter : job.ranks[rank].waiters) {
       for (const pending_entry& work : waiter.awaited) visit(rank, work);
     }
+    if (!job.ranks[rank].awaits_nothing_named()) continue;
+    for (const pending_entry& work : job.ranks[rank].posted) visit(rank, work);
   }
 }
 
@@ -40,9 +42,11 @@ findings absences(const scene& job) {
   rank_set waiting;
   rank_set left;
   for_each_awaited(job, [&](unsigned rank, const pending_entry& work) {
-    if (work.what == role::other) return;
+    if (work.what == role::other || !job.ranks[rank].still) return;
     const rank_set partners = job.partners_of(rank, work);
-    const auto has_left = [&](unsigned partner) { return job.ranks[partner].has_left(); };
+    const auto has_left = [&](unsigned partner) {
+      return job.ranks[partner].has_left() && !job.may_have_sent(partner, rank);
+    };
     if (partners.empty() || !std::ranges::all_of(partners, has_left)) return;
     waiting.insert(rank);
     left.insert(partners.begin(), partners.end());
@@ -253,6 +257,10 @@ std::vector<std::string> diagnose(const scene& job) {
   }
   if (all.empty()) all.push_back(outlook(job));
   return all;
+}
+
+bool reaches_first_rank(pid_t process) {
+  return canvass_job(select(process, extent::its_job).front().who).seen.contains(0);
 }
 
 std::string explain(pid_t process) {

@@ -12,4 +12,7 @@ std::vector<std::string> diagnose(const scene& job);
 /// for and why. Throws `std::runtime_error` if there is no such job.
 std::string explain(pid_t process);
 
+/// Whether rank 0 of that job can be looked at. It throws alike.
+bool reaches_first_rank(pid_t process);
+
 } // namespace herald::watch

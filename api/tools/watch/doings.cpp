@@ -37,15 +37,18 @@ private:
       case presence::starting: return "starting: waits for all ranks to join";
       case presence::finished: return "finished with Herald";
       case presence::gone: return some_start ? "not joined yet" : "exited";
-      case presence::silent: return some_start ? "not seen on this host" : "no answer";
+      case presence::silent:
+        return some_start ? "not seen on this host" : "no answer, or not to be inspected";
       case presence::running: break;
     }
     std::vector<std::string> waits;
     for (const rank_view::waiter& each : view_.waiters) waits.push_back(wait(each));
-    if (!waits.empty()) return fmt::format("{}", fmt::join(waits, "; another thread in "));
-    if (view_.active) return "running, and passing messages";
-    if (view_.posted.empty()) return "outside Herald";
-    return "outside Herald, having posted: " + list(view_.posted, view_.posted_count);
+    if (waits.empty() && view_.active) return "running, and passing messages";
+    const std::string where = waits.empty()
+                                  ? "outside Herald"
+                                  : fmt::format("{}", fmt::join(waits, "; another thread in "));
+    if (view_.posted.empty() || !view_.awaits_nothing_named()) return where;
+    return where + ", having posted: " + list(view_.posted, view_.posted_count);
   }
 
   std::string wait(const rank_view::waiter& waiter) const {

@@ -70,6 +70,7 @@ void read_waiters(rank_view& view, const snapshot& earlier, const snapshot& now)
 
 bool has_free_threads(const rank_view& view, const sighting& earlier, const sighting& now) {
   if (now.runtime.who.one_caller) return false;
+  if (now.runtime.counters.sum("", "blocked_threads") > view.waiters.size()) return true;
   const auto is_waiter = [&](pid_t thread) {
     return std::ranges::any_of(view.waiters,
                                [&](const auto& each) { return each.entry.thread == thread; });
@@ -91,7 +92,7 @@ rank_view view_of(const sighting* earlier, const sighting& now) {
 
   view.active = earlier->runtime.activity() != runtime.activity();
   read_waiters(view, earlier->runtime, runtime);
-  view.still = !view.active && runtime.survey_is_current();
+  view.still = !view.active && runtime.survey_is_current() && runtime.pending.pulls == 0;
   view.has_free_threads = has_free_threads(view, *earlier, now);
   if (view.still || !view.waiters.empty()) {
     view.posted = runtime.pending.posted;
@@ -115,6 +116,11 @@ bool scene::in_flight(unsigned from, unsigned to) const {
   const auto in = ranks[to].peers.find(from);
   return out != ranks[from].peers.end() &&
          out->second.sent > (in != ranks[to].peers.end() ? in->second.received : 0);
+}
+
+bool scene::may_have_sent(unsigned from, unsigned to) const {
+  // The counts of a rank that is gone went with it, but a peer that runs would have woken.
+  return ranks[from].state == presence::gone ? ranks[to].stopped : in_flight(from, to);
 }
 
 rank_set scene::members_of(unsigned viewer, std::uint64_t context) const {

@@ -4,6 +4,7 @@
 // and all first looks came before all second ones. So the ranks that are `still` were all as they
 // seem at one and the same moment, though their hosts share no clock.
 
+#include <algorithm>
 #include <optional>
 
 #include "api/tools/watch/canvass.hpp"
@@ -56,6 +57,11 @@ struct rank_view {
   std::map<std::uint64_t, membership> communicators; ///< By context.
   std::map<unsigned, traffic> peers;
 
+  /// True unless a waiter says which operations it wants. Then `posted` is the best guess.
+  bool awaits_nothing_named() const {
+    return std::ranges::all_of(waiters, [](const waiter& each) { return each.awaited.empty(); });
+  }
+
   bool has_left() const { return state == presence::finished || state == presence::gone; }
 };
 
@@ -68,6 +74,9 @@ struct scene {
 
   /// True while something that `from` sent has yet to reach the request handler of `to`.
   bool in_flight(unsigned from, unsigned to) const;
+
+  /// The same, or it cannot be ruled out.
+  bool may_have_sent(unsigned from, unsigned to) const;
 
   /// The ranks that belong to one of `viewer`'s communicators. Unless all have been seen to, that
   /// is all those that may.

@@ -8,12 +8,12 @@
 namespace herald::test {
 namespace {
 
-struct tool : fresh_comm, tools_in_use {};
+struct reader : fresh_comm, tools_in_use {};
 
 constexpr int counter = MPI_T_PVAR_CLASS_COUNTER;
 constexpr int aggregate = MPI_T_PVAR_CLASS_AGGREGATE;
 
-TEST_CASE_METHOD(tool, "a string is cut to its buffer, and its length is that of all of it") {
+TEST_CASE_METHOD(reader, "a string is cut to its buffer, and its length is that of all of it") {
   const std::string whole = "HERALD_EAGER_LIMIT";
   const int index = cvar(whole).index;
   for (const int room : {0, 1, 7, 18, 19, 30}) {
@@ -29,7 +29,7 @@ TEST_CASE_METHOD(tool, "a string is cut to its buffer, and its length is that of
   }
 }
 
-TEST_CASE_METHOD(tool, "a tool's mistake is returned, though the error handler is fatal") {
+TEST_CASE_METHOD(reader, "a tool's mistake is returned, though the error handler is fatal") {
   int value = 0;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
   CHECK(MPI_T_cvar_get_index("HERALD_NOTHING", &value) == MPI_T_ERR_INVALID_NAME);
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(tool, "a tool's mistake is returned, though the error handler i
   CHECK(MPI_T_pvar_stop(stale.session, MPI_T_PVAR_ALL_HANDLES) == MPI_T_ERR_INVALID_SESSION);
 }
 
-TEST_CASE_METHOD(tool, "each handle counts for itself, however the others are used") {
+TEST_CASE_METHOD(reader, "each handle counts for itself, however the others are used") {
   struct modelled {
     pvar real{"herald_peer_sent_eager_bytes", aggregate, MPI_COMM_SELF};
     number value = 0;
@@ -100,7 +100,7 @@ TEST_CASE_METHOD(tool, "each handle counts for itself, however the others are us
   for (const modelled& each : all) CHECK(each.real.one() == each.value);
 }
 
-TEST_CASE_METHOD(tool, "a variable for each peer follows the ranks of its communicator") {
+TEST_CASE_METHOD(reader, "a variable for each peer follows the ranks of its communicator") {
   MPI_Comm reversed = MPI_COMM_NULL;
   MPI_Comm_split(comm, 0, -rank, &reversed);
   const pvar sent("herald_peer_sent_eager_bytes", aggregate, reversed);
@@ -121,7 +121,7 @@ TEST_CASE_METHOD(tool, "a variable for each peer follows the ranks of its commun
   MPI_Comm_free(&reversed);
 }
 
-TEST_CASE_METHOD(tool, "a communicator's variables are its own, and outlast it") {
+TEST_CASE_METHOD(reader, "a communicator's variables are its own, and outlast it") {
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Comm_dup(comm, &copy);
   MPI_Comm_set_name(copy, "halo");
@@ -134,7 +134,7 @@ TEST_CASE_METHOD(tool, "a communicator's variables are its own, and outlast it")
   CHECK(std::string(name.all<char>().data()) == "halo");
 }
 
-TEST_CASE_METHOD(tool, "a level follows the runtime, and cannot be stopped or set") {
+TEST_CASE_METHOD(reader, "a level follows the runtime, and cannot be stopped or set") {
   const pvar posted("herald_posted_receives", MPI_T_PVAR_CLASS_LEVEL);
   const number before = posted.one();
   MPI_Request request = MPI_REQUEST_NULL;
@@ -154,7 +154,7 @@ TEST_CASE_METHOD(tool, "a level follows the runtime, and cannot be stopped or se
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-TEST_CASE_METHOD(tool, "a timer is in seconds") {
+TEST_CASE_METHOD(reader, "a timer is in seconds") {
   const pvar waited("herald_wait_seconds_sum", MPI_T_PVAR_CLASS_TIMER);
   const double bad = -1, head_start = 100;
   CHECK(MPI_T_pvar_write(waited.session, waited.handle, &bad) == MPI_T_ERR_INVALID);
@@ -175,7 +175,7 @@ TEST_CASE_METHOD(tool, "a timer is in seconds") {
   CHECK(seconds < 10 * (MPI_Wtime() - start)); // The sender waits too, and brief waits are sampled.
 }
 
-TEST_CASE_METHOD(tool,
+TEST_CASE_METHOD(reader,
                  "threads that read and reset one handle lose nothing and count nothing twice") {
   const pvar sent("herald_peer_sent_eager_messages", counter, MPI_COMM_SELF);
   sent.start();
@@ -203,7 +203,7 @@ std::vector<int> members(members_call* call, int category, int count) {
   return indices;
 }
 
-TEST_CASE_METHOD(tool, "the tree of categories holds every variable and event once") {
+TEST_CASE_METHOD(reader, "the tree of categories holds every variable and event once") {
   std::multiset<int> cvars, pvars, events, categories;
   std::vector<int> pending(1);
   SUCCEEDS(MPI_T_category_get_index("herald", pending.data()));

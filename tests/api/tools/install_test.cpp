@@ -90,7 +90,7 @@ TEST_CASE("FetchContent builds the library from a git URL, and none of its tests
              FetchContent_Declare(Herald GIT_REPOSITORY file://$PWD/origin GIT_TAG main)
              FetchContent_MakeAvailable(Herald)
              add_executable(app ring.cpp)
-             target_link_libraries(app Herald::herald)"
+             target_link_libraries(app Herald::herald)" -DCMAKE_UNITY_BUILD{=ON,_BATCH_SIZE=0}
     mpiexec -n 2 b/app)sh",
                500),
          "sum 100000: correct\n");

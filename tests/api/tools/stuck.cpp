@@ -1,5 +1,7 @@
 // stuck NAME: a job that hangs in the named way. A rank that is slow waits for the file `go`.
 
+#include <poll.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include <mpi-ext.h>
 #include <mpi.h>
 
 namespace {
@@ -129,8 +132,57 @@ const std::map<std::string_view, void (*)()> scenarios{
        receive(1 - rank, 2);
      }},
     {"threads_joined", [] { std::thread(receive, 1 - rank, 1, MPI_COMM_WORLD).join(); }},
-    {"talk", // This one does not hang.
+    {"threads_late", // A thread sends to a rank that has long been asleep, and then ends.
      [] {
+       std::thread([] { dawdle(), send(1 - rank, 0), send(1 - rank, 0); }).detach();
+       receive(1 - rank, 1);
+     }},
+    {"last_words", // The test stops rank 0 in its receive, and then lets rank 1 go.
+     [] {
+       if (rank == 1) dawdle(), send(0, 0), ::_exit(0);
+       receive(1, 0);
+     }},
+    {"private",
+     [] {
+       if (rank == 1) ::prctl(PR_SET_DUMPABLE, 0), dawdle(), send(0, 0);
+       if (rank == 0) receive(1, 0);
+     }},
+    {"first_exits",
+     [] {
+       if (rank == 0) ::_exit(0);
+       receive(0, 0);
+     }},
+    {"posted", // As an event loop does.
+     [] {
+       if (rank == 1) ::_exit(0);
+       MPI_Request request = MPI_REQUEST_NULL;
+       MPI_Irecv(&word, 1, MPI_INT, 1, 9, MPI_COMM_WORLD, &request);
+       MPIX_Request_on_complete(
+           &request, [](MPI_Status*, void*) {}, nullptr);
+       pollfd queue{-1, POLLIN, 0};
+       MPIX_Progress_fd(&queue.fd);
+       for (int run = 0; ::poll(&queue, 1, -1) != 0;) MPIX_Progress_poll(&run);
+     }},
+    {"obituary", // Nor do the rest hang.
+     [] {
+       if (rank == 1) receive(0, 0), ::_exit(0);
+       MPI_T_init_thread(MPI_THREAD_SINGLE, &word);
+       MPI_T_event_get_index("herald_peer_lost", &word);
+       MPI_T_event_registration handle = nullptr;
+       MPI_T_event_handle_alloc(word, nullptr, MPI_INFO_NULL, &handle);
+       MPI_T_event_register_callback(handle, MPI_T_CB_REQUIRE_THREAD_SAFE, MPI_INFO_NULL, nullptr,
+                                     [](MPI_T_event_instance event, auto...) {
+                                       MPI_T_event_read(event, 0, &word);
+                                       std::printf("lost rank %d\n", word);
+                                       std::exit(0);
+                                     });
+       MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+       send(1, 0);
+       receive(1, 0);
+     }},
+    {"rehearsal", // What counts is done before MPI_Init.
+     [] {}},
+    {"talk", [] {
        std::vector<char> data(100'000);
        for (int i = 0; i < 300; ++i) {
          if (rank == 0) MPI_Ssend(data.data(), 100'000, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
@@ -144,6 +196,8 @@ const std::map<std::string_view, void (*)()> scenarios{
 int main(int argc, char** argv) {
   const std::string_view name = argc > 1 ? argv[1] : "";
   int provided = 0;
+  if (name == "rehearsal")
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &provided), MPI_T_pvar_get_num(&word);
   MPI_Init_thread(&argc, &argv,
                   name.starts_with("threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

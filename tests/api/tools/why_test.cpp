@@ -87,7 +87,15 @@ TEST_CASE("a peer that has exited is named", "[why]") {
              Contains("rank 1     exited") &&
                  Contains("Exited peer: ranks 0,2 wait for rank 1, which has exited.") &&
                  !Contains("Deadlock"));
+  CHECK_THAT(why("-n 2 sh -c 'stuck posted; sleep 50'", "Exited peer"),
+             Contains("having posted: receive from rank 1, tag 9") &&
+                 Contains("Exited peer: rank 0 waits for rank 1"));
   CHECK_THAT(why("-n 2 stuck ring : sleep 50", "ranks 0-1  starting"), Contains("not joined yet"));
+}
+
+TEST_CASE("a tool inside the job hears of a peer that has exited", "[why]") {
+  CHECK(shell("mpiexec -n 2 sh -c 'stuck obituary; [ $PMI_RANK = 0 ] || sleep 50'", 30).out ==
+        "lost rank 1\n");
 }
 
 TEST_CASE("a rank that is merely slow is not called a deadlock", "[why]") {
@@ -97,9 +105,42 @@ TEST_CASE("a rank that is merely slow is not called a deadlock", "[why]") {
   CHECK_THAT(why_slow("-n 3 stuck wait_any", ": rank 2 is outside"), Contains("MPI_Waitany"));
   CHECK_THAT(why_slow("-n 2 stuck threads_slow", "Circular"),
              Contains("Only another thread of ranks 0-1 can end that."));
+}
+
+TEST_CASE("a rank that polls shows what for, in every mode", "[why]") {
+  const std::string mode = GENERATE("auto", "thread", "manual");
   CHECK_THAT(
-      why("-n 2 stuck polling", "ranks 0-1 are\\|may yet end"),
+      why("-x HERALD_PROGRESS=" + mode + " -n 2 stuck polling", "may yet end"),
       Contains("MPI_Test, again and again: receive from rank 1, tag 9") && !Contains("Deadlock"));
+}
+
+TEST_CASE("a deadlock is found though another thread has sent since the wait began", "[why]") {
+  const std::string mode = GENERATE("auto", "thread", "manual");
+  const finished run = shell(why_functions + ("mpiexec -x HERALD_PROGRESS=" + mode) + R"sh( \
+      -n 2 sh -c 'mkdir $PMI_RANK; cd $PMI_RANK; exec stuck threads_late' &
+    why $! Circular >/dev/null; touch 1/go; why $! 'Near miss' >/dev/null
+    touch 0/go; why $! Deadlock; kill $!; wait)sh",
+                             60);
+  CHECK_THAT(run.out, Contains("Deadlock: ranks 0-1"));
+}
+
+TEST_CASE("a rank that may not be inspected is not taken for one that has exited", "[why]") {
+  // Without that capability, root is refused as any user would be.
+  const finished run = shell(why_functions + std::string(R"sh(
+    ((EUID == 0)) && inside='setpriv --bounding-set -sys_ptrace'
+    $inside mpiexec -n 2 stuck private & why $! 'rank 1 is out of reach'; touch go; wait $!)sh"),
+                             30);
+  CHECK(run.status == 0);
+  CHECK_THAT(run.out, Contains("No fault found: rank 1 is out of reach."));
+}
+
+TEST_CASE("a stopped rank is not said to wait in vain for one that sent and exited", "[why]") {
+  const finished run = shell(why_functions + std::string(R"sh(
+    mpiexec -n 2 sh -c 'stuck last_words & echo $! >pid$PMI_RANK; sleep 50' &
+    why $! 'rank 0  MPI_Recv' >/dev/null; kill -STOP $(<pid0); why $! 'rank 0  stopped' >/dev/null
+    touch go; why $! 'rank 1  exited'; kill $!; wait)sh"),
+                             30);
+  CHECK_THAT(run.out, Contains("rank 1  exited") && Contains("No fault found: rank 0 is stopped."));
 }
 
 TEST_CASE("a stopped rank whose message is on its way is not called a deadlock", "[why]") {
@@ -121,6 +162,13 @@ TEST_CASE("a timeout explains the job before it ends it", "[why]") {
       run.error,
       Contains("0 -> 1 -> 0.\nmpiexec: the job was ended by its timeout\nWhere ranks waited") &&
           Contains("%  MPI_Recv "));
+}
+
+TEST_CASE("a timeout ends the launcher though nobody reads its report", "[records]") {
+  const finished run = shell(R"sh(mkfifo pipe; exec 3<>pipe
+    mpiexec --timeout 1 --report -n 2 sh -c 'yes >&2 & exec stuck ring' 2>pipe)sh",
+                             30);
+  CHECK(run.status == 124);
 }
 
 /// The definition: let every rank that can act do all that others might want of it.
@@ -173,6 +221,7 @@ TEST_CASE("a report shows where ranks waited and who talked to whom", "[records]
   CHECK_THAT(run.error, Contains("MPI_Ssend") &&
                             Contains("     0   1       301  28.6 MiB  shm\n") &&
                             Contains("     1   0         1       0 B  shm\n"));
+  CHECK(shell("mpiexec --trace t -n 2 stuck rehearsal; grep -c process_name t").out == "2\n");
   CHECK_THAT(shell("mpiexec --report -n 2 true").error, Contains("the report lacks ranks 0-1"));
 }
 
