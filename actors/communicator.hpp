@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "actors/connection_manager/roster.hpp"
@@ -46,11 +47,14 @@ private:
 
 /// One member's view of a group with a matching context of its own.
 struct communicator {
-  group members;
+  group members; ///< Those whom ranks address.
   int rank;
 
   /// The context of its first channel.
   std::uint64_t context;
+
+  /// Set if it joins two groups. Then `rank` is a place in this one, and `members` is the other.
+  std::optional<group> home{};
 
   /// How many collectives this member has started, which is how their messages are told apart.
   /// Copies share it.
@@ -59,6 +63,9 @@ struct communicator {
 
   /// Its row in the counter page, if it has been enlisted.
   std::shared_ptr<memory::counter_row> listing{};
+
+  bool is_inter() const { return home.has_value(); }
+  const group& own_group() const { return home ? *home : members; }
 
   /// Aims a send at `destination`.
   void aim(operation& send, int destination, std::uint64_t bits,

@@ -166,6 +166,17 @@ void core::run_errand(const port<Errand>& to, const Errand& errand) {
   engine_.leave();
 }
 
+void core::issue(operation& receipt) {
+  receipt.kind = action::receipt;
+  receipt.reply_context = nullptr;
+  start(receipt);
+}
+
+void core::redeem(operation& receipt) {
+  engine_.submit(actors_.requests.finish, {&receipt});
+  engine_.leave();
+}
+
 void core::start(schedule& plan, operation& receipt) {
   receipt.kind = action::receipt;
   receipt.reply_context = &plan;

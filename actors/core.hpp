@@ -107,6 +107,10 @@ public:
   /// Has `listener` sent to its queue now, if it still waits for the operation.
   void recall(operation& target, const completion& listener);
 
+  /// Has `receipt` stand for work that the runtime knows nothing of, until any thread redeems it.
+  void issue(operation& receipt);
+  void redeem(operation& receipt);
+
   /// Starts a collective's schedule, which must not need the caller. `receipt` completes after it.
   void start(schedule& plan, operation& receipt);
 

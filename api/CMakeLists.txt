@@ -28,16 +28,8 @@ add_library(herald_cpp OBJECT
 target_include_directories(herald_cpp PUBLIC include)
 target_link_libraries(herald_cpp PUBLIC herald_setup)
 
-add_library(herald SHARED
-  mpi/buffered.cpp mpi/collectives.cpp mpi/communicator.cpp mpi/completion.cpp mpi/datatype.cpp
-  mpi/environment.cpp mpi/error_handler.cpp mpi/error_text.cpp mpi/event_loop.cpp
-  mpi/integers.cpp mpi/lifetime.cpp mpi/operator.cpp mpi/packing.cpp mpi/predefined_types.cpp
-  mpi/probes.cpp mpi/receives.cpp mpi/request.cpp mpi/sends.cpp mpi/status.cpp
-  mpi/info.cpp mpi/tools/categories.cpp mpi/tools/control_variables.cpp mpi/tools/enumerations.cpp
-  mpi/tools/event_types.cpp mpi/tools/interface.cpp mpi/tools/meter.cpp
-  mpi/tools/performance_variables.cpp mpi/tools/raising.cpp mpi/tools/readings.cpp
-  mpi/tools/registrations.cpp mpi/tools/sessions.cpp
-  ${generated}/entries.cpp)
+add_library(herald SHARED ${generated}/entries.cpp)
+add_subdirectory(mpi)
 target_include_directories(herald
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>

@@ -1,6 +1,6 @@
 find_package(Catch2 2.13 REQUIRED)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
-add_compile_options(-O1) # Tests take longer to optimise than to run.
+add_compile_options($<$<CONFIG:Release>:-O1>) # Tests take longer to optimise than to run.
 
 # Every test has a time limit.
 function(herald_test name)
@@ -27,11 +27,9 @@ endforeach()
 
 # What users touch, as real jobs.
 add_library(job_main OBJECT support/job_main.cpp)
-add_executable(mpi_tests
-  api/mpi/collectives_test.cpp api/mpi/communicators_test.cpp api/mpi/datatypes_test.cpp
-  api/mpi/errors_test.cpp api/mpi/event_loop_test.cpp api/mpi/limits_test.cpp
-  api/mpi/point_to_point_test.cpp api/mpi/requests_test.cpp api/mpi/world.cpp
-  api/mpi/tool_events_test.cpp api/mpi/tool_variables_test.cpp)
+file(GLOB mpi_test_sources CONFIGURE_DEPENDS api/mpi/*_test.cpp)
+list(FILTER mpi_test_sources EXCLUDE REGEX outside_init)
+add_executable(mpi_tests ${mpi_test_sources} api/mpi/world.cpp)
 target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Herald::herald Threads::Threads)
 add_executable(cpp_tests
   api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp api/cpp/guest_test.cpp

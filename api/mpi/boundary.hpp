@@ -14,16 +14,16 @@
 
 namespace herald::mpi {
 
-struct communicator;
+class error_owner;
 
 struct failure : std::runtime_error {
-  failure(int error_class, const std::string& message, std::shared_ptr<communicator> comm = {})
-      : runtime_error(message), code(error_class), concerns(std::move(comm)) {}
+  failure(int error_class, const std::string& message, std::shared_ptr<error_owner> object = {})
+      : runtime_error(message), code(error_class), concerns(std::move(object)) {}
 
   int code;
 
-  /// The communicator whose handler is called, where that is not the call's own argument.
-  std::shared_ptr<communicator> concerns;
+  /// The object whose handler is called, where that is not the call's own argument.
+  std::shared_ptr<error_owner> concerns;
 
   bool caused_by_peer = false;
 };
@@ -38,16 +38,27 @@ template <class... Values>
   throw_failure(error_class, format, fmt::make_format_args(values...));
 }
 
-/// Hands the exception in flight to an error handler, and returns its error class.
-int report(const char* call, MPI_Comm comm) noexcept;
+/// Whose handler hears of an error in a call on this handle, valid or not. Null stands for the
+/// initial handler.
+std::shared_ptr<error_owner> answerable(MPI_Comm handle);
+std::shared_ptr<error_owner> answerable(MPI_File handle);
+std::shared_ptr<error_owner> answerable(MPI_Session handle);
 
-template <class Body>
-int boundary(const char* call, MPI_Comm comm, Body body) noexcept {
+/// Hands the exception in flight to an error handler, and returns its error code.
+int report(const char* call, const std::shared_ptr<error_owner>& by_default) noexcept;
+
+template <class Handle>
+[[gnu::cold, gnu::noinline]] int report(const char* call, Handle subject) noexcept {
+  return report(call, answerable(subject));
+}
+
+template <class Handle, class Body>
+int boundary(const char* call, Handle subject, Body body) noexcept {
   try {
     body();
     return MPI_SUCCESS;
   } catch (...) {
-    return report(call, comm);
+    return report(call, subject);
   }
 }
 
@@ -55,19 +66,19 @@ int boundary(const char* call, MPI_Comm comm, Body body) noexcept {
 [[gnu::tls_model("initial-exec")]] inline thread_local constinit const char* current_call = "";
 
 /// For all calls but those that start a request, which never wait and have no time to spare.
-template <class Body>
-int named_boundary(const char* call, MPI_Comm comm, Body body) noexcept {
+template <class Handle, class Body>
+int named_boundary(const char* call, Handle subject, Body body) noexcept {
   const char* const outer = std::exchange(current_call, call); // A callback may make calls too.
-  const int code = boundary(call, comm, body);
+  const int code = boundary(call, subject, body);
   current_call = outer;
   return code;
 }
 
-/// Stands for a communicator in calls whose errors are returned, with no handler.
-inline constexpr struct caller_tag {
-} the_caller;
-
-int unsupported(const char* call, MPI_Comm comm) noexcept;
-int unsupported(const char* call, caller_tag) noexcept;
+template <class Handle>
+int unsupported(const char* call, Handle subject) noexcept {
+  return boundary(call, subject, [] {
+    fail(MPI_ERR_UNSUPPORTED_OPERATION, "Herald does not support this function yet");
+  });
+}
 
 } // namespace herald::mpi

@@ -82,13 +82,16 @@ std::string bodies(const std::vector<function>& functions) {
   return text + "\n} // namespace herald::mpi\n";
 }
 
-/// The communicator whose handler hears of the function's errors. Files return theirs.
+/// The object whose handler hears of the function's errors.
 std::string errors_go_to(const function& each) {
-  if (each.name.starts_with("File_")) return "the_caller";
-  const auto found = std::ranges::find_if(each.parameters, [](const parameter& one) {
-    return one.declaration == "MPI_Comm " + one.name;
+  const bool of_files = each.name.starts_with("File_") || each.name.starts_with("Register_datarep");
+  const auto found = std::ranges::find_if(each.parameters, [&](const parameter& one) {
+    if (of_files) return one.declaration == "MPI_File " + one.name;
+    return one.declaration == "MPI_Comm " + one.name ||
+           one.declaration == "MPI_Session " + one.name;
   });
-  return found != each.parameters.end() ? found->name : "MPI_COMM_NULL";
+  if (found != each.parameters.end()) return found->name;
+  return of_files ? "MPI_FILE_NULL" : "MPI_COMM_NULL";
 }
 
 bool starts_request(const function& each) {

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <limits>
 
-#include "api/mpi/info.hpp"
+#include "api/mpi/environment/info.hpp"
 #include "api/mpi/tools/enumerations.hpp"
 #include "api/mpi/tools/interface.hpp"
 

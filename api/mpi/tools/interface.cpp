@@ -2,8 +2,8 @@
 
 #include "api/mpi/tools/interface.hpp"
 
-#include "api/mpi/communicator.hpp"
-#include "api/mpi/error_text.hpp"
+#include "api/mpi/communicators/communicator.hpp"
+#include "api/mpi/environment/error_text.hpp"
 #include "api/mpi/tools/control_variables.hpp"
 #include "api/mpi/tools/hooks.hpp"
 #include "api/mpi/tools/readings.hpp"

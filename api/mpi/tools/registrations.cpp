@@ -3,7 +3,7 @@
 #include "api/mpi/tools/registrations.hpp"
 
 #include "actors/core.hpp"
-#include "api/mpi/info.hpp"
+#include "api/mpi/environment/info.hpp"
 #include "api/mpi/tools/event_queue.hpp"
 
 namespace herald::mpi {

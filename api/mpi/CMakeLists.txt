@@ -1,0 +1,12 @@
+# One folder for each chapter of the standard.
+add_subdirectory(environment)
+add_subdirectory(sessions)
+add_subdirectory(point_to_point)
+add_subdirectory(requests)
+add_subdirectory(datatypes)
+add_subdirectory(collectives)
+add_subdirectory(communicators)
+add_subdirectory(topologies)
+add_subdirectory(dynamic)
+add_subdirectory(files)
+add_subdirectory(tools)

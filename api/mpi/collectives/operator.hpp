@@ -1,0 +1,35 @@
+#pragma once
+
+#include "api/mpi/datatypes/datatype.hpp"
+
+namespace herald::mpi {
+
+/// A checked operator and datatype, for the length of one call.
+class bound_operator {
+public:
+  bound_operator(MPI_Op op, MPI_Datatype handle);
+  bound_operator(const bound_operator&) = delete;
+  bound_operator& operator=(const bound_operator&) = delete;
+  ~bound_operator() = default;
+
+  const actors::reduction& reduction() const { return reduction_; }
+
+  /// A user's function, in the one form that covers both of MPI's.
+  struct user_function {
+    void (*call)(void* in, void* inout, MPI_Count count, MPI_Datatype type, void* context);
+    void* context;
+    MPI_Count max_count;
+    bool commutative;
+  };
+
+private:
+  static void call_user(const void* left, void* right, std::size_t count, const void* self);
+
+  actors::reduction reduction_;
+  MPI_Datatype handle_;
+  user_function user_{};
+};
+
+void close_operators();
+
+} // namespace herald::mpi

@@ -1,0 +1,2 @@
+target_sources(herald PRIVATE
+  attributes.cpp communicator.cpp group.cpp)

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "api/mpi/arguments.hpp"
+#include "api/mpi/communicators/attributes.hpp"
+#include "api/mpi/environment/error_handler.hpp"
+#include "api/mpi/handle_table.hpp"
+#include "api/mpi/library.hpp"
+
+namespace herald::detail {
+struct communicator_state;
+} // namespace herald::detail
+
+namespace herald::mpi {
+
+class send_buffer;
+class session;
+struct topology;
+
+struct communicator final : error_owner {
+  communicator(actors::communicator members, error_policy errors)
+      : error_owner(object_kind::communicator, std::move(errors)), team(std::move(members)) {}
+
+  /// How many ranks a call can address. In an intercommunicator those are the other group's.
+  int size() const { return team.members.size(); }
+
+  void* own_handle() const override { return handle; }
+
+  actors::communicator team;
+  MPI_Comm handle = MPI_COMM_NULL;
+  std::string name;
+  actors::schedule plan; ///< Its blocking collectives come one at a time, so they share this.
+  attribute_set<MPI_Comm> attributes;
+  std::shared_ptr<const topology> shape;
+  std::shared_ptr<session> origin; ///< Null in the world model.
+  std::shared_ptr<send_buffer> buffer;
+  std::shared_ptr<detail::communicator_state> cpp_side; ///< Made on first use.
+};
+
+/// Requests keep their communicator past MPI_Comm_free. The predefined ones are not counted, so
+/// copying a reference to them costs no atomic operation.
+using comm_ref = std::shared_ptr<communicator>;
+
+extern comm_ref world;
+
+/// Returns null for a handle that names no communicator.
+const comm_ref* find_communicator(MPI_Comm handle);
+
+[[gnu::noinline]] const comm_ref& any_comm_of(MPI_Comm handle, const char* name);
+
+inline const comm_ref& comm_of(MPI_Comm handle, const char* name = "comm") {
+  if (handle == MPI_COMM_WORLD && world) [[likely]]
+    return world;
+  return any_comm_of(handle, name);
+}
+
+/// Makes a communicator with a handle, which the program frees.
+const comm_ref& new_communicator(actors::communicator team, error_policy errors,
+                                 std::shared_ptr<session> origin);
+
+/// The same, with its parent's error handler and session.
+const comm_ref& derive(const communicator& parent, actors::communicator team);
+
+[[noreturn, gnu::noinline]] void fail_rank(const communicator& comm, int error_class,
+                                           const char* name, int rank);
+
+void open_communicators();
+void close_communicators();
+
+} // namespace herald::mpi

@@ -1,0 +1,2 @@
+target_sources(herald PRIVATE
+  datatype.cpp packing.cpp predefined_types.cpp)

@@ -1,0 +1,148 @@
+// The predefined datatypes. Fortran's have the sizes that gfortran gives them.
+
+#include <complex>
+#include <deque>
+
+#include "api/mpi/datatypes/datatype.hpp"
+
+namespace herald::mpi {
+
+std::array<datatype*, 256> predefined_types{};
+
+namespace {
+
+std::deque<datatype> storage;
+
+datatype& define(MPI_Datatype handle, const char* name, memory::layout shape,
+                 kernel_finder finder) {
+  datatype& type = storage.emplace_back();
+  type.set_layout(std::move(shape));
+  type.kernels = finder;
+  type.committed = true;
+  type.name = name;
+  predefined_types.at(number_in(handle) - number_in(MPI_DATATYPE_NULL)) = &type;
+  return type;
+}
+
+void plain(MPI_Datatype handle, const char* name, std::size_t bytes, kernel_finder finder) {
+  const auto shape = memory::layout::record({{0, bytes}}, static_cast<std::ptrdiff_t>(bytes));
+  define(handle, name, shape, finder).basic_bytes = {bytes, 0};
+}
+
+template <class T>
+void integer(MPI_Datatype handle, const char* name) {
+  plain(handle, name, sizeof(T), kernels::integer<T>);
+}
+
+template <class T>
+void floating(MPI_Datatype handle, const char* name) {
+  plain(handle, name, sizeof(T), kernels::floating<T>);
+}
+
+template <class T>
+void complex(MPI_Datatype handle, const char* name) {
+  plain(handle, name, 2 * sizeof(T), kernels::arithmetic<std::complex<T>>);
+}
+
+template <class T>
+void logical(MPI_Datatype handle, const char* name) {
+  plain(handle, name, sizeof(T), kernels::logical<T>);
+}
+
+template <class Value, class Index>
+void pair(MPI_Datatype handle, const char* name) {
+  using both = located<Value, Index>;
+  const auto shape = memory::layout::record(
+      {{0, sizeof(Value)}, {offsetof(both, index), sizeof(Index)}}, sizeof(both));
+  define(handle, name, shape, kernels::locating<both>).basic_bytes = {sizeof(Value), sizeof(Index)};
+}
+
+} // namespace
+
+void open_datatypes() {
+  integer<MPI_Aint>(MPI_AINT, "MPI_AINT");
+  integer<MPI_Count>(MPI_COUNT, "MPI_COUNT");
+  integer<MPI_Offset>(MPI_OFFSET, "MPI_OFFSET");
+  integer<char>(MPI_CHAR, "MPI_CHAR");
+  integer<signed char>(MPI_SIGNED_CHAR, "MPI_SIGNED_CHAR");
+  integer<unsigned char>(MPI_UNSIGNED_CHAR, "MPI_UNSIGNED_CHAR");
+  integer<short>(MPI_SHORT, "MPI_SHORT");
+  integer<unsigned short>(MPI_UNSIGNED_SHORT, "MPI_UNSIGNED_SHORT");
+  integer<int>(MPI_INT, "MPI_INT");
+  integer<unsigned>(MPI_UNSIGNED, "MPI_UNSIGNED");
+  integer<long>(MPI_LONG, "MPI_LONG");
+  integer<unsigned long>(MPI_UNSIGNED_LONG, "MPI_UNSIGNED_LONG");
+  integer<long long>(MPI_LONG_LONG, "MPI_LONG_LONG");
+  integer<unsigned long long>(MPI_UNSIGNED_LONG_LONG, "MPI_UNSIGNED_LONG_LONG");
+  integer<std::int8_t>(MPI_INT8_T, "MPI_INT8_T");
+  integer<std::uint8_t>(MPI_UINT8_T, "MPI_UINT8_T");
+  integer<std::int16_t>(MPI_INT16_T, "MPI_INT16_T");
+  integer<std::uint16_t>(MPI_UINT16_T, "MPI_UINT16_T");
+  integer<std::int32_t>(MPI_INT32_T, "MPI_INT32_T");
+  integer<std::uint32_t>(MPI_UINT32_T, "MPI_UINT32_T");
+  integer<std::int64_t>(MPI_INT64_T, "MPI_INT64_T");
+  integer<std::uint64_t>(MPI_UINT64_T, "MPI_UINT64_T");
+  integer<std::int32_t>(MPI_INTEGER, "MPI_INTEGER");
+  integer<std::int8_t>(MPI_INTEGER1, "MPI_INTEGER1");
+  integer<std::int16_t>(MPI_INTEGER2, "MPI_INTEGER2");
+  integer<std::int32_t>(MPI_INTEGER4, "MPI_INTEGER4");
+  integer<std::int64_t>(MPI_INTEGER8, "MPI_INTEGER8");
+
+  floating<float>(MPI_FLOAT, "MPI_FLOAT");
+  floating<double>(MPI_DOUBLE, "MPI_DOUBLE");
+  floating<long double>(MPI_LONG_DOUBLE, "MPI_LONG_DOUBLE");
+  floating<float>(MPI_REAL, "MPI_REAL");
+  floating<double>(MPI_DOUBLE_PRECISION, "MPI_DOUBLE_PRECISION");
+  floating<float>(MPI_REAL4, "MPI_REAL4");
+  floating<double>(MPI_REAL8, "MPI_REAL8");
+
+  complex<float>(MPI_C_FLOAT_COMPLEX, "MPI_C_FLOAT_COMPLEX");
+  complex<double>(MPI_C_DOUBLE_COMPLEX, "MPI_C_DOUBLE_COMPLEX");
+  complex<long double>(MPI_C_LONG_DOUBLE_COMPLEX, "MPI_C_LONG_DOUBLE_COMPLEX");
+  complex<float>(MPI_CXX_FLOAT_COMPLEX, "MPI_CXX_FLOAT_COMPLEX");
+  complex<double>(MPI_CXX_DOUBLE_COMPLEX, "MPI_CXX_DOUBLE_COMPLEX");
+  complex<long double>(MPI_CXX_LONG_DOUBLE_COMPLEX, "MPI_CXX_LONG_DOUBLE_COMPLEX");
+  complex<float>(MPI_COMPLEX, "MPI_COMPLEX");
+  complex<double>(MPI_DOUBLE_COMPLEX, "MPI_DOUBLE_COMPLEX");
+  complex<float>(MPI_COMPLEX8, "MPI_COMPLEX8");
+  complex<double>(MPI_COMPLEX16, "MPI_COMPLEX16");
+
+  logical<std::uint8_t>(MPI_C_BOOL, "MPI_C_BOOL");
+  logical<std::uint8_t>(MPI_CXX_BOOL, "MPI_CXX_BOOL");
+  logical<std::uint32_t>(MPI_LOGICAL, "MPI_LOGICAL");
+  logical<std::uint8_t>(MPI_LOGICAL1, "MPI_LOGICAL1");
+  logical<std::uint16_t>(MPI_LOGICAL2, "MPI_LOGICAL2");
+  logical<std::uint32_t>(MPI_LOGICAL4, "MPI_LOGICAL4");
+  logical<std::uint64_t>(MPI_LOGICAL8, "MPI_LOGICAL8");
+
+  pair<float, int>(MPI_FLOAT_INT, "MPI_FLOAT_INT");
+  pair<double, int>(MPI_DOUBLE_INT, "MPI_DOUBLE_INT");
+  pair<long, int>(MPI_LONG_INT, "MPI_LONG_INT");
+  pair<int, int>(MPI_2INT, "MPI_2INT");
+  pair<short, int>(MPI_SHORT_INT, "MPI_SHORT_INT");
+  pair<long double, int>(MPI_LONG_DOUBLE_INT, "MPI_LONG_DOUBLE_INT");
+  pair<float, float>(MPI_2REAL, "MPI_2REAL");
+  pair<double, double>(MPI_2DOUBLE_PRECISION, "MPI_2DOUBLE_PRECISION");
+  pair<int, int>(MPI_2INTEGER, "MPI_2INTEGER");
+
+  plain(MPI_BYTE, "MPI_BYTE", 1, kernels::bitwise<std::uint8_t>);
+
+  // These can be moved, but not reduced.
+  plain(MPI_PACKED, "MPI_PACKED", 1, nullptr);
+  plain(MPI_CHARACTER, "MPI_CHARACTER", 1, nullptr);
+  plain(MPI_WCHAR, "MPI_WCHAR", sizeof(wchar_t), nullptr);
+  plain(MPI_REAL2, "MPI_REAL2", 2, nullptr);
+  plain(MPI_COMPLEX4, "MPI_COMPLEX4", 4, nullptr);
+  plain(MPI_LOGICAL16, "MPI_LOGICAL16", 16, nullptr);
+  plain(MPI_INTEGER16, "MPI_INTEGER16", 16, nullptr);
+  plain(MPI_REAL16, "MPI_REAL16", 16, nullptr);
+  plain(MPI_COMPLEX32, "MPI_COMPLEX32", 32, nullptr);
+}
+
+void close_datatypes() {
+  close_derived_datatypes();
+  predefined_types = {};
+  storage.clear();
+}
+
+} // namespace herald::mpi

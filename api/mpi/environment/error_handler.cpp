@@ -1,0 +1,205 @@
+// Error handlers, and how a failure reaches one.
+
+#include "api/mpi/environment/error_handler.hpp"
+
+#include <cstdio>
+#include <new>
+
+#include "api/mpi/communicators/communicator.hpp"
+#include "api/mpi/environment/error_text.hpp"
+
+namespace herald::mpi {
+
+struct user_handler {
+  object_kind kind;
+  void (*call)(void* object, int* code, void* context);
+  void* context;
+};
+
+namespace {
+
+/// The table's own reference is weak, and `held` stands for the program's variables. A slot whose
+/// handler has gone is reclaimed when the program next frees one.
+struct registration {
+  std::weak_ptr<user_handler> handler;
+  std::shared_ptr<user_handler> held;
+  int variables;
+};
+
+std::mutex handlers_mutex; ///< Guards the table, and every object's policy.
+constinit handle_table<MPI_Errhandler, registration> handlers;
+std::vector<MPI_Errhandler> released;
+
+bool is_predefined(MPI_Errhandler handle) {
+  return handle == MPI_ERRORS_ARE_FATAL || handle == MPI_ERRORS_ABORT ||
+         handle == MPI_ERRORS_RETURN;
+}
+
+registration& registration_of(MPI_Errhandler handle) {
+  registration* found = handlers.find(handle);
+  if (found == nullptr || found->handler.expired()) {
+    fail_handle(MPI_ERR_ERRHANDLER, "errhandler", handle == MPI_ERRHANDLER_NULL,
+                "MPI_ERRHANDLER_NULL");
+  }
+  return *found;
+}
+
+error_policy checked_policy(object_kind kind, MPI_Errhandler handle) {
+  if (is_predefined(handle)) return {handle, nullptr, true};
+  const std::shared_ptr<user_handler> user = registration_of(handle).handler.lock();
+  if (user->kind != kind) fail(MPI_ERR_ARG, "errhandler was made for another kind of object");
+  return {handle, user, true};
+}
+
+template <class Handle>
+void create_handler(object_kind kind, void (*function)(Handle*, int*, ...), const char* name,
+                    MPI_Errhandler* errhandler) {
+  MPI_Errhandler& result = required(errhandler, "errhandler");
+  const auto call = [](void* object, int* code, void* context) {
+    auto handle = static_cast<Handle>(object);
+    reinterpret_cast<decltype(function)>(context)(&handle, code);
+  };
+  const auto handler = std::make_shared<user_handler>(
+      user_handler{kind, call, reinterpret_cast<void*>(&required(function, name))});
+  const std::scoped_lock lock(handlers_mutex);
+  result = handlers.add(registration{handler, handler, 1}).handle;
+}
+
+void invoke(const error_owner* object, int code, const std::string& text, bool caused_by_peer) {
+  const error_policy policy = object != nullptr ? object->policy() : error_policy{};
+  if (policy.user) {
+    policy.user->call(object->own_handle(), &code, policy.user->context);
+  } else if (policy.handle != MPI_ERRORS_RETURN) {
+    const std::string who =
+        running_core != nullptr ? fmt::format("rank {}: ", running_core->job().place().rank) : "";
+    std::fputs(fmt::format("herald: {}{} ({})\n", who, text, class_name(code)).c_str(), stderr);
+    abort_job(code, caused_by_peer);
+  }
+}
+
+} // namespace
+
+failure current_failure() {
+  try {
+    throw;
+  } catch (const failure& thrown) {
+    return thrown;
+  } catch (const std::bad_alloc&) {
+    return {MPI_ERR_NO_MEM, "out of memory"};
+  } catch (const std::exception& thrown) {
+    return {MPI_ERR_OTHER, thrown.what()};
+  } catch (...) {
+    return {MPI_ERR_UNKNOWN, "a callback threw an exception"};
+  }
+}
+
+void throw_failure(int error_class, fmt::string_view format, fmt::format_args values) {
+  throw failure(error_class, fmt::vformat(format, values));
+}
+
+/// An error that concerns no communicator goes to MPI_COMM_SELF. Older standards said
+/// MPI_COMM_WORLD, so that one is used until the program chooses a handler for MPI_COMM_SELF.
+std::shared_ptr<error_owner> answerable(MPI_Comm handle) {
+  if (running_core == nullptr) return nullptr;
+  if (const comm_ref* named = find_communicator(handle)) return *named;
+  const comm_ref& self = *find_communicator(MPI_COMM_SELF);
+  return self->policy().chosen ? self : *find_communicator(MPI_COMM_WORLD);
+}
+
+int report(const char* call, const std::shared_ptr<error_owner>& by_default) noexcept {
+  const failure cause = current_failure();
+  const std::string text = fmt::format("{}: {}", call, cause.what());
+  remember_error(cause.code, text);
+  invoke((cause.concerns ? cause.concerns : by_default).get(), cause.code, text,
+         cause.caused_by_peer);
+  return cause.code;
+}
+
+error_policy policy_for(object_kind kind, MPI_Errhandler errhandler) {
+  const std::scoped_lock lock(handlers_mutex);
+  return checked_policy(kind, errhandler);
+}
+
+error_policy error_owner::policy() const {
+  const std::scoped_lock lock(handlers_mutex);
+  return policy_;
+}
+
+void error_owner::set_handler(MPI_Errhandler errhandler) {
+  const std::scoped_lock lock(handlers_mutex);
+  policy_ = checked_policy(kind_, errhandler);
+}
+
+MPI_Errhandler error_owner::get_handler() const {
+  const std::scoped_lock lock(handlers_mutex);
+  if (policy_.user) {
+    registration& entry = registration_of(policy_.handle);
+    if (entry.variables++ == 0) std::erase(released, policy_.handle);
+    entry.held = policy_.user;
+  }
+  return policy_.handle;
+}
+
+void error_owner::raise(int errorcode) const {
+  invoke(this, errorcode, fmt::format("{}: raised by the program", current_call), false);
+}
+
+void close_error_handlers() {
+  const std::scoped_lock lock(handlers_mutex);
+  handlers.clear();
+  released.clear();
+}
+
+void Comm_create_errhandler(MPI_Comm_errhandler_function* comm_errhandler_fn,
+                            MPI_Errhandler* errhandler) {
+  create_handler(object_kind::communicator, comm_errhandler_fn, "comm_errhandler_fn", errhandler);
+}
+
+void File_create_errhandler(MPI_File_errhandler_function* file_errhandler_fn,
+                            MPI_Errhandler* errhandler) {
+  create_handler(object_kind::file, file_errhandler_fn, "file_errhandler_fn", errhandler);
+}
+
+void Session_create_errhandler(MPI_Session_errhandler_function* session_errhandler_fn,
+                               MPI_Errhandler* errhandler) {
+  create_handler(object_kind::session, session_errhandler_fn, "session_errhandler_fn", errhandler);
+}
+
+void Win_create_errhandler(MPI_Win_errhandler_function* win_errhandler_fn,
+                           MPI_Errhandler* errhandler) {
+  create_handler(object_kind::window, win_errhandler_fn, "win_errhandler_fn", errhandler);
+}
+
+void Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler) {
+  comm_of(comm)->set_handler(errhandler);
+}
+
+void Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler* errhandler) {
+  MPI_Errhandler& result = required(errhandler, "errhandler");
+  result = comm_of(comm)->get_handler();
+}
+
+void Errhandler_free(MPI_Errhandler* errhandler) {
+  MPI_Errhandler& handle = required(errhandler, "errhandler");
+  if (!is_predefined(handle)) {
+    const std::scoped_lock lock(handlers_mutex);
+    registration& entry = registration_of(handle);
+    if (entry.variables == 0) fail(MPI_ERR_ERRHANDLER, "errhandler has been freed already");
+    if (--entry.variables == 0) {
+      entry.held.reset();
+      released.push_back(handle);
+    }
+    std::erase_if(released, [](MPI_Errhandler each) {
+      const bool gone = handlers.find(each)->handler.expired();
+      if (gone) handlers.remove(each);
+      return gone;
+    });
+  }
+  handle = MPI_ERRHANDLER_NULL;
+}
+
+void Comm_call_errhandler(MPI_Comm comm, int errorcode) {
+  comm_of(comm)->raise(errorcode);
+}
+
+} // namespace herald::mpi

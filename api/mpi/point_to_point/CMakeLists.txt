@@ -1,0 +1,2 @@
+target_sources(herald PRIVATE
+  buffered.cpp probes.cpp receives.cpp sends.cpp)

@@ -1,0 +1,103 @@
+#include "api/mpi/requests/status.hpp"
+
+#include "api/mpi/datatypes/datatype.hpp"
+#include "api/start.hpp"
+
+namespace herald::mpi {
+namespace {
+
+failure failure_for(actors::outcome result, const std::string& text) {
+  using actors::outcome;
+  if (result == outcome::truncated)
+    return {MPI_ERR_TRUNCATE, text + "; the receive's count is too small"};
+  if (result == outcome::too_many_envelopes) return {MPI_ERR_NO_MEM, text};
+  if (result == outcome::unreachable || result == outcome::rejected) return {MPI_ERR_OTHER, text};
+  failure lost(MPI_ERR_PROC_ABORTED, text);
+  lost.caused_by_peer = true;
+  return lost;
+}
+
+status_detail detail_of(const MPI_Status* status) {
+  status_detail detail{};
+  std::memcpy(&detail, required(status, "status").MPI_internal, sizeof detail);
+  return detail;
+}
+
+template <class Count>
+void get_count(const MPI_Status* status, MPI_Datatype handle, Count* count) {
+  const std::uint64_t bytes = detail_of(status).bytes;
+  const std::size_t size = type_of(handle).size;
+  Count& result = required(count, "count");
+  if (size == 0) {
+    result = bytes == 0 ? 0 : MPI_UNDEFINED;
+  } else {
+    result = bytes % size == 0 ? or_undefined<Count>(bytes / size) : Count{MPI_UNDEFINED};
+  }
+}
+
+template <class Count>
+void get_elements(const MPI_Status* status, MPI_Datatype handle, Count* count) {
+  const std::uint64_t bytes = detail_of(status).bytes;
+  const auto [first, second] = type_of(handle).basic_bytes;
+  const std::uint64_t rest = bytes % (first + second);
+  const std::uint64_t elements =
+      bytes / (first + second) * (second != 0 ? 2 : 1) + (rest != 0 ? 1 : 0);
+  required(count, "count") =
+      rest == 0 || rest == first ? or_undefined<Count>(elements) : Count{MPI_UNDEFINED};
+}
+
+} // namespace
+
+failure failure_of(const actors::operation& failed) {
+  return failure_for(failed.result, explain(failed));
+}
+
+failure failure_of(const actors::schedule& failed) {
+  return failure_for(failed.result(), explain(failed.result(), failed.failure()));
+}
+
+void Get_count(const MPI_Status* status, MPI_Datatype datatype, int* count) {
+  get_count(status, datatype, count);
+}
+void Get_count(const MPI_Status* status, MPI_Datatype datatype, MPI_Count* count) {
+  get_count(status, datatype, count);
+}
+void Get_elements(const MPI_Status* status, MPI_Datatype datatype, int* count) {
+  get_elements(status, datatype, count);
+}
+void Get_elements(const MPI_Status* status, MPI_Datatype datatype, MPI_Count* count) {
+  get_elements(status, datatype, count);
+}
+void Get_elements_x(const MPI_Status* status, MPI_Datatype datatype, MPI_Count* count) {
+  get_elements(status, datatype, count);
+}
+
+void Test_cancelled(const MPI_Status* status, int* flag) {
+  required(flag, "flag") = detail_of(status).cancelled != 0;
+}
+
+void Status_set_cancelled(MPI_Status* status, int flag) {
+  const status_detail detail{detail_of(status).bytes, flag != 0};
+  set_status(status, status->MPI_SOURCE, status->MPI_TAG, detail);
+}
+
+void Status_get_source(const MPI_Status* status, int* source) {
+  required(source, "source") = required(status, "status").MPI_SOURCE;
+}
+void Status_get_tag(const MPI_Status* status, int* tag) {
+  required(tag, "tag") = required(status, "status").MPI_TAG;
+}
+void Status_get_error(const MPI_Status* status, int* error) {
+  required(error, "error") = required(status, "status").MPI_ERROR;
+}
+void Status_set_source(MPI_Status* status, int source) {
+  required(status, "status").MPI_SOURCE = source;
+}
+void Status_set_tag(MPI_Status* status, int tag) {
+  required(status, "status").MPI_TAG = tag;
+}
+void Status_set_error(MPI_Status* status, int error) {
+  required(status, "status").MPI_ERROR = error;
+}
+
+} // namespace herald::mpi
