@@ -12,6 +12,8 @@
 
 namespace herald::actors {
 
+struct host_map;
+
 /// An ordered set of peers. A rank is only a place in one.
 class group {
 public:
@@ -63,6 +65,9 @@ struct communicator {
 
   /// Its row in the counter page, if it has been enlisted.
   std::shared_ptr<memory::counter_row> listing{};
+
+  /// Set if this member's own group should work host by host, and then for all of that group.
+  std::shared_ptr<const host_map> hosts{};
 
   bool is_inter() const { return home.has_value(); }
   const group& own_group() const { return home ? *home : members; }

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "actors/collective/host_map.hpp"
 #include "actors/connection_manager/card.hpp"
 #include "actors/metrics/records.hpp"
 
@@ -53,7 +54,8 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       cast_(board_, actors_, options, *job_, std::bind_front(&core::start_thread, this)),
       engine_(cast_.engine()),
       clock_(options.time),
-      stop_timeout_(options.stop_timeout) {
+      stop_timeout_(options.stop_timeout),
+      world_hosts_(host_map::of(group(job_->place().size), job_->place().hosts)) {
   job_->exchange(card_for(actors_));
   plate_.mark_running(actors_, *job_);
   if (options.progress.mode == progress_mode::manual) return;
@@ -108,7 +110,15 @@ void core::leave_record() const {
 }
 
 communicator core::world() const {
-  return {group(job_->place().size), static_cast<int>(job_->place().rank), world_context};
+  communicator all{group(job_->place().size), static_cast<int>(job_->place().rank), world_context};
+  all.hosts = world_hosts_;
+  return all;
+}
+
+/// Most communicators are copies of the world, and these share its map.
+std::shared_ptr<const host_map> core::hosts_of(const group& members) const {
+  const std::shared_ptr<const host_map> made = host_map::of(members, job_->place().hosts);
+  return made && world_hosts_ && *made == *world_hosts_ ? world_hosts_ : made;
 }
 
 communicator core::self() const {
@@ -180,18 +190,20 @@ void core::redeem(operation& receipt) {
 void core::start(schedule& plan, operation& receipt) {
   receipt.kind = action::receipt;
   receipt.reply_context = &plan;
+  plan.rewind();
   submit(receipt);
   engine_.submit(actors_.collectives.run, {&plan, &receipt});
   engine_.leave();
 }
 
 bool core::perform(const char* call, schedule& plan) {
+  plan.rewind();
   while (plan.now() != schedule::state::done) {
     if (plan.now() == schedule::state::needs_caller) plan.run_users_code();
     engine_.submit(actors_.collectives.run, {&plan, nullptr});
     if (!wait({call, plan}, [&] { return plan.now() != schedule::state::running; })) return false;
   }
-  plan.trim();
+  plan.scratch().trim();
   return true;
 }
 

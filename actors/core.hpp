@@ -40,6 +40,9 @@ public:
   communicator world() const;
   communicator self() const;
 
+  /// What a communicator's `hosts` should be, for the group that this rank is in.
+  std::shared_ptr<const host_map> hosts_of(const group& members) const;
+
   /// Returns a context that no other call in this job returns.
   std::uint64_t new_context();
 
@@ -111,7 +114,8 @@ public:
   void issue(operation& receipt);
   void redeem(operation& receipt);
 
-  /// Starts a collective's schedule, which must not need the caller. `receipt` completes after it.
+  /// Starts a collective's schedule. `receipt` completes after it. Steps that are the user's code
+  /// become chores.
   void start(schedule& plan, operation& receipt);
 
   /// Runs a collective's schedule to its end. Returns false if the runtime halted first.
@@ -167,6 +171,7 @@ private:
   progress_engine& engine_;
   const clock clock_;
   const duration stop_timeout_;
+  const std::shared_ptr<const host_map> world_hosts_;
   std::atomic<std::uint64_t> contexts_made_{0};
   std::once_flag stopped_;
   std::thread background_;

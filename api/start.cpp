@@ -58,6 +58,18 @@ std::string explain(const actors::operation& failed) {
       failed.size, failed.source, failed.bits, failed.data.size);
 }
 
+std::string explain(const actors::schedule& failed) {
+  const actors::schedule::fault& fault = failed.trouble();
+  const bool truncated = fault.result == actors::outcome::truncated;
+  if (fault.second_hand) {
+    return fmt::format("this rank needed data from another, which {}",
+                       truncated ? "got more than it expected" : "could not reach a third");
+  }
+  if (!truncated) return explain(fault.result, fault.peer);
+  return fmt::format("a part of {} bytes does not fit a buffer of {} bytes", fault.bytes,
+                     fault.room);
+}
+
 std::string explain(actors::outcome result, const actors::peer_failure* failure) {
   if (failure != nullptr) {
     return fmt::format("rank {} of the job is out of reach: {}", failure->peer.index,

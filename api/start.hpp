@@ -24,6 +24,7 @@ void warn_on_stderr(std::string_view line);
 
 /// Says why an operation did not succeed.
 std::string explain(const actors::operation& failed);
+std::string explain(const actors::schedule& failed);
 std::string explain(actors::outcome result, const actors::peer_failure* failure);
 
 } // namespace herald

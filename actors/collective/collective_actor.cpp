@@ -1,8 +1,22 @@
 #include "actors/collective/collective_actor.hpp"
 
 #include "actors/metrics/survey_draft.hpp"
+#include "memory/record_bytes.hpp"
 
 namespace herald::actors {
+namespace {
+
+// The match bits of a collective's messages. The low ones are its serial.
+
+/// Where two groups share a context, marks what stays within one.
+constexpr std::uint64_t home_bit = std::uint64_t{1} << 63;
+
+/// The outcome that has spoilt the sender's data. Receives accept any, and so learn of a fault
+/// however far away it was, with no message of its own.
+constexpr int news_shift = 56;
+constexpr std::uint64_t news_bits = std::uint64_t{0x7f} << news_shift;
+
+} // namespace
 
 collective_actor::collective_actor(board& notices, const directory& actors)
     : actor(notices, "collective"),
@@ -27,11 +41,21 @@ void collective_actor::handle(const run_schedule& message) {
 void collective_actor::handle(const operation_done& message) {
   const operation& transfer = *message.target;
   auto& plan = *static_cast<actors::schedule*>(transfer.reply_context);
-  if (plan.result_ == outcome::success) {
-    plan.result_ = transfer.result;
-    plan.failure_ = transfer.failure;
+  if (transfer.result == outcome::truncated) [[unlikely]] {
+    note(plan, {transfer.result, nullptr, false, transfer.size, transfer.data.size}, true);
+  } else if (transfer.result != outcome::success) [[unlikely]] {
+    note(plan, {transfer.result, transfer.failure}, !transfer.is_send());
+  } else if (!transfer.is_send() && (transfer.bits & news_bits) != 0) [[unlikely]] {
+    note(plan, {static_cast<outcome>((transfer.bits & news_bits) >> news_shift), nullptr, true},
+         true);
   }
   if (--plan.pending_ == 0) advance(plan);
+}
+
+void collective_actor::note(actors::schedule& plan, const schedule::fault& fault,
+                            bool spoils_data) {
+  if (plan.fault_.result == outcome::success) plan.fault_ = fault;
+  plan.spoilt_ |= spoils_data;
 }
 
 /// Adds the transfers of the schedules that callers wait for. They stay as they are only under this
@@ -46,6 +70,7 @@ void collective_actor::handle(const take_survey& message) {
     if (plan == nullptr || plan->now() != schedule::state::running) continue;
     each.entry.context = plan->team_->context;
     each.entry.serial = plan->serial_;
+    memory::set_field(each.entry.collective, plan->kind_ != nullptr ? plan->kind_ : "");
     for (std::size_t i = 0; i < plan->started_; ++i)
       each.operations.push_back(&plan->operations_[i]);
   }
@@ -61,11 +86,16 @@ void collective_actor::advance(actors::schedule& plan) {
     switch (step.what) {
       case kind::send:
       case kind::receive: start(plan, step); break;
-      case kind::copy: memory::copy(step.to, step.from); break;
+      case kind::copy:
+        if (step.from.size > step.to.size) [[unlikely]]
+          note(plan, {outcome::truncated, nullptr, false, step.from.size, step.to.size}, true);
+        memory::copy(step.to, step.from);
+        break;
       case kind::combine:
         if (plan.pending_ != 0) return;
+        if (plan.spoilt_ || step.to.size == 0) break;
         if (plan.op_.users_code) return hand_back(plan, schedule::state::needs_caller);
-        plan.apply(step);
+        plan.op_.combine(step.from, step.to);
         break;
       case kind::wait:
         if (plan.pending_ != 0) return;
@@ -80,16 +110,21 @@ void collective_actor::advance(actors::schedule& plan) {
 void collective_actor::start(actors::schedule& plan, const schedule::step& transfer) {
   if (plan.started_ == plan.operations_.size()) plan.operations_.emplace_back();
   operation& target = plan.operations_[plan.started_++];
+  const communicator& team = *plan.team_;
+  const bool at_home = transfer.among == schedule::side::home && team.is_inter();
+  const std::uint64_t context = team.context + static_cast<std::uint64_t>(channel::collectives);
+  const std::uint64_t bits = plan.serial_ | (at_home ? home_bit : 0);
+  target.peer = (at_home ? *team.home : team.members).peer(transfer.rank);
   if (transfer.what == schedule::step::kind::send) {
+    const auto news = plan.spoilt_ ? static_cast<std::uint64_t>(plan.result()) << news_shift : 0;
     target.kind = action::send;
     target.data = transfer.from;
-    plan.team_->aim(target, transfer.rank, plan.serial_, channel::collectives);
+    target.match.wanted = {context, bits | news, team.rank};
   } else {
     target.kind = action::receive;
     target.data = transfer.to;
-    plan.team_->expect(target, transfer.rank, plan.serial_, 0, channel::collectives);
+    target.match = {{context, bits, transfer.rank}, news_bits};
   }
-
   target.reply_to = &actors_.collectives.step_done;
   target.reply_context = &plan;
   ++plan.pending_;
@@ -98,9 +133,11 @@ void collective_actor::start(actors::schedule& plan, const schedule::step& trans
 
 void collective_actor::hand_back(actors::schedule& plan, schedule::state state) {
   set_running(running_ - 1);
-  operation* receipt = std::exchange(plan.receipt_, nullptr);
+  operation* receipt = plan.receipt_;
   plan.state_.store(state, std::memory_order_release);
-  if (receipt != nullptr) send(actors_.requests.finish, {receipt});
+  if (receipt == nullptr) return; // Its owner is waiting, and has it back.
+  if (state == schedule::state::needs_caller) return notices().chores.post(plan);
+  send(actors_.requests.finish, {receipt});
 }
 
 } // namespace herald::actors

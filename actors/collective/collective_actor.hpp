@@ -19,6 +19,7 @@ public:
 private:
   void advance(actors::schedule& plan);
   void start(actors::schedule& plan, const schedule::step& transfer);
+  static void note(actors::schedule& plan, const schedule::fault& fault, bool spoils_data);
   void set_running(std::size_t count);
   void hand_back(actors::schedule& plan, schedule::state state);
 

@@ -2,84 +2,118 @@
 
 #include <atomic>
 #include <deque>
-#include <memory>
 #include <vector>
 
 #include "actors/collective/reduction.hpp"
+#include "actors/collective/scratch.hpp"
 #include "actors/communicator.hpp"
 
 namespace herald::actors {
 
 /// One rank's part in a collective operation, as a list of steps for the collective actor.
 ///
-/// Steps start in order. Sends and receives then go on side by side until the next `wait`. The
-/// owner builds the list, hands it over, and leaves it alone until it is no longer `running`.
-/// A schedule that is used again keeps its memory, so small collectives allocate nothing.
+/// Steps start in order. Sends and receives then go on side by side until the next `wait`, and
+/// those between two ranks match in order. The owner builds the list, hands it over, and leaves it
+/// alone until it is `done`. Building touches no data, so a list can be run any number of times.
+/// A schedule that is built anew keeps its memory, so small collectives allocate nothing.
 class schedule {
 public:
   enum class state { running, needs_caller, done };
 
-  /// Starts the list for the next collective on `team`. Every rank must begin them in the same
-  /// order.
+  /// Whose ranks a transfer names. The two differ only where a communicator joins two groups.
+  enum class side : bool { members, home };
+
+  /// The first error of any step. The rest still run, so that other ranks are not left waiting.
+  struct fault {
+    outcome result = outcome::success;
+    const peer_failure* peer = nullptr;
+    bool second_hand = false; ///< It befell another rank, whose data this one needed.
+    std::size_t bytes = 0;    ///< Of a part that was truncated, and of the buffer for it.
+    std::size_t room = 0;
+  };
+
+  // Building.
+
+  /// Empties the list. `team` must stay in place for as long as the list is in use.
   void begin(const communicator& team, const reduction& op = {});
+  void reduce_with(const reduction& op) { op_ = op; }
 
-  int rank() const { return team_->rank; }
-  int size() const { return team_->members.size(); }
+  /// Waits for what came before, so that one list can hold several collectives. Those who watch
+  /// know it by the `kind` of the first, which must be a literal.
+  void open(const char* kind) {
+    if (kind_ == nullptr) kind_ = kind;
+    wait();
+  }
+
+  const communicator& team() const { return *team_; }
   const reduction& op() const { return op_; }
+  scratch_space& scratch() { return scratch_; }
 
-  void send(const memory::buffer& data, int to) {
-    steps_.push_back({step::kind::send, to, {}, data});
+  void send(const memory::buffer& data, int to, side among = side::members) {
+    steps_.push_back({step::kind::send, among, to, {}, data});
+    ++unawaited_;
   }
-  void receive(const memory::buffer& data, int from) {
-    steps_.push_back({step::kind::receive, from, data, {}});
+  void receive(const memory::buffer& data, int from, side among = side::members) {
+    steps_.push_back({step::kind::receive, among, from, data, {}});
+    ++unawaited_;
   }
+
+  /// Does not wait.
   void copy(const memory::buffer& to, const memory::buffer& from) {
-    steps_.push_back({step::kind::copy, 0, to, from});
+    if (to.base != from.base || to.shape != from.shape || to.size < from.size)
+      steps_.push_back({step::kind::copy, {}, 0, to, from});
   }
+
   /// Waits, and then computes `right = left op right`.
   void combine(const memory::buffer& left, const memory::buffer& right) {
-    steps_.push_back({step::kind::combine, 0, right, left});
+    steps_.push_back({step::kind::combine, {}, 0, right, left});
+    unawaited_ = 0;
   }
-  void wait() { steps_.push_back({step::kind::wait, 0, {}, {}}); }
 
-  /// Memory shaped like `model`, valid until the next `begin`. At most two per collective.
-  memory::buffer scratch(const memory::buffer& model);
+  void wait() {
+    if (std::exchange(unawaited_, 0) != 0) steps_.push_back({step::kind::wait, {}, 0, {}, {}});
+  }
+
+  // Running.
+
+  /// Makes this its team's next collective, as its first run does otherwise. All ranks must enrol
+  /// theirs in the same order, and may then run them in any.
+  void enrol() {
+    if (serial_ == 0) serial_ = ++*team_->collectives;
+  }
+
+  /// Comes before each run.
+  void rewind();
 
   state now() const { return state_.load(std::memory_order_acquire); }
 
-  /// For the owner, when the state is `needs_caller`. The schedule must then be handed over again.
+  /// For a caller, when the state is `needs_caller`. The schedule must then be handed over again.
   void run_users_code();
 
-  /// Frees large scratch memory, once the schedule is done.
-  void trim();
+  operation* receipt() const { return receipt_; }
+  const fault& trouble() const { return fault_; }
+  outcome result() const { return fault_.result; }
 
-  /// The first error of any step. The rest still run, so that other ranks are not left waiting.
-  outcome result() const { return result_; }
-  const peer_failure* failure() const { return failure_; }
+  std::array<chain_link<schedule>, 1> links{}; ///< Among the chores.
 
 private:
   friend class collective_actor;
 
   struct step {
-    enum class kind { send, receive, copy, combine, wait } what;
+    enum class kind : std::uint8_t { send, receive, copy, combine, wait } what;
+    side among;
     int rank;
     memory::buffer to;
     memory::buffer from;
   };
 
-  struct block {
-    std::unique_ptr<std::byte[]> memory;
-    std::size_t bytes = 0;
-  };
-
-  void apply(const step& combination) const;
-
   const communicator* team_ = nullptr;
-  std::uint64_t serial_ = 0; ///< The match bits of this collective's messages.
+  std::uint64_t serial_ = 0; ///< Tells this collective's messages from those of others.
+  const char* kind_ = nullptr;
   reduction op_;
   std::vector<step> steps_;
-  std::array<block, 2> scratch_;
-  std::size_t scratch_used_ = 0;
+  std::size_t unawaited_ = 0; ///< The transfers at the end of the list.
+  scratch_space scratch_;
 
   // The collective actor's, while it runs.
   operation* receipt_ = nullptr;
@@ -87,8 +121,8 @@ private:
   std::deque<operation> operations_;
   std::size_t started_ = 0;
   std::size_t pending_ = 0;
-  outcome result_ = outcome::success;
-  const peer_failure* failure_ = nullptr;
+  fault fault_;
+  bool spoilt_ = false; ///< Some of its data has not come whole.
   std::atomic<state> state_{state::done};
 };
 

@@ -75,7 +75,7 @@ void event_queue::cool() {
   if (core_.halted() && std::exchange(holds_main_set_, false)) // Nobody will ever empty it again.
     ::epoll_ctl(set_.get(), EPOLL_CTL_DEL, engine_.watches().main_set().get(), nullptr);
   owes_ring_ = false;
-  if (has_ready() || !inbox_.leave()) return inbox_.ring();
+  if (has_ready() || engine_.has_chores() || !inbox_.leave()) return inbox_.ring();
   hot_ = false;
   update_listening();
 }

@@ -50,6 +50,8 @@ struct waiter_entry {
   static constexpr std::uint64_t polling = 8;
   std::uint64_t traits;
 
+  std::array<char, 16> collective{}; ///< Its kind, which is the same whatever call waits for it.
+
   bool is(std::uint64_t trait) const { return (traits & trait) != 0; }
 };
 

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "actors/collective/schedule.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
 
 namespace herald::actors {
@@ -33,7 +34,31 @@ void progress_engine::submit_mail(actor& target, const mail& item) {
   hand_over();
 }
 
+/// A chore may take long, so the caller stops counting as a waiter for it.
 bool progress_engine::wait(const purpose& why, condition done, time_point deadline) {
+  for (;;) {
+    bool interrupted = false;
+    const bool finished = await(why, done, deadline, interrupted);
+    if (finished || !interrupted) [[likely]]
+      return finished;
+    do_chores();
+  }
+}
+
+bool progress_engine::do_chores() {
+  bool any = false;
+  while (actors::schedule* plan = notices().halted ? nullptr : notices().chores.take()) {
+    plan->run_users_code();
+    submit(actors_.collectives.run, {plan, plan->receipt()});
+    flush();
+    leave();
+    any = true;
+  }
+  return any;
+}
+
+bool progress_engine::await(const purpose& why, condition done, time_point deadline,
+                            bool& interrupted) {
   bool finished = done(); // Once seen, it counts, though another thread may undo it.
   if (!finished) {
     if (callers_lend()) {
@@ -47,7 +72,8 @@ bool progress_engine::wait(const purpose& why, condition done, time_point deadli
     for (unsigned steps = 1; !notices().halted; ++steps) {
       const bool worked = callers_lend() && step();
       finished = done();
-      if (finished) break;
+      interrupted = !finished && has_chores();
+      if (finished || interrupted) break;
       if (!watch.lengthy &&
           (steps == steps_of_a_lengthy_wait || notices().unfinished != 0 || crowded()))
         waits_.mark_lengthy(watch);
@@ -105,7 +131,7 @@ void progress_engine::poll(const purpose& why) {
   caller_polled_.store(true, std::memory_order_relaxed);
   const bool worked = callers_lend() && step();
   leave();
-  if (worked) return;
+  if ((has_chores() && do_chores()) || worked) return;
   if (why.has_subject() && clock_.roughly_now() >= next_poll_shown_.load(std::memory_order_relaxed))
     show_poll(why);
   // A program that polls in a loop is spinning, and the others need the processor.
@@ -132,7 +158,7 @@ bool progress_engine::visit(condition done, duration linger) {
   }
   if (callers_lend()) stop_spinning();
   leave();
-  return worked;
+  return (has_chores() && do_chores()) || worked;
 }
 
 void progress_engine::start_listening() {
@@ -162,7 +188,11 @@ void progress_engine::stop_spinning() {
 void progress_engine::sleep(condition done, time_point deadline) {
   std::optional<duration> timeout;
   if (deadline != never) timeout = std::max(deadline - clock_.now(), duration::zero());
-  sleepers::bed bed(sleepers_, done);
+  // Other threads test a sleeper's condition, and only this one can tell if a chore is for it.
+  const std::uint64_t chores_seen = notices().chores.posted();
+  if (has_chores()) return;
+  const auto has_cause = [&] { return done() || notices().chores.posted() != chores_seen; };
+  sleepers::bed bed(sleepers_, has_cause);
   if (!callers_lend()) return bed.park(timeout);
 
   // The transports arm, and then look once more. If they find anything, they stay ready.

@@ -29,7 +29,9 @@ progress_engine::progress_engine(board& notices, const directory& actors,
       waits_(notices),
       events_(add_counter({"descriptor_events", "Events that it has taken from the epoll set."})),
       background_wakes_(notices.counters.add(
-          {"background_wakeups", "Times that the runtime's own thread woke up."})) {}
+          {"background_wakeups", "Times that the runtime's own thread woke up."})) {
+  notices.chores.ring_for_each(watches_.loop_bell());
+}
 
 void progress_engine::start() {
   for (const directory::transport_entry& each : actors_.transports) {

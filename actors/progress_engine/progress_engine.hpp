@@ -49,7 +49,7 @@ public:
   }
 
   /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns whether
-  /// `done` held.
+  /// `done` held. Like the two calls after it, this does the chores that fall to its thread.
   [[gnu::noinline, gnu::flatten]] bool wait(const purpose& why, condition done,
                                             time_point deadline = never);
 
@@ -59,6 +59,8 @@ public:
   /// The same for an event loop. While there is no work and `done` does not hold, it tries again
   /// for up to `linger`. Returns whether there was work.
   [[gnu::flatten]] bool visit(condition done, duration linger);
+
+  bool has_chores() const { return notices().chores.has_one_for_this_thread(); }
 
   /// Counts an event queue among those that wait for the loops' bell, and arms the transports.
   void start_listening();
@@ -92,6 +94,8 @@ private:
 
   [[gnu::noinline]] void submit_mail(actor& target, const mail& item);
 
+  bool await(const purpose& why, condition done, time_point deadline, bool& interrupted);
+  [[gnu::noinline]] bool do_chores();
   bool step();
   [[gnu::noinline]] bool run_ready();
   bool crowded() const;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "actors/collective/chore_list.hpp"
 #include "actors/connection_manager/roster.hpp"
 #include "actors/metrics/journal.hpp"
 #include "actors/metrics/wait_list.hpp"
@@ -42,6 +43,8 @@ struct board {
 
   /// Set once all actors have ended. Operations still pending will never be touched again.
   std::atomic<bool> halted{false};
+
+  chore_list chores;
 
   /// True while somebody waits for the transports and nobody polls them. Whoever makes this true
   /// schedules the transport actors, which then arm their doorbells.

@@ -13,7 +13,7 @@ using detail::operation_state;
 struct collective final : detail::attachment {
   std::optional<error> conclude(operation_state& finished) override {
     if (!finished.work.done || plan.result() == actors::outcome::success) return std::nullopt;
-    return detail::error_for(plan.result(), explain(plan.result(), plan.failure()));
+    return detail::error_for(plan.result(), explain(plan));
   }
 
   std::optional<memory::layout> element;

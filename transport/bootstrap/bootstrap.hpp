@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "memory/cpus.hpp"
 
@@ -19,6 +20,9 @@ struct job_place {
   /// launcher's network namespace.
   bool spans_hosts = false;
   std::string job{}; ///< Known alike to all its ranks, and to no other job on their hosts.
+  /// A number for each rank's host. It is the same on all ranks, or empty on all: where they share
+  /// one host, or the launcher does not say.
+  std::vector<unsigned> hosts{};
 };
 
 /// How the processes of a job find each other. Any thread may call it. Failures are thrown as

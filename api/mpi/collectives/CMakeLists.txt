@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  collectives.cpp operator.cpp)
+  call.cpp movements.cpp neighbours.cpp operator.cpp reductions.cpp running.cpp)

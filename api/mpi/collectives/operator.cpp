@@ -47,7 +47,20 @@ bound_operator::bound_operator(MPI_Op op, MPI_Datatype handle) : handle_(handle)
          find_predefined(handle) != nullptr ? type.name : "derived datatypes");
   }
   user_ = user_function_of(op);
-  reduction_ = {call_user, this, type.layout.get(), user_.commutative, true};
+  reduction_ = {call_user, this, type.layout.get(), user_.commutative, true, may_call_user};
+}
+
+void bound_operator::outlast_call() {
+  if (!reduction_.users_code) return; // The others work on predefined types only.
+  type_ = type_of(handle_).layout;
+  starter_ = std::this_thread::get_id();
+}
+
+/// Other threads wait in the core too, for the C++ interface or for the library itself. Below
+/// MPI_THREAD_MULTIPLE, they must not run the program's MPI callbacks.
+bool bound_operator::may_call_user(const void* self) {
+  return *current_call != '\0' ||
+         static_cast<const bound_operator*>(self)->starter_ == std::this_thread::get_id();
 }
 
 void bound_operator::call_user(const void* left, void* right, std::size_t count, const void* self) {

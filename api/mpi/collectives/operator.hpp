@@ -1,10 +1,13 @@
 #pragma once
 
+#include <thread>
+
+#include "actors/collective/reduction.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 
 namespace herald::mpi {
 
-/// A checked operator and datatype, for the length of one call.
+/// A checked operator and datatype. It has its own copy of the operator.
 class bound_operator {
 public:
   bound_operator(MPI_Op op, MPI_Datatype handle);
@@ -13,6 +16,9 @@ public:
   ~bound_operator() = default;
 
   const actors::reduction& reduction() const { return reduction_; }
+
+  /// Prepares it for a collective that goes on after this call, and keeps the datatype.
+  void outlast_call();
 
   /// A user's function, in the one form that covers both of MPI's.
   struct user_function {
@@ -24,10 +30,13 @@ public:
 
 private:
   static void call_user(const void* left, void* right, std::size_t count, const void* self);
+  static bool may_call_user(const void* self);
 
   actors::reduction reduction_;
   MPI_Datatype handle_;
   user_function user_{};
+  std::shared_ptr<const void> type_;
+  std::thread::id starter_;
 };
 
 void close_operators();

@@ -49,6 +49,7 @@ const comm_ref& any_comm_of(MPI_Comm handle, const char* name) {
 
 const comm_ref& new_communicator(actors::communicator team, error_policy errors,
                                  std::shared_ptr<session> origin) {
+  team.hosts = core().hosts_of(team.own_group());
   const auto [handle, made] = communicators.add(std::make_shared<communicator>(
       core().plate().enlist(std::move(team), {}), std::move(errors)));
   made->handle = handle;

@@ -53,7 +53,7 @@ failure failure_of(const actors::operation& failed) {
 }
 
 failure failure_of(const actors::schedule& failed) {
-  return failure_for(failed.result(), explain(failed.result(), failed.failure()));
+  return failure_for(failed.result(), explain(failed));
 }
 
 void Get_count(const MPI_Status* status, MPI_Datatype datatype, int* count) {

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <vector>
+
+#include "actors/collective/algorithms.hpp"
+#include "api/mpi/collectives/operator.hpp"
+#include "api/mpi/communicators/communicator.hpp"
+
+namespace herald::mpi::collectives {
+
+namespace algorithm = actors::collective;
+using algorithm::own_data;
+using algorithm::parts;
+using memory::buffer;
+
+/// What a call names the arguments that describe unequal parts.
+struct list_names {
+  data_names data;
+  const char* displacements;
+};
+
+inline constexpr list_names sent_list{{"sendbuf", "sendcounts", "sendtype"}, "displs"};
+inline constexpr list_names received_list{{"recvbuf", "recvcounts", "recvtype"}, "displs"};
+inline constexpr list_names outgoing_list{sent_list.data, "sdispls"};
+inline constexpr list_names incoming_list{received_list.data, "rdispls"};
+inline constexpr list_names typed_outgoing_list{{"sendbuf", "sendcounts", "sendtypes"}, "sdispls"};
+inline constexpr list_names typed_incoming_list{{"recvbuf", "recvcounts", "recvtypes"}, "rdispls"};
+
+/// An array of counts or displacements, of either width.
+class numbers {
+public:
+  // NOLINTBEGIN(google-explicit-constructor): a view, like string_view.
+  numbers(const int* first) : narrow_(first) {}
+  numbers(const MPI_Count* first) : wide_(first) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  MPI_Count at(int index, const char* name) const {
+    return narrow_ != nullptr ? narrow_[index] : (&required(wide_, name))[index];
+  }
+
+private:
+  const int* narrow_ = nullptr;
+  const MPI_Count* wide_ = nullptr;
+};
+
+/// A checked root, and what it asks of this rank.
+struct rooted {
+  int root; ///< As the algorithms take it.
+  bool is_root;
+  bool has_part; ///< Between two groups, the root's has none.
+};
+
+/// One collective call, in any form. It checks arguments, and turns them into those of the
+/// algorithms. A call that fails in here has had no effect on the other ranks.
+class call {
+public:
+  /// One that `lasts` keeps its datatypes and its operator past their frees.
+  call(const communicator& owner, actors::schedule& steps, bool lasts)
+      : comm(owner), plan(steps), lasts_(lasts) {
+    plan.begin(comm.team);
+  }
+
+  int rank() const { return comm.team.rank; }
+  bool is_inter() const { return comm.team.is_inter(); }
+  bool is_in_place(const void* base) const { return base == MPI_IN_PLACE && !is_inter(); }
+
+  rooted root_of(int root) const;
+
+  buffer data(const void* base, MPI_Count count, MPI_Datatype type, const data_names& names) {
+    return checked(base, count, type, names).view;
+  }
+
+  /// The same, where `MPI_IN_PLACE` is allowed within one group.
+  own_data own(const void* base, MPI_Count count, MPI_Datatype type, const data_names& names) {
+    return is_in_place(base) ? own_data() : data(base, count, type, names);
+  }
+
+  parts equal_parts(const void* base, MPI_Count count, MPI_Datatype type, const data_names& names);
+
+  /// `size` parts, displaced by extents of their type. With no displacements they lie end to end.
+  parts listed_parts(int size, const void* base, numbers counts,
+                     std::optional<numbers> displacements, MPI_Datatype type,
+                     const list_names& names);
+
+  /// `size` parts, each of its own type and displaced by bytes.
+  parts typed_parts(int size, const void* base, numbers counts, numbers displacements,
+                    const MPI_Datatype* types, const list_names& names);
+
+  void reduce_with(MPI_Op op, MPI_Datatype type);
+
+  /// Refuses one buffer passed as both. Other layouts at one address may well not overlap.
+  void check_apart(const own_data& one, const buffer& other) const {
+    if (one && one->base == other.base && one->shape == other.shape && one->size != 0 &&
+        other.size != 0 && !is_inter())
+      fail(MPI_ERR_BUFFER, "sendbuf and recvbuf are the same; pass MPI_IN_PLACE for that");
+  }
+
+  /// The same for a buffer and this rank's part among `all`.
+  void check_apart(const own_data& one, const parts& all) const {
+    if (!is_inter()) check_apart(one, all[rank()]);
+  }
+
+  const communicator& comm;
+  actors::schedule& plan;
+
+private:
+  typed_data checked(const void* base, MPI_Count count, MPI_Datatype type,
+                     const data_names& names) {
+    const typed_data found = data_of(base, count, type, names);
+    if (lasts_ && !found.view.contiguous()) keep(found.type->layout);
+    return found;
+  }
+
+  void keep(const std::shared_ptr<const memory::layout>& shape);
+
+  bool lasts_;
+  std::optional<bound_operator> op_;
+  std::vector<std::shared_ptr<const memory::layout>> shapes_;
+};
+
+} // namespace herald::mpi::collectives

@@ -1,0 +1,21 @@
+#include "api/mpi/collectives/running.hpp"
+
+#include "api/mpi/library.hpp"
+#include "api/mpi/requests/status.hpp"
+
+namespace herald::mpi {
+
+void perform(actors::schedule& plan) {
+  if (!core().perform(current_call, plan)) fail_halted();
+  if (plan.result() != actors::outcome::success) throw failure_of(plan);
+}
+
+void schedule_task::start(actors::operation& receipt) {
+  core().start(plan, receipt);
+}
+
+void schedule_task::describe(MPI_Status* /*status*/) {
+  if (plan.result() != actors::outcome::success) throw failure_of(plan);
+}
+
+} // namespace herald::mpi

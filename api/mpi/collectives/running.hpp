@@ -1,0 +1,32 @@
+#pragma once
+
+// How any chapter runs a collective's schedule, blocking or behind a request.
+
+#include "actors/collective/algorithms.hpp"
+#include "api/mpi/requests/task.hpp"
+
+namespace herald::mpi {
+
+/// Runs a schedule that has been built, and throws its failure if it has one.
+void perform(actors::schedule& plan);
+
+/// Runs as the next collective on `team` whatever `build` adds to a schedule.
+template <class Build>
+void perform(const actors::communicator& team, Build build) {
+  actors::schedule plan;
+  plan.begin(team);
+  build(plan);
+  perform(plan);
+}
+
+/// A task whose every round runs `plan`. A derived class builds that, and keeps alive what it
+/// refers to. The request keeps its own communicator.
+class schedule_task : public task {
+public:
+  void start(actors::operation& receipt) override;
+  void describe(MPI_Status* status) override;
+
+  actors::schedule plan;
+};
+
+} // namespace herald::mpi
