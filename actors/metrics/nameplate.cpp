@@ -19,7 +19,7 @@ constexpr std::uint32_t name_cells = 16;
 enum column : std::size_t { collectives_column, size_column, rank_column, name_column };
 constexpr std::array columns{
     metric{"collectives", "Collective operations that this rank has begun on it."},
-    metric{"size", "How many ranks it has.", metric_kind::level},
+    metric{"size", "How many ranks it has, in both groups if it joins two.", metric_kind::level},
     metric{"rank", "This rank's place in it.", metric_kind::level},
     metric{"name", "The name that the program gave it.", metric_kind::text, name_cells}};
 
@@ -94,7 +94,8 @@ void nameplate::set_one_caller(bool one_caller) {
 communicator nameplate::enlist(communicator team, std::string_view name) const {
   team.listing = page_.add_row(communicators_, std::to_string(team.context));
   const memory::counter_row& row = *team.listing;
-  row[size_column].set(static_cast<std::uint64_t>(team.members.size()));
+  const int size = team.members.size() + (team.home ? team.home->size() : 0);
+  row[size_column].set(static_cast<std::uint64_t>(size));
   row[rank_column].set(static_cast<std::uint64_t>(team.rank));
   team.collectives = {team.listing, &row[collectives_column].shared()};
   rename(team, name);

@@ -32,6 +32,13 @@ std::span<T> array_of(T* first, int count, const char* name) {
   return {size != 0 ? &required(first, name) : first, size};
 }
 
+/// The same, for a length that counts no data.
+template <class T>
+std::span<T> sized_array(T* first, const char* name, int length, const char* length_name) {
+  if (length < 0) fail(MPI_ERR_ARG, "{} is {}, but must not be negative", length_name, length);
+  return {length != 0 ? &required(first, name) : first, static_cast<std::size_t>(length)};
+}
+
 inline void require_thread_level(int level) {
   if (level != MPI_THREAD_SINGLE && level != MPI_THREAD_FUNNELED &&
       level != MPI_THREAD_SERIALIZED && level != MPI_THREAD_MULTIPLE) {

@@ -18,6 +18,10 @@ int last_keyval = 1023;
 template <class Handle>
 std::map<int, std::shared_ptr<const attribute_key<Handle>>> live_keys;
 
+/// A key that the program has freed stays valid for as long as any attribute has it.
+template <class Handle>
+std::map<int, std::weak_ptr<const attribute_key<Handle>>> freed_keys;
+
 [[noreturn]] void fail_key(int keyval) {
   if (keyval >= MPI_TAG_UB && keyval <= MPI_WIN_MODEL)
     fail(MPI_ERR_KEYVAL, "keyval is {}, a predefined key that cannot be used here", keyval);
@@ -25,13 +29,15 @@ std::map<int, std::shared_ptr<const attribute_key<Handle>>> live_keys;
 }
 
 template <class Handle>
-const std::shared_ptr<const attribute_key<Handle>>& key_of(int keyval) {
-  const auto found = live_keys<Handle>.find(keyval);
-  if (found == live_keys<Handle>.end()) fail_key(keyval);
-  return found->second;
+std::shared_ptr<const attribute_key<Handle>> key_of(int keyval) {
+  if (const auto live = live_keys<Handle>.find(keyval); live != live_keys<Handle>.end())
+    return live->second;
+  if (const auto freed = freed_keys<Handle>.find(keyval); freed != freed_keys<Handle>.end()) {
+    if (auto in_use = freed->second.lock()) return in_use;
+  }
+  fail_key(keyval);
 }
 
-/// A freed key still serves for the attributes that have it.
 template <class Handle, class Attributes>
 auto* find_attribute(Attributes& attributes, int keyval) {
   const auto found = std::ranges::find_if(
@@ -60,8 +66,13 @@ int attribute_set<Handle>::create_key(typename key::copier* copy, typename key::
 template <class Handle>
 void attribute_set<Handle>::free_key(int* keyval) {
   const std::scoped_lock lock(attributes_mutex);
-  if (live_keys<Handle>.erase(required(keyval, "keyval")) == 0) fail_key(*keyval);
-  *keyval = MPI_KEYVAL_INVALID;
+  const std::weak_ptr freed = key_of<Handle>(required(keyval, "keyval"));
+  live_keys<Handle>.erase(*keyval);
+  freed_keys<Handle>[std::exchange(*keyval, MPI_KEYVAL_INVALID)] = freed;
+  static std::size_t next_sweep = 0;
+  if (freed_keys<Handle>.size() < next_sweep) return;
+  std::erase_if(freed_keys<Handle>, [](const auto& each) { return each.second.expired(); });
+  next_sweep = 2 * freed_keys<Handle>.size() + 16; // So that sweeps cost a constant for each key.
 }
 
 template <class Handle>

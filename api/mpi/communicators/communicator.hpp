@@ -6,6 +6,7 @@
 #include "api/mpi/arguments.hpp"
 #include "api/mpi/communicators/attributes.hpp"
 #include "api/mpi/environment/error_handler.hpp"
+#include "api/mpi/environment/info.hpp"
 #include "api/mpi/handle_table.hpp"
 #include "api/mpi/library.hpp"
 
@@ -33,6 +34,7 @@ struct communicator final : error_owner {
   std::string name;
   actors::schedule plan; ///< Its blocking collectives come one at a time, so they share this.
   attribute_set<MPI_Comm> attributes;
+  info_object hints; ///< Those that the program has set and Herald knows.
   std::shared_ptr<const topology> shape;
   std::shared_ptr<session> origin; ///< Null in the world model.
   std::shared_ptr<send_buffer> buffer;
@@ -56,12 +58,25 @@ inline const comm_ref& comm_of(MPI_Comm handle, const char* name = "comm") {
   return any_comm_of(handle, name);
 }
 
+/// These refuse the other kind.
+communicator& intracomm_of(MPI_Comm handle, const char* name = "comm");
+communicator& intercomm_of(MPI_Comm handle, const char* name = "comm");
+
 /// Makes a communicator with a handle, which the program frees.
 const comm_ref& new_communicator(actors::communicator team, error_policy errors,
                                  std::shared_ptr<session> origin);
 
 /// The same, with its parent's error handler and session.
 const comm_ref& derive(const communicator& parent, actors::communicator team);
+
+/// Takes back the handle of a communicator that the program has not been given.
+void discard_communicator(MPI_Comm handle);
+
+/// Adds those of `given` that apply to communicators.
+void adopt_hints(communicator& comm, const info_object& given);
+
+/// The first thing that MPI_Finalize does, since the callbacks may use all of MPI.
+void delete_attributes_of_predefined_communicators();
 
 [[noreturn, gnu::noinline]] void fail_rank(const communicator& comm, int error_class,
                                            const char* name, int rank);

@@ -28,10 +28,58 @@ void close_groups() {
   groups.clear();
 }
 
+rank_finder::rank_finder(const actors::group& members) {
+  sorted_.reserve(static_cast<std::size_t>(members.size()));
+  for (int rank = 0; rank < members.size(); ++rank) sorted_.emplace_back(members.peer(rank), rank);
+  std::ranges::sort(sorted_);
+}
+
+int rank_finder::operator()(actors::peer_id peer) const {
+  const auto found = std::ranges::lower_bound(sorted_, std::pair(peer, 0));
+  return found != sorted_.end() && found->first == peer ? found->second : MPI_UNDEFINED;
+}
+
+int rank_finder::count(const actors::group& peers) const {
+  int members = 0;
+  for (int rank = 0; rank < peers.size(); ++rank)
+    members += (*this)(peers.peer(rank)) != MPI_UNDEFINED ? 1 : 0;
+  return members;
+}
+
+actors::group subgroup(const actors::group& whole, std::span<const int> ranks) {
+  if (std::ssize(ranks) == whole.size() && std::ranges::is_sorted(ranks)) return whole;
+  std::vector<actors::peer_id> members;
+  members.reserve(ranks.size());
+  for (const int rank : ranks) members.push_back(whole.peer(rank));
+  return actors::group(std::move(members));
+}
+
+actors::group concatenation(const actors::group& first, const actors::group& second) {
+  std::vector<actors::peer_id> members;
+  for (const actors::group* part : {&first, &second}) {
+    for (int rank = 0; rank < part->size(); ++rank) members.push_back(part->peer(rank));
+  }
+  return actors::group(std::move(members));
+}
+
+int likeness(const actors::group& first, const actors::group& second) {
+  if (first.size() != second.size()) return MPI_UNEQUAL;
+  int same = 0;
+  while (same < first.size() && first.peer(same) == second.peer(same)) ++same;
+  if (same == first.size()) return MPI_IDENT;
+  return rank_finder(first).count(second) == first.size() ? MPI_SIMILAR : MPI_UNEQUAL;
+}
+
 void Comm_group(MPI_Comm comm, MPI_Group* group) {
   const communicator& whole = *comm_of(comm);
   MPI_Group& result = required(group, "group");
   result = new_group({whole.team.own_group(), whole.team.rank, whole.origin});
+}
+
+void Comm_remote_group(MPI_Comm comm, MPI_Group* group) {
+  const communicator& both = intercomm_of(comm);
+  MPI_Group& result = required(group, "group");
+  result = new_group({both.team.members, MPI_UNDEFINED, both.origin});
 }
 
 void Group_size(MPI_Group group, int* size) {
@@ -40,6 +88,24 @@ void Group_size(MPI_Group group, int* size) {
 
 void Group_rank(MPI_Group group, int* rank) {
   required(rank, "rank") = group_of(group).rank;
+}
+
+void Group_translate_ranks(MPI_Group group1, int n, const int ranks1[], MPI_Group group2,
+                           int ranks2[]) {
+  const actors::group& from = group_of(group1, "group1").members;
+  const rank_finder rank_of(group_of(group2, "group2").members);
+  const std::span given = sized_array(ranks1, "ranks1", n, "n");
+  const std::span results = sized_array(ranks2, "ranks2", n, "n");
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (given[i] != MPI_PROC_NULL && !from.contains(given[i]))
+      fail(MPI_ERR_RANK, "ranks1[{}] is {}, but group1 has {} ranks", i, given[i], from.size());
+    results[i] = given[i] == MPI_PROC_NULL ? MPI_PROC_NULL : rank_of(from.peer(given[i]));
+  }
+}
+
+void Group_compare(MPI_Group group1, MPI_Group group2, int* result) {
+  required(result, "result") =
+      likeness(group_of(group1, "group1").members, group_of(group2, "group2").members);
 }
 
 void Group_free(MPI_Group* group) {

@@ -82,6 +82,7 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
 void Finalize() {
   if (core().inherited()) return; // As from an exit handler in a forked child, which is no rank.
   if (in_completion_callback()) fail(MPI_ERR_OTHER, "called from a completion callback");
+  delete_attributes_of_predefined_communicators();
   // Once every rank is here, every message that will ever be received has been. That covers
   // buffered sends and freed requests, and until then this rank still answers its peers.
   Barrier(MPI_COMM_WORLD);
