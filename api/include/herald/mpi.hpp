@@ -9,7 +9,7 @@ namespace herald {
 
 /// The same communicator, for the C++ interface. Its messages match MPI's by source and tag, and
 /// its collectives take their place among MPI's. It stays valid after `MPI_Comm_free`; after
-/// `MPI_Finalize` its operations give `errc::stopped`.
+/// `MPI_Finalize` its operations give `errc::stopped`. An intercommunicator is refused.
 HERALD_API result<communicator> from_mpi(MPI_Comm comm);
 
 /// The queue behind `MPIX_Progress_fd`, so that one descriptor serves both interfaces. It lasts

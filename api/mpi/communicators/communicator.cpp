@@ -124,7 +124,8 @@ void Comm_remote_size(MPI_Comm comm, int* size) {
 }
 
 void Comm_get_name(MPI_Comm comm, char* comm_name, int* resultlen) {
-  give_text(comm_of(comm)->name, comm_name, "comm_name", MPI_MAX_OBJECT_NAME, resultlen);
+  const std::string name = comm != MPI_COMM_NULL ? comm_of(comm)->name : "MPI_COMM_NULL";
+  give_text(name, comm_name, "comm_name", MPI_MAX_OBJECT_NAME, resultlen);
 }
 
 void Comm_set_name(MPI_Comm comm, const char* comm_name) {

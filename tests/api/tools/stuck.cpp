@@ -73,6 +73,15 @@ const std::map<std::string_view, void (*)()> scenarios{
        MPI_Comm other = named_copy("halo\x1b[2J");
        rank == 0 ? (send(1, 4, other), dawdle()) : receive(0, 4);
      }},
+    {"across", // Rank 0 is alone in its group, and slow.
+     [] {
+       MPI_Comm side = MPI_COMM_NULL, both = MPI_COMM_NULL;
+       MPI_Comm_split(MPI_COMM_WORLD, rank == 0, 0, &side);
+       MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank == 0 ? 1 : 0, 0, &both);
+       if (rank != 0) return receive(MPI_ANY_SOURCE, 0, both);
+       dawdle();
+       for (int other = 0; other < size - 1; ++other) send(other, 0, both);
+     }},
     {"absent",
      [] {
        MPI_Comm part = MPI_COMM_NULL;

@@ -102,6 +102,8 @@ TEST_CASE("a rank that is merely slow is not called a deadlock", "[why]") {
   CHECK_THAT(why_slow("-n 5 stuck chain", "ranks 0-3"),
              Contains("No fault found: rank 4 is outside Herald."));
   CHECK_THAT(why_slow("-n 3 stuck anyone_slow", ": rank 2 is outside"), Contains("any rank"));
+  CHECK_THAT(why_slow("-n 3 stuck across", "ranks 1-2  MPI_Recv"),
+             Contains("No fault found: rank 0 is outside Herald."));
   CHECK_THAT(why_slow("-n 3 stuck wait_any", ": rank 2 is outside"), Contains("MPI_Waitany"));
   CHECK_THAT(why_slow("-n 2 stuck threads_slow", "Circular"),
              Contains("Only another thread of ranks 0-1 can end that."));
