@@ -68,7 +68,7 @@ ranks members(MPI_Group group) {
   ranks found = blank(count);
   MPI_Group_translate_ranks(group, count, series(count, 0).data(), group_in(world), found.data());
   const auto place = std::ranges::find(found, rank);
-  CHECK(own == (place != found.end() ? place - found.begin() : MPI_UNDEFINED));
+  CHECK(own == (place != found.end() ? place - found.begin() : long{MPI_UNDEFINED}));
   return found;
 }
 
@@ -393,7 +393,7 @@ MPI_TEST("a split by hardware follows the processors that each rank is bound to"
   CHECK(length(nearest) < size);
   CHECK(nearest.empty() == (length(beside) == size));
   CHECK(by(MPI_COMM_TYPE_HW_GUIDED, found) == nearest);
-  CHECK(by(rank == 0 ? MPI_COMM_TYPE_HW_UNGUIDED : MPI_UNDEFINED, found).empty());
+  CHECK(by(rank == 0 ? int{MPI_COMM_TYPE_HW_UNGUIDED} : int{MPI_UNDEFINED}, found).empty());
   ::sched_setaffinity(0, sizeof before, &before);
 }
 
@@ -418,7 +418,7 @@ MPI_TEST("a communicator keeps the hints that it knows, and a duplicate starts a
 /// A key whose values point into an array of numbers. A copy points to the next.
 struct recording_key {
   recording_key() {
-    const auto copy = [](MPI_Comm, int, void* self, void* value, void* result, int* flag) {
+    const auto copy = [](MPI_Comm, int, void* self, void* value, void* result, int* flag) -> int {
       *static_cast<int**>(result) = static_cast<int*>(value) + 1;
       *flag = 1;
       return *static_cast<int*>(value) == static_cast<recording_key*>(self)->refused ? MPI_ERR_IO
