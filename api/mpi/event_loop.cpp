@@ -106,7 +106,7 @@ namespace herald {
 
 result<communicator> from_mpi(MPI_Comm comm) {
   try {
-    const std::scoped_lock lock(queue_mutex);
+    const std::scoped_lock lock(mpi::queue_mutex);
     return mpi::cpp_side_of(*mpi::comm_of(comm));
   } catch (const mpi::failure& cause) {
     return error(cause.code == MPI_ERR_COMM ? errc::invalid_argument : errc::stopped, cause.what());
