@@ -25,6 +25,10 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${HERALD_WERROR}>:-Werror>)
 # Packing neighbouring fields into vectors makes a load span two recent stores, which stalls it.
 add_compile_options(-fno-tree-slp-vectorize)
+# Skylake and its kin cannot cache a jump that crosses 32 bytes, so speed would vary with layout.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options($<$<CONFIG:Release>:-Wa,-mbranches-within-32B-boundaries>)
+endif()
 # Calls between exported functions need not go through the symbol table.
 add_compile_options(-fno-semantic-interposition)
 add_compile_definitions($<$<NOT:$<BOOL:${HERALD_COUNTING}>>:HERALD_WITHOUT_COUNTING>)

@@ -93,12 +93,13 @@ enum class action : std::uint8_t {
 struct operation {
   // What to do.
   action kind = action::send;
-  peer_id peer;  ///< Unused when receiving from any source.
-  pattern match; ///< A send's envelope, or what a receive accepts.
-  memory::buffer data;
 
   /// A receive with no buffer gets one that fits its message. Its owner must `delete[]` it.
   bool fits_message = false;
+
+  peer_id peer;  ///< Unused when receiving from any source.
+  pattern match; ///< A send's envelope, or what a receive accepts.
+  memory::buffer data;
   const port<operation_done>* reply_to =
       nullptr;         ///< If set, hears of completion instead of `done`.
   void* reply_context; ///< Of a receipt, the schedule that it stands for.
@@ -120,9 +121,9 @@ struct operation {
   // The request handler's own.
   enum class stage : std::uint8_t { idle, posted, awaiting_credit, sent, withdrawing } progress;
   bool has_deadline = false;
+  std::uint8_t holds;              ///< How many things must still happen before it completes.
   completion* listeners = nullptr; ///< They go to their queues once the operation has settled.
   time_point deadline;
-  std::uint8_t holds;   ///< How many things must still happen before it completes.
   std::uint64_t number; ///< A receive's place in posting order; a message's on its link.
   std::uint64_t moved;
   time_point queued_at;

@@ -18,33 +18,40 @@ public:
   /// Returns the entry's time. Even a rough clock is too dear to read for each entry of a long
   /// queue, so most of those take the time of one a little before them.
   time_point add(std::uint64_t bytes) {
-    const std::uint64_t ahead = length_.get();
-    if (memory::counting && (ahead < short_length || ++added_ % stride == 0)) [[unlikely]]
-      read_clock(ahead);
-    length_.set(ahead + 1);
+    length_.add();
     bytes_.add(bytes);
+    if (memory::counting && --until_reading_ == 0) [[unlikely]]
+      read_clock();
     return latest_;
   }
 
-  /// `oldest` is what is oldest now, if anything is left.
-  template <class Entry>
-  void remove(std::uint64_t bytes, const Entry* oldest) {
-    length_.subtract();
+  /// `queue.oldest()` is what is oldest now, if anything is left.
+  template <class Queue>
+  void remove(std::uint64_t bytes, const Queue& queue) {
+    const std::uint64_t left = length_.get() - 1;
+    length_.set(left);
     bytes_.subtract(bytes);
-    show_oldest(oldest != nullptr ? oldest->queued_at : time_point{});
+    if (!memory::counting || left > ages_differ_) [[likely]]
+      return;
+    if (left < short_length) until_reading_ = 1;
+    show_oldest(left != 0 ? queue.oldest()->queued_at : time_point{});
   }
 
 private:
   static constexpr std::uint64_t short_length = 4;
   static constexpr unsigned stride = 16;
+  static constexpr std::uint64_t always = ~std::uint64_t{0};
 
-  [[gnu::noinline]] void read_clock(std::uint64_t ahead) {
-    latest_ = clock_.roughly_now();
-    if (ahead == 0) show_oldest(latest_);
+  [[gnu::noinline]] void read_clock() {
+    const time_point before = std::exchange(latest_, clock_.roughly_now());
+    if (latest_ != before) ages_differ_ = always;
+    if (length_.get() == 1) show_oldest(latest_);
+    until_reading_ = length_.get() < short_length ? 1 : stride;
   }
 
-  void show_oldest(time_point when) const {
+  void show_oldest(time_point when) {
     oldest_.set(static_cast<std::uint64_t>(nanoseconds_of(when)));
+    if (when == latest_) ages_differ_ = 0;
   }
 
   const clock& clock_;
@@ -52,7 +59,11 @@ private:
   memory::counter bytes_;
   memory::counter oldest_;
   time_point latest_;
-  unsigned added_ = 0;
+  unsigned until_reading_ = 1;
+
+  /// A removal changes the oldest age only if it leaves no more entries than this: none, while all
+  /// share one time. So one comparison serves for both cases.
+  std::uint64_t ages_differ_ = 0;
 };
 
 } // namespace herald::actors

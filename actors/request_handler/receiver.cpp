@@ -186,7 +186,7 @@ operation* receiver::take_receive(const envelope& label) {
 
 void receiver::note_unposted(operation& receive) {
   receive.progress = stage::idle;
-  if (receive.kind != action::probe) posted_gauge_.remove(receive.data.size, posted_.oldest());
+  if (receive.kind != action::probe) posted_gauge_.remove(receive.data.size, posted_);
 }
 
 /// `payload` is as much of the message as has come so far. Returns false if more is due.
@@ -273,7 +273,7 @@ void receiver::claim(operation& claimant, held_message& message) {
 
 void receiver::unshelve(held_message& message) {
   unexpected_.remove(message);
-  unexpected_gauge_.remove(message.size, unexpected_.oldest());
+  unexpected_gauge_.remove(message.size, unexpected_);
 }
 
 void receiver::drop(held_message& message) {

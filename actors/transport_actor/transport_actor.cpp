@@ -23,10 +23,6 @@ transport_actor::transport_actor(board& notices, const directory& actors, const 
       self_only_(offer.self_only),
       transport_(std::move(mechanism)),
       frames_sent_(add_counter({"sent_frames", "Frames that its transport has taken."})),
-      bytes_sent_(add_counter({"sent_bytes", "Payload that its transport has taken."})),
-      frames_received_(
-          add_counter({"received_frames", "Frames that its transport has delivered."})),
-      bytes_received_(add_counter({"received_bytes", "Payload that its transport has delivered."})),
       bytes_pulled_(
           add_counter({"pulled_bytes", "What it has copied straight from peers' memory."})),
       posts_queued_(
@@ -131,7 +127,6 @@ bool transport_actor::write(outgoing& frame, std::size_t& work) {
     if (!posted.done) return false;
     ++work;
     frames_sent_.add();
-    bytes_sent_.add(posted.bytes);
     frame.offset += posted.bytes;
     if (frame.offset == frame.payload.size) [[likely]]
       return true;
@@ -176,8 +171,6 @@ bool transport_actor::deliver(peer_id from, const transport::frame_header& heade
     actors_.requests.arrived.target().call_back(*this);
     return false;
   }
-  frames_received_.add();
-  bytes_received_.add(payload.size());
   return true;
 }
 

@@ -86,9 +86,6 @@ private:
   transport::peer_table<send_queue> queues_;
   std::vector<send_queue*> backlog_; ///< The queues that are not empty.
   memory::counter frames_sent_;
-  memory::counter bytes_sent_;
-  memory::counter frames_received_;
-  memory::counter bytes_received_;
   memory::counter bytes_pulled_;
   memory::counter posts_queued_;
 };

@@ -88,9 +88,10 @@ rank_view view_of(const sighting* earlier, const sighting& now) {
                                                             : presence::running;
   view.stopped = runtime.stopped;
   read_counters(view, runtime);
-  if (earlier == nullptr || view.state != presence::running) return view;
+  if (view.state != presence::running) return view;
 
-  view.active = earlier->runtime.activity() != runtime.activity();
+  view.active = earlier == nullptr || earlier->runtime.activity() != runtime.activity();
+  if (earlier == nullptr) return view; // It has only just appeared, which earns it another look.
   read_waiters(view, earlier->runtime, runtime);
   view.still = !view.active && runtime.survey_is_current() && runtime.pending.pulls == 0;
   view.has_free_threads = has_free_threads(view, *earlier, now);
