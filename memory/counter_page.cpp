@@ -146,11 +146,14 @@ private:
 
   bool append_row(const row_shape& shape, std::vector<std::uint32_t>& spare) {
     const std::uint32_t index = page_.row_count;
+    std::uint32_t& made = rows_made_[shape.first_metric];
+    if (made == shape.max_rows) return false;
     const bool apart = shape.metric_count > 1;
     if (apart) start_line();
     if (!make_room(page_.rows, index + 1, rows_backed_) ||
         !make_room(page_.cells, next_cell_ + shape.cells, cells_backed_))
       return false;
+    ++made;
     spare.push_back(index);
     page_layout::row_record& row = page_.rows[index];
     row.first_metric = shape.first_metric;
@@ -177,6 +180,7 @@ private:
   std::size_t cells_backed_ = 0;
   std::uint32_t next_cell_ = 0;
   std::map<std::uint32_t, std::vector<std::uint32_t>> closed_rows_; ///< By their first metric.
+  std::map<std::uint32_t, std::uint32_t> rows_made_;                ///< Likewise.
 };
 
 counter_row::counter_row(std::shared_ptr<page_store> store, const row_shape& shape,

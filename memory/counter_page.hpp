@@ -19,6 +19,7 @@ struct row_shape {
   std::uint32_t first_metric;
   std::uint32_t metric_count;
   std::uint32_t cells;
+  std::uint32_t max_rows = ~0U; ///< Readers do not see any beyond this many.
 };
 
 /// One such thing's numbers, in the order of its shape. Readers see them while this lives.

@@ -23,6 +23,12 @@ constexpr std::array columns{
     metric{"rank", "This rank's place in it.", metric_kind::level},
     metric{"name", "The name that the program gave it.", metric_kind::text, name_cells}};
 
+memory::row_shape communicator_shape(memory::counter_page& page) {
+  memory::row_shape shape = page.add_shape("communicator", columns);
+  shape.max_rows = 12'000; // That leaves a quarter of the page to peers, which may come later.
+  return shape;
+}
+
 std::string host_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
@@ -42,7 +48,7 @@ std::set<unsigned> contacts_of(const transport::job_place& place) {
 } // namespace
 
 nameplate::nameplate(memory::counter_page& page, const transport::job_place& place, time_point now)
-    : page_(page), communicators_(page.add_shape("communicator", columns)) {
+    : page_(page), communicators_(communicator_shape(page)) {
   if (place.size > 1) sign_of_life_ = give_sign_of_life(place.job, place.rank);
   change([&] {
     who_.job = place.job;

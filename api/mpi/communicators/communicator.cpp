@@ -95,7 +95,12 @@ void Comm_free(MPI_Comm* comm) {
   if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {
     throw failure(MPI_ERR_COMM, "comm is predefined, and cannot be freed", freed);
   }
-  freed->attributes.clear(handle);
+  try {
+    freed->attributes.clear(handle);
+  } catch (failure& cause) {
+    cause.concerns = freed;
+    throw;
+  }
   if (freed->buffer) Comm_flush_buffer(handle);
   communicators.remove(std::exchange(handle, MPI_COMM_NULL));
 }

@@ -464,6 +464,19 @@ TEST_CASE_METHOD(lenient_comm, "attributes are copied by their keys, and deleted
   CHECK(std::exchange(recording_key::deleted, {}) == ranks{10, 20});
 }
 
+MPI_TEST("a communicator whose attribute refuses to go stays, and its own handler hears why") {
+  owned_comm copy = split(comm, 0);
+  MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN);
+  const auto drop = [](MPI_Comm, int, void* code, void*) { return *static_cast<int*>(code); };
+  int key = 0, code = MPI_ERR_IO;
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, drop, &key, nullptr);
+  MPI_Comm_set_attr(copy, key, &code);
+  MPI_Comm_free_keyval(&key);
+  CHECK(MPI_Comm_free(copy.out()) == MPI_ERR_IO);
+  code = MPI_SUCCESS;
+  CHECK(MPI_Comm_free(copy.out()) == MPI_SUCCESS);
+}
+
 TEST_CASE("MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while MPI still works") {
   // It comes after the last test, so a fault can only show in the exit status.
   static std::array<int, 3> turns{2, 1, 0};
