@@ -5,7 +5,9 @@
 
 namespace herald::memory {
 
-void copy(const buffer& to, const buffer& from) {
+void copy(const buffer& target, const buffer& source) {
+  const buffer to = target.simplified();
+  const buffer from = source.simplified();
   const std::size_t bytes = std::min(to.size, from.size);
   if (from.contiguous()) return to.write(0, from.base, bytes);
   if (to.contiguous()) return from.read(0, to.base, bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 #include "memory/far_copy.hpp"
@@ -44,6 +45,14 @@ struct buffer {
 
   bool contiguous() const { return shape == nullptr; }
 
+  /// The same bytes with no layout, if they happen to be one block. That opens the faster ways to
+  /// move them, but `base` is then no longer the array's address.
+  buffer simplified() const {
+    if (contiguous() || !shape->one_block(size)) return *this;
+    const std::intptr_t first = reinterpret_cast<std::intptr_t>(base) + shape->true_lower_bound();
+    return {reinterpret_cast<std::byte*>(first), size};
+  }
+
   void read(std::size_t offset, std::byte* out, std::size_t bytes) const {
     if (contiguous()) [[likely]]
       return copy_bytes(out, base + offset, bytes);
@@ -57,7 +66,7 @@ struct buffer {
   }
 };
 
-/// Copies as much of `from` as fits `to`, whatever their layouts.
-void copy(const buffer& to, const buffer& from);
+/// Copies as much of `source` as fits `target`, whatever their layouts.
+void copy(const buffer& target, const buffer& source);
 
 } // namespace herald::memory

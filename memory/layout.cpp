@@ -1,177 +1,209 @@
+// Making layouts. layout_walker.cpp moves their bytes.
+
 #include "memory/layout.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <stdexcept>
+#include <cstdint>
+
+#include "memory/checked.hpp"
 
 namespace herald::memory {
 namespace {
 
-template <class A, class B>
-std::ptrdiff_t product(A a, B b) {
-  std::ptrdiff_t result = 0;
-  if (__builtin_mul_overflow(a, b, &result)) throw std::overflow_error("layout too large");
-  return result;
-}
-
-std::ptrdiff_t sum(std::ptrdiff_t a, std::ptrdiff_t b) {
-  std::ptrdiff_t result = 0;
-  if (__builtin_add_overflow(a, b, &result)) throw std::overflow_error("layout too large");
-  return result;
-}
-
-struct gather {
-  using address = const std::byte*;
-  std::byte* packed;
-
-  void operator()(address scattered, std::size_t bytes) {
-    std::memcpy(packed, scattered, bytes);
-    packed += bytes;
-  }
-};
-
-struct scatter {
-  using address = std::byte*;
-  const std::byte* packed;
-
-  void operator()(address scattered, std::size_t bytes) {
-    std::memcpy(scattered, packed, bytes);
-    packed += bytes;
-  }
-};
+/// A shape of so few runs is copied into the layout that uses it once, where its runs can merge
+/// with their neighbours. A longer one is shared.
+constexpr std::size_t few_runs = 8;
 
 } // namespace
 
-/// Visits a range of a layout's packed bytes in order, and hands each stretch to the mover.
-template <class Mover>
-class layout::walker {
-public:
-  using address = typename Mover::address;
-
-  explicit walker(Mover mover) : mover_(mover) {}
-
-  /// Moves a range of an array of blocks. Only its first and last block can be partial.
-  void blocks(address first, std::ptrdiff_t stride, std::size_t block_bytes, const layout* shape,
-              std::size_t skip, std::size_t bytes) {
-    if (bytes == 0) return;
-    address at = first + static_cast<std::ptrdiff_t>(skip / block_bytes) * stride;
-    if (const std::size_t into = skip % block_bytes; into != 0) {
-      const std::size_t part = std::min(bytes, block_bytes - into);
-      block(at, shape, into, part);
-      at += stride;
-      bytes -= part;
-    }
-    const std::size_t whole = bytes / block_bytes;
-    if (shape == nullptr) {
-      plain_blocks(at, stride, block_bytes, whole);
-    } else {
-      for (std::size_t i = 0; i < whole; ++i) block(nth(at, stride, i), shape, 0, block_bytes);
-    }
-    if (const std::size_t tail = bytes % block_bytes; tail != 0) {
-      block(nth(at, stride, whole), shape, 0, tail);
-    }
-  }
-
-private:
-  static address nth(address first, std::ptrdiff_t stride, std::size_t index) {
-    return first + static_cast<std::ptrdiff_t>(index) * stride;
-  }
-
-  void block(address at, const layout* shape, std::size_t skip, std::size_t bytes) {
-    if (shape == nullptr) return mover_(at + skip, bytes);
-    for (const run& each : shape->runs_) {
-      const std::size_t run_bytes = each.count * each.block_bytes;
-      if (skip >= run_bytes) {
-        skip -= run_bytes;
-        continue;
-      }
-      const std::size_t part = std::min(bytes, run_bytes - skip);
-      blocks(at + each.offset, each.stride, each.block_bytes, each.block.get(), skip, part);
-      bytes -= part;
-      if (bytes == 0) return;
-      skip = 0;
-    }
-  }
-
-  /// With the size a constant, each copy compiles to one load and one store.
-  void plain_blocks(address at, std::ptrdiff_t stride, std::size_t bytes, std::size_t count) {
-    const auto loop = [&](auto size) {
-      Mover mover = mover_; // A local copy stays in a register across the stores.
-      for (std::size_t i = 0; i < count; ++i) mover(nth(at, stride, i), size);
-      mover_ = mover;
-    };
-    switch (bytes) {
-      case 4: return loop(std::integral_constant<std::size_t, 4>{});
-      case 8: return loop(std::integral_constant<std::size_t, 8>{});
-      case 16: return loop(std::integral_constant<std::size_t, 16>{});
-      default: return loop(bytes);
-    }
-  }
-
-  Mover mover_;
-};
-
-layout::span layout::span::repeated(std::size_t count, std::ptrdiff_t stride) const {
-  const std::ptrdiff_t reach = product(count - 1, stride);
-  const span result = reach < 0 ? span{sum(low, reach), high} : span{low, sum(high, reach)};
-  sum(result.high, product(result.low, -1)); // The extent must fit as well.
+layout layout::plain(std::size_t bytes) {
+  layout result;
+  if (bytes == 0) return result;
+  result.size_ = bytes;
+  result.bounds_ = result.true_bounds_ = {0, checked_sum(0, bytes)};
+  result.shape_ = std::make_shared<shape>(shape{{{0, 0, 1, bytes, nullptr}}, {}});
+  result.classify();
   return result;
 }
 
 layout layout::record(const std::vector<piece>& pieces, std::ptrdiff_t extent) {
-  layout result;
-  for (const piece& each : pieces) {
-    const auto end = each.offset + static_cast<std::ptrdiff_t>(each.bytes);
-    if (!result.runs_.empty() && each.offset == result.true_bounds_.high) {
-      result.runs_.back().block_bytes += each.bytes;
-    } else {
-      result.runs_.push_back({each.offset, 0, 1, each.bytes, nullptr});
-    }
-    result.size_ += each.bytes;
-    result.true_bounds_ = {pieces.front().offset, end};
-  }
+  builder all;
+  for (const piece& each : pieces) all.add(each.offset, plain(each.bytes));
+  layout result = all.finish();
   result.bounds_ = {0, extent};
   result.classify();
   return result;
 }
 
 layout layout::repeat(const layout& element, std::size_t count, std::ptrdiff_t stride) {
-  layout result;
-  if (count == 0 || element.size_ == 0) return result;
-  if (count == 1) return element;
-  result.size_ = static_cast<std::size_t>(product(element.size_, count));
-  result.bounds_ = element.bounds_.repeated(count, stride);
-  result.true_bounds_ = element.true_bounds_.repeated(count, stride);
+  return builder().add(0, element, count, stride).finish();
+}
 
-  // Fold the new loop into the element's own where that describes the same bytes.
-  const run& inner = element.runs_.front();
-  const bool one_run = element.runs_.size() == 1;
-  const bool one_block = one_run && inner.count == 1;
-  if (one_block && !inner.block && stride == static_cast<std::ptrdiff_t>(inner.block_bytes)) {
-    result.runs_ = {{inner.offset, 0, 1, result.size_, nullptr}};
-  } else if (one_block) {
-    result.runs_ = {{inner.offset, stride, count, inner.block_bytes, inner.block}};
-  } else {
-    result.runs_ = {{0, stride, count, element.size_, std::make_shared<layout>(element)}};
+layout layout::indexed(const layout& element, std::vector<std::ptrdiff_t> offsets) {
+  builder all;
+  for (const std::ptrdiff_t offset : offsets) all.add(offset, element);
+  layout result = all.finish();
+
+  // Where the runs have come out short, the bare list is both smaller and faster.
+  const std::size_t runs = result.shape_ ? result.shape_->runs.size() : 0;
+  if (runs > few_runs && runs * sizeof(run) > offsets.size() * sizeof(std::ptrdiff_t)) {
+    run blocks = builder::run_of(element, 1, 0);
+    if (blocks.count != 1) blocks = {0, 0, 1, element.size_, element.shape_};
+    blocks.count = offsets.size();
+    result.shape_ = std::make_shared<shape>(shape{{std::move(blocks)}, std::move(offsets)});
   }
+  return result;
+}
+
+layout layout::resized(std::ptrdiff_t lower_bound, std::ptrdiff_t extent) const {
+  layout result = *this;
+  result.bounds_ = {lower_bound, checked_sum(lower_bound, extent)};
+  result.fixed_ = true;
+  result.classify();
+  return result;
+}
+
+layout layout::padded(std::size_t alignment) const {
+  const std::size_t excess = fixed_ ? 0 : static_cast<std::size_t>(extent()) % alignment;
+  layout result = *this;
+  if (excess != 0) result.bounds_.high = checked_sum(bounds_.high, alignment - excess);
   result.classify();
   return result;
 }
 
 void layout::classify() {
-  const run& first = runs_.front();
-  dense_ = runs_.size() == 1 && first.count == 1 && !first.block && first.offset == 0 &&
-           extent() == static_cast<std::ptrdiff_t>(size_);
+  for (const span& each : {bounds_, true_bounds_})
+    checked_sum(each.high, checked_product(each.low, -1));
+  const run* only = shape_ ? shape_->only_run() : nullptr;
+  if (only == nullptr || !only->one_plain_block()) {
+    unbroken_bytes_ = 0;
+  } else {
+    unbroken_bytes_ = extent() == true_extent() ? SIZE_MAX : size_;
+  }
 }
 
-void layout::pack(const std::byte* base, std::size_t skip, std::byte* out,
-                  std::size_t bytes) const {
-  walker(gather{out}).blocks(base, extent(), size_, this, skip, bytes);
+std::size_t layout::entries() const {
+  return shape_ ? shape_->entries() : 0;
 }
 
-void layout::unpack(std::byte* base, std::size_t skip, const std::byte* in,
-                    std::size_t bytes) const {
-  walker(scatter{in}).blocks(base, extent(), size_, this, skip, bytes);
+std::size_t layout::shape::entries() const {
+  std::size_t total = places.size();
+  for (const run& each : runs) total += 1 + (each.block ? each.block->entries() : 0);
+  return total;
+}
+
+layout::builder& layout::builder::add(std::ptrdiff_t offset, const layout& element,
+                                      std::size_t count, std::ptrdiff_t stride) {
+  if (count == 0 || (element.size_ == 0 && !element.fixed_)) return *this;
+  cover(offset, element, checked_product(count - 1, stride));
+  if (element.size_ == 0) return *this;
+  made_.size_ =
+      static_cast<std::size_t>(checked_sum(made_.size_, checked_product(element.size_, count)));
+
+  const shape& inner = *element.shape_;
+  const auto place = [&](run next) {
+    next.offset = checked_sum(next.offset, offset);
+    append(std::move(next));
+  };
+  if (count == 1 && inner.runs.size() <= few_runs && inner.places.empty()) {
+    std::ranges::for_each(inner.runs, place);
+  } else {
+    place(run_of(element, count, stride));
+  }
+  return *this;
+}
+
+/// Widens the bounds for copies of `element`, the last of which lies `reach` from the first.
+void layout::builder::cover(std::ptrdiff_t offset, const layout& element, std::ptrdiff_t reach) {
+  const auto widen = [&](span& all, const span& one, bool is_first) {
+    const span added{
+        checked_sum(checked_sum(one.low, offset), std::min<std::ptrdiff_t>(reach, 0)),
+        checked_sum(checked_sum(one.high, offset), std::max<std::ptrdiff_t>(reach, 0))};
+    all = is_first ? added : span{std::min(all.low, added.low), std::max(all.high, added.high)};
+  };
+  const bool is_empty = made_.size_ == 0;
+  if (element.size_ != 0) widen(made_.true_bounds_, element.true_bounds_, is_empty);
+  if (element.fixed_ || !made_.fixed_)
+    widen(made_.bounds_, element.bounds_, !made_.fixed_ && (is_empty || element.fixed_));
+  made_.fixed_ |= element.fixed_;
+  made_.classify();
+}
+
+/// Folds the new loop into the element's own where that describes the same bytes.
+layout::run layout::builder::run_of(const layout& element, std::size_t count,
+                                    std::ptrdiff_t stride) {
+  if (count == 1) stride = 0;
+  if (const run* inner = element.shape_->only_run()) {
+    if (count == 1) return *inner;
+    if (inner->one_plain_block() && stride == element.true_extent())
+      return {inner->offset, 0, 1, count * element.size_, nullptr};
+    if (inner->count == 1) return {inner->offset, stride, count, element.size_, inner->block};
+    if (std::ptrdiff_t period = 0;
+        !__builtin_mul_overflow(inner->count, inner->stride, &period) && period == stride) {
+      return {inner->offset, inner->stride, count * inner->count, inner->block_bytes, inner->block};
+    }
+  }
+  return {0, stride, count, element.size_, element.shape_};
+}
+
+/// A plain block grows for as long as others touch it, and only then may it join a run.
+void layout::builder::append(run next) {
+  if (!runs_.empty() && runs_.back().one_plain_block() && next.one_plain_block() &&
+      next.offset == runs_.back().offset + static_cast<std::ptrdiff_t>(runs_.back().block_bytes)) {
+    runs_.back().block_bytes += next.block_bytes;
+    return;
+  }
+  merge_last();
+  runs_.push_back(std::move(next));
+}
+
+/// Merges the last run into the one before it, if it carries that on.
+void layout::builder::merge_last() {
+  if (runs_.size() < 2) return;
+  run& earlier = runs_.end()[-2];
+  const run& last = runs_.back();
+  if (last.block_bytes != earlier.block_bytes || last.block != earlier.block) return;
+  const std::ptrdiff_t step = last.offset - earlier.offset -
+                              static_cast<std::ptrdiff_t>(earlier.count - 1) * earlier.stride;
+  if ((earlier.count > 1 && earlier.stride != step) || (last.count > 1 && last.stride != step))
+    return;
+  earlier.stride = step;
+  earlier.count += last.count;
+  runs_.pop_back();
+}
+
+/// Runs that repeat, such as the rows of a block of a grid, become one run of their first period.
+std::shared_ptr<const layout::shape> layout::builder::shape_of(std::vector<run> runs) {
+  const std::size_t total = runs.size();
+  for (std::size_t period = 1; total > few_runs && period <= total / 2; ++period) {
+    if (total % period != 0) continue;
+    const std::ptrdiff_t stride = runs[period].offset - runs[0].offset;
+    const auto repeats = [&](const run& later, const run& earlier) {
+      return later.offset - earlier.offset == stride && later.stride == earlier.stride &&
+             later.count == earlier.count && later.block_bytes == earlier.block_bytes &&
+             later.block == earlier.block;
+    };
+    const auto second = runs.begin() + static_cast<std::ptrdiff_t>(period);
+    if (!std::equal(second, runs.end(), runs.begin(), repeats)) continue;
+    std::size_t bytes = 0;
+    std::for_each(runs.begin(), second,
+                  [&](const run& each) { bytes += each.count * each.block_bytes; });
+    return shape_of({{0, stride, total / period, bytes, shape_of({runs.begin(), second})}});
+  }
+  std::size_t start = 0;
+  for (run& each : runs) {
+    each.start = start;
+    start += each.count * each.block_bytes;
+  }
+  runs.shrink_to_fit();
+  return std::make_shared<shape>(shape{std::move(runs), {}});
+}
+
+layout layout::builder::finish() {
+  merge_last();
+  if (!runs_.empty()) made_.shape_ = shape_of(std::move(runs_));
+  made_.classify();
+  return std::move(made_);
 }
 
 } // namespace herald::memory

@@ -1,2 +1,3 @@
 target_sources(herald PRIVATE
-  datatype.cpp packing.cpp predefined_types.cpp)
+  constructors.cpp contents.cpp datatype.cpp definition.cpp external32.cpp geometry.cpp packing.cpp
+  predefined_types.cpp unnamed_types.cpp)

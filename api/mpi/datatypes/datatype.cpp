@@ -1,4 +1,4 @@
-// Making, freeing and asking about datatypes.
+// The handles of datatypes, and questions about them.
 
 #include "api/mpi/datatypes/datatype.hpp"
 
@@ -9,27 +9,8 @@ namespace {
 
 constinit handle_table<MPI_Datatype, datatype> derived_types;
 
-/// `stride` is in units of `stride_unit` bytes.
-MPI_Datatype make_vector(MPI_Count count, MPI_Count blocklength, MPI_Count stride,
-                         std::ptrdiff_t stride_unit, const datatype& old) {
-  const std::size_t blocks = count_of(count, "count");
-  if (blocklength < 0)
-    fail(MPI_ERR_ARG, "blocklength is {}, but must not be negative", blocklength);
-  datatype made;
-  made.basic_bytes = old.basic_bytes;
-  try {
-    std::ptrdiff_t stride_bytes = 0;
-    if (__builtin_mul_overflow(stride, stride_unit, &stride_bytes))
-      throw std::overflow_error("stride");
-    const auto block = memory::layout::repeat(*old.layout, static_cast<std::size_t>(blocklength),
-                                              old.layout->extent());
-    made.set_layout(memory::layout::repeat(block, blocks, stride_bytes));
-  } catch (const std::overflow_error&) {
-    fail(MPI_ERR_VALUE_TOO_LARGE,
-         "count, blocklength and stride make a type of more than 2^63 bytes");
-  }
-  return derived_types.add(std::move(made)).handle;
-}
+/// Counts the ends of MPI. After one, letting go of a hold must leave the table alone.
+unsigned type_table_era = 0;
 
 template <class Count>
 void give_size(MPI_Datatype handle, Count* size) {
@@ -46,25 +27,55 @@ datatype& derived_type_of(MPI_Datatype handle, const char* name) {
   return *found;
 }
 
+std::shared_ptr<const datatype> hold_type(MPI_Datatype handle) {
+  const datatype& type = type_of(handle);
+  if (type.definition->is_predefined()) return {std::shared_ptr<void>(), &type};
+  return type.holds.lock();
+}
+
+MPI_Datatype handle_for(definition_ref definition, bool committed) {
+  if (definition->is_predefined()) return definition->handle;
+  const auto made = derived_types.add(std::move(definition));
+  const auto release = [handle = made.handle, era = type_table_era](const datatype* /*type*/) {
+    if (era == type_table_era) derived_types.remove(handle);
+  };
+  made.object.committed = committed;
+  made.object.holds = made.object.programs_hold = {&made.object, release};
+  return made.handle;
+}
+
+MPI_Datatype add_unnamed_type(type_definition definition) {
+  const auto shared = std::make_shared<type_definition>(std::move(definition));
+  const auto made = derived_types.add(shared);
+  made.object.committed = true;
+  return shared->handle = made.handle;
+}
+
+void check_special_base(const void* base, const datatype& type, const char* name) {
+  constexpr std::ptrdiff_t lowest_address = 4096; // Nothing is ever in the first page.
+  if (base != MPI_BOTTOM)
+    fail(MPI_ERR_BUFFER, "{} is MPI_IN_PLACE, which is not allowed here", name);
+  if (type.layout->true_lower_bound() < lowest_address)
+    fail(MPI_ERR_BUFFER, "{} is a null pointer", name);
+}
+
 void close_derived_datatypes() {
+  ++type_table_era;
   derived_types.clear();
 }
 
-void Type_contiguous(MPI_Count count, MPI_Datatype oldtype, MPI_Datatype* newtype) {
-  Type_vector(count, 1, 1, oldtype, newtype);
-}
-
-void Type_vector(MPI_Count count, MPI_Count blocklength, MPI_Count stride, MPI_Datatype oldtype,
-                 MPI_Datatype* newtype) {
+void Type_dup(MPI_Datatype oldtype, MPI_Datatype* newtype) {
   const datatype& old = type_of(oldtype, "oldtype");
   MPI_Datatype& result = required(newtype, "newtype");
-  result = make_vector(count, blocklength, stride, old.layout->extent(), old);
-}
-
-void Type_create_hvector(MPI_Count count, MPI_Count blocklength, MPI_Count stride,
-                         MPI_Datatype oldtype, MPI_Datatype* newtype) {
-  MPI_Datatype& result = required(newtype, "newtype");
-  result = make_vector(count, blocklength, stride, 1, type_of(oldtype, "oldtype"));
+  type_definition same = define_type(recipe(MPI_COMBINER_DUP).type(old.definition));
+  same.kernels = old.kernels;
+  result = handle_for(std::make_shared<type_definition>(std::move(same)), old.committed);
+  try {
+    old.attributes.copy_to(type_of(result).attributes, oldtype);
+  } catch (const failure&) {
+    Type_free(&result);
+    throw;
+  }
 }
 
 void Type_commit(MPI_Datatype* datatype) {
@@ -74,10 +85,13 @@ void Type_commit(MPI_Datatype* datatype) {
 
 void Type_free(MPI_Datatype* datatype) {
   MPI_Datatype& handle = required(datatype, "datatype");
-  if (find_predefined(handle) != nullptr)
+  mpi::datatype& type = type_of(handle);
+  if (type.definition->is_predefined())
     fail(MPI_ERR_TYPE, "datatype is predefined, and cannot be freed");
-  type_of(handle);
-  derived_types.remove(std::exchange(handle, MPI_DATATYPE_NULL));
+  if (!type.programs_hold) fail(MPI_ERR_TYPE, "datatype has been freed");
+  type.attributes.clear(handle);
+  handle = MPI_DATATYPE_NULL;
+  const auto last = std::move(type.programs_hold); // It must not end inside what it destroys.
 }
 
 void Type_size(MPI_Datatype datatype, int* size) {
@@ -114,11 +128,41 @@ void Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count* true_lb, MPI_Count
 }
 
 void Type_get_name(MPI_Datatype datatype, char* type_name, int* resultlen) {
-  give_text(type_of(datatype).name, type_name, "type_name", MPI_MAX_OBJECT_NAME, resultlen);
+  const std::string_view name = datatype == MPI_DATATYPE_NULL
+                                    ? std::string_view("MPI_DATATYPE_NULL")
+                                    : type_of(datatype).name;
+  give_text(name, type_name, "type_name", MPI_MAX_OBJECT_NAME, resultlen);
 }
 
 void Type_set_name(MPI_Datatype datatype, const char* type_name) {
   type_of(datatype).name = object_name(type_name, "type_name");
+}
+
+void Type_create_keyval(MPI_Type_copy_attr_function* type_copy_attr_fn,
+                        MPI_Type_delete_attr_function* type_delete_attr_fn, int* type_keyval,
+                        void* extra_state) {
+  int& result = required(type_keyval, "type_keyval");
+  result =
+      attribute_set<MPI_Datatype>::create_key(type_copy_attr_fn, type_delete_attr_fn, extra_state);
+}
+
+void Type_free_keyval(int* type_keyval) {
+  attribute_set<MPI_Datatype>::free_key(type_keyval);
+}
+
+void Type_set_attr(MPI_Datatype datatype, int type_keyval, void* attribute_val) {
+  type_of(datatype).attributes.set(datatype, type_keyval, attribute_val);
+}
+
+void Type_get_attr(MPI_Datatype datatype, int type_keyval, void* attribute_val, int* flag) {
+  void*& result = required(static_cast<void**>(attribute_val), "attribute_val");
+  const std::optional<void*> value = type_of(datatype).attributes.get(type_keyval);
+  required(flag, "flag") = value.has_value();
+  if (value) result = *value;
+}
+
+void Type_delete_attr(MPI_Datatype datatype, int type_keyval) {
+  type_of(datatype).attributes.erase(datatype, type_keyval);
 }
 
 void Get_address(const void* location, MPI_Aint* address) {

@@ -5,32 +5,36 @@
 #include <string>
 
 #include "api/mpi/arguments.hpp"
-#include "api/mpi/collectives/kernels.hpp"
+#include "api/mpi/communicators/attributes.hpp"
+#include "api/mpi/datatypes/definition.hpp"
 #include "api/mpi/handle_table.hpp"
 #include "memory/buffer.hpp"
 
 namespace herald::mpi {
 
+/// What lies behind a handle.
 struct datatype {
-  /// Requests keep a layout past MPI_Type_free.
-  std::shared_ptr<const memory::layout> layout;
+  explicit datatype(definition_ref what)
+      : size(what->layout.size()),
+        dense(what->layout.dense()),
+        layout(what, &what->layout),
+        kernels(what->kernels),
+        definition(std::move(what)) {}
 
-  /// The sizes of the basic elements that the type repeats: one, or two for a pair type.
-  std::array<std::size_t, 2> basic_bytes{};
-
-  kernel_finder kernels = nullptr; ///< Set for the predefined types that can be reduced.
+  // Copied from the definition, since every call that moves data needs them.
+  std::size_t size;
+  bool dense;
   bool committed = false;
+  std::shared_ptr<const memory::layout> layout; ///< Requests keep it past MPI_Type_free.
+  kernel_finder kernels;
+
+  definition_ref definition;
   std::string name;
+  attribute_set<MPI_Datatype> attributes;
 
-  // Copied from the layout, since every send and receive needs them.
-  std::size_t size = 0;
-  bool dense = true;
-
-  void set_layout(memory::layout shape) {
-    size = shape.size();
-    dense = shape.dense();
-    layout = std::make_shared<const memory::layout>(std::move(shape));
-  }
+  /// The program's own hold, until it frees the type, and the way to further ones.
+  std::shared_ptr<const datatype> programs_hold;
+  std::weak_ptr<const datatype> holds;
 };
 
 /// The predefined types, from the handle of MPI_DATATYPE_NULL on. Gaps are null.
@@ -49,6 +53,16 @@ inline datatype& type_of(MPI_Datatype handle, const char* name = "datatype") {
   return derived_type_of(handle, name);
 }
 
+/// Keeps this very handle valid past MPI_Type_free, for callbacks of the program that are given it.
+/// Holds must be dropped before `close_datatypes`.
+std::shared_ptr<const datatype> hold_type(MPI_Datatype handle);
+
+/// A handle for the program: a predefined type's own, or else a new one that it must free.
+MPI_Datatype handle_for(definition_ref definition, bool committed = true);
+
+/// Makes a type that is predefined but has no name, and lasts until MPI ends.
+MPI_Datatype add_unnamed_type(type_definition definition);
+
 /// What a call names the three arguments that describe its data.
 struct data_names {
   const char* buffer;
@@ -66,6 +80,10 @@ struct typed_data {
   const datatype* type;
 };
 
+/// Fails the call for a base of MPI_IN_PLACE, or of MPI_BOTTOM with a type that holds no addresses.
+[[gnu::cold, gnu::noinline]] void check_special_base(const void* base, const datatype& type,
+                                                     const char* name);
+
 inline typed_data data_of(const void* base, MPI_Count count, MPI_Datatype handle,
                           const data_names& names = plain_data) {
   const std::size_t elements = count_of(count, names.count);
@@ -78,11 +96,8 @@ inline typed_data data_of(const void* base, MPI_Count count, MPI_Datatype handle
   if (__builtin_mul_overflow(elements, type.size, &bytes)) [[unlikely]] {
     fail(MPI_ERR_COUNT, "{} is {}, which makes more than 2^63 bytes", names.count, count);
   }
-  // No type with absolute addresses can be built, so MPI_BOTTOM is of no use yet.
-  if (number_in(base) <= number_in(MPI_IN_PLACE) && bytes != 0) [[unlikely]] {
-    fail(MPI_ERR_BUFFER, "{} is {}", names.buffer,
-         base == nullptr ? "a null pointer" : "MPI_IN_PLACE, which is not allowed here");
-  }
+  if (number_in(base) <= number_in(MPI_IN_PLACE) && bytes != 0) [[unlikely]]
+    check_special_base(base, type, names.buffer);
   return {memory::buffer::of(base, static_cast<std::size_t>(bytes),
                              type.dense ? nullptr : type.layout.get()),
           &type};
@@ -91,5 +106,6 @@ inline typed_data data_of(const void* base, MPI_Count count, MPI_Datatype handle
 void open_datatypes();
 void close_datatypes();
 void close_derived_datatypes();
+void close_unnamed_datatypes();
 
 } // namespace herald::mpi

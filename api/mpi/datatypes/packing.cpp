@@ -2,6 +2,7 @@
 
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
+#include "api/mpi/datatypes/external32.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -50,6 +51,16 @@ void pack_size(MPI_Count incount, MPI_Datatype type, MPI_Comm comm, Count* size)
     bytes = MPI_UNDEFINED;
 }
 
+/// The bytes that `count` elements take in the representation.
+std::size_t external_bytes(const char* datarep, std::size_t count, const datatype& type) {
+  if (std::string_view(&required(datarep, "datarep")) != "external32")
+    fail(MPI_ERR_UNSUPPORTED_DATAREP, "datarep is \"{}\", but must be \"external32\"", datarep);
+  std::ptrdiff_t bytes = 0;
+  if (__builtin_mul_overflow(count, type.definition->external_size, &bytes))
+    fail(MPI_ERR_COUNT, "incount is {}, which makes more than 2^63 bytes", count);
+  return static_cast<std::size_t>(bytes);
+}
+
 } // namespace
 
 void Pack(const void* inbuf, MPI_Count incount, MPI_Datatype datatype, void* outbuf,
@@ -78,6 +89,32 @@ void Pack_size(MPI_Count incount, MPI_Datatype datatype, MPI_Comm comm, int* siz
 
 void Pack_size(MPI_Count incount, MPI_Datatype datatype, MPI_Comm comm, MPI_Count* size) {
   pack_size(incount, datatype, comm, size);
+}
+
+// These serve their large-count twins too.
+
+void Pack_external(const char* datarep, const void* inbuf, MPI_Count incount, MPI_Datatype datatype,
+                   void* outbuf, MPI_Count outsize, MPI_Count* position) {
+  const typed_data data = data_of(inbuf, incount, datatype, {"inbuf", "incount", "datatype"});
+  const std::size_t bytes = external_bytes(datarep, static_cast<std::size_t>(incount), *data.type);
+  std::byte* packed = data_of(outbuf, outsize, MPI_PACKED, {"outbuf", "outsize", ""}).view.base;
+  to_external32(*data.type->definition, data.view,
+                packed + claim(position, outsize, "outsize", bytes));
+}
+
+void Unpack_external(const char* datarep, const void* inbuf, MPI_Count insize, MPI_Count* position,
+                     void* outbuf, MPI_Count outcount, MPI_Datatype datatype) {
+  const typed_data data = data_of(outbuf, outcount, datatype, {"outbuf", "outcount", "datatype"});
+  const std::size_t bytes = external_bytes(datarep, static_cast<std::size_t>(outcount), *data.type);
+  const std::byte* packed = data_of(inbuf, insize, MPI_PACKED, {"inbuf", "insize", ""}).view.base;
+  from_external32(*data.type->definition, packed + claim(position, insize, "insize", bytes), bytes,
+                  data.view);
+}
+
+void Pack_external_size(const char* datarep, MPI_Count incount, MPI_Datatype datatype,
+                        MPI_Count* size) {
+  required(size, "size") = static_cast<MPI_Count>(
+      external_bytes(datarep, count_of(incount, "incount"), type_of(datatype)));
 }
 
 } // namespace herald::mpi

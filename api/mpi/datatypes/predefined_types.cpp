@@ -13,48 +13,60 @@ namespace {
 
 std::deque<datatype> storage;
 
-datatype& define(MPI_Datatype handle, const char* name, memory::layout shape,
-                 kernel_finder finder) {
-  datatype& type = storage.emplace_back();
-  type.set_layout(std::move(shape));
-  type.kernels = finder;
+using kind = scalar_format::kind;
+
+void publish(MPI_Datatype handle, const char* name, type_definition definition) {
+  definition.handle = handle;
+  datatype& type = storage.emplace_back(std::make_shared<type_definition>(std::move(definition)));
   type.committed = true;
   type.name = name;
   predefined_types.at(number_in(handle) - number_in(MPI_DATATYPE_NULL)) = &type;
-  return type;
 }
 
-void plain(MPI_Datatype handle, const char* name, std::size_t bytes, kernel_finder finder) {
-  const auto shape = memory::layout::record({{0, bytes}}, static_cast<std::ptrdiff_t>(bytes));
-  define(handle, name, shape, finder).basic_bytes = {bytes, 0};
+/// A basic type: one scalar, or two for a complex number.
+void basic(MPI_Datatype handle, const char* name, scalar_format format, kernel_finder finder,
+           std::size_t scalars = 1) {
+  if (format.external_bytes == 0) format.external_bytes = format.bytes;
+  type_definition made;
+  made.layout = memory::layout::plain(scalars * format.bytes);
+  made.alignment = format.bytes;
+  made.kernels = finder;
+  made.format = format;
+  made.elements = 1;
+  made.external_size = scalars * format.external_bytes;
+  publish(handle, name, std::move(made));
 }
 
 template <class T>
-void integer(MPI_Datatype handle, const char* name) {
-  plain(handle, name, sizeof(T), kernels::integer<T>);
+void integer(MPI_Datatype handle, const char* name, std::size_t external_bytes = sizeof(T)) {
+  const kind sign = std::is_signed_v<T> ? kind::signed_integer : kind::unsigned_integer;
+  basic(handle, name, {sign, sizeof(T), external_bytes}, kernels::integer<T>);
 }
+
+template <class T>
+constexpr scalar_format floating_format{
+    std::is_same_v<T, long double> ? kind::extended : kind::ieee, sizeof(T)};
 
 template <class T>
 void floating(MPI_Datatype handle, const char* name) {
-  plain(handle, name, sizeof(T), kernels::floating<T>);
+  basic(handle, name, floating_format<T>, kernels::floating<T>);
 }
 
 template <class T>
 void complex(MPI_Datatype handle, const char* name) {
-  plain(handle, name, 2 * sizeof(T), kernels::arithmetic<std::complex<T>>);
+  basic(handle, name, floating_format<T>, kernels::arithmetic<std::complex<T>>, 2);
 }
 
 template <class T>
 void logical(MPI_Datatype handle, const char* name) {
-  plain(handle, name, sizeof(T), kernels::logical<T>);
+  basic(handle, name, {kind::logical, sizeof(T)}, kernels::logical<T>);
 }
 
 template <class Value, class Index>
-void pair(MPI_Datatype handle, const char* name) {
-  using both = located<Value, Index>;
-  const auto shape = memory::layout::record(
-      {{0, sizeof(Value)}, {offsetof(both, index), sizeof(Index)}}, sizeof(both));
-  define(handle, name, shape, kernels::locating<both>).basic_bytes = {sizeof(Value), sizeof(Index)};
+void pair(MPI_Datatype handle, const char* name, MPI_Datatype value, MPI_Datatype index = MPI_INT) {
+  publish(handle, name,
+          define_pair(*find_predefined(value)->definition, *find_predefined(index)->definition,
+                      kernels::locating<located<Value, Index>>));
 }
 
 } // namespace
@@ -70,8 +82,8 @@ void open_datatypes() {
   integer<unsigned short>(MPI_UNSIGNED_SHORT, "MPI_UNSIGNED_SHORT");
   integer<int>(MPI_INT, "MPI_INT");
   integer<unsigned>(MPI_UNSIGNED, "MPI_UNSIGNED");
-  integer<long>(MPI_LONG, "MPI_LONG");
-  integer<unsigned long>(MPI_UNSIGNED_LONG, "MPI_UNSIGNED_LONG");
+  integer<long>(MPI_LONG, "MPI_LONG", 4);
+  integer<unsigned long>(MPI_UNSIGNED_LONG, "MPI_UNSIGNED_LONG", 4);
   integer<long long>(MPI_LONG_LONG, "MPI_LONG_LONG");
   integer<unsigned long long>(MPI_UNSIGNED_LONG_LONG, "MPI_UNSIGNED_LONG_LONG");
   integer<std::int8_t>(MPI_INT8_T, "MPI_INT8_T");
@@ -115,31 +127,33 @@ void open_datatypes() {
   logical<std::uint32_t>(MPI_LOGICAL4, "MPI_LOGICAL4");
   logical<std::uint64_t>(MPI_LOGICAL8, "MPI_LOGICAL8");
 
-  pair<float, int>(MPI_FLOAT_INT, "MPI_FLOAT_INT");
-  pair<double, int>(MPI_DOUBLE_INT, "MPI_DOUBLE_INT");
-  pair<long, int>(MPI_LONG_INT, "MPI_LONG_INT");
-  pair<int, int>(MPI_2INT, "MPI_2INT");
-  pair<short, int>(MPI_SHORT_INT, "MPI_SHORT_INT");
-  pair<long double, int>(MPI_LONG_DOUBLE_INT, "MPI_LONG_DOUBLE_INT");
-  pair<float, float>(MPI_2REAL, "MPI_2REAL");
-  pair<double, double>(MPI_2DOUBLE_PRECISION, "MPI_2DOUBLE_PRECISION");
-  pair<int, int>(MPI_2INTEGER, "MPI_2INTEGER");
+  pair<float, int>(MPI_FLOAT_INT, "MPI_FLOAT_INT", MPI_FLOAT);
+  pair<double, int>(MPI_DOUBLE_INT, "MPI_DOUBLE_INT", MPI_DOUBLE);
+  pair<long, int>(MPI_LONG_INT, "MPI_LONG_INT", MPI_LONG);
+  pair<int, int>(MPI_2INT, "MPI_2INT", MPI_INT);
+  pair<short, int>(MPI_SHORT_INT, "MPI_SHORT_INT", MPI_SHORT);
+  pair<long double, int>(MPI_LONG_DOUBLE_INT, "MPI_LONG_DOUBLE_INT", MPI_LONG_DOUBLE);
+  pair<float, float>(MPI_2REAL, "MPI_2REAL", MPI_REAL, MPI_REAL);
+  pair<double, double>(MPI_2DOUBLE_PRECISION, "MPI_2DOUBLE_PRECISION", MPI_DOUBLE_PRECISION,
+                       MPI_DOUBLE_PRECISION);
+  pair<int, int>(MPI_2INTEGER, "MPI_2INTEGER", MPI_INTEGER, MPI_INTEGER);
 
-  plain(MPI_BYTE, "MPI_BYTE", 1, kernels::bitwise<std::uint8_t>);
+  basic(MPI_BYTE, "MPI_BYTE", {kind::opaque, 1}, kernels::bitwise<std::uint8_t>);
 
   // These can be moved, but not reduced.
-  plain(MPI_PACKED, "MPI_PACKED", 1, nullptr);
-  plain(MPI_CHARACTER, "MPI_CHARACTER", 1, nullptr);
-  plain(MPI_WCHAR, "MPI_WCHAR", sizeof(wchar_t), nullptr);
-  plain(MPI_REAL2, "MPI_REAL2", 2, nullptr);
-  plain(MPI_COMPLEX4, "MPI_COMPLEX4", 4, nullptr);
-  plain(MPI_LOGICAL16, "MPI_LOGICAL16", 16, nullptr);
-  plain(MPI_INTEGER16, "MPI_INTEGER16", 16, nullptr);
-  plain(MPI_REAL16, "MPI_REAL16", 16, nullptr);
-  plain(MPI_COMPLEX32, "MPI_COMPLEX32", 32, nullptr);
+  basic(MPI_PACKED, "MPI_PACKED", {kind::opaque, 1}, nullptr);
+  basic(MPI_CHARACTER, "MPI_CHARACTER", {kind::opaque, 1}, nullptr);
+  basic(MPI_WCHAR, "MPI_WCHAR", {kind::opaque, sizeof(wchar_t), 2}, nullptr);
+  basic(MPI_REAL2, "MPI_REAL2", {kind::ieee, 2}, nullptr);
+  basic(MPI_COMPLEX4, "MPI_COMPLEX4", {kind::ieee, 2}, nullptr, 2);
+  basic(MPI_LOGICAL16, "MPI_LOGICAL16", {kind::logical, 16}, nullptr);
+  basic(MPI_INTEGER16, "MPI_INTEGER16", {kind::signed_integer, 16}, nullptr);
+  basic(MPI_REAL16, "MPI_REAL16", {kind::ieee, 16}, nullptr);
+  basic(MPI_COMPLEX32, "MPI_COMPLEX32", {kind::ieee, 16}, nullptr, 2);
 }
 
 void close_datatypes() {
+  close_unnamed_datatypes();
   close_derived_datatypes();
   predefined_types = {};
   storage.clear();

@@ -38,12 +38,8 @@ void get_count(const MPI_Status* status, MPI_Datatype handle, Count* count) {
 template <class Count>
 void get_elements(const MPI_Status* status, MPI_Datatype handle, Count* count) {
   const std::uint64_t bytes = detail_of(status).bytes;
-  const auto [first, second] = type_of(handle).basic_bytes;
-  const std::uint64_t rest = bytes % (first + second);
-  const std::uint64_t elements =
-      bytes / (first + second) * (second != 0 ? 2 : 1) + (rest != 0 ? 1 : 0);
-  required(count, "count") =
-      rest == 0 || rest == first ? or_undefined<Count>(elements) : Count{MPI_UNDEFINED};
+  const std::optional<std::size_t> elements = type_of(handle).definition->elements_in(bytes);
+  required(count, "count") = elements ? or_undefined<Count>(*elements) : Count{MPI_UNDEFINED};
 }
 
 } // namespace
@@ -70,6 +66,15 @@ void Get_elements(const MPI_Status* status, MPI_Datatype datatype, MPI_Count* co
 }
 void Get_elements_x(const MPI_Status* status, MPI_Datatype datatype, MPI_Count* count) {
   get_elements(status, datatype, count);
+}
+
+void Status_set_elements(MPI_Status* status, MPI_Datatype datatype, MPI_Count count) {
+  status_detail detail = detail_of(status);
+  detail.bytes = type_of(datatype).definition->bytes_in(count_of(count, "count"));
+  set_status(status, status->MPI_SOURCE, status->MPI_TAG, detail);
+}
+void Status_set_elements_x(MPI_Status* status, MPI_Datatype datatype, MPI_Count count) {
+  Status_set_elements(status, datatype, count);
 }
 
 void Test_cancelled(const MPI_Status* status, int* flag) {
