@@ -48,7 +48,9 @@ struct buffer {
   /// The same bytes with no layout, if they happen to be one block. That opens the faster ways to
   /// move them, but `base` is then no longer the array's address.
   buffer simplified() const {
-    if (contiguous() || !shape->one_block(size)) return *this;
+    if (contiguous()) [[likely]]
+      return {base, size};
+    if (!shape->one_block(size)) return *this;
     const std::intptr_t first = reinterpret_cast<std::intptr_t>(base) + shape->true_lower_bound();
     return {reinterpret_cast<std::byte*>(first), size};
   }

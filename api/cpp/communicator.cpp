@@ -1,6 +1,7 @@
 // Sends, receives and probes.
 
 #include "api/cpp/operation_state.hpp"
+#include "api/cpp/selection_state.hpp"
 
 namespace herald {
 namespace {
@@ -66,6 +67,24 @@ operation_state* start(const std::shared_ptr<communicator_state>& state, detail:
 
 constexpr std::span<std::byte> no_buffer;
 
+/// Keeps a selection's layout for as long as its operation.
+struct kept_selection final : detail::owned_bytes {
+  explicit kept_selection(detail::selected state) : kept(std::move(state)) {}
+
+  detail::selected kept;
+};
+
+template <class... Arguments>
+operation_state* start_selected(const std::shared_ptr<communicator_state>& state,
+                                const detail::selected& data, const Arguments&... arguments) {
+  auto* started = new operation_state(state);
+  started->buffer = std::make_unique<kept_selection>(data);
+  const preparation refusal = prepare(started->work, *state, no_buffer, arguments...);
+  started->work.data = data->data;
+  started->start(refusal ? refusal : data->flaw);
+  return started;
+}
+
 } // namespace
 
 operation_state* detail::start_fitting_receive(const std::shared_ptr<communicator_state>& state,
@@ -118,6 +137,16 @@ result<std::optional<status>> communicator::try_probe(const filter& which) const
 [[gnu::flatten]] operation_state* communicator::start_receive(detail::payload&& into,
                                                               const filter& which) const {
   return start(state_, std::move(into), action::receive, which);
+}
+
+operation_state* communicator::start_send(const detail::selected& data,
+                                          const destination& where) const {
+  return start_selected(state_, data, where);
+}
+
+operation_state* communicator::start_receive(const detail::selected& into,
+                                             const filter& which) const {
+  return start_selected(state_, into, action::receive, which);
 }
 
 [[gnu::flatten]] operation<message> communicator::async_receive(const filter& which) const {

@@ -7,6 +7,7 @@
 
 #include <herald/operation.hpp>
 #include <herald/reduction.hpp>
+#include <herald/selection.hpp>
 
 namespace herald {
 
@@ -92,6 +93,30 @@ public:
 
   operation<> async_probe(const filter& which = {}) const;
 
+  // The same for a selection. Its array is borrowed, but the selection itself may end at once.
+
+  template <class T>
+  result<status> send(const selection<T>& data, const destination& where) const {
+    return async_send(data, where).wait();
+  }
+
+  template <class T>
+    requires(!std::is_const_v<T>)
+  result<status> receive(const selection<T>& into, const filter& which = {}) const {
+    return async_receive(into, which).wait();
+  }
+
+  template <class T>
+  operation<> async_send(const selection<T>& data, const destination& where) const {
+    return wrap<status>(start_send(data.state_, where));
+  }
+
+  template <class T>
+    requires(!std::is_const_v<T>)
+  operation<> async_receive(const selection<T>& into, const filter& which = {}) const {
+    return wrap<status>(start_receive(into.state_, which));
+  }
+
   // Calls to a `server`.
 
   /// Has the handler called `name` run at `rank`, and gives its reply. `arguments` is copied,
@@ -136,6 +161,8 @@ private:
   result<status> receive_bytes(std::span<std::byte> into, const filter& which) const;
   detail::operation_state* start_send(detail::payload&& data, const destination& where) const;
   detail::operation_state* start_receive(detail::payload&& into, const filter& which) const;
+  detail::operation_state* start_send(const detail::selected& data, const destination& where) const;
+  detail::operation_state* start_receive(const detail::selected& into, const filter& which) const;
   operation<message> start_call(int rank, std::string_view name, detail::payload&& arguments) const;
   operation<void> start_broadcast(std::span<std::byte> data, int root) const;
   operation<void> start_allreduce(std::span<std::byte> data, std::size_t element_bytes,

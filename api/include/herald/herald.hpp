@@ -17,6 +17,7 @@
 #include <herald/operation.hpp>
 #include <herald/result.hpp>
 #include <herald/runtime.hpp>
+#include <herald/selection.hpp>
 #include <herald/server.hpp>
 #include <herald/task.hpp>
 #include <herald/when.hpp>

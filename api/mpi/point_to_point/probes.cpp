@@ -80,7 +80,7 @@ void Imrecv(void* buf, MPI_Count count, MPI_Datatype datatype, MPI_Message* mess
   } else {
     made->work.kind = action::receive_claimed;
     made->work.claimed = message_of(handle).held;
-    made->work.data = data.view;
+    made->work.data = data.view.simplified();
     messages.remove(handle);
   }
   handle = MPI_MESSAGE_NULL;

@@ -19,7 +19,7 @@ inline bool prepare_send(actors::operation& send, actors::action kind, const mem
     if (dest == MPI_PROC_NULL) return false;
     fail_rank(comm, MPI_ERR_RANK, "dest", dest);
   }
-  send.data.assign(data);
+  send.data.assign(data.simplified());
   comm.team.aim(send, dest, static_cast<std::uint64_t>(tag));
   return true;
 }
@@ -36,7 +36,7 @@ inline bool prepare_receive(actors::operation& receive, actors::action kind,
     if (source == MPI_PROC_NULL) return false;
     fail_rank(comm, MPI_ERR_RANK, "source", source);
   }
-  receive.data.assign(data);
+  receive.data.assign(data.simplified());
   comm.team.expect(receive, source, static_cast<std::uint64_t>(tag),
                    tag == MPI_ANY_TAG ? ~std::uint64_t{0} : 0);
   return true;

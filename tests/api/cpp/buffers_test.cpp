@@ -40,6 +40,55 @@ TEST_CASE_METHOD(ranks, "a receive fits a message of any size, whichever comes f
   CHECK(send.wait());
 }
 
+TEST_CASE_METHOD(ranks, "a column arrives as a reversed tile, after both selections have ended") {
+  const std::size_t rows = GENERATE(6U, 30'000U);
+  std::vector<int> matrix(rows * 5);
+  std::iota(matrix.begin(), matrix.end(), world.rank());
+  std::vector<int> room(rows * 2, -1);
+  operation receive = world.async_receive(
+      strided(room, room.size() - 4, {{.count = rows / 2, .stride = -4}, {.count = 2}}));
+  world.send(strided(std::as_const(matrix), 3, {{.count = rows, .stride = 5}}), {.to = next})
+      .value();
+  CHECK(receive.wait().value().count<int>() == rows);
+  std::vector<int> expected(room.size(), -1);
+  for (std::size_t i = 0; i < rows; ++i)
+    expected[room.size() - 4 - i / 2 * 4 + i % 2] = previous + static_cast<int>(3 + 5 * i);
+  CHECK((room == expected));
+}
+
+struct particle {
+  char kind;
+  std::string name;
+  double mass;
+  const particle* partner;
+};
+
+template <class... Members>
+constexpr bool selectable =
+    requires(std::vector<particle> all, Members... members) { strided(all, 0, {}, members...); };
+static_assert(selectable<double particle::*> && !selectable<>);
+static_assert(!selectable<std::string particle::*> && !selectable<const particle * particle::*>);
+
+TEST_CASE_METHOD(ranks, "chosen members travel without padding, and the others are left alone") {
+  const std::vector<particle> mine{{'a', "", 1.5, nullptr}, {'b', "", 2.5, nullptr}};
+  std::vector<particle> theirs(3, {'-', "kept", 0, nullptr});
+  const selection sent = members_of(mine, &particle::mass, &particle::kind);
+  CHECK(sent.size_bytes() == 18);
+  operation send = world.async_send(sent, {.to = next});
+  world.receive(strided(theirs, 0, {{.count = 2, .stride = 2}}, &particle::mass, &particle::kind))
+      .value();
+  CHECK((theirs[0].kind == 'a' && theirs[1].kind == '-' && theirs[2].kind == 'b'));
+  CHECK((theirs[0].mass == 1.5 && theirs[2].mass == 2.5 && theirs[2].name == "kept"));
+  CHECK(send.wait());
+}
+
+TEST_CASE_METHOD(ranks, "a selection that reaches outside its array is refused") {
+  std::array<int, 10> array{};
+  const axis along = GENERATE(axis{4, 3}, axis{3, -1}, axis{SIZE_MAX, 1});
+  CHECK(world.send(strided(array, 1, {along}), {.to = next}) == errc::invalid_argument);
+  CHECK(world.receive(strided(array, 1, {along})) == errc::invalid_argument);
+}
+
 TEST_CASE_METHOD(ranks, "a container that is moved into a receive comes back filled") {
   std::vector<int> room(8);
   const int* address = room.data();

@@ -64,5 +64,135 @@ MPI_TEST("packed data unpacks in another rank, and a partial element has no coun
   CHECK(count_in(status, MPI_DOUBLE) == MPI_UNDEFINED);
 }
 
+MPI_TEST("addresses travel from MPI_BOTTOM, whether they make one block or several") {
+  const int count = GENERATE(3, 100'000);
+  const std::vector<int> first = series(count, rank);
+  const std::vector<int> second = series(count, -rank);
+  std::vector<int> into = blank(2 * count);
+  std::array<MPI_Aint, 3> at{};
+  MPI_Get_address(first.data(), &at[0]);
+  MPI_Get_address(second.data(), &at[1]);
+  MPI_Get_address(into.data(), &at[2]);
+  MPI_Datatype apart = MPI_DATATYPE_NULL;
+  MPI_Datatype together = MPI_DATATYPE_NULL;
+  MPI_Type_create_hindexed_block(2, count, at.data(), MPI_INT, &apart);
+  MPI_Type_create_hindexed_block(1, count, &at[2], MPI_INT, &together);
+  MPI_Type_commit(&apart);
+  MPI_Type_commit(&together);
+  MPI_Sendrecv(MPI_BOTTOM, 1, apart, next, 0, MPI_BOTTOM, 2, together, previous, 0, comm,
+               MPI_STATUS_IGNORE);
+  CHECK((std::vector(into.begin(), into.begin() + count) == series(count, previous)));
+  CHECK((std::vector(into.begin() + count, into.end()) == series(count, -previous)));
+  MPI_Type_free(&apart);
+  MPI_Type_free(&together);
+}
+
+struct type_contents {
+  explicit type_contents(MPI_Datatype type) {
+    std::array<MPI_Count, 4> n{};
+    MPI_Type_get_envelope_c(type, &n[0], &n[1], &n[2], &n[3], &combiner);
+    integers.resize(static_cast<std::size_t>(n[0]));
+    addresses.resize(static_cast<std::size_t>(n[1]));
+    large.resize(static_cast<std::size_t>(n[2]));
+    types.resize(static_cast<std::size_t>(n[3]));
+    MPI_Type_get_contents_c(type, n[0], n[1], n[2], n[3], integers.data(), addresses.data(),
+                            large.data(), types.data());
+  }
+
+  int combiner = 0;
+  std::vector<int> integers;
+  std::vector<MPI_Aint> addresses;
+  std::vector<MPI_Count> large;
+  std::vector<MPI_Datatype> types;
+};
+
+TEST_CASE("contents give back each call, large or not, even after the inner type is freed") {
+  MPI_Datatype inner = MPI_DATATYPE_NULL;
+  MPI_Datatype outer = MPI_DATATYPE_NULL;
+  MPI_Type_create_hvector(2, 3, 40, MPI_INT, &inner);
+  const std::vector<MPI_Count> all{4'000'000'000, 9, 2'000'000'000, 5, 7, 1};
+  MPI_Type_create_subarray_c(2, &all[0], &all[2], &all[4], MPI_ORDER_C, inner, &outer);
+  MPI_Type_free(&inner);
+  type_contents array(outer);
+  MPI_Type_free(&outer);
+  CHECK(array.combiner == MPI_COMBINER_SUBARRAY);
+  CHECK(array.integers == std::vector<int>{2, MPI_ORDER_C});
+  CHECK((array.large == all && array.addresses.empty()));
+
+  const type_contents vector(array.types.at(0));
+  CHECK(vector.combiner == MPI_COMBINER_HVECTOR);
+  CHECK(vector.integers == std::vector{2, 3});
+  CHECK((vector.addresses == std::vector<MPI_Aint>{40} && vector.large.empty()));
+  CHECK(vector.types == std::vector{MPI_INT});
+  MPI_Type_free(&array.types.at(0));
+}
+
+TEST_CASE("a type's attributes follow it into a duplicate, and are deleted with each") {
+  int deleted = 0;
+  int key = MPI_KEYVAL_INVALID;
+  const auto count_deletion = [](MPI_Datatype, int, void* value, void*) {
+    ++*static_cast<int*>(value);
+    return +MPI_SUCCESS;
+  };
+  MPI_Type_create_keyval(MPI_TYPE_DUP_FN, count_deletion, &key, nullptr);
+  MPI_Type_set_attr(MPI_INT, key, &deleted);
+  MPI_Datatype copy = MPI_DATATYPE_NULL;
+  MPI_Type_dup(MPI_INT, &copy);
+  MPI_Type_delete_attr(MPI_INT, key);
+  int* found = nullptr;
+  int flag = 0;
+  MPI_Type_get_attr(copy, key, static_cast<void*>(&found), &flag);
+  CHECK((flag == 1 && found == &deleted && deleted == 1));
+  MPI_Type_free_keyval(&key);
+  MPI_Type_free(&copy);
+  CHECK(deleted == 2);
+}
+
+template <class T>
+void check_external32(T value, MPI_Datatype type, std::vector<int> expected) {
+  std::array<unsigned char, 16> packed{};
+  MPI_Aint end = 0;
+  MPI_Pack_external("external32", &value, 1, type, packed.data(), 16, &end);
+  CHECK(std::vector<int>(packed.begin(), packed.begin() + end) == expected);
+  T back{};
+  MPI_Unpack_external("external32", packed.data(), 16, &(end = 0), &back, 1, type);
+  CHECK((back == value));
+}
+
+TEST_CASE("external32 has the standard's sizes, where those are not this machine's") {
+  check_external32(-2L, MPI_LONG, {255, 255, 255, 254});
+  check_external32(0xf0000001UL, MPI_UNSIGNED_LONG, {0xf0, 0, 0, 1});
+  check_external32(L'\xfb01', MPI_WCHAR, {0xfb, 1});
+  check_external32(-1.5L, MPI_LONG_DOUBLE,
+                   {0xbf, 0xff, 0x80, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0});
+  check_external32(std::array{1.0F, -2.0F}, MPI_COMPLEX, {0x3f, 0x80, 0, 0, 0xc0, 0, 0, 0});
+  check_external32(std::pair<short, int>{1, 2}, MPI_SHORT_INT, {0, 1, 0, 0, 0, 2});
+  check_external32(1, MPI_LOGICAL, {0, 0, 0, 1});
+}
+
+MPI_TEST("types found by their properties are predefined, and can be reduced") {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Datatype again = MPI_DATATYPE_NULL;
+  MPI_Type_create_f90_real(7, MPI_UNDEFINED, &type);
+  MPI_Type_create_f90_real(7, MPI_UNDEFINED, &again);
+  CHECK(type == again);
+  CHECK(type_contents(type).integers == std::vector<int>{7, MPI_UNDEFINED});
+  double sum = 0.5;
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, type, MPI_SUM, comm);
+  CHECK(sum == 0.5 * size);
+
+  MPI_Type_match_size(MPI_TYPECLASS_COMPLEX, 16, &type);
+  CHECK(type == MPI_COMPLEX16);
+  MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &type);
+  CHECK(type == MPI_DOUBLE_INT);
+  MPI_Type_get_value_index(MPI_COMPLEX, MPI_INT, &type);
+  CHECK(type == MPI_DATATYPE_NULL);
+  MPI_Type_get_value_index(MPI_FLOAT, MPI_INT64_T, &type);
+  CHECK(type_contents(type).types == std::vector{MPI_FLOAT, MPI_INT64_T});
+  std::pair<float, std::int64_t> best{static_cast<float>(rank), std::int64_t{rank} << 40};
+  MPI_Allreduce(MPI_IN_PLACE, &best, 1, type, MPI_MAXLOC, comm);
+  CHECK(best.second == std::int64_t{size - 1} << 40);
+}
+
 } // namespace
 } // namespace herald::test

@@ -71,6 +71,39 @@ TEST_CASE_METHOD(errors_returned, "an info object refuses what it could not give
   expect(MPI_Info_free(&stale), MPI_ERR_INFO, "info has been freed");
 }
 
+TEST_CASE_METHOD(errors_returned, "a datatype that makes no sense is refused with its cause") {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  const std::array mixed{1, -1};
+  const std::array two{2, 2};
+  const std::array blocks{+MPI_DISTRIBUTE_BLOCK, +MPI_DISTRIBUTE_BLOCK};
+  const std::array five{5, 5};
+  expect(MPI_Type_indexed(2, mixed.data(), two.data(), MPI_INT, &type), MPI_ERR_ARG,
+         "blocklengths[1] is -1");
+  expect(MPI_Type_indexed(2, two.data(), nullptr, MPI_INT, &type), MPI_ERR_ARG,
+         "displacements is a null pointer");
+  expect(MPI_Type_vector_c(3, 1, INT64_MAX / 4, MPI_INT, &type), MPI_ERR_VALUE_TOO_LARGE, "2^63");
+  expect(MPI_Type_create_subarray(1, two.data(), two.data(), mixed.data(), MPI_ORDER_C, MPI_INT,
+                                  &type),
+         MPI_ERR_ARG, "sizes[0] is only 2");
+  const auto darray = [&](int processes) {
+    return MPI_Type_create_darray(processes, 0, 2, five.data(), blocks.data(), two.data(),
+                                  two.data(), MPI_ORDER_C, MPI_INT, &type);
+  };
+  expect(darray(3), MPI_ERR_ARG, "not the product of psizes");
+  expect(darray(4), MPI_ERR_ARG, "dargs[1] is 2, but must be at least 3");
+  expect(MPI_Type_create_f90_real(34, 1, &type), MPI_ERR_ARG, "p is 34");
+  MPI_Aint bytes = 0;
+  expect(MPI_Pack_external_size("native", 1, MPI_INT, &bytes), MPI_ERR_UNSUPPORTED_DATAREP,
+         "native");
+  CHECK(type == MPI_DATATYPE_NULL);
+
+  MPI_Type_create_f90_integer(3, &type);
+  expect(MPI_Type_free(&type), MPI_ERR_TYPE, "predefined");
+  MPI_Type_contiguous_c(1, MPI_INT, &type);
+  expect(MPI_Type_get_envelope(type, &value, &value, &value, &value), MPI_ERR_TYPE, "large counts");
+  MPI_Type_free(&type);
+}
+
 TEST_CASE_METHOD(errors_returned, "a freed handle is caught, even once its slot is in use again") {
   MPI_Datatype type = MPI_DATATYPE_NULL;
   MPI_Type_contiguous(1, MPI_INT, &type);
