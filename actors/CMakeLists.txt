@@ -4,7 +4,8 @@ herald_layer(herald_actors
   collective/allgather.cpp collective/allreduce.cpp collective/alltoall.cpp collective/broadcast.cpp
   collective/chore_list.cpp collective/circle.cpp collective/collective_actor.cpp
   collective/gather.cpp collective/host_map.cpp collective/reduce.cpp collective/scan.cpp
-  collective/schedule.cpp collective/scratch.cpp
+  collective/schedule.cpp collective/scratch.cpp collective/shortcuts.cpp
+  collective/whiteboard.cpp
   completion/completion_list.cpp completion/event_queue.cpp
   connection_manager/card.cpp connection_manager/connection_manager.cpp
   connection_manager/roster.cpp

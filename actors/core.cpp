@@ -14,6 +14,10 @@ namespace {
 constexpr std::uint64_t world_context = 0;
 constexpr std::uint64_t self_context = channel_count;
 
+/// Mappings are scarce too, so a small whiteboard counts for more than its size.
+constexpr std::size_t whiteboard_budget_bytes = 32 << 20;
+constexpr std::size_t least_whiteboard_cost = 16 << 10;
+
 /// Blocks every signal while it lives. A thread started meanwhile inherits that.
 class signals_blocked {
 public:
@@ -119,6 +123,23 @@ communicator core::world() const {
 std::shared_ptr<const host_map> core::hosts_of(const group& members) const {
   const std::shared_ptr<const host_map> made = host_map::of(members, job_->place().hosts);
   return made && world_hosts_ && *made == *world_hosts_ ? world_hosts_ : made;
+}
+
+std::shared_ptr<const void> core::permit_whiteboard(const group& members, std::size_t bytes) {
+  const transport::job_place& place = job_->place();
+  const auto is_shm = [](const auto& each) { return each.offer.name == std::string_view("shm"); };
+  if (!engine_.callers_lend() || std::ranges::none_of(actors_.transports, is_shm)) return nullptr;
+  for (int rank = 0; rank < members.size(); ++rank) {
+    const std::uint32_t index = members.peer(rank).index;
+    if (index >= place.size) return nullptr;
+    if (place.spans_hosts && (place.hosts.empty() || place.hosts[index] != place.hosts[place.rank]))
+      return nullptr;
+  }
+  const std::size_t cost = std::max(bytes, least_whiteboard_cost);
+  const bool fits = (*whiteboard_bytes_ += cost) <= whiteboard_budget_bytes;
+  const std::shared_ptr<const void> permit(
+      this, [used = whiteboard_bytes_, cost](const void* /*core*/) { *used -= cost; });
+  return fits ? permit : nullptr;
 }
 
 communicator core::self() const {

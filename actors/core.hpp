@@ -43,6 +43,10 @@ public:
   /// What a communicator's `hosts` should be, for the group that this rank is in.
   std::shared_ptr<const host_map> hosts_of(const group& members) const;
 
+  /// Lets this rank map a whiteboard with these members, for as long as it keeps the permit.
+  /// Returns null unless they share this host's memory, and there is room.
+  std::shared_ptr<const void> permit_whiteboard(const group& members, std::size_t bytes);
+
   /// Returns a context that no other call in this job returns.
   std::uint64_t new_context();
 
@@ -129,6 +133,15 @@ public:
     return true;
   }
 
+  /// The same, but gives up where it would sleep. So nothing need announce `done`, and no other
+  /// thread tests it.
+  template <class Test>
+  bool spin(const purpose& why, const Test& done) {
+    if (!done()) return engine_.spin(why, done);
+    flush();
+    return true;
+  }
+
   /// Sends the small messages that transports hold back, as every wait and poll does.
   void flush() {
     engine_.flush();
@@ -173,6 +186,8 @@ private:
   const duration stop_timeout_;
   const std::shared_ptr<const host_map> world_hosts_;
   std::atomic<std::uint64_t> contexts_made_{0};
+  const std::shared_ptr<std::atomic<std::size_t>> whiteboard_bytes_ =
+      std::make_shared<std::atomic<std::size_t>>(0);
   std::once_flag stopped_;
   std::thread background_;
 };

@@ -24,7 +24,8 @@ add_custom_command(
 add_library(herald_cpp OBJECT
   cpp/call.cpp cpp/callback_thread.cpp cpp/collectives.cpp cpp/communicator.cpp
   cpp/completion_queue.cpp cpp/endpoint.cpp cpp/error_code.cpp cpp/metrics.cpp cpp/operation.cpp
-  cpp/recycler.cpp cpp/runtime.cpp cpp/selection.cpp cpp/server.cpp cpp/subscription.cpp
+  cpp/recycler.cpp cpp/reduction.cpp
+  cpp/runtime.cpp cpp/selection.cpp cpp/server.cpp cpp/subscription.cpp
   cpp/task_set.cpp)
 target_include_directories(herald_cpp PUBLIC include)
 target_link_libraries(herald_cpp PUBLIC herald_setup)

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <filesystem>
+
 namespace herald::memory {
 
 segment::segment(const descriptor& file, std::size_t bytes, access mode)
@@ -38,6 +40,19 @@ segment segment::attach(const descriptor& file, access mode) {
   struct stat status {};
   checked(::fstat(file.get(), &status), "reading a segment's size");
   return {file, static_cast<std::size_t>(status.st_size), mode};
+}
+
+std::optional<segment> segment::attach_from(pid_t process, int number, const char* label) {
+  const std::string path = "/proc/" + std::to_string(process) + "/fd/" + std::to_string(number);
+  try {
+    // Merely opening a device could disturb it.
+    if (std::filesystem::read_symlink(path) != std::string("/memfd:") + label + " (deleted)")
+      return std::nullopt;
+    const int file = ::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return attach(descriptor(checked(file, "opening a shared segment")), access::read_write);
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
 }
 
 bool segment::reserve(std::size_t offset, std::size_t bytes) const {

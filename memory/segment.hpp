@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 #include "memory/descriptor.hpp"
 
@@ -20,6 +21,10 @@ public:
 
   /// Maps a segment that another process made. Throws unless it is sealed against shrinking.
   static segment attach(const descriptor& file, access mode);
+
+  /// Maps the segment that another process has open as `number`, if it has this label and the
+  /// kernel allows that.
+  static std::optional<segment> attach_from(pid_t process, int number, const char* label);
 
   /// Backs a page-aligned range with memory. Returns false if the system has none to give.
   bool reserve(std::size_t offset, std::size_t bytes) const;

@@ -138,14 +138,20 @@ void allreduce_by_ring(const circle& ranks, const buffer& input, const buffer& r
 void allreduce_in(const circle& ranks, const buffer& input, const buffer& result) {
   const auto size = static_cast<std::size_t>(ranks.size);
   if (size == 1) return ranks.plan.copy(result, input);
+  if (allreduces_by_ring(ranks.plan, result, ranks.size))
+    return allreduce_by_ring(ranks, input, result);
   if (result.size < min_halved_bytes || elements(ranks.plan, result).count() < size)
     return allreduce_by_doubling(ranks, input, result);
-  if (ranks.plan.op().commutative && result.size >= min_ring_slice_bytes * size)
-    return allreduce_by_ring(ranks, input, result);
   allreduce_by_halving(ranks, input, result);
 }
 
 } // namespace
+
+bool allreduces_by_ring(const schedule& plan, const buffer& result, int ranks) {
+  const auto size = static_cast<std::size_t>(ranks);
+  return plan.op().commutative && result.size >= min_ring_slice_bytes * size &&
+         elements(plan, result).count() >= size;
+}
 
 void allreduce(schedule& plan, const own_data& input, const buffer& result) {
   plan.open("allreduce");

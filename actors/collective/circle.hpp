@@ -105,6 +105,8 @@ private:
 void broadcast_in(const circle& ranks, const buffer& data, int root);
 void reduce_in(const circle& ranks, const buffer& input, const buffer& result, int root);
 
+bool allreduces_by_ring(const schedule& plan, const buffer& result, int ranks);
+
 // These cover this rank's own group, by hosts if it spans several.
 
 void broadcast_at_home(schedule& plan, const buffer& data, int root);

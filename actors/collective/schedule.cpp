@@ -7,9 +7,7 @@ void schedule::begin(const communicator& team, const reduction& op) {
   serial_ = 0;
   kind_ = nullptr;
   op_ = op;
-  steps_.clear();
-  unawaited_ = 0;
-  scratch_.reuse();
+  clear();
 }
 
 void schedule::rewind() {

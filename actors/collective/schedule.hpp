@@ -36,6 +36,14 @@ public:
 
   /// Empties the list. `team` must stay in place for as long as the list is in use.
   void begin(const communicator& team, const reduction& op = {});
+
+  /// Empties the list, and stays the same collective.
+  void clear() {
+    steps_.clear();
+    unawaited_ = 0;
+    scratch_.reuse();
+  }
+
   void reduce_with(const reduction& op) { op_ = op; }
 
   /// Waits for what came before, so that one list can hold several collectives. Those who watch
@@ -81,6 +89,9 @@ public:
   void enrol() {
     if (serial_ == 0) serial_ = ++*team_->collectives;
   }
+
+  /// Takes the place of a run, for a collective that has been done in another way.
+  void conclude(const fault& trouble) { fault_ = trouble; }
 
   /// Comes before each run.
   void rewind();

@@ -38,11 +38,16 @@ void progress_engine::submit_mail(actor& target, const mail& item) {
 bool progress_engine::wait(const purpose& why, condition done, time_point deadline) {
   for (;;) {
     bool interrupted = false;
-    const bool finished = await(why, done, deadline, interrupted);
+    const bool finished = await(why, done, deadline, stamina::sleeps, interrupted);
     if (finished || !interrupted) [[likely]]
       return finished;
     do_chores();
   }
+}
+
+bool progress_engine::spin(const purpose& why, condition done) {
+  bool interrupted = false;
+  return await(why, done, never, stamina::spins, interrupted);
 }
 
 bool progress_engine::do_chores() {
@@ -57,7 +62,7 @@ bool progress_engine::do_chores() {
   return any;
 }
 
-bool progress_engine::await(const purpose& why, condition done, time_point deadline,
+bool progress_engine::await(const purpose& why, condition done, time_point deadline, stamina how,
                             bool& interrupted) {
   bool finished = done(); // Once seen, it counts, though another thread may undo it.
   if (!finished) {
@@ -78,8 +83,10 @@ bool progress_engine::await(const purpose& why, condition done, time_point deadl
           (steps == steps_of_a_lengthy_wait || notices().unfinished != 0 || crowded()))
         waits_.mark_lengthy(watch);
       const bool sleeps = !worked && !idle(pace, callers_lend());
-      if (sleeps || steps % steps_per_survey == 0) [[unlikely]]
+      if (sleeps || steps % steps_per_survey == 0) [[unlikely]] {
+        if (how == stamina::spins) break;
         show_wait(listed, why, watch, deadline);
+      }
       if (sleeps) sleep(done, deadline);
       if (sleeps || worked) pace.reset();
       const bool check = deadline != never && (sleeps || steps % steps_per_deadline_check == 1);

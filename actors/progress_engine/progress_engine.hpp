@@ -49,9 +49,12 @@ public:
   }
 
   /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns whether
-  /// `done` held. Like the two calls after it, this does the chores that fall to its thread.
+  /// `done` held. Like `poll` and `visit`, this does the chores that fall to its thread.
   [[gnu::noinline, gnu::flatten]] bool wait(const purpose& why, condition done,
                                             time_point deadline = never);
+
+  /// The same, but gives up where that would sleep, show the wait or do a chore.
+  [[gnu::noinline, gnu::flatten]] bool spin(const purpose& why, condition done);
 
   /// Makes one bounded step of progress.
   void poll(const purpose& why);
@@ -94,7 +97,9 @@ private:
 
   [[gnu::noinline]] void submit_mail(actor& target, const mail& item);
 
-  bool await(const purpose& why, condition done, time_point deadline, bool& interrupted);
+  enum class stamina : bool { spins, sleeps };
+  bool await(const purpose& why, condition done, time_point deadline, stamina how,
+             bool& interrupted);
   [[gnu::noinline]] bool do_chores();
   bool step();
   [[gnu::noinline]] bool run_ready();

@@ -100,8 +100,16 @@ public:
     if (!is_inter()) check_apart(one, all[rank()]);
   }
 
+  /// Offers a blocking call to one of its communicator's shortcuts, and says whether that did it.
+  template <auto Shortcut, class... Arguments>
+  bool takes(const Arguments&... arguments) {
+    is_done = !lasts_ && (comm.shortcuts.*Shortcut)(core(), current_call, plan, arguments...);
+    return is_done;
+  }
+
   const communicator& comm;
   actors::schedule& plan;
+  bool is_done = false; ///< So the plan is not to be run.
 
 private:
   typed_data checked(const void* base, MPI_Count count, MPI_Datatype type,

@@ -22,7 +22,7 @@ void run_blocking(MPI_Comm comm, Arguments... arguments) {
   communicator& owner = *comm_of(comm);
   call context(owner, owner.plan, false);
   Describe(context, arguments...);
-  perform(owner.plan);
+  context.is_done ? check_result(owner.plan) : perform(owner.plan);
 }
 
 struct lasting_call final : schedule_task {

@@ -6,10 +6,9 @@
 #include <functional>
 #include <type_traits>
 
-#include <herald/reduction.hpp>
 #include <mpi.h>
 
-#include "actors/collective/reduction.hpp"
+#include "actors/collective/kernels.hpp"
 
 namespace herald::mpi {
 
@@ -27,19 +26,19 @@ struct located {
 
 namespace kernels {
 
-using detail::each;
+using actors::kernels::each;
 
 template <class T>
 kernel ordered(MPI_Op op) {
-  if (op == MPI_MIN) return detail::minimum<T>;
-  if (op == MPI_MAX) return detail::maximum<T>;
+  if (op == MPI_MIN) return actors::kernels::minimum<T>;
+  if (op == MPI_MAX) return actors::kernels::maximum<T>;
   return nullptr;
 }
 
 template <class T>
 kernel arithmetic(MPI_Op op) {
-  if (op == MPI_SUM) return detail::sum<T>;
-  if (op == MPI_PROD) return detail::product<T>;
+  if (op == MPI_SUM) return actors::kernels::sum<T>;
+  if (op == MPI_PROD) return actors::kernels::product<T>;
   return nullptr;
 }
 

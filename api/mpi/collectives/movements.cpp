@@ -7,7 +7,7 @@ namespace collectives {
 namespace {
 
 void barrier(call& it) {
-  algorithm::barrier(it.plan);
+  if (!it.takes<&actors::shortcuts::barrier>()) algorithm::barrier(it.plan);
 }
 
 void bcast(call& it, void* base, MPI_Count count, MPI_Datatype datatype, int root) {

@@ -29,6 +29,9 @@ void reduce_to_each(call& it, const void* sendbuf, void* recvbuf, MPI_Count coun
   const buffer result = it.data(recvbuf, count, datatype, reduced_output);
   it.check_apart(input, result);
   it.reduce_with(op, datatype);
+  if (Algorithm == algorithm::allreduce &&
+      it.takes<&actors::shortcuts::allreduce>(input.value_or(result), result))
+    return;
   Algorithm(it.plan, input, result);
 }
 

@@ -7,6 +7,11 @@ namespace herald::mpi {
 
 void perform(actors::schedule& plan) {
   if (!core().perform(current_call, plan)) fail_halted();
+  check_result(plan);
+}
+
+void check_result(const actors::schedule& plan) {
+  if (core().halted()) fail_halted();
   if (plan.result() != actors::outcome::success) throw failure_of(plan);
 }
 
@@ -15,7 +20,7 @@ void schedule_task::start(actors::operation& receipt) {
 }
 
 void schedule_task::describe(MPI_Status* /*status*/) {
-  if (plan.result() != actors::outcome::success) throw failure_of(plan);
+  check_result(plan);
 }
 
 } // namespace herald::mpi

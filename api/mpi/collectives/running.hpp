@@ -10,6 +10,9 @@ namespace herald::mpi {
 /// Runs a schedule that has been built, and throws its failure if it has one.
 void perform(actors::schedule& plan);
 
+/// Throws the failure of a schedule that is over, if it has one.
+void check_result(const actors::schedule& plan);
+
 /// Runs as the next collective on `team` whatever `build` adds to a schedule.
 template <class Build>
 void perform(const actors::communicator& team, Build build) {

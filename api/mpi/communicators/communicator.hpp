@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "actors/collective/shortcuts.hpp"
 #include "api/mpi/arguments.hpp"
 #include "api/mpi/communicators/attributes.hpp"
 #include "api/mpi/environment/error_handler.hpp"
@@ -33,6 +34,7 @@ struct communicator final : error_owner {
   MPI_Comm handle = MPI_COMM_NULL;
   std::string name;
   actors::schedule plan; ///< Its blocking collectives come one at a time, so they share this.
+  mutable actors::shortcuts shortcuts;
   attribute_set<MPI_Comm> attributes;
   info_object hints; ///< Those that the program has set and Herald knows.
   std::shared_ptr<const topology> shape;

@@ -43,6 +43,12 @@ void integer(MPI_Datatype handle, const char* name, std::size_t external_bytes =
   basic(handle, name, {sign, sizeof(T), external_bytes}, kernels::integer<T>);
 }
 
+#if defined(__SIZEOF_FLOAT128__)
+using quadruple = __float128;
+#else
+using quadruple = long double;
+#endif
+
 template <class T>
 constexpr scalar_format floating_format{
     std::is_same_v<T, long double> ? kind::extended : kind::ieee, sizeof(T)};
@@ -146,10 +152,12 @@ void open_datatypes() {
   basic(MPI_WCHAR, "MPI_WCHAR", {kind::opaque, sizeof(wchar_t), 2}, nullptr);
   basic(MPI_REAL2, "MPI_REAL2", {kind::ieee, 2}, nullptr);
   basic(MPI_COMPLEX4, "MPI_COMPLEX4", {kind::ieee, 2}, nullptr, 2);
-  basic(MPI_LOGICAL16, "MPI_LOGICAL16", {kind::logical, 16}, nullptr);
-  basic(MPI_INTEGER16, "MPI_INTEGER16", {kind::signed_integer, 16}, nullptr);
-  basic(MPI_REAL16, "MPI_REAL16", {kind::ieee, 16}, nullptr);
-  basic(MPI_COMPLEX32, "MPI_COMPLEX32", {kind::ieee, 16}, nullptr, 2);
+  basic(MPI_LOGICAL16, "MPI_LOGICAL16", {kind::logical, 16}, kernels::logical<__uint128_t>);
+  basic(MPI_INTEGER16, "MPI_INTEGER16", {kind::signed_integer, 16},
+        kernels::integer<__int128_t, __uint128_t>);
+  basic(MPI_REAL16, "MPI_REAL16", {kind::ieee, 16}, kernels::floating<quadruple>);
+  basic(MPI_COMPLEX32, "MPI_COMPLEX32", {kind::ieee, 16},
+        kernels::arithmetic<std::complex<quadruple>>, 2);
 }
 
 void close_datatypes() {

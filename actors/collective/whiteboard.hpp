@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "actors/collective/schedule.hpp"
+#include "memory/processor.hpp"
+#include "memory/segment.hpp"
+
+namespace herald::actors {
+
+class core;
+
+/// Memory that all ranks of a communicator on one host map, and where they meet in rounds.
+///
+/// In each round every rank writes its own slot, and waits until all have. Rounds use two sets of
+/// slots in turn: nobody gets two rounds ahead, so a slot stays as it is until its readers have
+/// entered the next. A rank that tires of waiting marks the slot that it lacks, and exchanges empty
+/// messages with its writer. So it sleeps, hears of failures and is explained like any other
+/// waiter.
+class whiteboard {
+public:
+  static constexpr int max_ranks = 32;
+  static constexpr std::size_t note_bytes = 240;
+
+  /// The blocking collective on whose behalf a rank comes. Its plan has been enrolled, and serves
+  /// for the messages.
+  struct visit {
+    core& runtime;
+    const char* call;
+    schedule& plan;
+    schedule::fault fault{}; ///< The first.
+
+    bool went_well() const;
+
+    /// Runs the plan's steps, and then empties it.
+    void run_steps();
+  };
+
+  /// Collective. All ranks get one, with `surface_bytes` besides the slots, or else none does.
+  static std::optional<whiteboard> share(visit& by, std::size_t surface_bytes);
+
+  /// Posts a note, and waits for all the others. Whatever a rank wrote before is then visible.
+  /// `total_bytes` is the size of the whole collective, on which the ranks must agree.
+  void meet(visit& by, const memory::buffer& note, std::size_t total_bytes);
+
+  /// Of the latest round.
+  const std::byte* note_of(int rank) const { return slot_of(rank).note.data(); }
+
+  std::byte* surface() const { return memory_.data() + slots_end(size_); }
+
+private:
+  /// The start of a note shares its cache line with the mark.
+  struct alignas(memory::writer_distance_bytes) slot {
+    /// The round, above a bit for each rank that wants a message when the next comes. The writer
+    /// exchanges it last (release), and readers load it first (acquire).
+    std::atomic<std::uint64_t> mark;
+    std::uint64_t total_bytes;
+    std::array<std::byte, note_bytes> note;
+  };
+  static_assert(sizeof(slot) == 256);
+
+  /// The first place holds the number by which ranks know that they have mapped the same memory.
+  static constexpr std::size_t slots_end(int ranks) {
+    return (1 + 2 * static_cast<std::size_t>(ranks)) * sizeof(slot);
+  }
+
+  whiteboard(memory::segment memory, int size, std::shared_ptr<const void> permit)
+      : memory_(std::move(memory)), size_(size), permit_(std::move(permit)) {}
+
+  slot& slot_of(int rank) const {
+    return reinterpret_cast<slot*>(memory_.data())[1 + 2 * rank + static_cast<int>(round_ % 2)];
+  }
+
+  bool is_current(std::uint64_t mark) const { return mark >> max_ranks == round_; }
+  [[gnu::noinline]] void sleep_until_posted(visit& by, int rank);
+
+  memory::segment memory_;
+  int size_;
+  std::uint32_t round_ = 0;
+  std::shared_ptr<const void> permit_;
+};
+
+} // namespace herald::actors

@@ -1,0 +1,107 @@
+// Blocking barriers and allreduces, once their communicator has whiteboards.
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <random>
+
+#include <herald/mpi.hpp>
+
+#include "tests/api/mpi/world.hpp"
+
+namespace herald::test {
+namespace {
+
+constexpr int large_count = 32 << 10;
+
+void earn_whiteboards(MPI_Comm comm) {
+  std::vector<double> numbers(large_count);
+  for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
+  for (int i = 0; i < 3; ++i)
+    MPI_Allreduce(MPI_IN_PLACE, numbers.data(), large_count, MPI_DOUBLE, MPI_SUM, comm);
+}
+
+bool can_have_whiteboards() {
+  const char* mode = std::getenv("HERALD_PROGRESS");
+  return size > 1 && std::getenv("HERALD_TRANSPORTS") == nullptr &&
+         (mode == nullptr || mode != std::string_view("thread"));
+}
+
+MPI_TEST("a blocking allreduce gives the bits of a nonblocking one, whoever is late",
+         "[collective]") {
+  earn_whiteboards(comm);
+  std::mt19937 common(7);
+  std::mt19937 own(static_cast<unsigned>(rank));
+  for (const int count : {1, 2, 7, 30, 31, 4096 * size, 8192 * size + 1, 17'000 * size - 1, 0, 1}) {
+    // Magnitudes vary, so that any other order of additions would show.
+    std::vector<double> input(static_cast<std::size_t>(count));
+    for (double& each : input)
+      each = std::ldexp(static_cast<double>(own()), static_cast<int>(own() % 40));
+    std::vector<double> expected(input.size());
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(input.data(), expected.data(), count, MPI_DOUBLE, MPI_SUM, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+
+    if (static_cast<int>(common() >> 1) % (2 * size) == rank) ::usleep(2000);
+    std::vector<double> sum(input.size());
+    MPI_Allreduce(input.data(), sum.data(), count, MPI_DOUBLE, MPI_SUM, comm);
+    MPI_Allreduce(MPI_IN_PLACE, input.data(), count, MPI_DOUBLE, MPI_SUM, comm);
+    CAPTURE(count);
+    CHECK((sum == expected && input == expected));
+  }
+}
+
+MPI_TEST("allreduces on one host soon need no data in messages", "[collective]") {
+  earn_whiteboards(comm);
+  const auto sent_bytes = [] {
+    const snapshot now = mpi_snapshot().value();
+    return now.sum("peer", "sent_eager_bytes") + now.sum("peer", "sent_rendezvous_bytes");
+  };
+  const double before = sent_bytes();
+  for (int i = 0; i < 50; ++i) {
+    std::vector<int> numbers = series(i % 10 == 0 ? 2 * large_count : 3, i + rank);
+    MPI_Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT, MPI_MAX,
+                  comm);
+    CHECK((numbers == series(static_cast<int>(numbers.size()), i + size - 1)));
+  }
+  CHECK((sent_bytes() == before) == (can_have_whiteboards() || size == 1));
+}
+
+MPI_TEST("a rank in a barrier still moves the messages that others wait for", "[collective]") {
+  earn_whiteboards(comm);
+  std::vector<int> data = rank == 0 ? series(1 << 16, 0) : blank(1 << 16);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 0 && size > 1) MPI_Issend(data.data(), 1 << 16, MPI_INT, 1, 0, comm, &request);
+  if (rank == 1) MPI_Recv(data.data(), 1 << 16, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+  MPI_Barrier(comm);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (rank <= 1) CHECK(data.back() == (1 << 16) - 1);
+}
+
+MPI_TEST("counts that differ are an error, after which the communicator works", "[collective]") {
+  earn_whiteboards(comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  std::vector<int> numbers = series(2, 1);
+  const int code =
+      MPI_Allreduce(MPI_IN_PLACE, numbers.data(), rank == 0 ? 2 : 1, MPI_INT, MPI_SUM, comm);
+  if (rank == 1 || can_have_whiteboards()) CHECK(code == MPI_ERR_TRUNCATE);
+  int one = 1;
+  CHECK(MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS);
+  CHECK(one == size);
+}
+
+MPI_TEST("the 16-byte Fortran numbers can be reduced", "[collective]") {
+  const __int128_t big = __int128_t{1} << 100;
+  __int128_t sum = rank == 0 ? -big : big;
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INTEGER16, MPI_SUM, comm);
+  CHECK((sum == (size - 2) * big));
+#if defined(__SIZEOF_FLOAT128__)
+  auto most = static_cast<__float128>(big + rank);
+  MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_REAL16, MPI_MAX, comm);
+  CHECK((static_cast<__int128_t>(most) == big + size - 1));
+#endif
+}
+
+} // namespace
+} // namespace herald::test
