@@ -72,8 +72,9 @@ void invoke(const error_owner* object, int code, const std::string& text, bool c
   } else if (policy.handle != MPI_ERRORS_RETURN) {
     const std::string who =
         running_core != nullptr ? fmt::format("rank {}: ", running_core->job().place().rank) : "";
-    std::fputs(fmt::format("herald: {}{} ({})\n", who, text, class_name(code)).c_str(), stderr);
-    abort_job(code, caused_by_peer);
+    std::fputs(fmt::format("herald: {}{} ({})\n", who, text, name_of_error(code)).c_str(), stderr);
+    // An exit status has eight bits, and launchers keep only those.
+    abort_job(code > 0 && code < 256 ? code : 1, caused_by_peer);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "api/mpi/arguments.hpp"
+#include "api/mpi/environment/user_errors.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -106,26 +107,27 @@ constexpr std::array<description, MPI_T_ERR_PVAR_NO_ATOMIC - MPI_T_ERR_CANNOT_IN
 
 thread_local std::map<int, std::string> latest_errors;
 
-bool is_class(int code) {
-  return code >= 0 && static_cast<std::size_t>(code) < classes.size();
+const description* find_description(int code) {
+  if (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC)
+    return &tool_codes[static_cast<std::size_t>(code - MPI_T_ERR_CANNOT_INIT)];
+  return code >= 0 && code < std::ssize(classes) ? &classes[static_cast<std::size_t>(code)]
+                                                 : nullptr;
 }
 
-const description& describe(int errorcode) {
-  if (errorcode >= MPI_T_ERR_CANNOT_INIT && errorcode <= MPI_T_ERR_PVAR_NO_ATOMIC)
-    return tool_codes[static_cast<std::size_t>(errorcode - MPI_T_ERR_CANNOT_INIT)];
-  if (!is_class(errorcode)) fail(MPI_ERR_ARG, "errorcode is {}, which is no error code", errorcode);
-  return classes[static_cast<std::size_t>(errorcode)];
+/// The class of a code that the program has not added. A callback may fail with any number, and
+/// whoever gets that from a call will ask about it.
+int standard_class_of(int errorcode) {
+  if (find_description(errorcode) != nullptr) return errorcode;
+  if (latest_errors.contains(errorcode)) return MPI_ERR_UNKNOWN;
+  fail(MPI_ERR_ARG, "errorcode is {}, which is no error code", errorcode);
 }
 
 } // namespace
 
-std::string_view class_name(int error_class) {
-  return describe(is_class(error_class) ? error_class : MPI_ERR_UNKNOWN).name;
-}
-
-const int& last_used_error_class() {
-  static constexpr int last = MPI_ERR_LASTCODE;
-  return last;
+std::string name_of_error(int code) {
+  if (const description* known = find_description(code)) return std::string(known->name);
+  const std::string text = find_user_error(code).value_or(user_error{}).text.value_or("");
+  return fmt::format("error code {}{}{}", code, text.empty() ? "" : ": ", text);
 }
 
 void remember_error(int error_class, std::string text) {
@@ -133,14 +135,18 @@ void remember_error(int error_class, std::string text) {
 }
 
 void Error_class(int errorcode, int* errorclass) {
-  describe(errorcode);
-  required(errorclass, "errorclass") = errorcode;
+  const std::optional<user_error> added = find_user_error(errorcode);
+  required(errorclass, "errorclass") = added ? added->error_class : standard_class_of(errorcode);
 }
 
 void Error_string(int errorcode, char* string, int* resultlen) {
-  std::string text(describe(errorcode).meaning);
-  if (const auto latest = latest_errors.find(errorcode); latest != latest_errors.end()) {
-    text += ": " + latest->second;
+  std::string text;
+  if (const std::optional<user_error> added = find_user_error(errorcode)) {
+    text = added->text.value_or("");
+  } else {
+    text = find_description(standard_class_of(errorcode))->meaning;
+    if (const auto latest = latest_errors.find(errorcode); latest != latest_errors.end())
+      text += ": " + latest->second;
   }
   give_text(text, string, "string", MPI_MAX_ERROR_STRING, resultlen);
 }

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 namespace herald::mpi {
 
-/// The name of an error class's constant.
-std::string_view class_name(int error_class);
+/// The name of an error class's constant, or the number and text of any other code.
+std::string name_of_error(int code);
 
 /// The value of the attribute MPI_LASTUSEDCODE.
 const int& last_used_error_class();

@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  completion.cpp event_loop.cpp request.cpp status.cpp)
+  completion.cpp event_loop.cpp generalised.cpp request.cpp status.cpp)

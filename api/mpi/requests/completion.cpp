@@ -67,20 +67,20 @@ void retire(const MPI_Request& /*handle*/, request& /*done*/) {}
 
 template <class Handle>
 [[gnu::noinline]] void complete_task(Handle& handle, request& done, MPI_Status* status) {
-  std::optional<failure> first;
+  std::optional<failure> last; // As the standard has it for a generalised request's callbacks.
   const auto attempt = [&](auto step) {
     try {
       step();
     } catch (...) {
-      if (!first) first = current_failure();
+      last = current_failure();
     }
   };
   set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
   attempt([&] { done.extra->task->describe(status); });
   if constexpr (!std::is_const_v<Handle>) attempt([&] { done.extra->task->conclude(); });
-  if (first && !first->concerns) first->concerns = done.comm;
+  if (last && !last->concerns) last->concerns = done.comm;
   retire(handle, done);
-  if (first) throw failure(*first);
+  if (last) throw failure(*last);
 }
 
 /// Completes a request that has settled, and throws its failure if it has one.

@@ -132,7 +132,15 @@ void Cancel(MPI_Request* request) {
 void Request_free(MPI_Request* request) {
   MPI_Request& handle = required(request, "request");
   mpi::request& target = request_of(handle);
-  if (target.how == request::style::task) target.extra->task->abandon(target.active);
+  std::exception_ptr thrown;
+  if (target.how == request::style::task) {
+    target.extra->task->abandon(target.active);
+    try {
+      if (!target.watched) target.extra->task->release();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+  }
   if (target.watched) {
     target.persistent = false; // So its callback frees it.
     requests.disown(handle);
@@ -142,6 +150,7 @@ void Request_free(MPI_Request* request) {
     orphans.adopt(handle, target);
   }
   handle = MPI_REQUEST_NULL;
+  if (thrown) std::rethrow_exception(thrown);
 }
 
 } // namespace herald::mpi

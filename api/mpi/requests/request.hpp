@@ -58,7 +58,7 @@ struct request {
   bool persistent = false;
   bool active = false;
   bool watched = false; ///< A callback will complete it, so it is not `active` for the wait family.
-  comm_ref comm;
+  comm_ref comm;        ///< Null if it belongs to no communicator.
   std::unique_ptr<extras> extra;
 };
 
@@ -77,6 +77,7 @@ public:
   }
 
   request* operator->() const { return &entry_.object; }
+  MPI_Request handle() const { return entry_.handle; }
 
   /// Makes it the request for a task.
   void assign(std::unique_ptr<task> job) const {

@@ -33,6 +33,9 @@ public:
   virtual void abandon(bool is_active) {
     if (is_active) fail(MPI_ERR_REQUEST, "request is of a kind that cannot be freed while active");
   }
+
+  /// Follows `abandon`, unless a callback will complete the request. That goes even if this throws.
+  virtual void release() {}
 };
 
 } // namespace herald::mpi
