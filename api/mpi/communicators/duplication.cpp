@@ -6,12 +6,9 @@
 namespace herald::mpi {
 namespace {
 
-actors::communicator same_members(const actors::communicator& team, std::uint64_t context) {
-  return {team.members, team.rank, context, team.home};
-}
-
 comm_ref duplicate(const communicator& parent, std::uint64_t context, const info_object& hints) {
-  comm_ref copy = derive(parent, same_members(parent.team, context));
+  const actors::communicator& team = parent.team;
+  comm_ref copy = derive(parent, {team.members, team.rank, context, team.home});
   copy->shape = parent.shape;
   adopt_hints(*copy, hints);
   try {
@@ -43,8 +40,8 @@ public:
   void describe(MPI_Status* /*status*/) override {
     members_.check();
     std::call_once(settled_, [&] {
-      if (copy_->team.context == context_) return;
-      copy_->team = core().plate().enlist(same_members(copy_->team, context_), copy_->name);
+      copy_->team.context = context_;
+      copy_->team = core().plate().enlist(std::move(copy_->team), copy_->name);
     });
   }
 
