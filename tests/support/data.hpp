@@ -10,8 +10,8 @@ namespace herald::test {
 using bytes = std::vector<std::byte>;
 
 /// Bytes that differ from seed to seed, and from place to place.
-inline bytes noise(std::size_t size, std::size_t seed) {
-  bytes data(size);
+inline bytes noise(std::size_t length, std::size_t seed) {
+  bytes data(length);
   std::uint64_t state = seed * 2 + 1;
   for (std::byte& each : data) {
     state = state * 6364136223846793005U + 1442695040888963407U;
