@@ -84,7 +84,7 @@ void open_datatypes() {
   integer<unsigned>(MPI_UNSIGNED, "MPI_UNSIGNED");
   integer<long>(MPI_LONG, "MPI_LONG", 4);
   integer<unsigned long>(MPI_UNSIGNED_LONG, "MPI_UNSIGNED_LONG", 4);
-  integer<long long>(MPI_LONG_LONG, "MPI_LONG_LONG");
+  integer<long long>(MPI_LONG_LONG_INT, "MPI_LONG_LONG_INT");
   integer<unsigned long long>(MPI_UNSIGNED_LONG_LONG, "MPI_UNSIGNED_LONG_LONG");
   integer<std::int8_t>(MPI_INT8_T, "MPI_INT8_T");
   integer<std::uint8_t>(MPI_UINT8_T, "MPI_UINT8_T");
@@ -108,7 +108,7 @@ void open_datatypes() {
   floating<float>(MPI_REAL4, "MPI_REAL4");
   floating<double>(MPI_REAL8, "MPI_REAL8");
 
-  complex<float>(MPI_C_FLOAT_COMPLEX, "MPI_C_FLOAT_COMPLEX");
+  complex<float>(MPI_C_COMPLEX, "MPI_C_COMPLEX");
   complex<double>(MPI_C_DOUBLE_COMPLEX, "MPI_C_DOUBLE_COMPLEX");
   complex<long double>(MPI_C_LONG_DOUBLE_COMPLEX, "MPI_C_LONG_DOUBLE_COMPLEX");
   complex<float>(MPI_CXX_FLOAT_COMPLEX, "MPI_CXX_FLOAT_COMPLEX");

@@ -87,6 +87,18 @@ MPI_TEST("addresses travel from MPI_BOTTOM, whether they make one block or sever
   MPI_Type_free(&together);
 }
 
+TEST_CASE("a synonym has the name of the type that it stands for, and the null type has one") {
+  const auto name_of = [](MPI_Datatype type) {
+    std::array<char, MPI_MAX_OBJECT_NAME> name{};
+    int length = 0;
+    MPI_Type_get_name(type, name.data(), &length);
+    return std::string(name.data());
+  };
+  CHECK(name_of(MPI_C_FLOAT_COMPLEX) == "MPI_C_COMPLEX");
+  CHECK(name_of(MPI_LONG_LONG) == "MPI_LONG_LONG_INT");
+  CHECK(name_of(MPI_DATATYPE_NULL) == "MPI_DATATYPE_NULL");
+}
+
 struct type_contents {
   explicit type_contents(MPI_Datatype type) {
     std::array<MPI_Count, 4> n{};
