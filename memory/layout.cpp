@@ -95,8 +95,11 @@ std::size_t layout::shape::entries() const {
 layout::builder& layout::builder::add(std::ptrdiff_t offset, const layout& element,
                                       std::size_t count, std::ptrdiff_t stride) {
   if (count == 0 || (element.size_ == 0 && !element.fixed_)) return *this;
+  const std::ptrdiff_t end_so_far = made_.size_ != 0 ? made_.true_bounds_.high : PTRDIFF_MIN;
   cover(offset, element, checked_product(count - 1, stride));
   if (element.size_ == 0) return *this;
+  made_.ascending_ &= element.ascending_ && offset + element.true_bounds_.low >= end_so_far &&
+                      (count == 1 || stride >= element.true_extent());
   made_.size_ =
       static_cast<std::size_t>(checked_sum(made_.size_, checked_product(element.size_, count)));
 

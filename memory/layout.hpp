@@ -60,6 +60,9 @@ public:
   /// True if an array of these elements is one block that starts at the array's address.
   bool dense() const { return size_ == 0 || (one_block(size_ + 1) && true_bounds_.low == 0); }
 
+  /// True if each of an element's bytes lies after the one before it in the packed form.
+  bool ascending() const { return ascending_; }
+
   /// How many runs and listed offsets describe it.
   std::size_t entries() const;
 
@@ -116,6 +119,7 @@ private:
   span bounds_;
   span true_bounds_;
   bool fixed_ = false;
+  bool ascending_ = true;
 };
 
 /// Joins layouts into one, and finds what is regular in the result.

@@ -65,10 +65,13 @@ void create_handler(object_kind kind, void (*function)(Handle*, int*, ...), cons
   result = handlers.add(registration{handler, handler, 1}).handle;
 }
 
-void invoke(const error_owner* object, int code, const std::string& text, bool caused_by_peer) {
+/// Returns the call's error code, which a file's handler may change.
+int invoke(const error_owner* object, int code, const std::string& text, bool caused_by_peer) {
   const error_policy policy = object != nullptr ? object->policy() : error_policy{};
   if (policy.user) {
-    policy.user->call(object->own_handle(), &code, policy.user->context);
+    int told = code;
+    policy.user->call(object->own_handle(), &told, policy.user->context);
+    if (policy.user->kind == object_kind::file) return told;
   } else if (policy.handle != MPI_ERRORS_RETURN) {
     const std::string who =
         running_core != nullptr ? fmt::format("rank {}: ", running_core->job().place().rank) : "";
@@ -76,6 +79,7 @@ void invoke(const error_owner* object, int code, const std::string& text, bool c
     // An exit status has eight bits, and launchers keep only those.
     abort_job(code > 0 && code < 256 ? code : 1, caused_by_peer);
   }
+  return code;
 }
 
 } // namespace
@@ -111,9 +115,8 @@ int report(const char* call, const std::shared_ptr<error_owner>& by_default) noe
   const failure cause = current_failure();
   const std::string text = fmt::format("{}: {}", call, cause.what());
   remember_error(cause.code, text);
-  invoke((cause.concerns ? cause.concerns : by_default).get(), cause.code, text,
-         cause.caused_by_peer);
-  return cause.code;
+  return invoke((cause.concerns ? cause.concerns : by_default).get(), cause.code, text,
+                cause.caused_by_peer);
 }
 
 error_policy policy_for(object_kind kind, MPI_Errhandler errhandler) {

@@ -118,11 +118,8 @@ TEST_CASE_METHOD(errors_returned, "a truncated receive is an error, and stays wi
 
 TEST_CASE_METHOD(errors_returned, "a function that is not built says so") {
   MPI_Win window = MPI_WIN_NULL;
-  MPI_File file = MPI_FILE_NULL;
   expect(MPI_Win_create(&value, 4, 4, MPI_INFO_NULL, comm, &window), MPI_ERR_UNSUPPORTED_OPERATION,
          "MPI_Win_create");
-  expect(MPI_File_open(world, "x", MPI_MODE_RDONLY, MPI_INFO_NULL, &file),
-         MPI_ERR_UNSUPPORTED_OPERATION, "MPI_File_open");
 }
 
 std::vector<std::pair<MPI_Comm, int>> calls;

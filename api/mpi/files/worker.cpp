@@ -1,0 +1,46 @@
+#include "api/mpi/files/worker.hpp"
+
+#include "api/mpi/library.hpp"
+
+namespace herald::mpi::files {
+
+worker::~worker() {
+  std::unique_lock lock(mutex_);
+  ending_ = true;
+  lock.unlock();
+  changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+}
+
+void worker::add(std::function<void()> job) {
+  const std::scoped_lock lock(mutex_);
+  if (!thread_.joinable()) {
+    core().plate().set_one_caller(false); // Or a wait for this thread would pass for a deadlock.
+    thread_ = core().start_thread("herald-file", [this] { serve(); });
+  }
+  jobs_.push_back(std::move(job));
+  changed_.notify_all();
+}
+
+/// This need not make progress, since a job that waits for messages does that itself.
+void worker::drain() {
+  std::unique_lock lock(mutex_);
+  const std::size_t goal = finished_ + jobs_.size();
+  changed_.wait(lock, [&] { return finished_ >= goal; });
+}
+
+void worker::serve() {
+  for (std::unique_lock lock(mutex_);;) {
+    changed_.wait(lock, [&] { return ending_ || !jobs_.empty(); });
+    if (jobs_.empty()) return;
+    const std::function<void()>& job = jobs_.front();
+    lock.unlock();
+    job();
+    lock.lock();
+    jobs_.pop_front();
+    ++finished_;
+    changed_.notify_all();
+  }
+}
+
+} // namespace herald::mpi::files
