@@ -469,18 +469,40 @@ FILE_TEST("a bad argument on one rank leaves no other waiting") {
   expect_error(MPI_File_read_all_end(file, nullptr, &status), MPI_ERR_IO, "no split collective");
 }
 
+FILE_TEST("one call moves over 2 GiB", "[.huge]") {
+  if (rank != 0) return;
+  constexpr MPI_Count last = (MPI_Count{2} << 30) + 100;
+  MPI_File_write_at(file, last, "x", 1, MPI_CHAR, &status);
+  const auto data = std::make_unique_for_overwrite<char[]>(last + 9);
+  MPI_File_read_c(file, data.get(), last + 9, MPI_CHAR, &status);
+  MPI_Count count = 0;
+  MPI_Get_count_c(&status, MPI_CHAR, &count);
+  CHECK((count == last + 1 && data[last] == 'x'));
+}
+
+std::vector<MPI_File> heard;
+
+void hear(MPI_File* where, int* code, ...) {
+  heard.push_back(*where);
+  *code = MPI_ERR_OTHER;
+}
+
 FILE_TEST("a file takes the handler of MPI_FILE_NULL, and none of its communicator's attributes") {
-  static std::vector<MPI_File> heard;
+  int key = MPI_KEYVAL_INVALID;
+  const auto refuse = [](MPI_Comm, int, void*, void*, void*, int*) { return int{MPI_ERR_OTHER}; };
+  MPI_Comm_create_keyval(refuse, MPI_COMM_NULL_DELETE_FN, &key, nullptr);
+  MPI_Comm_set_attr(comm, key, nullptr);
+  MPI_Comm_free_keyval(&key);
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  MPI_File_create_errhandler([](MPI_File* where, int*, ...) { heard.push_back(*where); }, &handler);
+  MPI_File_create_errhandler(hear, &handler);
   MPI_File_set_errhandler(MPI_FILE_NULL, handler);
   MPI_Errhandler_free(&handler);
   MPI_File other = MPI_FILE_NULL;
   MPI_File_open(comm, "", MPI_MODE_RDONLY, MPI_INFO_NULL, &other);
   MPI_File_open(comm, path.c_str(), MPI_MODE_RDONLY, MPI_INFO_NULL, &other);
   MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
-  MPI_File_seek(other, 0, -5);
-  MPI_File_seek(file, 0, -5);
+  CHECK(MPI_File_seek(other, 0, -5) == MPI_ERR_OTHER);
+  CHECK(MPI_File_seek(file, 0, -5) == MPI_ERR_ARG);
   MPI_File_call_errhandler(other, MPI_ERR_IO);
   CHECK(heard == std::vector<MPI_File>{MPI_FILE_NULL, other, other});
   MPI_File_close(&other);

@@ -89,6 +89,39 @@ TEST_CASE("the environment's info describes how the program was started") {
   MPI_Info_free(&info);
 }
 
+void check_file_conversions_stay_on_this_thread() {
+  const auto negate = [](void* user, MPI_Datatype, int, void* stored, MPI_Offset, void* reads) {
+    int is_main = 0;
+    MPI_Is_thread_main(&is_main);
+    if (reads != nullptr) std::swap(user, stored);
+    *static_cast<int*>(stored) = -*static_cast<int*>(user);
+    return is_main != 0 ? int{MPI_SUCCESS} : int{MPI_ERR_OTHER};
+  };
+  const auto measure = [](MPI_Datatype, MPI_Aint* extent, void*) {
+    *extent = sizeof(int);
+    return int{MPI_SUCCESS};
+  };
+  int value = 5;
+  MPI_Register_datarep("on writing", MPI_CONVERSION_FN_NULL, negate, measure, nullptr);
+  MPI_Register_datarep("on reading", negate, MPI_CONVERSION_FN_NULL, measure, &value);
+  const std::string path =
+      std::filesystem::temp_directory_path() / ("herald-file-" + std::to_string(::getpid()));
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(MPI_COMM_SELF, path.c_str(),
+                MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+  for (const char* datarep : {"on writing", "on reading"}) {
+    const int before = value;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_File_set_view(file, 0, MPI_INT, MPI_INT, datarep, MPI_INFO_NULL);
+    SUCCEEDS(MPI_File_iwrite_at(file, 0, &value, 1, MPI_INT, &request));
+    SUCCEEDS(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    SUCCEEDS(MPI_File_read_all_begin(file, &value, 1, MPI_INT));
+    SUCCEEDS(MPI_File_read_all_end(file, &value, MPI_STATUS_IGNORE));
+    CHECK(value == -before);
+  }
+  MPI_File_close(&file);
+}
+
 TEST_CASE("the tools interface lasts until its last user ends, and its handles no longer") {
   int count = 0;
   CHECK(MPI_T_cvar_get_num(&count) == MPI_T_ERR_NOT_INITIALIZED);
@@ -187,6 +220,7 @@ TEST_CASE_METHOD(tools_in_use, "a tool that starts before MPI and ends after it 
   talk_to_self(16);
   talk_to_self(17);
   check_stalls_for_credit(rank);
+  check_file_conversions_stay_on_this_thread();
 
   // The runtime's thread takes this message in, but neither it nor a stranger raises the event.
   const pvar came("herald_peer_received_rendezvous_messages", MPI_T_PVAR_CLASS_COUNTER,
