@@ -10,6 +10,8 @@ herald_layer(herald_actors
   metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
   metrics/inquiry_desk.cpp metrics/records.cpp metrics/sighting.cpp metrics/sign_of_life.cpp
   metrics/snapshot.cpp metrics/survey.cpp
+  partitions/partition_actor.cpp partitions/partitioned_receive.cpp partitions/partitioned_send.cpp
+  partitions/partitioned_transfer.cpp
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
   progress_engine/sleepers.cpp progress_engine/wait_meter.cpp progress_engine/watch_set.cpp
   request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/guest_desk.cpp

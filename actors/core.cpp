@@ -6,6 +6,7 @@
 
 #include "actors/connection_manager/card.hpp"
 #include "actors/metrics/records.hpp"
+#include "actors/partitions/partitioned_send.hpp"
 
 namespace herald::actors {
 namespace {
@@ -163,6 +164,25 @@ void core::run_errand(const port<Errand>& to, const Errand& errand) {
   if (halted()) return;
   ++errand.target->errands;
   engine_.submit(to, errand);
+  engine_.leave();
+}
+
+void core::open(const std::shared_ptr<partitioned_transfer>& side) {
+  side->on_its_way_ = side;
+  engine_.submit(actors_.partitions.open, {side.get()});
+  engine_.leave();
+}
+
+void core::start(partitioned_transfer& side, operation& receipt) {
+  side.reset();
+  issue(receipt);
+  engine_.submit(actors_.partitions.start, {&side, &receipt});
+  engine_.leave();
+}
+
+void core::announce(partitioned_send& side, std::size_t count) {
+  if (!side.announce(count)) return;
+  engine_.submit(actors_.partitions.ready, {&side});
   engine_.leave();
 }
 

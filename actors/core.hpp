@@ -14,6 +14,7 @@
 
 namespace herald::actors {
 
+class partitioned_send;
 class trace_file;
 
 /// One runtime: its actors, and the calls through which threads give them work.
@@ -116,6 +117,15 @@ public:
 
   /// Runs a collective's schedule to its end. Returns false if the runtime halted first.
   bool perform(const char* call, schedule& plan);
+
+  /// Enters one side of a partitioned transfer into the order in which those are matched.
+  void open(const std::shared_ptr<partitioned_transfer>& side);
+
+  /// Starts one of its rounds. `receipt` completes after it.
+  void start(partitioned_transfer& side, operation& receipt);
+
+  /// Lets `count` partitions go that have just been marked ready.
+  void announce(partitioned_send& side, std::size_t count);
 
   /// Makes progress until `done` holds, which returns true, or the deadline or the runtime's end.
   template <class Test>

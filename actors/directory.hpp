@@ -65,6 +65,13 @@ struct directory {
   } collectives;
 
   struct {
+    port<open_partitioned> open;
+    port<start_round> start;
+    port<partitions_ready> ready;
+    port<operation_done> step_done;
+  } partitions;
+
+  struct {
     actor* surveyor = nullptr; ///< Scheduling it asks for a survey.
     address<inquiry> ask;
   } metrics;

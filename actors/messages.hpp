@@ -11,6 +11,7 @@
 
 namespace herald::actors {
 
+class partitioned_transfer;
 class schedule;
 struct survey_draft;
 
@@ -117,6 +118,20 @@ struct chase_peers {
 
 struct descriptor_readable {
   int fd;
+};
+
+struct open_partitioned {
+  partitioned_transfer* target;
+};
+
+struct start_round {
+  partitioned_transfer* target;
+  operation* receipt; ///< It completes after the round.
+};
+
+/// Comes only when the actor has asked for it.
+struct partitions_ready {
+  partitioned_transfer* target;
 };
 
 struct run_schedule {

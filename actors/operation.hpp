@@ -24,10 +24,10 @@ struct operation_done;
 inline constexpr std::int32_t any_source = -1;
 
 /// A communicator has a context for each of these, in a row.
-enum class channel : std::uint64_t { messages, collectives, calls, call_data };
-inline constexpr std::uint64_t channel_count = 4;
+enum class channel : std::uint64_t { messages, collectives, calls, call_data, partitions };
+inline constexpr std::uint64_t channel_count = 8; ///< With room to spare, since it is a divisor.
 
-/// Callers bound the calls that they have out, so a receiver never refuses a rank's.
+/// Callers bound the calls and partitions that they have out, so a receiver never refuses a rank's.
 constexpr bool limits_itself(std::uint64_t context) {
   return channel{context % channel_count} >= channel::calls;
 }

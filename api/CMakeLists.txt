@@ -40,7 +40,7 @@ target_compile_definitions(herald PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(herald PRIVATE herald_cpp)
 target_link_options(herald PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
-  LINKER:-Bsymbolic-functions)
+  LINKER:-Bsymbolic-functions LINKER:-z,nodelete) # Sessions leave a handler for exit.
 set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_source_files_properties(${generated}/entries.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 

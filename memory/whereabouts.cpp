@@ -31,10 +31,22 @@ bool holds_all(const hwloc_obj& part, const cpu_set& cpus) {
   return held != 0 && held == cpus.count();
 }
 
+const machine_handle& whole_machine() {
+  static const machine_handle machine = load_whole_machine();
+  return machine;
+}
+
 } // namespace
 
+bool machine_has(std::string_view type) {
+  hwloc_topology* machine = whole_machine().get();
+  int depth = 0;
+  return hwloc_type_sscanf_as_depth(std::string(type).c_str(), nullptr, machine, &depth) == 0 &&
+         hwloc_get_nbobjs_by_depth(machine, depth) != 0;
+}
+
 std::optional<std::string> part_that_holds(const cpu_set& cpus, std::string_view type) {
-  static const machine_handle machine = load_whole_machine();
+  const machine_handle& machine = whole_machine();
   hwloc_obj_type_t kind{};
   int depth = 0;
   if (hwloc_type_sscanf_as_depth(std::string(type).c_str(), &kind, machine.get(), &depth) != 0)

@@ -4,6 +4,7 @@
 #include "actors/collective/collective_actor.hpp"
 #include "actors/connection_manager/connection_manager.hpp"
 #include "actors/metrics/metrics_actor.hpp"
+#include "actors/partitions/partition_actor.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
 #include "actors/request_handler/request_handler.hpp"
 #include "actors/supervisor/supervisor.hpp"
@@ -142,6 +143,11 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   actors.collectives = {collectives.on<run_schedule>(), collectives.on<operation_done>(),
                         collectives.on<take_survey>()};
   stage_->employ(boss, collectives);
+
+  const auto partitions = stage_->spawn<partition_actor>(notices, actors);
+  actors.partitions = {partitions.on<open_partitioned>(), partitions.on<start_round>(),
+                       partitions.on<partitions_ready>(), partitions.on<operation_done>()};
+  stage_->employ(boss, partitions);
 
   // Ready actors run in the order of their making, so a survey follows the others' work.
   const auto metrics =

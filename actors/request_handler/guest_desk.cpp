@@ -44,7 +44,8 @@ wire::frame_header guest_desk::inspect(peer_id peer, const wire::frame_header& h
   const guest& from = *guests_.find(peer);
   const envelope claimed = wire::envelope_of(header);
   const std::uint64_t way = claimed.context % channel_count;
-  if (channel{way} == events) throw wire::violation("it sent a message on no channel");
+  if (channel{way} == events || channel{way} > channel::call_data)
+    throw wire::violation("it sent a message on no channel");
   return wire::envelope_header(kind, {from.host->context + way, claimed.bits, from.rank},
                                wire::size_of(header));
 }

@@ -15,7 +15,8 @@ extern "C" {
 typedef void MPIX_Completion_function(MPI_Status* status, void* data);
 
 /* Gives a descriptor for level-triggered epoll, poll or select. It is readable whenever
- * MPIX_Progress_poll has something to do, and lasts until MPI_Finalize. Never read or close it. */
+ * MPIX_Progress_poll has something to do, and lasts until MPI and all sessions have been finalized.
+ * Never read or close it. */
 int MPIX_Progress_fd(int* fd);
 
 /* Makes a bounded step of progress and runs a bounded number of callbacks, on this thread. It never

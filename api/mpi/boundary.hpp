@@ -42,6 +42,7 @@ template <class... Values>
 /// initial handler.
 std::shared_ptr<error_owner> answerable(MPI_Comm handle);
 std::shared_ptr<error_owner> answerable(MPI_File handle);
+std::shared_ptr<error_owner> answerable(MPI_Group handle);
 std::shared_ptr<error_owner> answerable(MPI_Session handle);
 
 /// Hands the exception in flight to an error handler, and returns its error code.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The state between MPI_Init and MPI_Finalize. MPI has one of it per process; the core has none.
+// What the world model and sessions share. MPI has one of it per process; the core has none.
 
 #include <atomic>
 
@@ -13,7 +13,7 @@ class runtime_state;
 
 namespace herald::mpi {
 
-/// Null outside MPI_Init and MPI_Finalize.
+/// Null before MPI_Init or the first session, and once the runtime has stopped.
 extern actors::core* running_core;
 
 /// Fails the call, saying whether it came too early or too late.

@@ -88,7 +88,8 @@ std::string errors_go_to(const function& each) {
   const auto found = std::ranges::find_if(each.parameters, [&](const parameter& one) {
     if (of_files) return one.declaration == "MPI_File " + one.name;
     return one.declaration == "MPI_Comm " + one.name ||
-           one.declaration == "MPI_Session " + one.name;
+           one.declaration == "MPI_Session " + one.name ||
+           (each.name.starts_with("Group_") && one.declaration == "MPI_Group " + one.name);
   });
   if (found != each.parameters.end()) return found->name;
   return of_files ? "MPI_FILE_NULL" : "MPI_COMM_NULL";

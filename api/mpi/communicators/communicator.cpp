@@ -25,14 +25,16 @@ comm_ref predefine(std::optional<communicator>& home, actors::communicator team,
 } // namespace
 
 const comm_ref* find_communicator(MPI_Comm handle) {
-  if (handle == MPI_COMM_WORLD) return &world;
-  if (handle == MPI_COMM_SELF) return &self;
+  if (handle == MPI_COMM_WORLD && world) return &world;
+  if (handle == MPI_COMM_SELF && world) return &self;
   return communicators.find(handle);
 }
 
 const comm_ref& any_comm_of(MPI_Comm handle, const char* name) {
   core();
   const comm_ref* found = find_communicator(handle);
+  if (found == nullptr && (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF))
+    fail(MPI_ERR_COMM, "{} is predefined, and valid only between MPI_Init and MPI_Finalize", name);
   if (found == nullptr) fail_handle(MPI_ERR_COMM, name, handle == MPI_COMM_NULL, "MPI_COMM_NULL");
   return *found;
 }

@@ -45,6 +45,7 @@ struct communicator final : error_owner {
 /// copying a reference to them costs no atomic operation.
 using comm_ref = std::shared_ptr<communicator>;
 
+/// Null outside MPI_Init and MPI_Finalize, and then MPI_COMM_SELF is not valid either.
 extern comm_ref world;
 
 /// Returns null for a handle that names no communicator.

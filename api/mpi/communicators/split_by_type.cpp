@@ -2,6 +2,7 @@
 
 #include "api/mpi/communicators/assembly.hpp"
 #include "api/mpi/communicators/splitting.hpp"
+#include "api/mpi/sessions/process_sets.hpp"
 #include "memory/whereabouts.hpp"
 #include "transport/shm/socket.hpp"
 
@@ -10,10 +11,6 @@ namespace {
 
 constexpr const char* resource_type_key = "mpi_hw_resource_type";
 constexpr std::string_view hwloc_scheme = "hwloc://";
-
-/// Outermost first.
-constexpr std::array hardware_levels{"Machine", "Package", "Die",  "NUMANode", "L3Cache",
-                                     "L2Cache", "L1Cache", "Core", "PU"};
 
 /// Stands for a part of this host, which reaches as far as shared memory does. It is never 0.
 std::uint64_t color_on_host(std::string_view part) {
@@ -29,16 +26,16 @@ split_color color_of_hardware(std::string_view type) {
 
 /// That of the outermost part that holds this process, but not all. `info` is told of its type.
 split_color unguided_color(const actors::communicator& takers, MPI_Info info) {
-  std::array<std::uint64_t, hardware_levels.size()> own{};
+  std::array<std::uint64_t, memory::part_types.size()> own{};
   for (std::size_t level = 0; level < own.size(); ++level)
-    own[level] = color_of_hardware(hardware_levels[level]).value_or(0);
+    own[level] = color_of_hardware(memory::part_types[level]).value_or(0);
   const std::vector all = assembly(takers).gather_all(own);
   for (std::size_t level = 0; level < own.size(); ++level) {
     const auto is_here = [&](const auto& other) { return other[level] == own[level]; };
     if (own[level] == 0 || std::ranges::all_of(all, is_here)) continue;
     if (info != MPI_INFO_NULL && info != MPI_INFO_ENV) {
       Info_set(info, resource_type_key,
-               fmt::format("{}{}", hwloc_scheme, hardware_levels[level]).c_str());
+               fmt::format("{}{}", hwloc_scheme, memory::part_types[level]).c_str());
     }
     return own[level];
   }
@@ -46,10 +43,8 @@ split_color unguided_color(const actors::communicator& takers, MPI_Info info) {
 }
 
 split_color color_of_process_set(const communicator& parent, const std::string& name) {
-  if (!parent.origin) return std::nullopt;
-  if (name == "mpi://WORLD") return fingerprint(core().world().members);
-  if (name == "mpi://SELF") return fingerprint(core().self().members);
-  return std::nullopt;
+  const std::optional<actors::communicator> found = find_process_set(name);
+  return parent.origin && found ? split_color(fingerprint(found->members)) : std::nullopt;
 }
 
 split_color color_of_type(const communicator& parent, int split_type, const info_object& hints) {

@@ -1,3 +1,3 @@
 target_sources(herald PRIVATE
-  error_handler.cpp error_text.cpp info.cpp inquiries.cpp integers.cpp lifetime.cpp
+  abi.cpp error_handler.cpp error_text.cpp info.cpp inquiries.cpp integers.cpp lifetime.cpp
   user_errors.cpp)

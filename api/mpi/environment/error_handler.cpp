@@ -1,4 +1,4 @@
-// Error handlers, and how a failure reaches one.
+// Error handlers, and how a failure reaches one. They outlive MPI_Finalize, as sessions may.
 
 #include "api/mpi/environment/error_handler.hpp"
 
@@ -103,6 +103,7 @@ void throw_failure(int error_class, fmt::string_view format, fmt::format_args va
 std::shared_ptr<error_owner> answerable(MPI_Comm handle) {
   if (running_core == nullptr) return nullptr;
   if (const comm_ref* named = find_communicator(handle)) return *named;
+  if (!world) return nullptr;
   const comm_ref& self = *find_communicator(MPI_COMM_SELF);
   return self->policy().chosen ? self : *find_communicator(MPI_COMM_WORLD);
 }
@@ -143,12 +144,6 @@ MPI_Errhandler error_owner::get_handler() const {
 
 void error_owner::raise(int errorcode) const {
   invoke(this, errorcode, fmt::format("{}: raised by the program", current_call), false);
-}
-
-void close_error_handlers() {
-  const std::scoped_lock lock(handlers_mutex);
-  handlers.clear();
-  released.clear();
 }
 
 void Comm_create_errhandler(MPI_Comm_errhandler_function* comm_errhandler_fn,

@@ -52,6 +52,4 @@ error_policy policy_for(object_kind kind, MPI_Errhandler errhandler);
 /// The exception in flight, with its error class.
 failure current_failure();
 
-void close_error_handlers();
-
 } // namespace herald::mpi

@@ -4,6 +4,7 @@
 
 #include <sys/utsname.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
@@ -34,6 +35,9 @@ info_object describe_start(const std::vector<std::string>& words) {
     set("command", words.front());
     set("argv", fmt::to_string(fmt::join(words.begin() + 1, words.end(), " ")));
   }
+  // It must be the same before MPI_Init, so it is left out under a launcher that tells only then.
+  const char* ranks = std::getenv("PMI_SIZE");
+  set("maxprocs", ranks != nullptr ? ranks : std::getenv("PMIX_RANK") == nullptr ? "1" : "");
   utsname system{};
   ::uname(&system);
   set("host", system.nodename);

@@ -28,6 +28,8 @@ private:
   std::vector<entry> entries_;
 };
 
+inline constexpr const char* memory_kinds_key = "mpi_memory_alloc_kinds";
+
 // Any thread may call these, even outside MPI_Init and MPI_Finalize.
 
 /// A copy of the hints that a call was given. `MPI_INFO_NULL` holds none.

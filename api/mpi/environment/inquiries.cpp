@@ -8,18 +8,15 @@
 #include <cstring>
 
 #include "api/mpi/arguments.hpp"
+#include "api/mpi/environment/info.hpp"
 #include "memory/processor.hpp"
+#include "memory/whereabouts.hpp"
 
 namespace herald::mpi {
 
 void Get_version(int* version, int* subversion) {
   required(version, "version") = MPI_VERSION;
   required(subversion, "subversion") = MPI_SUBVERSION;
-}
-
-void Abi_get_version(int* abi_major, int* abi_minor) {
-  required(abi_major, "abi_major") = MPI_ABI_VERSION;
-  required(abi_minor, "abi_minor") = MPI_ABI_SUBVERSION;
 }
 
 void Get_library_version(char* version, int* resultlen) {
@@ -31,6 +28,20 @@ void Get_processor_name(char* name, int* resultlen) {
   std::array<char, MPI_MAX_PROCESSOR_NAME> host{};
   ::gethostname(host.data(), host.size() - 1);
   give_text(host.data(), name, "name", host.size(), resultlen);
+}
+
+/// Says for each type of hardware whether this process is confined to one of it.
+void Get_hw_resource_info(MPI_Info* hw_info) {
+  MPI_Info& result = required(hw_info, "hw_info");
+  const memory::cpu_set allowed = memory::cpu_set::of(0);
+  info_object confined;
+  for (const char* type : memory::part_types) {
+    if (memory::machine_has(type)) {
+      confined.set(fmt::format("hwloc://{}", type),
+                   memory::part_that_holds(allowed, type) ? "true" : "false");
+    }
+  }
+  result = new_info(std::move(confined));
 }
 
 double Wtime() {

@@ -1,8 +1,15 @@
 // Starting and ending MPI.
+//
+// The world model and all sessions use one runtime, which the first of them starts. Starting takes
+// all ranks, but ranks make sessions on their own, and a peer may need this one in any later
+// session. So once a job has had a session, its runtimes last until their processes exit.
+
+#include "api/mpi/environment/lifetime.hpp"
 
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 #include "api/cpp/runtime_state.hpp"
@@ -22,12 +29,94 @@ namespace {
 
 enum class phase { before, running, finalized };
 
-std::atomic<phase> current_phase = phase::before;
+std::atomic<phase> current_phase = phase::before; ///< That of the world model.
 int thread_level = MPI_THREAD_SINGLE;
 std::thread::id main_thread;
 
+/// Guards what follows. It is recursive because the last callbacks run under it.
+std::recursive_mutex lifetime_mutex;
+
 /// On the heap, because a program that exits without MPI_Finalize must not wait for its peers.
 std::shared_ptr<detail::runtime_state>* runtime = nullptr;
+std::size_t runtime_users = 0; ///< The open sessions, and the world model.
+bool lasts_until_exit = false;
+bool process_is_exiting = false;
+
+void start_runtime(int level) {
+  try {
+    runtime = new std::shared_ptr(detail::runtime_state::start(seal_control_variables(), {}));
+    running_core = (*runtime)->core.get();
+  } catch (const std::exception& cause) {
+    fail(MPI_ERR_OTHER, "{}", cause.what());
+  }
+  main_thread = std::this_thread::get_id();
+  running_core->plate().set_one_caller(level != MPI_THREAD_MULTIPLE);
+  open_requests(level);
+  open_datatypes();
+  open_info();
+  open_tools(*running_core);
+}
+
+void stop_runtime() {
+  close_tools();
+  close_event_loop();
+  (*runtime)->stop();
+  transport::expect_no_more_runtimes();
+  running_core = nullptr;
+  close_requests();
+  close_buffered_sends();
+  close_communicators();
+  close_groups();
+  close_datatypes();
+  close_operators();
+  delete std::exchange(runtime, nullptr);
+}
+
+/// Returns once every rank has come here or has ended. Unlike a barrier, it sends to each rank that
+/// it waits for, and so finds out about one that has left without a word.
+void take_leave() {
+  constexpr std::uint64_t no_collective = ~std::uint64_t{0};
+  const actors::communicator job = core().world();
+  const int size = job.members.size();
+  for (int distance = 1; distance < size; distance *= 2) {
+    std::array<actors::operation, 4> words;
+    for (auto* word = words.begin(); const int step : {distance, size - distance}) {
+      const int other = (job.rank + step) % size;
+      job.aim(*word, other, no_collective, actors::channel::collectives);
+      core().submit(*word++);
+      word->kind = actors::action::receive;
+      job.expect(*word, other, no_collective, 0, actors::channel::collectives);
+      core().submit(*word++);
+    }
+    for (const actors::operation& word : words) core().wait_for("exit", word);
+  }
+}
+
+/// A process that fails waits for nobody, since its peers may be waiting for it.
+void on_process_exit(int status, void* /*unused*/) {
+  if (running_core != nullptr && running_core->inherited()) return;
+  const std::scoped_lock lock(lifetime_mutex);
+  process_is_exiting = true;
+  if (running_core == nullptr || runtime_users != 0) return; // A later handler may yet finalize.
+  std::fflush(nullptr);
+  if (status == 0) take_leave();
+  stop_runtime();
+}
+
+void keep_runtime_until_exit() {
+  if (!std::exchange(lasts_until_exit, true)) ::on_exit(on_process_exit, nullptr);
+}
+
+void remove_runtime_user() {
+  if (--runtime_users != 0) return;
+  if (lasts_until_exit && !process_is_exiting) {
+    close_event_loop();
+    raise_events();
+    return;
+  }
+  if (lasts_until_exit) take_leave();
+  stop_runtime();
+}
 
 } // namespace
 
@@ -54,52 +143,58 @@ void abort_job(int status, bool caused_by_peer) {
   ::_exit(status != 0 && status % 256 == 0 ? 1 : status);
 }
 
+void begin_session() {
+  const std::scoped_lock lock(lifetime_mutex);
+  // Sessions run side by side on any threads, whatever level each of them asks for.
+  if (running_core == nullptr) {
+    start_runtime(MPI_THREAD_MULTIPLE);
+  } else if (!lasts_until_exit && thread_level != MPI_THREAD_MULTIPLE) {
+    running_core->plate().set_one_caller(false);
+    open_requests(MPI_THREAD_MULTIPLE);
+  }
+  keep_runtime_until_exit();
+  ++runtime_users;
+}
+
+void end_session() {
+  const std::scoped_lock lock(lifetime_mutex);
+  if (runtime_users == 1) Buffer_flush();
+  remove_runtime_user();
+}
+
 void Init(int* argc, char*** argv) {
   int provided = 0;
   Init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
 }
 
 void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provided) {
+  const std::scoped_lock lock(lifetime_mutex);
   if (current_phase != phase::before) fail(MPI_ERR_OTHER, "MPI has been initialized before");
   require_thread_level(required_level);
   required(provided, "provided") = thread_level = required_level;
+  if (running_core == nullptr) start_runtime(thread_level);
   main_thread = std::this_thread::get_id();
-  try {
-    runtime = new std::shared_ptr(detail::runtime_state::start(seal_control_variables(), {}));
-    running_core = (*runtime)->core.get();
-  } catch (const std::exception& cause) {
-    fail(MPI_ERR_OTHER, "{}", cause.what());
-  }
-  running_core->plate().set_one_caller(thread_level != MPI_THREAD_MULTIPLE);
-  open_requests(thread_level);
-  open_datatypes();
   open_communicators();
-  open_info();
-  open_tools(*running_core);
+  ++runtime_users;
   current_phase = phase::running;
 }
 
 void Finalize() {
+  if (current_phase != phase::running) fail_not_running();
   if (core().inherited()) return; // As from an exit handler in a forked child, which is no rank.
   if (in_completion_callback()) fail(MPI_ERR_OTHER, "called from a completion callback");
   delete_attributes_of_predefined_communicators();
   // Once every rank is here, every message that will ever be received has been. That covers
   // buffered sends and freed requests, and until then this rank still answers its peers.
-  Barrier(MPI_COMM_WORLD);
-  close_tools();
-  close_event_loop();
-  (*runtime)->stop();
-  transport::expect_no_more_runtimes();
-  running_core = nullptr;
+  std::unique_lock lock(lifetime_mutex);
+  bool job_has_sessions = lasts_until_exit;
+  if (job_has_sessions) lock.unlock(); // Otherwise a first session must wait for the verdict.
+  Allreduce(MPI_IN_PLACE, &job_has_sessions, 1, MPI_CXX_BOOL, MPI_LOR, MPI_COMM_WORLD);
+  if (!lock) lock.lock();
+  if (job_has_sessions) keep_runtime_until_exit();
+  remove_runtime_user();
+  world = nullptr;
   current_phase = phase::finalized;
-  close_requests();
-  close_buffered_sends();
-  close_communicators();
-  close_groups();
-  close_error_handlers();
-  close_datatypes();
-  close_operators();
-  delete std::exchange(runtime, nullptr);
 }
 
 void Abort(MPI_Comm /*comm*/, int errorcode) {
@@ -115,7 +210,7 @@ void Finalized(int* flag) {
 
 void Query_thread(int* provided) {
   core();
-  required(provided, "provided") = thread_level;
+  required(provided, "provided") = world ? thread_level : MPI_THREAD_MULTIPLE;
 }
 
 void Is_thread_main(int* flag) {

@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  buffered.cpp probes.cpp receives.cpp sends.cpp)
+  buffered.cpp partitioned.cpp probes.cpp receives.cpp sends.cpp)

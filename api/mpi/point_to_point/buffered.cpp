@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "api/mpi/sessions/session.hpp"
+
 namespace herald::mpi {
 
 /// Memory that the user has attached, and the sends whose data is in it. Only data goes there, so
@@ -80,6 +82,11 @@ buffer_ref& buffer_of_process() {
   return process_buffer;
 }
 
+const buffer_ref& buffer_for(const communicator& comm) {
+  if (comm.buffer) return comm.buffer;
+  return comm.origin && comm.origin->buffer ? comm.origin->buffer : process_buffer;
+}
+
 void attach(buffer_ref& slot, void* buffer, MPI_Count size) {
   if (slot) fail(MPI_ERR_BUFFER, "a buffer is attached already");
   if (buffer == MPI_BUFFER_AUTOMATIC) size = 0;
@@ -88,21 +95,21 @@ void attach(buffer_ref& slot, void* buffer, MPI_Count size) {
   slot = std::make_shared<send_buffer>(buffer, static_cast<std::size_t>(size));
 }
 
-void start_flush(const buffer_ref& slot, MPI_Comm comm, MPI_Request* result) {
-  new_request made(result, comm_of(comm));
+void start_flush(const buffer_ref& slot, const comm_ref& comm, MPI_Request* result) {
+  new_request made(result, comm);
   made->how = request::style::sides_only;
   if (slot) made->more().sides = slot->unfinished();
   made.start();
 }
 
-void flush(const buffer_ref& slot, MPI_Comm comm) {
+void flush(const buffer_ref& slot, const comm_ref& comm) {
   MPI_Request request = MPI_REQUEST_NULL;
   start_flush(slot, comm, &request);
   Wait(&request, MPI_STATUS_IGNORE);
 }
 
 template <class Count>
-void detach(buffer_ref& slot, MPI_Comm comm, void* buffer_addr, Count* size) {
+void detach(buffer_ref& slot, const comm_ref& comm, void* buffer_addr, Count* size) {
   void*& address = required(static_cast<void**>(buffer_addr), "buffer_addr");
   required(size, "size") = slot ? or_undefined<Count>(slot->bytes()) : 0;
   address = slot ? slot->start() : nullptr;
@@ -112,7 +119,7 @@ void detach(buffer_ref& slot, MPI_Comm comm, void* buffer_addr, Count* size) {
 } // namespace
 
 std::shared_ptr<side_send> send_buffered(const comm_ref& comm, const actors::operation& model) {
-  const buffer_ref& buffer = comm->buffer ? comm->buffer : process_buffer;
+  const buffer_ref& buffer = buffer_for(*comm);
   auto send = std::make_shared<side_send>();
   send->work.peer = model.peer;
   send->work.match = model.match;
@@ -135,32 +142,48 @@ void Buffer_attach(void* buffer, MPI_Count size) {
   attach(buffer_of_process(), buffer, size);
 }
 void Buffer_flush() {
-  flush(buffer_of_process(), MPI_COMM_WORLD);
+  flush(buffer_of_process(), world);
 }
 void Buffer_iflush(MPI_Request* request) {
-  start_flush(buffer_of_process(), MPI_COMM_WORLD, request);
+  start_flush(buffer_of_process(), world, request);
 }
 void Buffer_detach(void* buffer_addr, int* size) {
-  detach(buffer_of_process(), MPI_COMM_WORLD, buffer_addr, size);
+  detach(buffer_of_process(), world, buffer_addr, size);
 }
 void Buffer_detach(void* buffer_addr, MPI_Count* size) {
-  detach(buffer_of_process(), MPI_COMM_WORLD, buffer_addr, size);
+  detach(buffer_of_process(), world, buffer_addr, size);
 }
 
 void Comm_attach_buffer(MPI_Comm comm, void* buffer, MPI_Count size) {
   attach(comm_of(comm)->buffer, buffer, size);
 }
 void Comm_flush_buffer(MPI_Comm comm) {
-  flush(comm_of(comm)->buffer, comm);
+  flush(comm_of(comm)->buffer, comm_of(comm));
 }
 void Comm_iflush_buffer(MPI_Comm comm, MPI_Request* request) {
-  start_flush(comm_of(comm)->buffer, comm, request);
+  start_flush(comm_of(comm)->buffer, comm_of(comm), request);
 }
 void Comm_detach_buffer(MPI_Comm comm, void* buffer_addr, int* size) {
-  detach(comm_of(comm)->buffer, comm, buffer_addr, size);
+  detach(comm_of(comm)->buffer, comm_of(comm), buffer_addr, size);
 }
 void Comm_detach_buffer(MPI_Comm comm, void* buffer_addr, MPI_Count* size) {
-  detach(comm_of(comm)->buffer, comm, buffer_addr, size);
+  detach(comm_of(comm)->buffer, comm_of(comm), buffer_addr, size);
+}
+
+void Session_attach_buffer(MPI_Session session, void* buffer, MPI_Count size) {
+  attach(session_of(session)->buffer, buffer, size);
+}
+void Session_flush_buffer(MPI_Session session) {
+  flush(session_of(session)->buffer, nullptr);
+}
+void Session_iflush_buffer(MPI_Session session, MPI_Request* request) {
+  start_flush(session_of(session)->buffer, nullptr, request);
+}
+void Session_detach_buffer(MPI_Session session, void* buffer_addr, int* size) {
+  detach(session_of(session)->buffer, nullptr, buffer_addr, size);
+}
+void Session_detach_buffer(MPI_Session session, void* buffer_addr, MPI_Count* size) {
+  detach(session_of(session)->buffer, nullptr, buffer_addr, size);
 }
 
 } // namespace herald::mpi

@@ -73,7 +73,7 @@ void Imrecv(void* buf, MPI_Count count, MPI_Datatype datatype, MPI_Message* mess
   MPI_Message& handle = required(message, "message");
   const bool from_nobody = handle == MPI_MESSAGE_NO_PROC;
   const typed_data data = data_of(buf, count, datatype);
-  new_request made(request, from_nobody ? comm_of(MPI_COMM_SELF) : message_of(handle).comm);
+  new_request made(request, from_nobody ? nullptr : message_of(handle).comm);
   made->keep(data);
   if (from_nobody) {
     made->how = request::style::null_peer;

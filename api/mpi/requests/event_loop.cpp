@@ -27,8 +27,10 @@ completion_queue& queue() {
   core();
   if (the_queue == nullptr) [[unlikely]] {
     const std::scoped_lock lock(queue_mutex);
-    if (the_queue == nullptr)
-      the_queue = new completion_queue(completion_queue::open(cpp_side_of(*world)).value());
+    if (the_queue == nullptr) {
+      communicator alone(core().self(), {}); // A program may have no communicator of its own.
+      the_queue = new completion_queue(completion_queue::open(cpp_side_of(alone)).value());
+    }
   }
   return *the_queue;
 }

@@ -14,7 +14,9 @@ namespace {
 /// Requests that were freed while active. The core uses their memory until they settle.
 class orphanage {
 public:
-  void adopt(MPI_Request handle, const request& orphan) {
+  using entry = std::pair<MPI_Request, request*>;
+
+  void adopt(MPI_Request handle, request& orphan) {
     const std::scoped_lock lock(mutex_);
     requests.disown(handle);
     orphans_.emplace_back(handle, &orphan);
@@ -27,11 +29,22 @@ public:
     next_sweep_ = 2 * orphans_.size() + 16; // So that sweeps cost a constant for each request.
   }
 
+  /// Hands over those that come from a session.
+  std::vector<entry> take(const session& origin) {
+    const std::scoped_lock lock(mutex_);
+    const auto taken = std::ranges::partition(orphans_, [&](const entry& each) {
+      return !each.second->comm || each.second->comm->origin.get() != &origin;
+    });
+    std::vector<entry> all(taken.begin(), taken.end());
+    orphans_.erase(taken.begin(), taken.end());
+    return all;
+  }
+
   void clear() { orphans_.clear(); }
 
 private:
   std::mutex mutex_;
-  std::vector<std::pair<MPI_Request, const request*>> orphans_;
+  std::vector<entry> orphans_;
   std::size_t next_sweep_ = 0;
 } orphans;
 
@@ -93,6 +106,15 @@ void start_indirect(request& target) {
   if (target.how == request::style::buffered)
     target.more().buffered = send_buffered(target.comm, target.work);
   if (target.how == request::style::task) target.extra->task->start(target.work);
+}
+
+void finish_freed_requests(const session& origin) {
+  for (const auto& [handle, orphan] : orphans.take(origin)) {
+    while (const actors::operation* pending = orphan->first_pending()) {
+      if (!core().wait_for(current_call, *pending)) fail_halted();
+    }
+    requests.remove(handle);
+  }
 }
 
 void open_requests(int thread_level) {

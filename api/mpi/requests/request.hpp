@@ -148,6 +148,9 @@ inline void new_request::start() {
   give();
 }
 
+/// Waits for the requests on a session's communicators that were freed while active.
+void finish_freed_requests(const session& origin);
+
 void open_requests(int thread_level);
 void close_requests();
 

@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  session.cpp)
+  process_sets.cpp session.cpp)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "api/mpi/environment/error_handler.hpp"
+#include "api/mpi/environment/info.hpp"
+
+namespace herald::mpi {
+
+class send_buffer;
+
+/// Groups and communicators keep the session that they come from past MPI_Session_finalize.
+class session final : public error_owner {
+public:
+  explicit session(error_policy errors) : error_owner(object_kind::session, std::move(errors)) {}
+
+  void* own_handle() const override { return handle; }
+
+  MPI_Session handle = MPI_SESSION_NULL;
+  info_object hints; ///< Those in force. They never change.
+  std::shared_ptr<send_buffer> buffer;
+};
+
+const std::shared_ptr<session>& session_of(MPI_Session handle);
+
+} // namespace herald::mpi
