@@ -50,7 +50,8 @@ foreach(program scenario stuck watched hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
-add_executable(outside_init_tests api/mpi/outside_init_test.cpp)
+add_executable(outside_init_tests
+  api/mpi/outside_init_sessions_test.cpp api/mpi/outside_init_test.cpp)
 target_link_libraries(outside_init_tests PRIVATE Herald::mpi_abi herald_setup Catch2::Catch2WithMain)
 
 add_executable(traveller hosts/traveller.cpp)
@@ -92,6 +93,11 @@ foreach(path stream pull)
 endforeach()
 herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
 herald_test(mpi.outside_init ${launch} -n 2 $<TARGET_FILE:outside_init_tests>)
+foreach(life only around uneven after)
+  herald_test(mpi.sessions.${life} ${launch} -n 3 $<TARGET_FILE:outside_init_tests> [sessions_${life}])
+endforeach()
+herald_test(mpi.sessions.manual.tcp ${launch} -x HERALD_PROGRESS=manual ${over_tcp}
+            -n 3 $<TARGET_FILE:outside_init_tests> [sessions_only])
 herald_test(mpi.hot_path ${launch} -n 2 $<TARGET_FILE:hot_path>)
 herald_test(mpi.flood.tcp ${launch} ${over_tcp} -x HERALD_UNEXPECTED_BUDGET=16MiB
             -n 3 $<TARGET_FILE:mpi_tests> [flood])

@@ -52,4 +52,16 @@ error_policy policy_for(object_kind kind, MPI_Errhandler errhandler);
 /// The exception in flight, with its error class.
 failure current_failure();
 
+/// Has `owner` hear of an error in `body`, for a call whose arguments do not name it.
+template <class Owner, class Body>
+void under_handler_of(const std::shared_ptr<Owner>& owner, const Body& body) {
+  try {
+    body();
+  } catch (...) {
+    failure cause = current_failure();
+    if (!cause.concerns) cause.concerns = owner;
+    throw cause;
+  }
+}
+
 } // namespace herald::mpi

@@ -67,12 +67,7 @@ void with_partitioned(MPI_Request handle, const char* otherwise, const Body& bod
   request& target = request_of(handle);
   auto* job = target.extra ? dynamic_cast<Task*>(target.extra->task.get()) : nullptr;
   if (job == nullptr) fail_state(target, "request", -1, otherwise);
-  try {
-    body(target, *job);
-  } catch (failure& cause) {
-    if (!cause.concerns) cause.concerns = target.comm;
-    throw;
-  }
+  under_handler_of(target.comm, [&] { body(target, *job); });
 }
 
 /// `runs` checks its arguments, and then gives each run of partitions to the function it is passed.

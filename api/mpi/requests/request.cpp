@@ -105,7 +105,8 @@ void fail_state(const request& target, const char* name, std::ptrdiff_t index, c
 void start_indirect(request& target) {
   if (target.how == request::style::buffered)
     target.more().buffered = send_buffered(target.comm, target.work);
-  if (target.how == request::style::task) target.extra->task->start(target.work);
+  if (target.how == request::style::task)
+    under_handler_of(target.comm, [&] { target.extra->task->start(target.work); });
 }
 
 void finish_freed_requests(const session& origin) {
@@ -141,7 +142,8 @@ void Startall(int count, MPI_Request handles[]) {
 void Cancel(MPI_Request* request) {
   mpi::request& target = request_of(required(request, "request"));
   if (!target.active && !target.watched) return;
-  if (target.how == request::style::task) return target.extra->task->cancel();
+  if (target.how == request::style::task)
+    return under_handler_of(target.comm, [&] { target.extra->task->cancel(); });
   // A send and a receive in one request cannot be cancelled together, so neither is.
   if (target.extra && !target.extra->sides.empty()) return;
   if (target.how == request::style::direct) core().cancel(target.work);
@@ -156,7 +158,7 @@ void Request_free(MPI_Request* request) {
   mpi::request& target = request_of(handle);
   std::exception_ptr thrown;
   if (target.how == request::style::task) {
-    target.extra->task->abandon(target.active);
+    under_handler_of(target.comm, [&] { target.extra->task->abandon(target.active); });
     try {
       if (!target.watched) target.extra->task->release();
     } catch (...) {

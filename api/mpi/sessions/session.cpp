@@ -34,18 +34,6 @@ std::string memory_kinds_in(const info_object& wishes) {
   return kinds;
 }
 
-/// For the calls that do not take their session by value, which the boundary would find.
-template <class Body>
-void under_handler_of(const std::shared_ptr<session>& owner, const Body& body) {
-  try {
-    body();
-  } catch (...) {
-    failure cause = current_failure();
-    cause.concerns = owner;
-    throw cause;
-  }
-}
-
 } // namespace
 
 const std::shared_ptr<session>& session_of(MPI_Session handle) {

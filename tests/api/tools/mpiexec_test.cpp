@@ -15,6 +15,8 @@ TEST_CASE("the first real failure gives the status, and is named", "[mpiexec]") 
       {"-n 4 scenario exit", 7, "exited with status 7"},
       {"-n 4 scenario unfinalized", 1, "exited without calling MPI_Finalize"},
       {"-n 4 scenario bad_rank", 6, "rank 1: MPI_Send: dest is 99"},
+      {"-n 4 scenario raise256", 1, "raised by the program (error code 16384)"},
+      {"-n 4 scenario between_sessions", 6, "exited with status 6"},
       {"-n 1 scenario early", 16, "MPI_Barrier: called before MPI_Init"},
       {"scenario : true", 1, "rank 1 exited without calling MPI_Init"},
       {"sleep 100 : sh -c 'exit 3'", 3, "rank 1 (process"},

@@ -13,6 +13,15 @@ int main(int argc, char** argv) {
   const std::string_view name = argc > 1 ? argv[1] : "";
   int rank = 0;
   if (name == "early") MPI_Barrier(MPI_COMM_WORLD);
+  if (name == "between_sessions") { // The others never learn why rank 1 does not come back.
+    MPI_Session session = MPI_SESSION_NULL;
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+    MPI_Group_rank(all, &rank);
+    MPI_Session_finalize(&session);
+    if (rank == 1) return 6;
+  }
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -23,6 +32,7 @@ int main(int argc, char** argv) {
     if (name == "crash") std::raise(SIGSEGV);
     if (name == "exit") std::exit(7);
     if (name == "unfinalized") return 0;
+    if (name == "raise256") MPI_Comm_call_errhandler(MPI_COMM_WORLD, 16384);
     if (name == "bad_rank") MPI_Send(&rank, 1, MPI_INT, 99, 0, MPI_COMM_WORLD);
   }
   MPI_Barrier(MPI_COMM_WORLD);
