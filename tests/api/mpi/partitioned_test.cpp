@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <random>
+#include <span>
 #include <thread>
 
+#include "actors/partitions/ready_set.hpp"
 #include "tests/api/mpi/world.hpp"
 
 namespace herald::test {
@@ -47,6 +49,30 @@ struct partitioned_ring {
   MPI_Request send = MPI_REQUEST_NULL;
   MPI_Request receive = MPI_REQUEST_NULL;
 };
+
+TEST_CASE("ready partitions are taken once each, in runs as long as they may be") {
+  enum state { idle, ready, taken };
+  std::mt19937 random(3);
+  for (const std::size_t count : {1U, 64U, 65U, 256U, 700U}) {
+    actors::ready_set set(count);
+    std::vector<state> model(count, idle);
+    while (std::ranges::count(model, taken) < std::ssize(model)) {
+      const std::size_t first = random() % count;
+      const std::span marked = std::span(model).subspan(first, 1 + random() % (count - first) / 3);
+      const auto fresh = static_cast<std::size_t>(std::ranges::count(marked, idle));
+      REQUIRE(set.mark({first, marked.size()}) == fresh);
+      std::ranges::replace(marked, idle, ready);
+      if (std::ranges::count(model, ready) == 0) continue;
+      const std::size_t limit = 1 + random() % 150;
+      const auto [start, length] = set.take(limit);
+      REQUIRE((length >= 1 && length <= limit && start + length <= count));
+      const std::span run = std::span(model).subspan(start, length);
+      REQUIRE(std::ranges::count(run, ready) == std::ssize(run));
+      REQUIRE((length == limit || start + length == count || model[start + length] != ready));
+      std::ranges::fill(run, taken);
+    }
+  }
+}
 
 MPI_TEST("partitions that are ready arrive while the others are held back") {
   partitioned_ring ring(comm, 120'000, 6, 4);
