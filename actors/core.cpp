@@ -4,8 +4,10 @@
 
 #include <csignal>
 
+#include "actors/collective/host_map.hpp"
 #include "actors/connection_manager/card.hpp"
 #include "actors/metrics/records.hpp"
+#include "actors/partitions/partitioned_send.hpp"
 
 namespace herald::actors {
 namespace {
@@ -53,7 +55,8 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       cast_(board_, actors_, options, *job_, std::bind_front(&core::start_thread, this)),
       engine_(cast_.engine()),
       clock_(options.time),
-      stop_timeout_(options.stop_timeout) {
+      stop_timeout_(options.stop_timeout),
+      world_hosts_(host_map::of(group(job_->place().size), job_->place().hosts)) {
   job_->exchange(card_for(actors_));
   plate_.mark_running(actors_, *job_);
   if (options.progress.mode == progress_mode::manual) return;
@@ -108,7 +111,15 @@ void core::leave_record() const {
 }
 
 communicator core::world() const {
-  return {group(job_->place().size), static_cast<int>(job_->place().rank), world_context};
+  communicator all{group(job_->place().size), static_cast<int>(job_->place().rank), world_context};
+  all.hosts = world_hosts_;
+  return all;
+}
+
+/// Most communicators are copies of the world, and these share its map.
+std::shared_ptr<const host_map> core::hosts_of(const group& members) const {
+  const std::shared_ptr<const host_map> made = host_map::of(members, job_->place().hosts);
+  return made && world_hosts_ && *made == *world_hosts_ ? world_hosts_ : made;
 }
 
 communicator core::self() const {
@@ -166,6 +177,25 @@ void core::run_errand(const port<Errand>& to, const Errand& errand) {
   engine_.leave();
 }
 
+void core::open(const std::shared_ptr<partitioned_transfer>& side) {
+  side->on_its_way_ = side;
+  engine_.submit(actors_.partitions.open, {side.get()});
+  engine_.leave();
+}
+
+void core::start(partitioned_transfer& side, operation& receipt) {
+  side.reset();
+  issue(receipt);
+  engine_.submit(actors_.partitions.start, {&side, &receipt});
+  engine_.leave();
+}
+
+void core::announce(partitioned_send& side, std::size_t count) {
+  if (!side.announce(count)) return;
+  engine_.submit(actors_.partitions.ready, {&side});
+  engine_.leave();
+}
+
 void core::issue(operation& receipt) {
   receipt.kind = action::receipt;
   receipt.reply_context = nullptr;
@@ -180,18 +210,20 @@ void core::redeem(operation& receipt) {
 void core::start(schedule& plan, operation& receipt) {
   receipt.kind = action::receipt;
   receipt.reply_context = &plan;
+  plan.rewind();
   submit(receipt);
   engine_.submit(actors_.collectives.run, {&plan, &receipt});
   engine_.leave();
 }
 
 bool core::perform(const char* call, schedule& plan) {
+  plan.rewind();
   while (plan.now() != schedule::state::done) {
     if (plan.now() == schedule::state::needs_caller) plan.run_users_code();
     engine_.submit(actors_.collectives.run, {&plan, nullptr});
     if (!wait({call, plan}, [&] { return plan.now() != schedule::state::running; })) return false;
   }
-  plan.trim();
+  plan.scratch().trim();
   return true;
 }
 

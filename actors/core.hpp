@@ -14,6 +14,7 @@
 
 namespace herald::actors {
 
+class partitioned_send;
 class trace_file;
 
 /// One runtime: its actors, and the calls through which threads give them work.
@@ -39,6 +40,9 @@ public:
   transport::bootstrap& job() const { return *job_; }
   communicator world() const;
   communicator self() const;
+
+  /// What a communicator's `hosts` should be, for the group that this rank is in.
+  std::shared_ptr<const host_map> hosts_of(const group& members) const;
 
   /// Returns a context that no other call in this job returns.
   std::uint64_t new_context();
@@ -111,11 +115,21 @@ public:
   void issue(operation& receipt);
   void redeem(operation& receipt);
 
-  /// Starts a collective's schedule, which must not need the caller. `receipt` completes after it.
+  /// Starts a collective's schedule. `receipt` completes after it. Steps that are the user's code
+  /// become chores.
   void start(schedule& plan, operation& receipt);
 
   /// Runs a collective's schedule to its end. Returns false if the runtime halted first.
   bool perform(const char* call, schedule& plan);
+
+  /// Enters one side of a partitioned transfer into the order in which those are matched.
+  void open(const std::shared_ptr<partitioned_transfer>& side);
+
+  /// Starts one of its rounds. `receipt` completes after it.
+  void start(partitioned_transfer& side, operation& receipt);
+
+  /// Lets `count` partitions go that have just been marked ready.
+  void announce(partitioned_send& side, std::size_t count);
 
   /// Makes progress until `done` holds, which returns true, or the deadline or the runtime's end.
   template <class Test>
@@ -167,6 +181,7 @@ private:
   progress_engine& engine_;
   const clock clock_;
   const duration stop_timeout_;
+  const std::shared_ptr<const host_map> world_hosts_;
   std::atomic<std::uint64_t> contexts_made_{0};
   std::once_flag stopped_;
   std::thread background_;

@@ -25,7 +25,8 @@ add_custom_command(
 add_library(herald_cpp OBJECT
   cpp/call.cpp cpp/callback_thread.cpp cpp/collectives.cpp cpp/communicator.cpp
   cpp/completion_queue.cpp cpp/endpoint.cpp cpp/error_code.cpp cpp/metrics.cpp cpp/operation.cpp
-  cpp/recycler.cpp cpp/runtime.cpp cpp/server.cpp cpp/subscription.cpp cpp/task_set.cpp)
+  cpp/recycler.cpp cpp/runtime.cpp cpp/selection.cpp cpp/server.cpp cpp/subscription.cpp
+  cpp/task_set.cpp)
 target_include_directories(herald_cpp PUBLIC include)
 target_link_libraries(herald_cpp PUBLIC herald_setup)
 
@@ -40,7 +41,7 @@ target_compile_definitions(herald PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(herald PRIVATE herald_cpp)
 target_link_options(herald PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
-  LINKER:-Bsymbolic-functions)
+  LINKER:-Bsymbolic-functions LINKER:-z,nodelete) # Sessions leave a handler for exit.
 set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_source_files_properties(${generated}/entries.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 

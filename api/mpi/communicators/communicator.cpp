@@ -25,14 +25,16 @@ comm_ref predefine(std::optional<communicator>& home, actors::communicator team,
 } // namespace
 
 const comm_ref* find_communicator(MPI_Comm handle) {
-  if (handle == MPI_COMM_WORLD) return &world;
-  if (handle == MPI_COMM_SELF) return &self;
+  if (handle == MPI_COMM_WORLD && world) return &world;
+  if (handle == MPI_COMM_SELF && world) return &self;
   return communicators.find(handle);
 }
 
 const comm_ref& any_comm_of(MPI_Comm handle, const char* name) {
   core();
   const comm_ref* found = find_communicator(handle);
+  if (found == nullptr && (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF))
+    fail(MPI_ERR_COMM, "{} is predefined, and valid only between MPI_Init and MPI_Finalize", name);
   if (found == nullptr) fail_handle(MPI_ERR_COMM, name, handle == MPI_COMM_NULL, "MPI_COMM_NULL");
   return *found;
 }
@@ -51,6 +53,7 @@ communicator& intercomm_of(MPI_Comm handle, const char* name) {
 
 const comm_ref& new_communicator(actors::communicator team, error_policy errors,
                                  std::shared_ptr<session> origin) {
+  team.hosts = core().hosts_of(team.own_group());
   const auto [handle, made] = communicators.add(std::make_shared<communicator>(
       core().plate().enlist(std::move(team), {}), std::move(errors)));
   made->handle = handle;
@@ -95,7 +98,12 @@ void Comm_free(MPI_Comm* comm) {
   if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {
     throw failure(MPI_ERR_COMM, "comm is predefined, and cannot be freed", freed);
   }
-  freed->attributes.clear(handle);
+  try {
+    freed->attributes.clear(handle);
+  } catch (failure& cause) {
+    cause.concerns = freed;
+    throw;
+  }
   if (freed->buffer) Comm_flush_buffer(handle);
   communicators.remove(std::exchange(handle, MPI_COMM_NULL));
 }
@@ -124,7 +132,8 @@ void Comm_remote_size(MPI_Comm comm, int* size) {
 }
 
 void Comm_get_name(MPI_Comm comm, char* comm_name, int* resultlen) {
-  give_text(comm_of(comm)->name, comm_name, "comm_name", MPI_MAX_OBJECT_NAME, resultlen);
+  const std::string name = comm != MPI_COMM_NULL ? comm_of(comm)->name : "MPI_COMM_NULL";
+  give_text(name, comm_name, "comm_name", MPI_MAX_OBJECT_NAME, resultlen);
 }
 
 void Comm_set_name(MPI_Comm comm, const char* comm_name) {
