@@ -18,6 +18,7 @@
 #include "api/mpi/communicators/group.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 #include "api/mpi/environment/info.hpp"
+#include "api/mpi/files/file.hpp"
 #include "api/mpi/point_to_point/buffered.hpp"
 #include "api/mpi/requests/event_loop.hpp"
 #include "api/mpi/requests/request.hpp"
@@ -58,6 +59,7 @@ void start_runtime(int level) {
 }
 
 void stop_runtime() {
+  close_files();
   close_tools();
   close_event_loop();
   (*runtime)->stop();

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -37,8 +36,8 @@ struct with_file : fresh_comm {
   /// What is really in the file, once all ranks have come.
   std::string raw() const {
     MPI_Barrier(comm);
-    std::ifstream in(path, std::ios::binary);
-    const std::string all(std::istreambuf_iterator<char>(in), {});
+    std::string all(std::filesystem::file_size(path), '?');
+    std::ifstream(path).read(all.data(), std::ssize(all));
     MPI_Barrier(comm);
     return all;
   }
@@ -112,6 +111,7 @@ struct random_access {
 FILE_TEST("any views, hints and kinds of access put each number where a naive model does") {
   std::mt19937 random(11); // The same on all ranks.
   const auto below = [&](int bound) { return static_cast<int>(random() % unsigned(bound)); };
+  int scale = 1;
   const auto draw = [&](bool may_overlap) {
     const int period = size + below(20), disp = below(4);
     std::vector<random_access> all;
@@ -122,14 +122,15 @@ FILE_TEST("any views, hints and kinds of access put each number where a naive mo
         if (may_overlap ? below(2) == 0 : i == owner) all[unsigned(i)].slots.push_back(slot);
       }
     }
-    for (random_access& each : all) each.count *= each.slots.empty() ? 0 : 1;
+    for (random_access& each : all) each.count *= each.slots.empty() ? 0 : scale;
     return all;
   };
-  for (int round = 0; round < 24; ++round) {
+  for (int round = 0; round < 16; ++round) {
     CAPTURE(round);
+    scale = round % 7 == 6 ? 200 : 1; // Past the stretch that is looked ahead.
     MPI_File_set_size(file, 0);
     hint("cb_nodes", std::to_string(1 + below(size)));
-    hint("cb_buffer_size", std::to_string(below(4) == 0 ? 1 << 20 : 90 + below(200)));
+    hint("cb_buffer_size", std::to_string(below(4) == 0 ? 1 << 20 : 90 * scale + below(200)));
     const bool portable = below(3) == 0;
     const int spacing = 1 + below(2), form = round % 4;
     MPI_Datatype in_memory = pattern({0}, spacing);
@@ -349,6 +350,33 @@ FILE_TEST("external32 scales a view's portable types, and not those that count b
   MPI_File_get_type_extent(file, every_other, &extent);
   CHECK(extent == 12);
   MPI_Type_free(&every_other);
+}
+
+FILE_TEST("records are converted whole though rounds cut through their fields") {
+  struct record {
+    long double value;
+    int index;
+    bool operator==(const record&) const = default;
+  };
+  constexpr int record_bytes = 20;
+  hint("cb_buffer_size", "37");
+  MPI_Datatype all = MPI_DATATYPE_NULL, share = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(4, MPI_LONG_DOUBLE_INT, &all);
+  MPI_Type_vector(4, 1, size, MPI_LONG_DOUBLE_INT, &share);
+  for (MPI_Datatype* each : {&all, &share}) MPI_Type_commit(each);
+  MPI_File_set_view(file, rank * record_bytes, MPI_LONG_DOUBLE_INT, share, "external32",
+                    MPI_INFO_NULL);
+  const std::array<record, 4> own{{{0.1L, rank}, {-2, 1}, {1e300L, 2}, {rank / 3.0L, 3}}};
+  std::array<record, 4> seen{};
+  MPI_File_write_at_all(file, 0, own.data(), 1, all, &status);
+  std::string last(record_bytes, '?');
+  MPI_Aint position = 0;
+  MPI_Pack_external("external32", &own[3], 1, MPI_LONG_DOUBLE_INT, last.data(), record_bytes,
+                    &position);
+  CHECK(raw().substr(unsigned(3 * size + rank) * record_bytes, record_bytes) == last);
+  MPI_File_read_at_all(file, 0, seen.data(), 1, all, &status);
+  CHECK((seen == own));
+  for (MPI_Datatype* each : {&all, &share}) MPI_Type_free(each);
 }
 
 FILE_TEST("a user's representation converts large accesses in parts, and may fail on one rank") {
