@@ -70,6 +70,7 @@ void Add_error_code(int errorclass, int* errorcode) {
   const std::scoped_lock lock(user_errors_mutex);
   if (errorclass <= MPI_SUCCESS || errorclass > MPI_ERR_ABI) require_added_class(errorclass);
   result = user_errors().emplace(next_error_number(), user_error{errorclass}).first->first;
+  if (errorclass > MPI_ERR_LASTCODE) ++user_errors().at(errorclass).codes;
 }
 
 void Add_error_string(int errorcode, const char* string) {
@@ -86,12 +87,8 @@ void Remove_error_class(int errorclass) {
   const std::scoped_lock lock(user_errors_mutex);
   std::map<int, user_error>& all = user_errors();
   require_added_class(errorclass);
-  for (auto later = all.upper_bound(errorclass); later != all.end(); ++later) {
-    if (later->second.error_class == errorclass) {
-      fail(MPI_ERR_ARG, "errorclass is {}, whose code {} must be removed first", errorclass,
-           later->first);
-    }
-  }
+  if (const int codes = all.at(errorclass).codes; codes != 0)
+    fail(MPI_ERR_ARG, "errorclass is {}, whose {} codes must be removed first", errorclass, codes);
   remove_error(errorclass, "errorclass");
   const auto last = std::find_if(all.rbegin(), all.rend(), [](const auto& each) {
     return each.second.error_class == each.first;
@@ -101,9 +98,11 @@ void Remove_error_class(int errorclass) {
 
 void Remove_error_code(int errorcode) {
   const std::scoped_lock lock(user_errors_mutex);
-  if (added_error(errorcode, "errorcode").error_class == errorcode)
+  const int errorclass = added_error(errorcode, "errorcode").error_class;
+  if (errorclass == errorcode)
     fail(MPI_ERR_ARG, "errorcode is {}, which is a class; call MPI_Remove_error_class", errorcode);
   remove_error(errorcode, "errorcode");
+  if (errorclass > MPI_ERR_LASTCODE) --user_errors().at(errorclass).codes;
 }
 
 void Remove_error_string(int errorcode) {

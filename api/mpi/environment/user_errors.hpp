@@ -8,6 +8,7 @@ namespace herald::mpi {
 /// An error class or code that the program has added. A class is also a code, of itself.
 struct user_error {
   int error_class = 0;
+  int codes = 0; ///< How many others have it as their class.
   std::optional<std::string> text{};
 };
 

@@ -14,6 +14,8 @@ struct partitioned_task final : task {
   void describe(MPI_Status* status) override {
     set_status(status, side->summary());
     if (has_failed(side->summary())) throw failure_of(side->summary());
+    // The standard leaves this field alone, but programs read it after MPI_Waitall.
+    if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = MPI_SUCCESS;
   }
 
   std::size_t index_of(int partition, const char* name) const {

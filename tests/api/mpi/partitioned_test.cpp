@@ -33,8 +33,10 @@ struct partitioned_ring {
 
   MPI_Status wait() {
     MPI_Status status{};
+    status.MPI_ERROR = MPI_ERR_OTHER;
     MPI_Wait(&send, MPI_STATUS_IGNORE);
-    MPI_Wait(&receive, &status);
+    MPI_Waitall(1, &receive, &status);
+    CHECK(status.MPI_ERROR == MPI_SUCCESS);
     return status;
   }
 
