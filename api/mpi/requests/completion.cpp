@@ -3,6 +3,7 @@
 // Each call waits for, or tests, all, any or some of its requests. MPI_Request_get_status and its
 // kin are tests that leave the requests as they are.
 
+#include "api/mpi/environment/error_text.hpp"
 #include "api/mpi/requests/request.hpp"
 
 namespace herald::mpi {
@@ -135,6 +136,7 @@ private:
       first_->caused_by_peer = cause.caused_by_peer;
     }
     errors_.emplace_back(size_ - 1, cause.code);
+    remember_error(cause.code, cause.what());
   }
 
   MPI_Status* statuses_;

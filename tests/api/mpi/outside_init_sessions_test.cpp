@@ -1,6 +1,7 @@
 // Sessions. Each tag is a job of its own, with three ranks, since it is about a process's whole
 // life.
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <string>
@@ -91,11 +92,15 @@ TEST_CASE("a session tells of its process sets and hints", "[.sessions_only]") {
         MPI_ERR_ARG);
 }
 
+std::vector<int> heard;
+
+void hear(MPI_Session* /*session*/, int* code, ...) {
+  heard.push_back(*code);
+}
+
 TEST_CASE("a session's handler hears of its start, its calls and its groups", "[.sessions_only]") {
-  static std::vector<int> heard;
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  MPI_Session_create_errhandler([](MPI_Session*, int* code, ...) { heard.push_back(*code); },
-                                &handler);
+  MPI_Session_create_errhandler(hear, &handler);
   MPI_Info info = MPI_INFO_NULL;
   MPI_Info_create(&info);
   MPI_Info_set(info, "thread_level", "many");
