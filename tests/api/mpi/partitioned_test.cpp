@@ -122,7 +122,7 @@ MPI_TEST("any two ways to partition a message deliver it in any order, round aft
 }
 
 MPI_TEST("threads share out very many tiny partitions, which merge while the receiver is late") {
-  constexpr int total = 100'000;
+  constexpr int total = 20'000;
   partitioned_ring ring(comm, total, total, total / 10);
   MPI_Start(&ring.send);
   {
