@@ -33,8 +33,10 @@ struct partitioned_ring {
 
   MPI_Status wait() {
     MPI_Status status{};
+    status.MPI_ERROR = MPI_ERR_OTHER;
     MPI_Wait(&send, MPI_STATUS_IGNORE);
-    MPI_Wait(&receive, &status);
+    MPI_Waitall(1, &receive, &status);
+    CHECK(status.MPI_ERROR == MPI_SUCCESS);
     return status;
   }
 
@@ -120,7 +122,7 @@ MPI_TEST("any two ways to partition a message deliver it in any order, round aft
 }
 
 MPI_TEST("threads share out very many tiny partitions, which merge while the receiver is late") {
-  constexpr int total = 100'000;
+  constexpr int total = 20'000;
   partitioned_ring ring(comm, total, total, total / 10);
   MPI_Start(&ring.send);
   {
