@@ -15,7 +15,7 @@ add_executable(core_tests
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/collective_test.cpp actors/failure_test.cpp actors/matching_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
-  actors/metrics_test.cpp api/settings_test.cpp support/local_job.cpp)
+  actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
 foreach(part memory transport tcp turn matching protocol collective failure waiting metrics settings)
   herald_test(core.${part} core_tests [${part}])

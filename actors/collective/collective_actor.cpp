@@ -118,11 +118,11 @@ void collective_actor::start(actors::schedule& plan, const schedule::step& trans
   if (transfer.what == schedule::step::kind::send) {
     const auto news = plan.spoilt_ ? static_cast<std::uint64_t>(plan.result()) << news_shift : 0;
     target.kind = action::send;
-    target.data = transfer.from;
+    target.data = transfer.from.simplified();
     target.match.wanted = {context, bits | news, team.rank};
   } else {
     target.kind = action::receive;
-    target.data = transfer.to;
+    target.data = transfer.to.simplified();
     target.match = {{context, bits, transfer.rank}, news_bits};
   }
   target.reply_to = &actors_.collectives.step_done;

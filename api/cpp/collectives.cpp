@@ -1,5 +1,7 @@
 // The collectives of the C++ interface.
 
+#include <fmt/core.h>
+
 #include "actors/collective/algorithms.hpp"
 #include "api/cpp/operation_state.hpp"
 #include "api/start.hpp"
@@ -20,47 +22,130 @@ struct collective final : detail::attachment {
   actors::schedule plan;
 };
 
-/// `build` begins the plan and adds its steps.
+using state_ref = std::shared_ptr<detail::communicator_state>;
+
+/// `build` adds the steps to the collective's plan.
 template <class Build>
-operation<void> start(const std::shared_ptr<detail::communicator_state>& state,
-                      std::optional<error> refusal, Build build) {
+operation<void> start_collective(const state_ref& state, std::optional<error> refusal,
+                                 Build build) {
   if (state->service) refusal.emplace(errc::invalid_argument, "an endpoint has no collectives");
+  if (state->team.is_inter())
+    refusal.emplace(errc::invalid_argument, "an intercommunicator's collectives are MPI's alone");
   if (!state->usable()) refusal = stopped_error(*state);
   if (refusal) return detail::refused<void>(state, *refusal);
   auto* started = new operation_state(state);
   operation<void> handle = detail::own<void>(started);
   auto work = std::make_unique<collective>();
+  work->plan.begin(state->team);
   build(*work);
   state->core().start(work->plan, started->work);
   started->extra = std::move(work);
   return handle;
 }
 
-} // namespace
-
-operation<void> communicator::async_barrier() const {
-  return start(state_, {}, [&](collective& work) {
-    work.plan.begin(state_->team);
-    algorithm::barrier(work.plan);
+/// `algorithm` works in place.
+template <class Algorithm>
+operation<void> start_reduction(const state_ref& state, std::optional<error> refusal,
+                                std::size_t element_bytes, detail::kernel combine,
+                                Algorithm algorithm) {
+  if (combine == nullptr) refusal.emplace(errc::invalid_argument, "`how` is no reduction");
+  return start_collective(state, std::move(refusal), [&](collective& work) {
+    work.plan.reduce_with(
+        {.apply = combine, .element = &work.element.emplace(memory::layout::plain(element_bytes))});
+    algorithm(work.plan);
   });
 }
 
+memory::buffer buffer_over(std::span<const std::byte> bytes) {
+  return memory::buffer::of(bytes.data(), bytes.size());
+}
+
+algorithm::parts parts_in(std::span<const std::byte> all, std::size_t part_bytes) {
+  return {memory::buffer::of(all.data(), part_bytes), static_cast<std::ptrdiff_t>(part_bytes)};
+}
+
+std::optional<error> check_parts(const state_ref& state, const char* name,
+                                 std::span<const std::byte> all, std::size_t part_bytes) {
+  const auto ranks = static_cast<std::size_t>(state->team.members.size());
+  if (all.size() == part_bytes * ranks) return std::nullopt;
+  return error(errc::invalid_argument,
+               fmt::format("`{}` has {} bytes, which is not {} for each of {} ranks", name,
+                           all.size(), part_bytes, ranks));
+}
+
+std::optional<error> check_rooted(const state_ref& state, int root, std::span<const std::byte> all,
+                                  std::size_t part_bytes) {
+  return root == state->team.rank ? check_parts(state, "all", all, part_bytes)
+                                  : check_rank(*state, "root", root);
+}
+
+} // namespace
+
+operation<void> communicator::async_barrier() const {
+  return start_collective(state_, {}, [&](collective& work) { algorithm::barrier(work.plan); });
+}
+
 operation<void> communicator::start_broadcast(std::span<std::byte> data, int root) const {
-  return start(state_, check_rank(*state_, "root", root), [&](collective& work) {
-    work.plan.begin(state_->team);
-    algorithm::broadcast(work.plan, {data.data(), data.size()}, root);
+  return start_collective(state_, check_rank(*state_, "root", root), [&](collective& work) {
+    algorithm::broadcast(work.plan, buffer_over(data), root);
   });
 }
 
 operation<void> communicator::start_allreduce(std::span<std::byte> data, std::size_t element_bytes,
                                               detail::kernel combine) const {
-  std::optional<error> refusal;
-  if (combine == nullptr) refusal.emplace(errc::invalid_argument, "`how` is no reduction");
-  return start(state_, std::move(refusal), [&](collective& work) {
-    const memory::layout& element = work.element.emplace(
-        memory::layout::record({{0, element_bytes}}, static_cast<std::ptrdiff_t>(element_bytes)));
-    work.plan.begin(state_->team, {.apply = combine, .element = &element});
-    algorithm::allreduce(work.plan, std::nullopt, {data.data(), data.size()});
+  return start_reduction(state_, {}, element_bytes, combine, [&](actors::schedule& plan) {
+    algorithm::allreduce(plan, std::nullopt, buffer_over(data));
+  });
+}
+
+operation<void> communicator::start_reduce(std::span<std::byte> data, std::size_t element_bytes,
+                                           detail::kernel combine, int root) const {
+  return start_reduction(state_, check_rank(*state_, "root", root), element_bytes, combine,
+                         [&](actors::schedule& plan) {
+                           algorithm::reduce(plan, std::nullopt, buffer_over(data), root);
+                         });
+}
+
+operation<void> communicator::start_scan(std::span<std::byte> data, std::size_t element_bytes,
+                                         detail::kernel combine) const {
+  return start_reduction(state_, {}, element_bytes, combine, [&](actors::schedule& plan) {
+    algorithm::scan(plan, std::nullopt, buffer_over(data));
+  });
+}
+
+operation<void> communicator::start_gather(std::span<const std::byte> mine,
+                                           std::span<std::byte> all, int root) const {
+  return start_collective(
+      state_, check_rooted(state_, root, all, mine.size()), [&](collective& work) {
+        algorithm::gather(work.plan, buffer_over(mine), parts_in(all, mine.size()), root);
+      });
+}
+
+operation<void> communicator::start_scatter(std::span<const std::byte> all,
+                                            std::span<std::byte> mine, int root) const {
+  return start_collective(
+      state_, check_rooted(state_, root, all, mine.size()), [&](collective& work) {
+        algorithm::scatter(work.plan, parts_in(all, mine.size()), buffer_over(mine), root);
+      });
+}
+
+operation<void> communicator::start_allgather(std::span<const std::byte> mine,
+                                              std::span<std::byte> all) const {
+  return start_collective(
+      state_, check_parts(state_, "all", all, mine.size()), [&](collective& work) {
+        algorithm::allgather(work.plan, buffer_over(mine), parts_in(all, mine.size()));
+      });
+}
+
+operation<void> communicator::start_alltoall(std::span<const std::byte> outgoing,
+                                             std::span<std::byte> incoming,
+                                             std::size_t element_bytes) const {
+  const std::size_t part =
+      outgoing.size() / element_bytes / static_cast<std::size_t>(size()) * element_bytes;
+  std::optional<error> refusal = check_parts(state_, "outgoing", outgoing, part);
+  if (!refusal) refusal = check_parts(state_, "incoming", incoming, part);
+  return start_collective(state_, std::move(refusal), [&](collective& work) {
+    algorithm::alltoall(work.plan, parts_in(outgoing, part), parts_in(incoming, part));
   });
 }
 

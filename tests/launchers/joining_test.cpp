@@ -146,6 +146,7 @@ TEST_CASE("a process mapping repeats until all ranks are placed", "[own]") {
   CHECK(ranks_beside(5, 8, "(vector,(0,1,2),(1,1,1))") == 2U);
   CHECK(ranks_beside(0, 3, "(vector,(0,2,1),0)") == 2U);
   CHECK(ranks_beside(0, 8, "(vector,(0,4000000000,4000000000))") == 8U);
+  CHECK(transport::hosts_in("(vector,(0,2,2),5)", 7) == std::vector<unsigned>{0, 0, 1, 1, 5, 0, 0});
   for (const char* malformed : {"", "(vector)", "(vector,(0,1,0))", "(vector,(0,1,2),(1,"})
     CHECK(!ranks_beside(0, 8, malformed));
 }

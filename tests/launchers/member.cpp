@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <future>
 #include <stdexcept>
@@ -60,6 +61,10 @@ int main(int argc, char** argv) try {
   const std::string_view mode = argc > 1 ? argv[1] : "";
   const std::unique_ptr<bootstrap> job = join(0);
   const herald::transport::job_place place = job->place();
+  if (place.ranks_on_host != place.size &&
+      (place.hosts.size() != place.size ||
+       std::ranges::count(place.hosts, place.hosts[place.rank]) != place.ranks_on_host))
+    throw std::runtime_error("the map of hosts is missing or wrong");
   if (mode == "together") join_beside(*job);
   if (mode == "abort") {
     if (place.rank != 1) ::pause();

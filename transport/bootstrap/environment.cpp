@@ -1,5 +1,6 @@
 #include "transport/bootstrap/environment.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <cstdlib>
@@ -64,28 +65,32 @@ std::optional<unsigned> slurm_ranks_on_host() {
   return counts[number_in("SLURM_NODEID")];
 }
 
-std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping) {
-  if (!take(mapping, "(vector")) return std::nullopt;
+std::vector<unsigned> hosts_in(std::string_view mapping, unsigned size) {
+  if (!take(mapping, "(vector")) return {};
   std::vector<unsigned> host_of;
   while (take(mapping, ",")) {
     unsigned first = 0;
     unsigned hosts = 1;
     unsigned each = 1;
     const bool is_block = take(mapping, "(");
-    if (!take(mapping, first)) return std::nullopt;
+    if (!take(mapping, first)) return {};
     if (is_block && !(take(mapping, ",") && take(mapping, hosts) && take(mapping, ",") &&
                       take(mapping, each) && take(mapping, ")"))) {
-      return std::nullopt;
+      return {};
     }
     for (std::uint64_t i = 0; i < std::uint64_t{hosts} * each && host_of.size() < size; ++i)
       host_of.push_back(first + static_cast<unsigned>(i / each));
   }
-  if (mapping != ")" || host_of.empty()) return std::nullopt;
-  unsigned count = 0;
-  for (unsigned other = 0; other < size; ++other) {
-    if (host_of[other % host_of.size()] == host_of[rank % host_of.size()]) ++count;
-  }
-  return count;
+  if (mapping != ")" || host_of.empty()) return {};
+  host_of.reserve(size);
+  for (std::size_t i = 0; host_of.size() < size; ++i) host_of.push_back(host_of[i]);
+  return host_of;
+}
+
+std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping) {
+  const std::vector<unsigned> hosts = hosts_in(mapping, size);
+  if (rank >= hosts.size()) return std::nullopt;
+  return static_cast<unsigned>(std::ranges::count(hosts, hosts[rank]));
 }
 
 } // namespace herald::transport

@@ -23,9 +23,12 @@ std::vector<unsigned> slurm_counts_in(const char* variable);
 /// How many ranks Slurm's step has on this node, if this process is in one.
 std::optional<unsigned> slurm_ranks_on_host();
 
-/// How many of `size` ranks share the host of `rank`, by a `PMI_process_mapping` such as
+/// The host of each of `size` ranks, by a `PMI_process_mapping` such as
 /// `(vector,(0,2,4),1)`. A block is a first host, a number of hosts, and ranks on each, and a bare
-/// host takes one rank. The list repeats until all ranks are placed. Nothing if it is malformed.
+/// host takes one rank. The list repeats until all ranks are placed. Empty if it is malformed.
+std::vector<unsigned> hosts_in(std::string_view mapping, unsigned size);
+
+/// How many of them share the host of `rank`.
 std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping);
 
 } // namespace herald::transport

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace herald::transport {
 
@@ -30,6 +31,9 @@ public:
 
   /// Whether the link can be opened again after it has been closed. Known once it is open.
   virtual bool may_return() const = 0;
+
+  /// A number for the host of each rank, or nothing. All ranks get the same answer.
+  virtual std::vector<unsigned> hosts(unsigned size) = 0;
 
   /// Other ranks see the value after the next barrier. It holds no space, newline or `=`.
   virtual void put(const std::string& key, const std::string& value) = 0;

@@ -81,7 +81,9 @@ std::unique_ptr<bootstrap> membership::join() {
     throw std::runtime_error("this process is a rank's child, and not a rank");
   const std::scoped_lock lock(members_mutex_);
   if (state_ != state::open) open();
-  auto joined = std::make_unique<member>(*this, place_from(greeting_, joined_++));
+  job_place place = place_from(greeting_, joined_++);
+  if (greeting_.ranks_on_host != greeting_.size) place.hosts = link_->hosts(place.size);
+  auto joined = std::make_unique<member>(*this, place);
   ++members_;
   return joined;
 }

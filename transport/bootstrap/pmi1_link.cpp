@@ -23,8 +23,7 @@ public:
     if (is_set("MPI_LOCALNRANKS")) {
       said.ranks_on_host = number_in("MPI_LOCALNRANKS");
     } else {
-      const pmi::line mapping = socket_.ask(request_for("PMI_process_mapping"), "get_result");
-      said.ranks_on_host = ranks_beside(said.rank, said.size, mapping.find("value").value_or(""));
+      said.ranks_on_host = ranks_beside(said.rank, said.size, mapping());
     }
     return said;
   }
@@ -44,6 +43,8 @@ public:
                  "put_result");
   }
 
+  std::vector<unsigned> hosts(unsigned size) override { return hosts_in(mapping(), size); }
+
   void barrier() override { socket_.barrier(); }
 
   std::string get(unsigned /*rank*/, const std::string& key) override {
@@ -57,6 +58,11 @@ public:
   }
 
 private:
+  std::string mapping() {
+    const pmi::line reply = socket_.ask(request_for("PMI_process_mapping"), "get_result");
+    return std::string(reply.find("value").value_or(""));
+  }
+
   std::string request_for(std::string_view key) const {
     return fmt::format("cmd=get kvsname={} key={}", store_, key);
   }

@@ -44,6 +44,12 @@ public:
                  "kvs-put-response");
   }
 
+  std::vector<unsigned> hosts(unsigned size) override {
+    const pmi::line reply =
+        socket_.ask("cmd=info-getjobattr;key=PMI_process_mapping;", "info-getjobattr-response");
+    return hosts_in(reply.find("value").value_or(""), size);
+  }
+
   void barrier() override { socket_.barrier(); }
 
   std::string get(unsigned rank, const std::string& key) override {

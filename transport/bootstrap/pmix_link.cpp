@@ -91,6 +91,17 @@ public:
     check(pmix_.commit(), "PMIx_Commit");
   }
 
+  /// Slurm's server can lose what it knows of a node, and then only on that node.
+  std::vector<unsigned> hosts(unsigned size) override {
+    std::vector<unsigned> all;
+    for (unsigned rank = 0; rank < size && !under_slurm(); ++rank) {
+      const std::optional<unsigned> host = number(rank, PMIX_NODEID);
+      if (!host) return {};
+      all.push_back(*host);
+    }
+    return under_slurm() ? hosts_in(text(PMIX_ANL_MAP), size) : all;
+  }
+
   /// Brings the values to every host, so that a later `get` waits for no other one.
   void barrier() override {
     const pmix_proc_t all = process(PMIX_RANK_WILDCARD);
@@ -123,14 +134,15 @@ private:
     return status;
   }
 
+  bool under_slurm() const { return std::string_view(self_.nspace).starts_with("slurm."); }
+
   greeting read_greeting() const {
     const std::optional<unsigned> size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
     if (!size) throw std::runtime_error("the launcher's PMIx server does not give the job's size");
     // Slurm's server can lose the local size when a node's name is not its host's.
-    const bool under_slurm = std::string_view(self_.nspace).starts_with("slurm.");
     return {self_.rank,
             *size,
-            under_slurm ? slurm_ranks_on_host() : number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE),
+            under_slurm() ? slurm_ranks_on_host() : number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE),
             number(self_.rank, PMIX_APPNUM).value_or(0),
             ancestor_without("PMIX_RANK"),
             self_.nspace};
@@ -140,6 +152,16 @@ private:
     pmix_proc_t other = self_;
     other.rank = rank;
     return other;
+  }
+
+  /// A text about the whole job. Empty if the launcher left it out.
+  std::string text(const char* key) const {
+    const pmix_proc_t all = process(PMIX_RANK_WILDCARD);
+    const pmix_info_t optional = flag(PMIX_OPTIONAL);
+    pmix_value_t* found = nullptr;
+    if (pmix_.get(&all, key, &optional, 1, &found) != PMIX_SUCCESS) return {};
+    const owned_value value(found);
+    return value->type == PMIX_STRING && value->data.string != nullptr ? value->data.string : "";
   }
 
   /// A fact that the launcher gave at the start. One that it left out is not waited for.

@@ -30,6 +30,16 @@ struct filter {
   std::uint64_t ignore = 0; ///< The tag bits that need not agree.
 };
 
+namespace detail {
+
+/// A collective borrows both its buffers, and their elements are alike.
+template <class To, class From>
+concept destination_for =
+    writable_buffer<To> && readable_buffer<From> && std::ranges::borrowed_range<From> &&
+    std::is_same_v<std::ranges::range_value_t<To>, std::ranges::range_value_t<From>>;
+
+} // namespace detail
+
 /// A group of ranks that exchange messages. Copies share one group, and any thread may use it.
 ///
 /// A receive takes the oldest message that it accepts, and a message goes to the oldest receive
@@ -146,6 +156,49 @@ public:
                            detail::kernel_for<T>(how));
   }
 
+  /// The same, but only the root's `data` changes.
+  template <writable_buffer Range, detail::number T = std::ranges::range_value_t<Range>>
+  operation<void> async_reduce(Range&& data, reduction how, int root) const {
+    return start_reduce(std::as_writable_bytes(detail::view(data)), sizeof(T),
+                        detail::kernel_for<T>(how), root);
+  }
+
+  /// The same, but each rank combines only the ranks up to and including itself.
+  template <writable_buffer Range, detail::number T = std::ranges::range_value_t<Range>>
+  operation<void> async_scan(Range&& data, reduction how) const {
+    return start_scan(std::as_writable_bytes(detail::view(data)), sizeof(T),
+                      detail::kernel_for<T>(how));
+  }
+
+  // These move equal parts between buffers that do not overlap. `all` has a part for each rank, in
+  // rank order, and where there is a root it matters only there.
+
+  template <class From, detail::destination_for<From> To>
+  operation<void> async_gather(From&& mine, To&& all, int root) const {
+    return start_gather(std::as_bytes(detail::view(mine)),
+                        std::as_writable_bytes(detail::view(all)), root);
+  }
+
+  template <class From, detail::destination_for<From> To>
+  operation<void> async_scatter(From&& all, To&& mine, int root) const {
+    return start_scatter(std::as_bytes(detail::view(all)),
+                         std::as_writable_bytes(detail::view(mine)), root);
+  }
+
+  template <class From, detail::destination_for<From> To>
+  operation<void> async_allgather(From&& mine, To&& all) const {
+    return start_allgather(std::as_bytes(detail::view(mine)),
+                           std::as_writable_bytes(detail::view(all)));
+  }
+
+  /// Part `j` of rank `i`'s `outgoing` becomes part `i` of rank `j`'s `incoming`.
+  template <class From, detail::destination_for<From> To>
+  operation<void> async_alltoall(From&& outgoing, To&& incoming) const {
+    return start_alltoall(std::as_bytes(detail::view(outgoing)),
+                          std::as_writable_bytes(detail::view(incoming)),
+                          sizeof(std::ranges::range_value_t<To>));
+  }
+
 private:
   friend detail::access;
 
@@ -167,6 +220,17 @@ private:
   operation<void> start_broadcast(std::span<std::byte> data, int root) const;
   operation<void> start_allreduce(std::span<std::byte> data, std::size_t element_bytes,
                                   detail::kernel combine) const;
+  operation<void> start_reduce(std::span<std::byte> data, std::size_t element_bytes,
+                               detail::kernel combine, int root) const;
+  operation<void> start_scan(std::span<std::byte> data, std::size_t element_bytes,
+                             detail::kernel combine) const;
+  operation<void> start_gather(std::span<const std::byte> mine, std::span<std::byte> all,
+                               int root) const;
+  operation<void> start_scatter(std::span<const std::byte> all, std::span<std::byte> mine,
+                                int root) const;
+  operation<void> start_allgather(std::span<const std::byte> mine, std::span<std::byte> all) const;
+  operation<void> start_alltoall(std::span<const std::byte> outgoing, std::span<std::byte> incoming,
+                                 std::size_t element_bytes) const;
 
   std::shared_ptr<detail::communicator_state> state_;
 };

@@ -52,7 +52,7 @@ bound_operator::bound_operator(MPI_Op op, MPI_Datatype handle) : handle_(handle)
 
 void bound_operator::outlast_call() {
   if (!reduction_.users_code) return; // The others work on predefined types only.
-  type_ = type_of(handle_).layout;
+  type_ = hold_type(handle_);
   starter_ = std::this_thread::get_id();
 }
 

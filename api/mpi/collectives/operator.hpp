@@ -35,7 +35,7 @@ private:
   actors::reduction reduction_;
   MPI_Datatype handle_;
   user_function user_{};
-  std::shared_ptr<const void> type_;
+  std::shared_ptr<const datatype> type_;
   std::thread::id starter_;
 };
 

@@ -9,6 +9,7 @@
 #include "api/tools/watch/deadlock.hpp"
 #include "api/tools/watch/doings.hpp"
 #include "api/tools/watch/selection.hpp"
+#include "memory/record_bytes.hpp"
 #include "memory/text.hpp"
 
 namespace herald::watch {
@@ -99,39 +100,62 @@ findings near_misses(const scene& job) {
   return found;
 }
 
+/// The ranks that wait for one collective.
+struct attendance {
+  std::map<std::pair<std::string, std::string>, rank_set>
+      by_call; ///< And by the kind of collective.
+  std::set<std::string> kinds;
+  rank_set awaited;
+
+  /// Calls that differ in name, such as a wait and a test, may well be for the same kind.
+  std::string text(const char* joint) const {
+    std::vector<std::string> parts;
+    for (const auto& [what, ranks] : by_call) {
+      const auto& [call, kind] = what;
+      parts.push_back(fmt::format("{} {} in {}{}", ranks_text(ranks),
+                                  by_number(ranks, "waits", "wait"), call,
+                                  kinds.size() > 1 ? fmt::format(" ({})", kind) : ""));
+    }
+    return fmt::format("{}", fmt::join(parts, joint));
+  }
+};
+
 findings incomplete_collectives(const scene& job) {
-  using ranks_by_call = std::map<std::string, rank_set>;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, ranks_by_call> collectives;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, attendance> collectives;
   for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
-    for (const rank_view::waiter& each : job.ranks[rank].waiters) {
-      if (each.entry.serial != 0)
-        collectives[{each.entry.context, each.entry.serial}][call_text(each.entry)].insert(rank);
+    for (const auto& [entry, awaited, time] : job.ranks[rank].waiters) {
+      if (entry.serial == 0) continue;
+      attendance& present = collectives[{entry.context, entry.serial}];
+      const std::string kind = memory::printable(memory::text_in(entry.collective));
+      present.by_call[{call_text(entry), kind}].insert(rank);
+      present.kinds.insert(kind);
+      for (const pending_entry& work : awaited) {
+        if (is_collective(work)) present.awaited.insert(work.peer);
+      }
     }
   }
   findings found;
-  for (const auto& [which, calls] : collectives) {
+  for (const auto& [which, present] : collectives) {
     const auto [context, serial] = which;
-    std::vector<std::string> inside;
-    for (const auto& [call, ranks] : calls)
-      inside.push_back(
-          fmt::format("{} {} in {}", ranks_text(ranks), by_number(ranks, "waits", "wait"), call));
+    // Other collectives need all ranks sooner or later, but this one never needs a stranger.
+    const bool is_local = present.kinds == std::set<std::string>{"neighbours"};
     rank_set missing;
     for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
       const auto member = job.ranks[rank].communicators.find(context);
       if (member != job.ranks[rank].communicators.end() &&
-          member->second.collectives_begun < serial)
+          member->second.collectives_begun < serial &&
+          (!is_local || present.awaited.contains(rank)))
         missing.insert(rank);
     }
     const std::string where =
         fmt::format("collective {} on {}", serial,
-                    communicator_text(job, *calls.begin()->second.begin(), context));
+                    communicator_text(job, *present.by_call.begin()->second.begin(), context));
     if (!missing.empty()) {
       found.push_back(fmt::format("Missing from a collective: {} {} not entered {}, where {}.",
                                   ranks_text(missing), by_number(missing, "has", "have"), where,
-                                  fmt::join(inside, ", and ")));
-    } else if (calls.size() > 1) {
-      found.push_back(
-          fmt::format("Different calls: for {}, {}.", where, fmt::join(inside, ", but ")));
+                                  present.text(", and ")));
+    } else if (present.kinds.size() > 1) {
+      found.push_back(fmt::format("Different calls: for {}, {}.", where, present.text(", but ")));
     }
   }
   return found;

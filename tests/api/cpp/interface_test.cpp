@@ -1,6 +1,7 @@
 #include <array>
 #include <cmath>
 #include <list>
+#include <numeric>
 #include <thread>
 
 #include <catch2/catch.hpp>
@@ -134,6 +135,29 @@ TEST_CASE_METHOD(ranks, "collectives run side by side, and their errors are valu
   CHECK(world.async_allreduce(sums, reduction{9}).wait() == errc::invalid_argument);
   word.resize(world.rank() == 0 ? 3 : 1);
   CHECK((world.async_broadcast(word, 0).wait() == errc::truncated) == (world.rank() != 0));
+}
+
+TEST_CASE_METHOD(ranks, "parts are gathered, scattered and exchanged in rank order") {
+  const int rank = world.rank();
+  const auto size = static_cast<std::size_t>(world.size());
+  std::vector<int> numbers(size);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::array mine{rank};
+  const std::vector<int> own(size, rank);
+  std::vector<int> gathered(rank == 1 ? size : 0), shared(size), exchanged(size);
+  std::array<int, 1> dealt{}, sum{rank}, prefix{rank};
+  std::array all{
+      world.async_gather(mine, gathered, 1),      world.async_scatter(numbers, dealt, 0),
+      world.async_allgather(mine, shared),        world.async_alltoall(own, exchanged),
+      world.async_reduce(sum, reduction::max, 0), world.async_scan(prefix, reduction::sum)};
+  for (operation<void>& each : all) CHECK(each.wait());
+  CHECK((rank != 1 || gathered == numbers));
+  CHECK(dealt == mine);
+  CHECK(shared == numbers);
+  CHECK(exchanged == numbers);
+  CHECK(sum[0] == (rank == 0 ? world.size() - 1 : rank));
+  CHECK(prefix[0] == rank * (rank + 1) / 2);
+  CHECK(world.async_allgather(mine, dealt).wait() == errc::invalid_argument);
 }
 
 TEST_CASE_METHOD(ranks, "an operation that expires has had no effect") {

@@ -1,4 +1,5 @@
-// A small send and receive allocate nothing and make no system call.
+// A small send and receive allocate nothing and make no system call. Nor does a small collective
+// allocate.
 //
 // Two ranks take turns through a shared counter of their own, so that a message is always there
 // when it is received, and no wait depends on the scheduler. The measured thread may make no
@@ -8,6 +9,7 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <climits>
 #include <cstdio>
 #include <string>
 #include <thread>
@@ -37,6 +39,22 @@ void take_turns(int rank, std::atomic<long>& turn, long first, long end) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     ++turn;
   }
+}
+
+/// A wait that lasts may allocate, so this takes the best of many rounds.
+long fewest_allocations_in_collectives() {
+  long fewest = LONG_MAX;
+  const std::array counts{1, 1};
+  const std::array places{0, 1};
+  for (int round = 0; round < 1000; ++round) {
+    std::array<long, 2> data{};
+    const long before = allocations;
+    MPI_Allreduce(MPI_IN_PLACE, data.data(), 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allgatherv(MPI_IN_PLACE, 1, MPI_LONG, data.data(), counts.data(), places.data(), MPI_LONG,
+                   MPI_COMM_WORLD);
+    fewest = std::min(fewest, allocations - before);
+  }
+  return fewest;
 }
 
 std::atomic<long>& shared_turn(int rank) {
@@ -79,6 +97,7 @@ int main() {
     ::syscall(SYS_exit, 0);
   }).join();
 
+  if (counted == 0) counted = fewest_allocations_in_collectives();
   std::printf("%ld allocations\n", counted);
   MPI_Finalize();
   return counted == 0 ? 0 : 1;

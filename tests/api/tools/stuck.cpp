@@ -91,6 +91,40 @@ const std::map<std::string_view, void (*)()> scenarios{
        if (rank == 0 || rank == 3) dawdle();
        MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, part);
      }},
+    {"requests", // One collective, through different calls, that rank 2 is slow to start.
+     [] {
+       MPI_Request request = MPI_REQUEST_NULL;
+       MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+       if (rank == 2) dawdle();
+       MPI_Start(&request);
+       if (rank == 0) MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+       MPI_Wait(&request, MPI_STATUS_IGNORE);
+     }},
+    {"neighbours", // In a line, whose first rank waits for the second only.
+     [] {
+       MPI_Comm line = MPI_COMM_NULL;
+       MPI_Cart_create(MPI_COMM_WORLD, 1, &size, &word, 0, &line);
+       if (rank != 0) dawdle();
+       std::array<int, 2> into{};
+       MPI_Neighbor_allgather(&rank, 1, MPI_INT, into.data(), 1, MPI_INT, line);
+     }},
+    {"two_groups",
+     [] {
+       MPI_Comm half = MPI_COMM_NULL;
+       MPI_Comm both = MPI_COMM_NULL;
+       MPI_Comm_split(MPI_COMM_WORLD, rank == 0, 0, &half);
+       MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, rank == 0, 0, &both);
+       MPI_Bcast(&word, 1, MPI_INT, rank == 0 ? 0 : rank == 1 ? MPI_ROOT : MPI_PROC_NULL, both);
+       if (rank == 2) dawdle();
+       MPI_Barrier(both);
+     }},
+    {"different_calls",
+     [] {
+       MPI_Request request = MPI_REQUEST_NULL;
+       if (rank == 0) MPI_Bcast(&word, 1, MPI_INT, 1, MPI_COMM_WORLD);
+       MPI_Ireduce(&rank, &word, 1, MPI_INT, MPI_SUM, 1, MPI_COMM_WORLD, &request);
+       MPI_Wait(&request, MPI_STATUS_IGNORE);
+     }},
     {"flood",
      [] {
        if (rank == 1) dawdle();

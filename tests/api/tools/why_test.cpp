@@ -72,6 +72,17 @@ TEST_CASE("ranks that are missing from a collective are named, and no others", "
           R"(Missing from a collective: rank 3 has not entered collective 2 on "workers", where ranks 1-2,4 wait in MPI_Allreduce.)"));
 }
 
+TEST_CASE("a collective is known by its kind and its ranks, whatever call waits for it", "[why]") {
+  CHECK_THAT(why_slow("-n 3 stuck requests", "MPI_Waitall"), Contains("No fault found"));
+  CHECK_THAT(why_slow("-n 4 stuck neighbours", "Missing"),
+             Contains("Missing from a collective: rank 1 has not entered collective 1 "));
+  CHECK_THAT(why_slow("-n 3 stuck two_groups", "ranks 0-1 wait"),
+             Contains("Missing from a collective: rank 2 has not entered collective 2 "));
+  CHECK_THAT(
+      why("-n 2 stuck different_calls", "Different calls"),
+      Contains("rank 0 waits in MPI_Bcast (broadcast), but rank 1 waits in MPI_Wait (reduce)."));
+}
+
 TEST_CASE("a sender is shown to be held by a spent budget, or by a full link", "[why]") {
   CHECK_THAT(why_slow("-x HERALD_UNEXPECTED_BUDGET=1MiB -n 2 stuck flood", "BUDGET"),
              Contains("Back-pressure: rank 0 is held up by rank 1, which has spent its "
