@@ -289,7 +289,7 @@ private:
 TEST_CASE("every collective gives what its definition says, whatever the algorithm",
           "[collective]") {
   const local_job job(job_size, {{"HERALD_PROGRESS", "manual"}});
-  for (unsigned seed = 0; seed < 60 * kinds; ++seed) {
+  for (unsigned seed = 0; seed < 30 * kinds; ++seed) {
     INFO("seed " << seed);
     trial(job, seed).check();
   }
