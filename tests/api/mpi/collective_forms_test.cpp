@@ -169,7 +169,7 @@ MPI_TEST("a neighbour's part comes from the right side, even if both sides are o
   std::array<MPI_Aint, 2> to{};
   MPI_Get_address(&in[5], &to[0]);
   MPI_Get_address(&in[0], &to[1]);
-  in = blank(6);
+  std::ranges::fill(in, -1);
   call(MPI_Neighbor_alltoallw, MPI_Ineighbor_alltoallw, MPI_Neighbor_alltoallw_init, out.data(),
        counts.data(), from.data(), types.data(), MPI_BOTTOM, counts.data(), to.data(), types.data(),
        grid);
