@@ -26,6 +26,11 @@ public:
   void start(actors::operation& receipt) override;
   void describe(MPI_Status* status) override;
 
+  /// One that is over may be freed, though no wait has completed it.
+  void abandon(bool is_active) override {
+    task::abandon(is_active && plan.now() != actors::schedule::state::done);
+  }
+
   actors::schedule plan;
 };
 

@@ -279,6 +279,19 @@ MPI_TEST("a user's operator runs on the caller's thread while that waits for som
   MPI_Op_free(&op);
 }
 
+MPI_TEST("a collective's request can be freed once it is over, and not before", "[collective]") {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank != 0) MPI_Barrier(world);
+  MPI_Ibarrier(comm, &request);
+  if (rank == 0 && size > 1) CHECK(MPI_Request_free(&request) == MPI_ERR_REQUEST);
+  if (rank == 0) MPI_Barrier(world);
+  for (int over = 0; over == 0;) MPI_Request_get_status(request, &over, MPI_STATUS_IGNORE);
+  CHECK(MPI_Request_free(&request) == MPI_SUCCESS);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+}
+
 MPI_TEST("a collective's errors leave the communicator usable", "[collective]") {
   const in_form call;
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
