@@ -7,7 +7,8 @@ herald_layer(herald_actors
   collective/schedule.cpp collective/scratch.cpp
   completion/completion_list.cpp completion/event_queue.cpp
   connection_manager/card.cpp connection_manager/connection_manager.cpp
-  connection_manager/roster.cpp
+  connection_manager/address_book.cpp connection_manager/roster.cpp
+  meeting/line.cpp meeting/meeting_point.cpp
   metrics/http_endpoint.cpp metrics/http_request.cpp metrics/http_server.cpp metrics/prometheus.cpp
   metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
   metrics/inquiry_desk.cpp metrics/records.cpp metrics/sighting.cpp metrics/sign_of_life.cpp
@@ -18,7 +19,7 @@ herald_layer(herald_actors
   progress_engine/sleepers.cpp progress_engine/wait_meter.cpp progress_engine/watch_set.cpp
   request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/guest_desk.cpp
   request_handler/ledger.cpp request_handler/message_store.cpp request_handler/notifier.cpp
-  request_handler/outlet.cpp request_handler/posted_table.cpp
+  request_handler/lookout.cpp request_handler/outlet.cpp request_handler/posted_table.cpp
   request_handler/receiver.cpp request_handler/receiver_services.cpp
   request_handler/request_handler.cpp request_handler/sender.cpp request_handler/surveyor.cpp
   request_handler/unexpected_table.cpp

@@ -54,6 +54,7 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       plate_(board_.counters, job_->place(), options.time.now()),
       cast_(board_, actors_, options, *job_, std::bind_front(&core::start_thread, this)),
       engine_(cast_.engine()),
+      addresses_(*job_, actors_, board_.guests, options.network),
       clock_(options.time),
       stop_timeout_(options.stop_timeout),
       world_hosts_(host_map::of(group(job_->place().size), job_->place().hosts)) {
@@ -132,7 +133,7 @@ std::uint64_t core::new_context() {
 }
 
 std::optional<communicator> core::open(const std::shared_ptr<transport::service>& side) {
-  side->context = new_context();
+  if (side->context == 0) side->context = new_context();
   const peer_id own{job_->place().rank, 0};
   const std::optional<peer_id> server = side->is_client() ? board_.guests.add(side) : own;
   if (!server) return std::nullopt;

@@ -7,6 +7,7 @@
 #include "actors/caf/cast.hpp"
 #include "actors/collective/schedule.hpp"
 #include "actors/communicator.hpp"
+#include "actors/connection_manager/address_book.hpp"
 #include "actors/metrics/nameplate.hpp"
 #include "actors/metrics/snapshot.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
@@ -50,8 +51,8 @@ public:
   /// False if the settings leave out every transport that services need.
   bool takes_guests() const { return actors_.gateway != route_found::none; }
 
-  /// Serves a door, or starts to call a service, on a new context. Returns this side's view, or
-  /// nothing if there are as many guests as there can be.
+  /// Serves a door, or starts to call a service, on a new context unless it has one. Returns this
+  /// side's view, or nothing if there are as many guests as there can be.
   std::optional<communicator> open(const std::shared_ptr<transport::service>& side);
 
   /// Ends all of a service's links, and cancels its receives.
@@ -61,6 +62,9 @@ public:
   void disconnect(const transport::service& side, peer_id guest);
 
   const roster& guests() const { return board_.guests; }
+
+  /// Makes ranks of other jobs into peers.
+  address_book& addresses() { return addresses_; }
 
   /// Starts an operation, which goes on after the caller has left.
   void start(operation& target) {
@@ -179,6 +183,7 @@ private:
   directory actors_;
   cast cast_;
   progress_engine& engine_;
+  address_book addresses_;
   const clock clock_;
   const duration stop_timeout_;
   const std::shared_ptr<const host_map> world_hosts_;

@@ -10,6 +10,7 @@
 #include "actors/progress_engine/options.hpp"
 #include "actors/request_handler/options.hpp"
 #include "transport/bootstrap/bootstrap.hpp"
+#include "transport/tcp/options.hpp"
 #include "transport/transport.hpp"
 
 namespace herald::actors {
@@ -37,6 +38,7 @@ struct core_options {
   clock time;
   log_sink log;
   metrics_options metrics{};
+  transport::tcp::options network{}; ///< For the doors that other jobs come to.
 };
 
 } // namespace herald::actors

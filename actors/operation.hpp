@@ -27,6 +27,9 @@ inline constexpr std::int32_t any_source = -1;
 enum class channel : std::uint64_t { messages, collectives, calls, call_data, partitions };
 inline constexpr std::uint64_t channel_count = 8; ///< With room to spare, since it is a divisor.
 
+/// Set in the context of every communicator that has members in several jobs.
+inline constexpr std::uint64_t across_jobs = std::uint64_t{1} << 63;
+
 /// Callers bound the calls and partitions that they have out, so a receiver never refuses a rank's.
 constexpr bool limits_itself(std::uint64_t context) {
   return channel{context % channel_count} >= channel::calls;
@@ -83,6 +86,7 @@ enum class action : std::uint8_t {
   try_claim,
   receive_claimed,
   flush,   ///< Completes when the transports have taken every frame.
+  drain,   ///< A flush, once no send on `match`'s context awaits its receiver. `ignore` masks it.
   pause,   ///< Completes at its deadline.
   receipt, ///< Stands for another actor's work, which starts it and sends `finish_operation`.
 };

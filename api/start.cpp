@@ -24,7 +24,7 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   }
   const config::configuration& values = loaded.values;
   actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, log,
-                               values.metrics};
+                               values.metrics,  values.tcp};
   const char* folder = std::getenv(actors::records_variable);
   if (folder != nullptr && records == recording::as_asked) {
     options.metrics.records_folder = folder;
@@ -72,8 +72,8 @@ std::string explain(const actors::schedule& failed) {
 
 std::string explain(actors::outcome result, const actors::peer_failure* failure) {
   if (failure != nullptr) {
-    return fmt::format("rank {} of the job is out of reach: {}", failure->peer.index,
-                       failure->cause);
+    return fmt::format("rank {} of {} job is out of reach: {}", failure->peer.rank_in_its_job(),
+                       failure->peer.is_foreign() ? "another" : "the", failure->cause);
   }
   switch (result) {
     case actors::outcome::truncated: return "another rank sent more data than this one expected";

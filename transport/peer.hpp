@@ -8,11 +8,29 @@
 namespace herald::transport {
 
 /// Names another runtime. An index may be used again; its generation tells the users apart.
+///
+/// A foreigner, which is a rank of another job, keeps its index for good. Its generation is a mark
+/// and its rank there.
 struct peer_id {
+  static constexpr std::uint32_t foreign_mark = 1U << 31;
+
+  bool is_foreign() const { return (generation & foreign_mark) != 0; }
+  std::uint32_t rank_in_its_job() const {
+    return is_foreign() ? generation & ~foreign_mark : index;
+  }
+
   std::uint32_t index = 0;
   std::uint32_t generation = 0;
 
   friend auto operator<=>(peer_id, peer_id) = default;
+};
+
+/// Names a runtime to those of every job, where an id means something only to its own.
+struct global_name {
+  std::uint64_t job = 0;
+  std::uint64_t rank = 0;
+
+  friend auto operator<=>(global_name, global_name) = default;
 };
 
 /// One owner's state for each peer in use. A peer that is not in use costs one empty slot.

@@ -17,6 +17,7 @@ struct service {
   memory::socket door;                 ///< Shutting it down ends the listening.
   std::vector<tcp::address> addresses; ///< Where a client calls.
   tcp::clock::time_point retry_until;  ///< Until then, a client that fails calls again.
+  bool for_ranks = false;              ///< It is no service's door: those who come are full peers.
 
   std::uint64_t context = 0; ///< For the layer above, like the rest.
   std::atomic<bool> accepting{true};

@@ -89,8 +89,15 @@ public:
   /// Reports that a tool, which has proved the key, asks about the job.
   virtual void inquired(reply_path reply) = 0;
 
-  /// True for a rank of the job, and for a guest that has an id.
+  /// True for a rank of the job, and for a guest or a foreigner that has an id.
   virtual bool knows(peer_id peer) const = 0;
+
+  /// Of a rank of any job. Until a foreigner has been dialled, this job's name may be 0.
+  virtual global_name name_of(peer_id peer) const = 0;
+
+  /// Gives the id of a foreigner that calls, which may be before anybody has introduced it. Until
+  /// then, `address` is what `connect` gets for it.
+  virtual peer_id recognize(global_name caller, std::string_view address) = 0;
 
   /// Reports that a link has ended, after every frame that came over it.
   virtual void lose(peer_id peer, const departure& how) = 0;

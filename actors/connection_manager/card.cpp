@@ -20,10 +20,20 @@ std::optional<std::string_view> entry_in(std::string_view card, std::string_view
 
 } // namespace
 
-std::string card_for(const directory& actors) {
+std::string entry_for(const transport::offer& offer, std::string_view address) {
+  return fmt::format("{}{};", label_of(offer), address);
+}
+
+std::string_view scope_on(std::string_view card) {
+  const std::string_view entry = entry_in(card, "shm:").value_or("");
+  return entry.substr(0, entry.find('/'));
+}
+
+std::string card_for(const directory& actors, std::string_view gateway_address) {
   std::string card;
   for (const directory::transport_entry& each : actors.transports) {
-    card += label_of(each.offer) + each.offer.address + ";";
+    const bool replaced = each.offer.takes_guests && !gateway_address.empty();
+    card += entry_for(each.offer, replaced ? gateway_address : each.offer.address);
   }
   return card;
 }

@@ -10,8 +10,14 @@
 
 namespace herald::actors {
 
-/// For the ranks of the job. It holds a key.
-std::string card_for(const directory& actors);
+/// For ranks. It holds a key. `gateway_address` takes the place of the one that was offered.
+std::string card_for(const directory& actors, std::string_view gateway_address = {});
+
+/// One transport's part of a card.
+std::string entry_for(const transport::offer& offer, std::string_view address);
+
+/// Equal on the cards of runtimes that share memory. Empty if its owner shares none.
+std::string_view scope_on(std::string_view card);
 
 /// For a guest, once it has proved the key: the transports that would suit it better than the one
 /// it came by. Each address ends with the id that this runtime knows the guest by.

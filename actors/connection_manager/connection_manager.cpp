@@ -107,7 +107,12 @@ void connection_manager::receive(const forget_peer& letter) {
 void connection_manager::dial_rank(peer_id peer, connection& link) {
   std::string card;
   try {
-    card = peer.index == job_.place().rank ? card_for(actors_) : job_.card_of(peer.index);
+    if (peer.is_foreign()) {
+      notices().guests.name_job(job_); // It may have called before this rank has met anybody.
+      card = notices().guests.passport_of(peer).card;
+    } else {
+      card = peer.index == job_.place().rank ? card_for(actors_) : job_.card_of(peer.index);
+    }
   } catch (const std::runtime_error& failure) {
     return give_up({outcome::unreachable, peer, failure.what()}, link);
   }

@@ -9,8 +9,9 @@ namespace herald::actors {
 
 /// The actor that finds a way to each peer on first use, and keeps the frames that wait for it.
 ///
-/// A rank's way is on its card. A guest comes by the transport that takes guests, and moves to a
-/// better one if the two introduce themselves with one in common.
+/// A rank's way is on its card, which the launcher has, or for a foreigner the roster. A guest
+/// comes by the transport that takes guests, and moves to a better one if the two introduce
+/// themselves with one in common.
 class connection_manager final : public actor {
 public:
   using letters = letter_list<park_frame, link_ready, peer_called, peer_lost, hang_up, forget_peer>;

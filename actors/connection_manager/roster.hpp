@@ -1,22 +1,25 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "transport/bootstrap/bootstrap.hpp"
 #include "transport/peer.hpp"
 #include "transport/service.hpp"
 
 namespace herald::actors {
 
-/// Gives out the ids of guests: a service's clients, and the services that this runtime calls.
+/// Gives out the ids of peers outside the job. Guests are a service's clients, and the services
+/// that this runtime calls. Foreigners are ranks of other jobs, and are trusted as its own are.
 ///
 /// A guest's first frame can come over one transport before the letter about it has come from
 /// another. So, like the board, this is for every actor to read. They do so once for each guest.
 ///
-/// Guests' indexes follow the job's. An id also spells the rank that its service knows it by.
+/// Their indexes follow the job's. A guest's id also spells the rank that its service knows it by.
 class roster {
 public:
   using peer_id = transport::peer_id;
@@ -27,7 +30,7 @@ public:
 
   explicit roster(std::uint32_t job_size) : first_(job_size) {}
 
-  bool is_guest(peer_id peer) const { return peer.index >= first_; }
+  bool is_guest(peer_id peer) const { return peer.index >= first_ && !peer.is_foreign(); }
 
   static int rank_of(peer_id guest, std::uint32_t job_size) {
     return static_cast<int>(guest.generation << index_bits | (guest.index - job_size + 1));
@@ -38,10 +41,9 @@ public:
   }
   int rank_of(peer_id guest) const { return rank_of(guest, first_); }
 
-  /// For those who watch: a rank's number, or `guest` and the rank that its service knows it by.
-  std::string name_of(peer_id peer) const {
-    return is_guest(peer) ? "guest " + std::to_string(rank_of(peer)) : std::to_string(peer.index);
-  }
+  /// For those who watch: a rank's number, `guest` and the rank that its service knows it by, or a
+  /// foreigner's job and rank.
+  std::string name_of(peer_id peer) const;
 
   /// Returns nothing if the service takes no more guests, or there is no id left.
   std::optional<peer_id> add(const std::shared_ptr<service>& host);
@@ -53,6 +55,34 @@ public:
   /// Its index is given out again only once every copy of the result has gone.
   std::shared_ptr<void> retire(peer_id guest);
 
+  /// All that is known of a foreigner.
+  struct passport {
+    /// A card is only ever replaced by one that reaches further.
+    enum class reach : std::uint8_t { its_callees, its_host, all_hosts };
+
+    transport::global_name name;
+    reach range;
+    std::string card;
+  };
+
+  /// Returns the same id for a name, however often it comes.
+  peer_id admit(const passport& foreigner);
+  passport passport_of(peer_id foreigner) const;
+
+  /// Works out this job's name on first use, since that takes a request to the launcher.
+  std::uint64_t name_job(transport::bootstrap& job);
+  transport::global_name global_name_of(peer_id rank) const;
+
+  /// Those who can send to this runtime on a communicator that has foreigners among them.
+  struct senders {
+    std::vector<peer_id> foreigners;
+    bool are_all = false;
+    std::weak_ptr<const void> communicator;
+  };
+
+  void enrol(std::uint64_t context, senders those);
+  senders senders_on(std::uint64_t context) const;
+
 private:
   struct seat {
     std::shared_ptr<service> host;
@@ -63,6 +93,12 @@ private:
   mutable std::mutex mutex_;
   std::vector<seat> seats_;
   std::vector<std::uint32_t> free_; ///< A heap. The lowest goes first, so that tables can shrink.
+
+  std::atomic<std::uint64_t> job_name_{0};
+  std::map<transport::global_name, peer_id> foreigners_;
+  transport::peer_table<passport> passports_;
+  std::map<std::uint64_t, senders> senders_;
+  std::size_t next_sweep_ = 0; ///< At this size, `senders_` loses the communicators that have gone.
 };
 
 } // namespace herald::actors

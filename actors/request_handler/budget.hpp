@@ -34,6 +34,12 @@ public:
             std::min<std::int64_t>(128 << 10, max_window_)};
   }
 
+  /// A foreigner starts with no credit, since its job may have another budget and another size.
+  account open_for_foreigner() const {
+    const std::int64_t most = std::min(max_window_, limit_ / 256);
+    return {0, std::min<std::int64_t>(64 << 10, most), most};
+  }
+
   /// Frees the cost of a message that has reached its receive, or a lost peer's credit.
   void release(std::int64_t bytes) { committed_ -= bytes; }
 

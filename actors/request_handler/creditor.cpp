@@ -8,7 +8,7 @@ namespace herald::actors {
 void creditor::on_request(peer_id from, std::int64_t need) {
   if (need <= 0 || need > eager_cost(max_eager_bytes))
     throw wire::violation("it asked for absurd credit");
-  debtor& sender = debtors_.obtain(from, &budget_);
+  debtor& sender = debtors_.obtain(from, &budget_, from);
   // If enough is on its way already, any answer will do.
   if (grant(from, sender, sender.account.credit >= need ? 1 : need)) return;
   if (!std::exchange(sender.denied, true)) denied_.push_back(from);
@@ -16,7 +16,7 @@ void creditor::on_request(peer_id from, std::int64_t need) {
 }
 
 void creditor::on_peer_lost(peer_id peer) {
-  const std::int64_t unused = debtors_.obtain(peer, &budget_).account.credit;
+  const std::int64_t unused = debtors_.obtain(peer, &budget_, peer).account.credit;
   debtors_.erase(peer);
   std::erase(denied_, peer);
   release(unused);

@@ -14,7 +14,7 @@ public:
 
   /// Notes that an eager message has come, and tops its sender up before it has to ask.
   void charge(peer_id from, std::int64_t cost) {
-    debtor& sender = debtors_.obtain(from, &budget_);
+    debtor& sender = debtors_.obtain(from, &budget_, from);
     sender.account.credit -= cost;
     if (budget::runs_low(sender.account) && !sender.denied) [[unlikely]]
       grant(from, sender, 0);
@@ -31,13 +31,14 @@ public:
   void on_peer_lost(peer_id peer);
 
   void add_guest(peer_id peer) {
-    debtors_.obtain(peer, &budget_).account = budget_.open_for_guest();
+    debtors_.obtain(peer, &budget_, peer).account = budget_.open_for_guest();
   }
   std::int64_t credit_of(peer_id peer) const { return debtors_.find(peer)->account.credit; }
 
 private:
   struct debtor {
-    explicit debtor(const budget* funds) : account(funds->open()) {}
+    debtor(const budget* funds, peer_id peer)
+        : account(peer.is_foreign() ? funds->open_for_foreigner() : funds->open()) {}
 
     budget::account account;
     bool denied = false;

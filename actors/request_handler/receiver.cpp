@@ -55,11 +55,12 @@ constexpr std::array unexpected_metrics{
 } // namespace
 
 receiver::receiver(board& notices, outlet& out, ledger& traffic, creditor& credit, fetcher& fetches,
-                   std::size_t max_envelopes)
+                   lookout& foreigners, std::size_t max_envelopes)
     : out_(out),
       traffic_(traffic),
       credit_(credit),
       fetches_(fetches),
+      lookout_(foreigners),
       max_envelopes_(max_envelopes),
       store_(notices.counters, credit),
       posted_gauge_(notices.counters, notices.time, posted_metrics),
@@ -100,6 +101,10 @@ void receiver::start_beside_held(operation& receive) {
 void receiver::wait_for_match(operation& receive) {
   if (receive.kind == action::try_probe || receive.kind == action::try_claim) {
     return out_.release(receive, outcome::nothing_waiting);
+  }
+  if (receive.match.wanted.context >= across_jobs) [[unlikely]] {
+    if (const peer_failure* failure = lookout_.watch_over(receive))
+      return out_.release(receive, *failure);
   }
   if (receive.match.wanted.source != any_source) {
     if (const peer_failure* failure = out_.failure_of(receive.peer)) [[unlikely]] {
@@ -229,8 +234,10 @@ void receiver::on_peer_lost(peer_id peer, const peer_failure& failure) {
     if (from->filling_receive != nullptr) out_.release(*from->filling_receive, failure);
     sources_.erase(peer);
   }
+  lookout_.note_loss();
   const auto needs_peer = [&](const operation& receive) {
-    return receive.match.wanted.source != any_source && receive.peer == peer;
+    if (receive.match.wanted.source != any_source) return receive.peer == peer;
+    return peer.is_foreign() && lookout_.watch_over(receive) != nullptr;
   };
   for (operation* receive : take_waiting(needs_peer)) out_.release(*receive, failure);
 }

@@ -4,6 +4,7 @@
 
 #include "actors/request_handler/creditor.hpp"
 #include "actors/request_handler/fetcher.hpp"
+#include "actors/request_handler/lookout.hpp"
 #include "actors/request_handler/message_store.hpp"
 #include "actors/request_handler/posted_table.hpp"
 #include "actors/request_handler/queue_gauge.hpp"
@@ -18,7 +19,7 @@ public:
   using bytes = std::span<const std::byte>;
 
   receiver(board& notices, outlet& out, ledger& traffic, creditor& credit, fetcher& fetches,
-           std::size_t max_envelopes);
+           lookout& foreigners, std::size_t max_envelopes);
   receiver(const receiver&) = delete;
   receiver& operator=(const receiver&) = delete;
   ~receiver();
@@ -98,6 +99,7 @@ private:
   ledger& traffic_;
   creditor& credit_;
   fetcher& fetches_;
+  lookout& lookout_;
   std::size_t max_envelopes_;
   posted_table posted_; ///< Receives and claims, which compete for messages.
   posted_table probes_;

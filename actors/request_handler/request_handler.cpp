@@ -33,7 +33,8 @@ request_handler::request_handler(board& notices, const directory& actors,
       sender_(outlet_, ledger_, options, funds.initial_credit()),
       creditor_(outlet_, funds),
       fetcher_(outlet_, sender_, options.path, job.self, job.crowded),
-      receiver_(notices, outlet_, ledger_, creditor_, fetcher_, options.max_envelopes),
+      lookout_(notices.guests, outlet_, sender_),
+      receiver_(notices, outlet_, ledger_, creditor_, fetcher_, lookout_, options.max_envelopes),
       desk_(notices.guests, actors, outlet_, sender_, creditor_, receiver_),
       violations_(add_counter(
           {"protocol_violations", "Times that a peer broke the protocol, and lost its link."})) {}
@@ -52,8 +53,19 @@ void request_handler::handle(const start_operation& message) {
     receiver_.start(target);
   } else if (target.kind == action::flush) {
     outlet_.flush(target);
+  } else if (target.kind == action::drain) {
+    drains_.push_back(&target);
+    settle_drains();
   }
   note_unfinished();
+}
+
+void request_handler::settle_drains() {
+  std::erase_if(drains_, [&](operation* drain) {
+    if (sender_.has_unmatched(drain->match.wanted.context, drain->match.ignore)) return false;
+    outlet_.flush(*drain);
+    return true;
+  });
 }
 
 void request_handler::handle(const cancel_operation& message) {
@@ -147,7 +159,10 @@ void request_handler::dispatch(peer_id from, const wire::frame_header& header,
     case wire::kind::fetched:
     case wire::kind::refused:
     case wire::kind::withdrawn:
-    case wire::kind::credit: sender_.on_answer(from, header); break;
+    case wire::kind::credit:
+      sender_.on_answer(from, header);
+      if (!drains_.empty()) settle_drains();
+      break;
     default: throw wire::violation("it sent a frame of an unknown kind");
   }
   note_unfinished();
@@ -194,6 +209,7 @@ void request_handler::receive(const peer_lost& letter) {
   fetcher_.on_peer_lost(peer, failure);
   receiver_.on_peer_lost(peer, failure);
   creditor_.on_peer_lost(peer);
+  settle_drains();
   note_unfinished();
   if (is_guest(peer)) desk_.see_off(letter.failure);
   desk_.retire_departed();

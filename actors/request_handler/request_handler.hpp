@@ -47,7 +47,8 @@ private:
   [[gnu::noinline]] void screen(const frame_arrived& message);
   void dispatch(peer_id from, const wire::frame_header& header, std::span<const std::byte> payload);
   [[gnu::cold, gnu::noinline]] void expel(peer_id peer, const char* offence);
-  bool is_guest(peer_id peer) const { return peer.index >= job_size_; }
+  bool is_guest(peer_id peer) const { return peer.index >= job_size_ && !peer.is_foreign(); }
+  [[gnu::noinline]] void settle_drains();
 
   void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.streams() != 0); }
 
@@ -58,9 +59,11 @@ private:
   sender sender_;
   creditor creditor_;
   fetcher fetcher_;
+  lookout lookout_;
   receiver receiver_;
   guest_desk desk_;
   memory::counter violations_;
+  std::vector<operation*> drains_;
   std::vector<std::shared_ptr<transport::service>> closing_;
   std::vector<std::shared_ptr<transport::service>> due_to_close_;
 };

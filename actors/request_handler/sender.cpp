@@ -43,14 +43,42 @@ bool sender::transmit(destination& to, operation& send) {
     return true;
   }
   if (to.state == destination::standing::normal) {
-    to.state = destination::standing::asked;
-    ++awaited_;
     traffic_.count_stall(to.account, send);
-    const auto need = static_cast<std::uint64_t>(cost);
-    out_.send_control(send.peer, wire::control_header(wire::kind::need_credit, 0, need),
-                      urgency::urgent);
+    ask_for_credit(send.peer, to, cost);
   }
   return false;
+}
+
+void sender::ask_for_credit(peer_id peer, destination& to, std::int64_t need) {
+  to.state = destination::standing::asked;
+  ++awaited_;
+  out_.send_control(
+      peer, wire::control_header(wire::kind::need_credit, 0, static_cast<std::uint64_t>(need)),
+      urgency::urgent);
+}
+
+void sender::hail(peer_id foreigner) {
+  if (destinations_.find(foreigner) == nullptr)
+    ask_for_credit(foreigner, destination_of(foreigner), 1);
+}
+
+bool sender::has_heard_from(peer_id peer) const {
+  const destination* to = destinations_.find(peer);
+  return to != nullptr && to->has_answered;
+}
+
+bool sender::has_unmatched(std::uint64_t context, std::uint64_t ignore) const {
+  bool found = false;
+  const auto check = [&](const operation& send) {
+    found |= ((send.match.wanted.context ^ context) & ~ignore) == 0;
+  };
+  destinations_.for_each([&](const destination& to) {
+    for (const auto& [number, send] : to.unmatched) check(*send);
+    for (operation* send = to.awaiting_credit.front(); send != nullptr;
+         send = chain<operation>::after(*send))
+      check(*send);
+  });
+  return found;
 }
 
 void sender::send_eagerly(destination& to, operation& send) {
@@ -97,6 +125,7 @@ operation* sender::take_unmatched(destination& to, std::uint64_t number) {
 void sender::on_answer(peer_id from, const wire::frame_header& header) {
   destination& to = destination_of(from);
   if (to.failure != nullptr) return;
+  to.has_answered = true;
   const wire::kind kind = wire::kind_of(header);
   const std::uint64_t value = wire::value_of(header);
   if (kind == wire::kind::credit) return on_credit(to, value);

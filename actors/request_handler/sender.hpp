@@ -29,6 +29,13 @@ public:
   void add_guest(peer_id peer) { destinations_.obtain(peer, 0, &traffic_, peer); }
   void remove_guest(peer_id peer) { destinations_.erase(peer); }
 
+  /// Makes the link to a foreigner, if there is none, by asking it for credit.
+  void hail(peer_id foreigner);
+  bool has_heard_from(peer_id peer) const;
+
+  /// True while a send awaits its receiver on a context that agrees with `context` but in `ignore`.
+  bool has_unmatched(std::uint64_t context, std::uint64_t ignore) const;
+
   /// What holds up a send that is not done.
   pending_entry::state state_of(const operation& send) const;
 
@@ -43,12 +50,13 @@ private:
 
   struct destination {
     destination(std::int64_t initial_credit, ledger* traffic, peer_id peer)
-        : credit(initial_credit), account(traffic->open(peer)) {}
+        : credit(peer.is_foreign() ? 0 : initial_credit), account(traffic->open(peer)) {}
 
     std::int64_t credit;
     ledger::account account;
     std::uint64_t next_number = 0;
     enum class standing { normal, asked, denied } state = standing::normal;
+    bool has_answered = false;
     const peer_failure* failure = nullptr;
     chain<operation> awaiting_credit;
     by_number unmatched; ///< Offers and synchronous sends.
@@ -60,6 +68,7 @@ private:
   }
 
   bool transmit(destination& to, operation& send);
+  void ask_for_credit(peer_id peer, destination& to, std::int64_t need);
   void send_eagerly(destination& to, operation& send);
   [[gnu::noinline]] void offer(destination& to, operation& send);
   [[gnu::noinline]] void await_match(destination& to, operation& send);

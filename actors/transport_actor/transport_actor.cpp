@@ -191,7 +191,13 @@ std::optional<transport::admission> transport_actor::admit(
 
 bool transport_actor::knows(peer_id peer) const {
   const roster& guests = notices().guests;
-  return guests.is_guest(peer) ? guests.service_of(peer) != nullptr : peer.generation == 0;
+  if (guests.is_guest(peer)) return guests.service_of(peer) != nullptr;
+  return peer.generation == 0 || peer.is_foreign();
+}
+
+peer_id transport_actor::recognize(transport::global_name caller, std::string_view address) {
+  return notices().guests.admit({caller, roster::passport::reach::its_callees,
+                                 entry_for(actors_.transports[index_].offer, address)});
 }
 
 void transport_actor::mark(std::atomic<actor_set>& set, bool member) const {

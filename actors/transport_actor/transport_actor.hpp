@@ -67,6 +67,10 @@ private:
                                             std::string_view introduction) override;
   void inquired(transport::reply_path reply) override { actors_.metrics.ask({std::move(reply)}); }
   bool knows(peer_id peer) const override;
+  transport::global_name name_of(peer_id peer) const override {
+    return notices().guests.global_name_of(peer);
+  }
+  peer_id recognize(transport::global_name caller, std::string_view address) override;
   void lose(peer_id peer, const transport::departure& how) override;
   void set_polled(bool polled) override { mark(notices().polled, polled); }
   void set_holding(bool holding) override { mark(notices().holding, holding); }

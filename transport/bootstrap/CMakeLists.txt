@@ -1,5 +1,5 @@
 target_sources(herald_transport PRIVATE
-  bootstrap.cpp environment.cpp launcher_process.cpp membership.cpp
+  bootstrap.cpp environment.cpp launcher_process.cpp membership.cpp name_board.cpp spawn_order.cpp
   pmi1_link.cpp pmi2_link.cpp pmi_socket.cpp pmi_wire.cpp pmix_link.cpp)
 
 # Only the headers: libpmix is loaded at run time, so that one build runs where it is absent.

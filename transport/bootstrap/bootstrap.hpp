@@ -1,11 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "memory/cpus.hpp"
+#include "transport/bootstrap/spawn_order.hpp"
 
 namespace herald::transport {
 
@@ -38,6 +41,14 @@ public:
 
   /// Returns what a rank published.
   virtual std::string card_of(unsigned rank) = 0;
+
+  /// Has the launcher start another job, and returns once all its programs run.
+  virtual void spawn(const spawn_order& /*order*/) {
+    throw std::runtime_error("this process has no launcher; start it with Herald's mpiexec");
+  }
+
+  /// What the process that spawned this job has left for it, if one did.
+  virtual std::optional<std::string> invitation() { return std::nullopt; }
 
   /// Tells the launcher that this rank's exit will be no failure.
   virtual void finish() = 0;

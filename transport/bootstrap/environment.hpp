@@ -11,6 +11,9 @@ namespace herald::transport {
 /// Slurm does not say which of several programs a rank runs, so Herald's mpiexec says it here.
 inline constexpr const char* program_variable = "MPIEXEC_PROGRAM_NUMBER";
 
+/// How many processes can usefully run in all. Hydra sets it too.
+inline constexpr const char* universe_variable = "MPIEXEC_UNIVERSE_SIZE";
+
 bool is_set(const char* variable);
 
 /// Throws `std::runtime_error` unless the variable holds a number that is not negative.

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 namespace herald::transport {
@@ -36,7 +37,18 @@ public:
   virtual void barrier() = 0;
   virtual std::string get(unsigned rank, const std::string& key) = 0;
 
+  /// Takes an encoded `spawn_order`.
+  virtual void spawn(std::string_view /*order*/) { refuse_to_spawn(); }
+  virtual std::optional<std::string> invitation() { return std::nullopt; }
+
   virtual void abort(int status, bool caused_by_peer) = 0;
+
+protected:
+  [[noreturn]] static void refuse_to_spawn() {
+    throw std::runtime_error(
+        "only Herald's mpiexec starts processes for a running job, and only for a job on its own "
+        "host; start them separately, and use MPI_Comm_connect");
+  }
 };
 
 /// PMI-1 on the socket in `PMI_FD`: Herald's mpiexec and Hydra.

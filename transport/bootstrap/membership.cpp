@@ -58,6 +58,9 @@ public:
 
   std::string card_of(unsigned rank) override { return process_.link_->get(rank, key_of(rank)); }
 
+  void spawn(const spawn_order& order) override { process_.link_->spawn(order.encode()); }
+  std::optional<std::string> invitation() override { return process_.link_->invitation(); }
+
   void finish() override {
     finished_ = true;
     process_.leave(true);

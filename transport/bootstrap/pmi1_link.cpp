@@ -14,7 +14,10 @@ class pmi1_link final : public launcher_link {
 public:
   greeting open() override {
     greeting said{number_in("PMI_RANK"), number_in("PMI_SIZE"), {}, 0, socket_.launcher()};
-    may_return_ = socket_.greet().integer("may_return") == 1;
+    const pmi::line welcome = socket_.greet();
+    may_return_ = welcome.integer("may_return") == 1;
+    may_spawn_ = welcome.integer("may_spawn") == 1;
+    is_spawned_ = welcome.integer("spawned") == 1;
     max_value_bytes_ = socket_.call("cmd=get_maxes", "maxes").integer("vallen_max").value_or(0);
     store_ = socket_.call("cmd=get_my_kvsname", "my_kvsname").find("kvsname").value_or("");
     said.job = store_;
@@ -50,6 +53,26 @@ public:
     return std::string(socket_.call(request_for(key), "get_result").find("value").value_or(""));
   }
 
+  /// These two are Herald's own requests. An order goes in parts, since a line is short.
+  void spawn(std::string_view order) override {
+    if (!may_spawn_) refuse_to_spawn();
+    const std::scoped_lock lock(spawn_mutex_);
+    for (std::size_t sent = 0; sent < order.size(); sent += pmi::max_value_bytes) {
+      socket_.call("cmd=herald_order part=" + pmi::to_hex(order.substr(sent, pmi::max_value_bytes)),
+                   "herald_order_result");
+    }
+    const pmi::line result = socket_.call("cmd=herald_spawn", "herald_spawn_result");
+    if (const auto refusal = result.find("refusal"))
+      throw std::runtime_error(pmi::from_hex(*refusal));
+  }
+
+  std::optional<std::string> invitation() override {
+    if (!is_spawned_) return std::nullopt;
+    return pmi::from_hex(socket_.call("cmd=herald_invitation", "herald_invitation_result")
+                             .find("value")
+                             .value_or(""));
+  }
+
   /// Other launchers ignore the `cause` word.
   void abort(int status, bool caused_by_peer) override {
     socket_.tell(
@@ -65,6 +88,9 @@ private:
   std::string store_;
   int max_value_bytes_ = 0;
   bool may_return_ = false;
+  bool may_spawn_ = false;
+  bool is_spawned_ = false;
+  std::mutex spawn_mutex_;
 };
 
 } // namespace

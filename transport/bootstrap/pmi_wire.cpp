@@ -25,6 +25,24 @@ std::optional<int> parse_integer(std::string_view text) {
   return value;
 }
 
+std::string to_hex(std::string_view bytes) {
+  std::string text;
+  for (const char each : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(each));
+  return text;
+}
+
+std::string from_hex(std::string_view text) {
+  std::string bytes;
+  for (; !text.empty(); text.remove_prefix(2)) {
+    unsigned char value = 0;
+    if (text.size() < 2 ||
+        std::from_chars(text.data(), &text[1] + 1, value, 16).ptr != &text[1] + 1)
+      throw std::runtime_error("a PMI value is not hexadecimal");
+    bytes += static_cast<char>(value);
+  }
+  return bytes;
+}
+
 std::optional<std::string_view> line::find(std::string_view key) const {
   for (std::string_view rest = text_; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find(separator_));

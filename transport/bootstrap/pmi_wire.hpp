@@ -22,6 +22,12 @@ enum class version { one, two };
 /// Parses text that is a decimal integer and nothing else.
 std::optional<int> parse_integer(std::string_view text);
 
+/// Makes any bytes fit for a value.
+std::string to_hex(std::string_view bytes);
+
+/// Throws `std::runtime_error` if the text is malformed.
+std::string from_hex(std::string_view text);
+
 class line {
 public:
   explicit line(std::string text, version form = version::one)

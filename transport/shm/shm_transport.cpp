@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "memory/record_bytes.hpp"
 #include "memory/segment.hpp"
 #include "transport/shm/ring.hpp"
 #include "transport/shm/socket.hpp"
@@ -91,7 +92,7 @@ public:
     try {
       segment memory = segment::create("herald-ring", sizeof(ring), ring_base_bytes);
       link_socket socket = link_socket::dial(address.substr(0, address.find('#')),
-                                             {.sender = name_at(address, self_)}, memory.file());
+                                             greeting_for(peer, address), memory.file());
       to.out.emplace(std::move(memory), std::move(socket));
       watch(to, to.out->socket);
       writers_.push_back(&to);
@@ -189,6 +190,13 @@ public:
   }
 
 private:
+  greeting greeting_for(peer_id peer, std::string_view address) const {
+    if (!peer.is_foreign()) return {.sender = name_at(address, self_)};
+    greeting hello{.sender = {0, peer_id::foreign_mark}, .name = host_->name_of(self_)};
+    memory::set_field(hello.address, listener_.address());
+    return hello;
+  }
+
   /// Looking at the cell after a frame costs a cache miss, which a lone message should not wait
   /// for. So a poll takes one frame from a ring that was quiet, and more while it keeps finding
   /// some.
@@ -259,7 +267,10 @@ private:
     const link_socket::state state = socket.read_greeting(hello, file);
     if (state == link_socket::state::quiet) return newcomers_.push_back(std::move(socket));
     host_->unwatch(socket.fd());
-    if (state == link_socket::state::greeted) adopt(hello.sender, file, std::move(socket));
+    if (state != link_socket::state::greeted) return;
+    if (hello.sender.is_foreign())
+      hello.sender = host_->recognize(hello.name, memory::text_in(hello.address));
+    adopt(hello.sender, file, std::move(socket));
   }
 
   void adopt(peer_id peer, const memory::descriptor& file, link_socket socket) {

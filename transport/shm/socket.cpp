@@ -26,6 +26,13 @@ descriptor new_socket() {
                             "creating a Unix socket"));
 }
 
+std::string random_socket_name() {
+  std::array<std::uint64_t, 2> random{};
+  checked(memory::uninterrupted([&] { return ::getrandom(random.data(), sizeof random, 0); }),
+          "naming a Unix socket");
+  return fmt::format("herald-{:016x}{:016x}", random[0], random[1]);
+}
+
 struct abstract_name {
   explicit abstract_name(std::string_view name) {
     const std::size_t copied = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
@@ -78,17 +85,21 @@ private:
 
 } // namespace
 
-link_socket link_socket::dial(std::string_view address, const greeting& hello,
-                              const descriptor& ring) {
+link_socket link_socket::dial(std::string_view address) {
   descriptor socket = new_socket();
   const abstract_name name(address);
   checked(::connect(socket.get(), name.get(), name.length), "connecting to its socket");
   std::optional<link_socket> link = admit(std::move(socket));
   if (!link) throw std::system_error(EPERM, std::generic_category(), "it runs as another user");
-
-  greeting copy = hello;
-  checked(parcel(copy).send(link->fd(), ring), "passing it a ring");
   return std::move(*link);
+}
+
+link_socket link_socket::dial(std::string_view address, const greeting& hello,
+                              const descriptor& ring) {
+  link_socket link = dial(address);
+  greeting copy = hello;
+  checked(parcel(copy).send(link.fd(), ring), "passing it a ring");
+  return link;
 }
 
 std::optional<link_socket> link_socket::admit(descriptor socket) {
@@ -143,13 +154,11 @@ std::string host_scope() {
                                                                   network.st_ino, ::geteuid())));
 }
 
-listener::listener() : socket_(new_socket()) {
-  std::array<std::uint64_t, 2> random{};
-  checked(memory::uninterrupted([&] { return ::getrandom(random.data(), sizeof random, 0); }),
-          "naming a Unix socket");
-  address_ = fmt::format("herald-{:016x}{:016x}", random[0], random[1]);
-  const abstract_name name(address_);
-  checked(::bind(fd(), name.get(), name.length), "binding a Unix socket");
+listener::listener() : listener(random_socket_name()) {}
+
+listener::listener(std::string name) : socket_(new_socket()), address_(std::move(name)) {
+  const abstract_name where(address_);
+  checked(::bind(fd(), where.get(), where.length), "binding a Unix socket");
   checked(::listen(fd(), SOMAXCONN), "listening on a Unix socket");
   reserve_ = memory::new_bell();
 }

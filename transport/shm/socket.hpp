@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,17 +20,22 @@ namespace herald::transport::shm {
 /// The first bytes on a socket, sent by the ring's writer with the ring's descriptor attached.
 struct greeting {
   /// Changes whenever the ring's layout or the frames' meaning does.
-  static constexpr std::uint64_t current_version = 0x31'6d'68'73'64'6c'72'68; // "hrldshm1"
+  static constexpr std::uint64_t current_version = 0x32'6d'68'73'64'6c'72'68; // "hrldshm2"
 
   std::uint64_t version = current_version;
-  peer_id sender;
+  peer_id sender; ///< If that is foreign, the rest says who it is, and where it listens.
+  global_name name{};
+  std::array<char, 48> address{};
 };
 
 class link_socket {
 public:
   enum class state { quiet, greeted, ended };
 
-  /// Connects to a listener of the same user, and hands it a ring. Throws on failure.
+  /// Connects to a listener of the same user. Throws `std::system_error` on failure.
+  static link_socket dial(std::string_view address);
+
+  /// The same, and hands it a ring.
   static link_socket dial(std::string_view address, const greeting& hello,
                           const memory::descriptor& ring);
 
@@ -69,10 +75,12 @@ private:
 /// same kernel, network namespace and user.
 std::string host_scope();
 
-/// Listens under a random name in the abstract namespace, which leaves no file.
+/// Listens under a name in the abstract namespace, which leaves no file.
 class listener {
 public:
+  /// Takes a random name.
   listener();
+  explicit listener(std::string name);
 
   /// Returns a waiting connection from this user, if there is one. Other users' are closed.
   std::optional<link_socket> accept() const;

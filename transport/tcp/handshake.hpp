@@ -5,7 +5,8 @@
 //   acceptor -> challenge   version, nonce
 //   dialer   -> response    version, nonce, proof over both nonces
 //   acceptor -> proof       its own proof, or zeros if the dialer's was wrong
-//   dialer   -> claim       its rank, that it is an inquiry, or a client's introduction
+//   dialer   -> claim       its rank, its global name, that it is an inquiry, or a client's
+//                           introduction
 //   acceptor -> verdict     whether this becomes the link, and the service's introduction
 //
 // The dialer proves first, so a stranger who connects gets nothing to guess the key against. It

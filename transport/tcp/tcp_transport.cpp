@@ -9,6 +9,7 @@
 #include <ranges>
 #include <set>
 
+#include "memory/record_bytes.hpp"
 #include "transport/tcp/doorman.hpp"
 #include "transport/tcp/inquiry.hpp"
 #include "transport/tcp/link_set.hpp"
@@ -20,6 +21,9 @@ namespace {
 
 /// More would not fit a launcher's value.
 constexpr std::size_t max_addresses = 12;
+
+/// What a rank of another job claims to be. The note is then its global name.
+constexpr std::uint32_t foreigner = inquirer - 1;
 
 /// Shared memory takes several descriptors for each peer, and TCP takes one. The kernel gives out
 /// the lowest free number, so a quarter of them are in use once the one at a quarter is.
@@ -50,7 +54,7 @@ public:
     if (parts().links.has(peer)) return host_->connected(peer, {});
     try {
       rank_address other = rank_address::parse(address);
-      call(peer, {other.secret, std::move(other.addresses), {self_.index, {}}, {}});
+      call(peer, {other.secret, std::move(other.addresses), claim_for(peer), {}});
     } catch (const std::invalid_argument& failure) {
       host_->lose(peer, {false, failure.what()});
     }
@@ -133,6 +137,21 @@ private:
     return *parts_;
   }
 
+  claim claim_for(peer_id peer) const {
+    if (!peer.is_foreign()) return {self_.index, {}};
+    std::string name;
+    memory::put(name, host_->name_of(self_));
+    return {foreigner, name};
+  }
+
+  peer_id claimant(const claim& theirs) const {
+    if (theirs.word != foreigner) return {theirs.word, 0};
+    memory::record_reader note({theirs.note.data(), theirs.note.size()});
+    return host_->recognize(note.take<global_name>(), rank_address::no_port); // It has this link.
+  }
+
+  bool is_rank(peer_id peer) const { return peer.index < job_size_ || peer.is_foreign(); }
+
   void call(peer_id peer, outgoing_call::target&& target) {
     machinery& made = parts();
     advance(peer, made.calls.try_emplace(peer, made.shop, std::move(target)).first->second,
@@ -144,7 +163,7 @@ private:
     if (!done) return;
     parts_->calls.erase(peer);
     if (!done->connection) {
-      if (peer.index < job_size_) given_up_.insert(peer);
+      if (is_rank(peer)) given_up_.insert(peer);
       return host_->lose(peer, {false, done->failure, done->rejected});
     }
     if (done->introduction.empty()) parts_->links.add(peer, std::move(done->connection));
@@ -152,10 +171,9 @@ private:
   }
 
   void receive(const std::shared_ptr<service>& door, handshake& talk, const claim& theirs) {
-    if (std::ranges::find(job_doors_, door) == job_doors_.end())
-      return receive_client(door, talk, theirs);
+    if (!door->for_ranks) return receive_client(door, talk, theirs);
     if (theirs.word == inquirer) return receive_inquirer(door->secret, talk);
-    const peer_id peer{theirs.word, 0};
+    const peer_id peer = claimant(theirs);
     const answer word = judge(peer);
     talk.send(verdict{word, {}});
     if (word != answer::accepted) return;
@@ -171,13 +189,12 @@ private:
             std::string_view text) { answer_inquiry(std::move(*connection), secret, text); });
   }
 
-  /// When both sides have made their claims at once, the lower rank's connection is the link.
+  /// When both sides have made their claims at once, the lower name's connection is the link.
   answer judge(peer_id peer) const {
-    if (peer.index >= job_size_ || peer == self_ || given_up_.contains(peer))
-      return answer::refused;
+    if (!is_rank(peer) || peer == self_ || given_up_.contains(peer)) return answer::refused;
     const auto ours = parts_->calls.find(peer);
-    const bool ours_wins =
-        ours != parts_->calls.end() && ours->second.has_claimed() && self_ < peer;
+    const bool ours_wins = ours != parts_->calls.end() && ours->second.has_claimed() &&
+                           host_->name_of(self_) < host_->name_of(peer);
     return ours_wins || parts_->links.has(peer) ? answer::use_ours : answer::accepted;
   }
 
@@ -208,29 +225,33 @@ private:
 
 } // namespace
 
+door_set open_doors(const options& settings, reach who) {
+  if (who == reach::nobody) return {{}, rank_address::no_port};
+  const key secret = key::random();
+  door_set made{{}, secret.hex()};
+  std::string failure = "HERALD_TCP_INTERFACES names no interface that is up and has an address";
+  for (const address& each : settings.interfaces.addresses(who == reach::this_host)) {
+    if (made.doors.size() == max_addresses) break;
+    try {
+      auto door = std::make_shared<service>();
+      door->secret = secret;
+      door->door = listen_at(each, settings.ports);
+      made.address += "," + address::of(door->door.get()).text();
+      made.doors.push_back(std::move(door));
+    } catch (const std::system_error& cause) {
+      failure = cause.what();
+    }
+  }
+  if (made.doors.empty()) throw std::runtime_error(failure);
+  return made;
+}
+
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
                                           std::size_t job_size, reach who, offer& description) {
-  description = {.name = "tcp", .address = rank_address::no_port, .takes_guests = true};
-  std::vector<std::shared_ptr<service>> doors;
-  if (who != reach::nobody) {
-    const key secret = key::random();
-    description.address = secret.hex();
-    std::string failure = "HERALD_TCP_INTERFACES names no interface that is up and has an address";
-    for (const address& each : settings.interfaces.addresses(who == reach::this_host)) {
-      if (doors.size() == max_addresses) break;
-      try {
-        auto door = std::make_shared<service>();
-        door->secret = secret;
-        door->door = listen_at(each, settings.ports);
-        description.address += "," + address::of(door->door.get()).text();
-        doors.push_back(std::move(door));
-      } catch (const std::system_error& cause) {
-        failure = cause.what();
-      }
-    }
-    if (doors.empty()) throw std::runtime_error(failure);
-  }
-  return std::make_unique<tcp_transport>(settings, self, job_size, std::move(doors));
+  door_set opened = open_doors(settings, who);
+  for (const auto& each : opened.doors) each->for_ranks = true;
+  description = {.name = "tcp", .address = opened.address, .takes_guests = true};
+  return std::make_unique<tcp_transport>(settings, self, job_size, std::move(opened.doors));
 }
 
 } // namespace herald::transport::tcp

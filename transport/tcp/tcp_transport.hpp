@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "transport/service.hpp"
 #include "transport/tcp/options.hpp"
 #include "transport/transport.hpp"
 
@@ -10,11 +11,20 @@ namespace herald::transport::tcp {
 /// Who, of the job, can reach this runtime over TCP. Services open their own ports in any case.
 enum class reach { nobody, this_host, all_hosts };
 
+/// Doors with one new key, at the addresses that the settings choose.
+struct door_set {
+  std::vector<std::shared_ptr<service>> doors;
+  std::string address; ///< As `rank_address` reads it. It holds the key.
+};
+
+/// Throws `std::runtime_error` if it cannot listen.
+door_set open_doors(const options& settings, reach who);
+
 /// Makes the transport between hosts, and describes it in `description`.
 ///
 /// A pair has one connection, made on first use. The offer's address holds a key that is made for
-/// this runtime and that only its job can read, so proving it shows both that the dialer belongs to
-/// the job and that it has found the right rank.
+/// this runtime and that only its job and those it is introduced to can read, so proving it shows
+/// both that the dialer is one of them and that it has found the right rank.
 ///
 /// Throws `std::runtime_error` if it cannot listen.
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,

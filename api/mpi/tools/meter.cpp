@@ -3,6 +3,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "api/mpi/library.hpp"
 #include "api/mpi/tools/interface.hpp"
 
 namespace herald::mpi {
@@ -28,7 +29,7 @@ std::vector<std::string> keys_of(const performance_variable& variable,
   std::vector<std::string> keys;
   keys.reserve(static_cast<std::size_t>(team->members.size()));
   for (int rank = 0; rank < team->members.size(); ++rank)
-    keys.push_back(std::to_string(team->members.peer(rank).index));
+    keys.push_back(core().guests().name_of(team->members.peer(rank)));
   return keys;
 }
 

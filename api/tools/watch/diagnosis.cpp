@@ -72,8 +72,8 @@ std::optional<std::string> near_miss(const scene& job, unsigned rank, const pend
   return fmt::format(
       "Near miss: rank {} wants {} from {} on {}, and holds an unmatched message from {} {}. Is "
       "the {} wrong?",
-      rank, tag_text(receive), peer_text(job, receive.peer),
-      communicator_text(job, rank, receive.context), peer_text(job, message.peer),
+      rank, tag_text(receive), peer_text(job, receive),
+      communicator_text(job, rank, receive.context), peer_text(job, message),
       tag_fits ? "on " + communicator_text(job, rank, message.context)
                : "with " + tag_text(message),
       tag_fits ? "communicator" : "tag");

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/operation.hpp"
 #include "memory/record_bytes.hpp"
 #include "memory/text.hpp"
 
@@ -79,15 +80,15 @@ private:
     const std::string what = work.what == role::send      ? "send " + bytes_text(work.bytes) + " to"
                              : work.what == role::receive ? "receive from"
                                                           : "probe for";
-    return fmt::format("{} {}, {}, on {}{}", what, peer(work.peer), tag_text(work),
+    return fmt::format("{} {}, {}, on {}{}", what, peer(work), tag_text(work),
                        communicator_text(job_, rank_, work.context),
                        work.now == pending_entry::state::moving ? " (under way)" : "");
   }
 
-  std::string peer(std::uint32_t other) const {
-    if (!relative_ || !job_.is_rank(other)) return peer_text(job_, other);
+  std::string peer(const pending_entry& work) const {
+    if (!relative_ || !job_.is_rank(work.peer)) return peer_text(job_, work);
     const auto size = std::ssize(job_.ranks);
-    const long ahead = (long{other} - rank_ + size) % size;
+    const long ahead = (long{work.peer} - rank_ + size) % size;
     return ahead == 0 ? "itself"
                       : fmt::format("rank r{:+}", ahead > size / 2 ? ahead - size : ahead);
   }
@@ -157,9 +158,10 @@ std::string communicator_text(const scene& job, unsigned rank, std::uint64_t con
   return name == "MPI_COMM_WORLD" || name == "MPI_COMM_SELF" ? name : '"' + name + '"';
 }
 
-std::string peer_text(const scene& job, std::uint32_t peer) {
-  if (peer == pending_entry::any_peer) return "any rank";
-  return job.is_rank(peer) ? fmt::format("rank {}", peer) : "a service or a client";
+std::string peer_text(const scene& job, const pending_entry& work) {
+  if (work.peer == pending_entry::any_peer) return "any rank";
+  if (job.is_rank(work.peer)) return fmt::format("rank {}", work.peer);
+  return work.context >= actors::across_jobs ? "a rank of another job" : "a service or a client";
 }
 
 std::string tag_text(const pending_entry& work) {

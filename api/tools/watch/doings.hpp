@@ -13,7 +13,7 @@ std::string doings_text(const scene& job);
 std::string communicator_text(const scene& job, unsigned rank, std::uint64_t context);
 
 /// `rank 3`, `any rank`, or a guest.
-std::string peer_text(const scene& job, std::uint32_t peer);
+std::string peer_text(const scene& job, const pending_entry& work);
 
 /// `tag 7`, or `any tag`.
 std::string tag_text(const pending_entry& work);

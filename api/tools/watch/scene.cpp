@@ -13,7 +13,7 @@ using actors::sighting;
 using actors::snapshot;
 using presence = rank_view::presence;
 
-/// Visits the samples whose keys are numbers, which leaves out guests.
+/// Visits the samples whose keys are numbers, which leaves out guests and other jobs.
 template <class Visitor>
 void for_each_numbered(const snapshot& runtime, const char* scope, const char* name,
                        Visitor visit) {
@@ -142,6 +142,7 @@ rank_set scene::partners_of(unsigned rank, const pending_entry& work) const {
     return is_rank(work.peer) ? rank_set{work.peer} : rank_set{};
   // A service's context is no communicator's, and its partners are no ranks.
   if (!ranks[rank].communicators.contains(communicator_of(work.context))) return {};
+  if (work.context >= actors::across_jobs) return {}; // A rank of another job may yet send.
   rank_set partners = members_of(rank, communicator_of(work.context));
   if (partners.size() > 1) partners.erase(rank);
   return partners;
