@@ -22,7 +22,8 @@ target_link_libraries(herald_maps PUBLIC herald_transport)
 add_executable(mpiexec
   mpiexec/command_line.cpp mpiexec/escort.cpp mpiexec/hand_off.cpp mpiexec/job.cpp mpiexec/main.cpp
   mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp mpiexec/process.cpp
-  mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/terminal_input.cpp)
+  mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/spawning.cpp mpiexec/terminal_input.cpp
+  mpiexec/world.cpp)
 target_link_libraries(mpiexec PRIVATE herald_maps herald_watch)
 
 foreach(tool herald_tool mpiexec)

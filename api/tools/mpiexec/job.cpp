@@ -1,21 +1,21 @@
-// Starting the ranks, and deciding when and why their job ends.
+// Starting the ranks and those that they spawn, and deciding when and why they all end.
 
 #include "api/tools/mpiexec/job.hpp"
 
 #include <fcntl.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #include <cstring>
+#include <list>
 
 #include <fmt/core.h>
 
 #include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/output.hpp"
-#include "api/tools/mpiexec/pmi_server.hpp"
+#include "api/tools/mpiexec/spawning.hpp"
 #include "api/tools/mpiexec/terminal_input.hpp"
+#include "api/tools/mpiexec/world.hpp"
 #include "memory/topology.hpp"
-#include "transport/bootstrap/environment.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -31,22 +31,9 @@ constexpr auto grace = 2s;
 /// How long the cause of a rank's failure may take to show, when that rank blames a peer.
 constexpr auto blame_delay = 250ms;
 
-std::string signal_name(int number) {
-  const char* name = ::sigabbrev_np(number);
-  return name != nullptr ? fmt::format("SIG{} ({})", name, ::strsignal(number))
-                         : fmt::format("signal {}", number);
-}
-
-struct verdict {
-  int status;
-  std::string message;
-  bool secondary = false; ///< It is only the echo of another rank's failure.
-};
-
 class job {
 public:
-  job(unsigned size, bool tag_output, recorder& records)
-      : size_(size), records_(records), output_(tag_output), pmi_(size) {
+  job(bool tag_output, recorder& records) : records_(records), output_(tag_output) {
     sigset_t handled;
     sigemptyset(&handled);
     for (const int each :
@@ -74,23 +61,12 @@ public:
   void start(const job_request& request, const std::vector<memory::cpu_set>& shares) {
     if (request.timeout)
       timeout_at_ = clock::now() + std::chrono::duration_cast<clock::duration>(*request.timeout);
-    const rlimit open_files = raise_open_files();
-    const memory::descriptor no_input(
-        checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "opening /dev/null"));
+    raise_open_files();
+    world& first = worlds_.emplace_back(0, request.programs, std::nullopt);
     try {
-      for (unsigned number = 0; number < request.programs.size(); ++number) {
-        const program& what = request.programs[number];
-        for (unsigned i = 0; i < what.ranks; ++i) {
-          rank_setup setup{&what, what.environment, {no_input.get()}, -1, guardian_.group(),
-                           {},    original_mask_,   open_files};
-          if (!shares.empty()) setup.cpus = shares[ranks_.size()];
-          launch(setup, number);
-        }
-      }
+      launch(first, shares);
     } catch (const launch_error& failure) {
       end({failure.status, failure.what()});
-    } catch (const std::system_error& failure) {
-      end({1, fmt::format("cannot start rank {}: {}", ranks_.size(), failure.what())});
     }
     input_.started();
   }
@@ -100,6 +76,7 @@ public:
       run_round();
       reap();
       judge_running_ranks();
+      serve_orders();
       keep_deadlines();
     }
     output_.close();
@@ -115,38 +92,69 @@ public:
   }
 
 private:
-  struct rank {
-    pid_t process;
-    bool running = true;
-  };
+  void raise_open_files() {
+    ::getrlimit(RLIMIT_NOFILE, &original_files_);
+    const rlimit ours{original_files_.rlim_max, original_files_.rlim_max};
+    ::setrlimit(RLIMIT_NOFILE, &ours);
+  }
 
   /// The launcher holds three descriptors for each rank. A rank holds three for each peer, and a
   /// user's rings that are on their way, up to one for each pair, count against the same limit.
-  rlimit raise_open_files() const {
-    rlimit limit{};
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    const rlimit ours{limit.rlim_max, limit.rlim_max};
-    ::setrlimit(RLIMIT_NOFILE, &ours);
-    return {std::clamp<rlim_t>(rlim_t{size_} * (size_ + 3) + 256, limit.rlim_cur, limit.rlim_max),
-            limit.rlim_max};
+  rlimit open_files_among(rlim_t ranks) const {
+    const auto [least, most] = original_files_;
+    return {std::clamp<rlim_t>(ranks * (ranks + 3) + 256, least, most), most};
   }
 
-  void launch(rank_setup& setup, unsigned program_number) {
-    const auto number = static_cast<unsigned>(ranks_.size());
-    pipe_ends out;
-    pipe_ends error;
-    const memory::descriptor socket = pmi_.add(program_number);
-    setup.streams = {number == 0 ? input_.for_rank() : setup.streams[0], out.writer.get(),
-                     error.writer.get()};
-    setup.pmi_socket = socket.get();
-    setup.variables["PMI_FD"] = std::to_string(socket.get());
-    setup.variables["PMI_RANK"] = setup.variables["MPI_LOCALRANKID"] = std::to_string(number);
-    setup.variables["PMI_SIZE"] = setup.variables["MPI_LOCALNRANKS"] = std::to_string(size_);
-    setup.variables[transport::program_variable] = std::to_string(program_number);
-    ranks_.push_back({start_rank(setup)});
-    ++running_;
-    output_.add(number, output::stream::out, std::move(out.reader));
-    output_.add(number, output::stream::error, std::move(error.reader));
+  /// Throws `launch_error`.
+  void launch(world& team, const std::vector<memory::cpu_set>& shares) try {
+    const memory::descriptor no_input(
+        checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "opening /dev/null"));
+    const rlimit open_files = open_files_among(running_ + team.size);
+    for (unsigned number = 0; number < team.programs.size(); ++number) {
+      const program& what = team.programs[number];
+      for (unsigned i = 0; i < what.ranks; ++i) {
+        rank_setup setup{
+            &what,          what.environment, {no_input.get()},  -1, guardian_.group(), {},
+            original_mask_, open_files,       !team.is_spawned()};
+        if (!shares.empty()) setup.cpus = shares[team.ranks.size()];
+        if (!team.is_spawned() && team.ranks.empty()) setup.streams[0] = input_.for_rank();
+        team.start_next(setup, number, output_);
+        ++running_;
+      }
+    }
+  } catch (const std::system_error& failure) {
+    throw launch_error(1,
+                       fmt::format("cannot start rank {}: {}", team.ranks.size(), failure.what()));
+  }
+
+  void serve_orders() {
+    for (world& parents : worlds_) {
+      for (unsigned number = 0; number < parents.ranks.size(); ++number) {
+        if (const std::optional<std::string> order = parents.pmi.take_order(number))
+          parents.pmi.answer_order(number, spawn(*order, parents.program_of(number)));
+      }
+    }
+  }
+
+  /// Starts all of a new job, or returns why it has started none.
+  std::optional<std::string> spawn(std::string_view encoded, const program& parent) {
+    if (verdict_) return "the job is ending";
+    const std::size_t before = worlds_.size();
+    try {
+      const auto order = transport::spawn_order::decode(encoded);
+      launch(worlds_.emplace_back(spawned_ + 1,
+                                  programs_for(order, parent, max_local_ranks - running_),
+                                  order.invitation),
+             {});
+      ++spawned_;
+      return std::nullopt;
+    } catch (const std::runtime_error& failure) {
+      if (worlds_.size() != before) {
+        running_ -= worlds_.back().kill_all();
+        worlds_.pop_back();
+      }
+      return failure.what();
+    }
   }
 
   void run_round() {
@@ -154,7 +162,7 @@ private:
     next.on_readable(signals_.get(), [this] { read_signals(); });
     input_.join(next);
     output_.join(next);
-    pmi_.join(next);
+    for (world& each : worlds_) each.pmi.join(next);
     next.end_by(std::min(
         {timeout_at_, give_up_at_, running_ != 0 ? std::min(terminate_at_, kill_at_) : never}));
     if (running_ != 0 || output_.has_unwritten()) next.run();
@@ -183,66 +191,36 @@ private:
 
   void signal_ranks(int number) const {
     if (number != SIGKILL) ::kill(-guardian_.group(), number);
-    for (const rank& each : ranks_) {
-      if (each.running && (number == SIGKILL || ::getpgid(each.process) != guardian_.group())) {
-        ::kill(each.process, number);
+    for (const world& team : worlds_) {
+      for (const world::rank& each : team.ranks) {
+        if (each.running && (number == SIGKILL || ::getpgid(each.process) != guardian_.group()))
+          ::kill(each.process, number);
       }
     }
   }
 
   void reap() {
-    for (unsigned number = 0; number < ranks_.size(); ++number) {
-      int status = 0;
-      if (!ranks_[number].running || ::waitpid(ranks_[number].process, &status, WNOHANG) <= 0)
-        continue;
-      ranks_[number].running = false;
-      --running_;
-      pmi_.catch_up(number);
-      if (!judge_words(number)) judge_exit(number, status);
+    for (world& team : worlds_) {
+      for (unsigned number = 0; number < team.ranks.size(); ++number) {
+        const std::optional<int> status = team.reap(number);
+        if (!status) continue;
+        --running_;
+        std::optional<verdict> failure = team.judge_words(number);
+        if (!failure) failure = team.judge_exit(number, *status);
+        if (failure) end(*failure);
+      }
     }
-  }
-
-  /// Returns true if what a rank has told the launcher ends the job.
-  bool judge_words(unsigned number) {
-    const pmi_server::standing& state = pmi_.of(number);
-    if (state.abort_status) {
-      const int code = *state.abort_status;
-      end({code != 0 && code % 256 == 0 ? 1 : code & 255,
-           fmt::format("rank {} aborted the job with status {}", number, code),
-           state.abort_caused_by_peer});
-    } else if (!state.protocol_error.empty()) {
-      end({1, fmt::format("rank {} broke the PMI protocol: {}", number, state.protocol_error)});
-    }
-    return state.abort_status || !state.protocol_error.empty();
-  }
-
-  void judge_exit(unsigned number, int status) {
-    const pmi_server::standing& state = pmi_.of(number);
-    const std::string who = fmt::format("rank {} (process {})", number, ranks_[number].process);
-    if (WIFSIGNALED(status)) {
-      end({128 + WTERMSIG(status),
-           fmt::format("{} was killed by {}", who, signal_name(WTERMSIG(status)))});
-    } else if (WEXITSTATUS(status) != 0) {
-      const verdict failure{WEXITSTATUS(status),
-                            fmt::format("{} exited with status {}", who, WEXITSTATUS(status))};
-      if (!state.finalized) return end(failure);
-      record(failure); // Ranks that finalize too may still have results to write.
-      finalize_by_ = std::min(finalize_by_, clock::now() + grace);
-      terminate_at_ = std::min(terminate_at_, finalize_by_);
-    } else if (state.joined && !state.finalized) {
-      end({1, who + " exited without calling MPI_Finalize"});
-    }
+    std::erase_if(worlds_, [](const world& each) { return each.has_ended(); });
   }
 
   void judge_running_ranks() {
     bool all_finalized = true;
-    for (unsigned number = 0; number < ranks_.size(); ++number) {
-      if (ranks_[number].running) {
-        judge_words(number);
-        all_finalized &= pmi_.of(number).finalized;
-      } else if (pmi_.barrier_awaited() && !pmi_.of(number).in_barrier) {
-        end({1, fmt::format("rank {} exited without calling MPI_Init, in which others wait for it",
-                            number)});
+    for (const world& team : worlds_) {
+      for (unsigned number = 0; number < team.ranks.size(); ++number) {
+        const bool running = team.ranks[number].running;
+        if (running) all_finalized &= team.pmi.of(number).finalized;
+        if (const auto failure = running ? team.judge_words(number) : team.judge_absence(number))
+          end(*failure);
       }
     }
     if (all_finalized && terminate_at_ == finalize_by_) terminate_at_ = never;
@@ -285,18 +263,23 @@ private:
 
   void end(const verdict& failure) {
     record(failure);
+    if (failure.after_finalize) { // Ranks that finalize too may still have results to write.
+      finalize_by_ = std::min(finalize_by_, clock::now() + grace);
+      terminate_at_ = std::min(terminate_at_, finalize_by_);
+      return;
+    }
     terminate_at_ = std::min(terminate_at_, clock::now() + (failure.secondary ? blame_delay : 0ms));
   }
 
-  unsigned size_;
   recorder& records_;
   guardian guardian_;
   sigset_t original_mask_{};
   memory::descriptor signals_;
   terminal_input input_;
   output output_;
-  pmi_server pmi_;
-  std::vector<rank> ranks_;
+  rlimit original_files_{};
+  std::list<world> worlds_; ///< Those that still have a rank running.
+  unsigned spawned_ = 0;
   unsigned running_ = 0;
   std::optional<verdict> verdict_;
   bool interrupted_ = false;
@@ -312,7 +295,8 @@ private:
 int run_job(const job_request& request, recorder& records) {
   const memory::topology machine;
   const unsigned size = request.ranks();
-  job running(size, request.tag_output, records);
+  announce_universe(size, machine.cores());
+  job running(request.tag_output, records);
   running.start(request,
                 request.bind ? machine.share_between(size) : std::vector<memory::cpu_set>());
   return running.finish();

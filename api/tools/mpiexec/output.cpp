@@ -36,17 +36,21 @@ bool is_writable(int fd) {
 output::output(bool tagged)
     : tagged_(tagged), error_sink_(&sinks_[same_file(STDOUT_FILENO, STDERR_FILENO) ? 0 : 1]) {}
 
-void output::add(unsigned rank, stream which, memory::descriptor pipe) {
+void output::add(unsigned job, unsigned rank, stream which, memory::descriptor pipe) {
   ::fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
+  const std::string prefix = job == 0 ? "" : fmt::format("{}.", job);
   sources_.push_back({std::move(pipe),
                       which == stream::out ? sinks_.data() : error_sink_,
-                      tagged_ ? fmt::format("[{}] ", rank) : "",
-                      rank == 0,
+                      tagged_ ? fmt::format("[{}{}] ", prefix, rank) : "",
+                      job == 0 && rank == 0,
                       {},
                       {}});
 }
 
 void output::join(round& next) {
+  std::erase_if(sources_, [](const source& each) {
+    return !each.pipe && each.held.empty() && each.target->mid_line != &each;
+  });
   // Twice, since the end of one source's line frees the way for those before it.
   for (source& each : sources_) pass_on(each, nullptr);
   for (source& each : sources_) {

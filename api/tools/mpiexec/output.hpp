@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <string>
 
 #include "api/tools/mpiexec/event_loop.hpp"
@@ -18,7 +18,8 @@ public:
 
   explicit output(bool tagged);
 
-  void add(unsigned rank, stream which, memory::descriptor pipe);
+  /// `job` is 0 for the first one, and counts those that are spawned.
+  void add(unsigned job, unsigned rank, stream which, memory::descriptor pipe);
   void join(round& next);
 
   /// Adds a line of the launcher's own to standard error.
@@ -60,7 +61,7 @@ private:
   bool tagged_;
   std::array<sink, 2> sinks_{{{STDOUT_FILENO, {}}, {STDERR_FILENO, {}}}};
   sink* error_sink_;
-  std::deque<source> sources_;
+  std::list<source> sources_;
   int write_error_ = 0;
 };
 

@@ -9,10 +9,21 @@ namespace herald::launcher {
 
 namespace pmi = transport::pmi;
 
-pmi_server::pmi_server(unsigned size)
-    : size_(size),
-      store_name_(fmt::format("herald_{}_{:x}", ::getpid(),
-                              clock::now().time_since_epoch().count() & 0xffffff)) {
+namespace {
+
+constexpr std::size_t max_order_bytes = 64 << 20;
+
+std::string new_job_name() {
+  static unsigned made = 0;
+  const std::string name =
+      fmt::format("herald_{}_{:x}", ::getpid(), clock::now().time_since_epoch().count() & 0xffffff);
+  return made++ == 0 ? name : fmt::format("{}{}{}", name, spawned_mark, made - 1);
+}
+
+} // namespace
+
+pmi_server::pmi_server(unsigned size, std::optional<std::string> invitation)
+    : size_(size), invitation_(std::move(invitation)), store_name_(new_job_name()) {
   store_["PMI_process_mapping"] = fmt::format("(vector,(0,1,{}))", size); // All on one host.
   clients_.reserve(size);
 }
@@ -38,6 +49,19 @@ void pmi_server::catch_up(unsigned rank) {
     read(from);
 }
 
+std::optional<std::string> pmi_server::take_order(unsigned rank) {
+  client& from = clients_[rank];
+  if (!std::exchange(from.has_ordered, false)) return std::nullopt;
+  return std::exchange(from.order, {});
+}
+
+void pmi_server::answer_order(unsigned rank, const std::optional<std::string>& refusal) const {
+  pmi::send_line(
+      clients_[rank].socket.get(),
+      "cmd=herald_spawn_result rc=0" +
+          (refusal ? " refusal=" + pmi::to_hex(refusal->substr(0, pmi::max_value_bytes)) : ""));
+}
+
 void pmi_server::read(client& from) {
   try {
     if (!from.requests.fill(from.socket.get())) from.socket = {};
@@ -57,8 +81,10 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
   const std::string_view key = request.find("key").value_or("");
   if (command == "init") {
     from.state = {.joined = true, .abort_status = {}, .protocol_error = {}};
-    return fmt::format("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={} may_return=1",
-                       request.integer("pmi_version") == 1 ? 0 : -1);
+    return fmt::format(
+        "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={} may_return=1 "
+        "may_spawn=1 spawned={:d}",
+        request.integer("pmi_version") == 1 ? 0 : -1, invitation_.has_value());
   }
   if (command == "get_maxes") {
     return fmt::format("cmd=maxes kvsname_max={} keylen_max={} vallen_max={} rc=0",
@@ -81,7 +107,16 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
     from.state.finalized = true;
     return "cmd=finalize_ack rc=0";
   }
-  if (command == "barrier_in") {
+  if (command == "herald_invitation")
+    return "cmd=herald_invitation_result rc=0 value=" + pmi::to_hex(invitation_.value_or(""));
+  if (command == "herald_order") {
+    from.order += pmi::from_hex(request.find("part").value_or(""));
+    if (from.order.size() > max_order_bytes) throw std::runtime_error("its order has no end");
+    return "cmd=herald_order_result rc=0";
+  }
+  if (command == "herald_spawn") {
+    from.has_ordered = true;
+  } else if (command == "barrier_in") {
     enter_barrier(from);
   } else if (command == "abort") {
     from.state.abort_status = request.integer("exitcode").value_or(1);

@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include "actors/metrics/records.hpp"
+
 namespace herald::launcher {
 namespace {
 
@@ -52,6 +54,7 @@ mishap become_rank(const rank_setup& setup, pid_t launcher) {
   if (setup.cpus) setup.cpus->bind_this_thread();
   ::setrlimit(RLIMIT_NOFILE, &setup.open_files);
   for (const auto& [name, value] : setup.variables) ::setenv(name.c_str(), value.c_str(), 1);
+  if (!setup.recorded) ::unsetenv(actors::records_variable);
   ::sigprocmask(SIG_SETMASK, &setup.signal_mask, nullptr);
   return execute(*setup.what);
 }

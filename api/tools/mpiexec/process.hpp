@@ -44,6 +44,7 @@ struct rank_setup {
   std::optional<memory::cpu_set> cpus;
   sigset_t signal_mask;
   rlimit open_files;
+  bool recorded; ///< For `--report` and `--trace`, which show the first job.
 };
 
 /// A program could not be started. `status` is what a shell would exit with.

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/pmi_server.hpp"
 #include "api/tools/watch/diagnosis.hpp"
 #include "api/tools/watch/selection.hpp"
 #include "api/tools/watch/summary.hpp"
@@ -43,6 +44,9 @@ void recorder::last_look() {
   if (!wants_report_ || !last_look_.empty()) return;
   try {
     last_look_ = watch::select(::getpid(), watch::extent::its_job);
+    std::erase_if(last_look_, [](const actors::snapshot& each) {
+      return each.who.job.find(spawned_mark) != std::string::npos;
+    });
   } catch (const std::runtime_error&) {
     // None is left.
   }

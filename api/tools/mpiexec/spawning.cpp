@@ -1,0 +1,62 @@
+#include "api/tools/mpiexec/spawning.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "transport/bootstrap/environment.hpp"
+
+namespace herald::launcher {
+namespace {
+
+/// A bare name is looked for in the hint's folders, in `PATH` and beside the parent. What is not
+/// found stays as it is, since it may be in the folder where it will run.
+std::string locate(const transport::spawn_order::command& wanted,
+                   const std::filesystem::path& origin, const program& parent) {
+  const std::string& name = wanted.arguments.front();
+  std::string folders = wanted.search_path;
+  if (name.find('/') == std::string::npos) {
+    const auto own = parent.environment.find("PATH");
+    const char* path = own != parent.environment.end() ? own->second.c_str() : std::getenv("PATH");
+    folders += fmt::format(":{}", path != nullptr ? path : "");
+  }
+  std::istringstream list(folders + ":.");
+  for (std::string folder; std::getline(list, folder, ':');) {
+    const std::filesystem::path candidate = origin / folder / name;
+    std::error_code ignored;
+    if (!folder.empty() && std::filesystem::is_regular_file(candidate, ignored) &&
+        ::access(candidate.c_str(), X_OK) == 0)
+      return candidate;
+  }
+  return name;
+}
+
+} // namespace
+
+std::vector<program> programs_for(const transport::spawn_order& order, const program& parent,
+                                  unsigned room) {
+  const std::filesystem::path origin = order.origin;
+  std::vector<program> programs;
+  for (const transport::spawn_order::command& each : order.commands) {
+    if (!each.hosts.empty() && !names_only_this_host(parse_host_list(each.hosts))) {
+      throw std::runtime_error(fmt::format("the hint host is {:?}, but mpiexec spawns only on {}",
+                                           each.hosts, this_host()));
+    }
+    if (each.ranks == 0 || each.ranks > room)
+      throw std::runtime_error(fmt::format("one host takes at most {} ranks", max_local_ranks));
+    room -= each.ranks;
+    program& added = programs.emplace_back(
+        program{each.ranks, each.arguments, parent.environment, origin / each.directory});
+    added.arguments.front() = locate(each, origin, parent);
+  }
+  return programs;
+}
+
+void announce_universe(unsigned size, unsigned cores) {
+  if (cores > size) ::setenv(transport::universe_variable, std::to_string(cores).c_str(), 0);
+}
+
+} // namespace herald::launcher

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "api/tools/mpiexec/command_line.hpp"
+#include "transport/bootstrap/spawn_order.hpp"
+
+namespace herald::launcher {
+
+/// The programs that a rank of `parent` has asked for, with its variables. Throws
+/// `std::runtime_error` if they are to run elsewhere, or have more than `room` ranks.
+std::vector<program> programs_for(const transport::spawn_order& order, const program& parent,
+                                  unsigned room);
+
+/// Tells ranks how many processes this host has cores for, if that is more than `size` and their
+/// user has not said.
+void announce_universe(unsigned size, unsigned cores);
+
+} // namespace herald::launcher
