@@ -13,7 +13,8 @@ endfunction()
 add_executable(core_tests
   memory/counter_page_test.cpp memory/layout_test.cpp memory/system_test.cpp
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
-  actors/collective_test.cpp actors/failure_test.cpp actors/matching_test.cpp
+  actors/collective_test.cpp actors/failure_test.cpp actors/foreigners_test.cpp
+  actors/matching_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp api/settings_test.cpp support/local_job.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
@@ -44,9 +45,10 @@ target_link_libraries(cpp_tests PRIVATE
 add_dependencies(cpp_tests mpiexec)
 add_executable(scenario api/tools/scenario.cpp)
 add_executable(hot_path api/mpi/hot_path.cpp)
+add_executable(meeting api/tools/meeting.cpp)
 add_executable(stuck api/tools/stuck.cpp)
 add_executable(watched api/tools/watched.cpp)
-foreach(program scenario stuck watched hot_path)
+foreach(program meeting scenario stuck watched hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
@@ -60,11 +62,11 @@ target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
-  hosts/hosts_test.cpp support/shell.cpp)
+  api/tools/dynamic_test.cpp hosts/hosts_test.cpp support/shell.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views Catch2::Catch2WithMain)
 target_compile_definitions(tool_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(tool_tests mpiexec herald_tool scenario stuck heat service traveller watched)
+add_dependencies(tool_tests meeting mpiexec herald_tool scenario stuck heat service traveller watched)
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -114,7 +116,7 @@ endforeach()
 foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
-foreach(part stats other_user endpoint prometheus top why records)
+foreach(part dynamic stats other_user endpoint prometheus top why records)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.

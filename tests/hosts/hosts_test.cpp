@@ -51,6 +51,17 @@ TEST_CASE("one job uses shared memory within a host and tcp between hosts", "[ho
              Contains(": correct"));
 }
 
+/// No job has a TCP port at first, and the spawned one meets the far one through its parent.
+TEST_CASE("jobs on different hosts meet, and open their doors only then", "[hosts]") {
+  if (!has_hosts()) return;
+  const std::string wire = "wire 10.0.0.1/24 10.0.0.2/24; on() { ip netns exec \"$@\"; }\n";
+  CHECK(output_of(wire + "on a mpiexec -n 2 meeting accept & on b meeting connect; wait") ==
+        "3 together\n");
+  CHECK(output_of(wire +
+                  "on a mpiexec -n 2 meeting hub near & on b mpiexec -n 2 meeting far; wait") ==
+        "6 together\n");
+}
+
 /// Each rank has a process namespace of its own too, and the tool runs in rank 0's. So all that it
 /// knows of the others has come over the network. Ranks 2 and 3 share one, as neighbours do.
 TEST_CASE("asked at one rank, why covers all hosts, with ranks that are stopped or gone",

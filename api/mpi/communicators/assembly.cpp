@@ -28,13 +28,13 @@ bool is_senior(actors::peer_id one, actors::peer_id other) {
 std::uint64_t context_of_meeting(const actors::group& members, std::string_view occasion) {
   const std::uint64_t hash =
       std::hash<std::string>()(fmt::format("{} {}", fingerprint(members), occasion));
-  return hash - hash % actors::channel_count;
+  return actors::across_jobs | (hash - hash % actors::channel_count);
 }
 
 } // namespace
 
 std::uint64_t fingerprint(const actors::group& members) {
-  return std::hash<std::string>()(introduce(members));
+  return std::hash<std::string>()(global_names_of(members));
 }
 
 assembly::assembly(const actors::communicator& parent) : team_(parent) {

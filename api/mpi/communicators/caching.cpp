@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "api/mpi/communicators/communicator.hpp"
+#include "api/mpi/dynamic/dynamic.hpp"
 #include "api/mpi/environment/error_text.hpp"
 
 namespace herald::mpi {
@@ -22,7 +23,7 @@ std::optional<const int*> predefined_attribute(int keyval) {
     case MPI_WTIME_IS_GLOBAL: return &no;
     case MPI_APPNUM: return &program;
     case MPI_LASTUSEDCODE: return &last_used_error_class();
-    case MPI_UNIVERSE_SIZE: return nullptr;
+    case MPI_UNIVERSE_SIZE: return universe_size();
     default: return std::nullopt;
   }
 }

@@ -58,6 +58,7 @@ const comm_ref& new_communicator(actors::communicator team, error_policy errors,
       core().plate().enlist(std::move(team), {}), std::move(errors)));
   made->handle = handle;
   made->origin = std::move(origin);
+  core().addresses().watch_over(made->team);
   return made;
 }
 

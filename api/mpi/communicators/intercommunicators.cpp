@@ -9,15 +9,17 @@
 namespace herald::mpi {
 namespace {
 
-/// What a leader tells its group. The other group's introduction follows, or the error's text.
+/// What a leader tells its group. Its result follows, or the error's text.
 struct leaders_verdict {
-  std::uint64_t context;
   int error_class;
   int caused_by_peer;
 };
 
+/// Returns the context, whether doors have to be opened, and the other group's introduction.
 std::string negotiate(const actors::group& local, const leaders_exchange& exchange) {
-  const actors::group remote = meet(exchange(introduce(local)));
+  const std::string ours = introduce(local);
+  const std::string theirs = exchange(ours);
+  const actors::group remote = meet(theirs);
   if (rank_finder(local).count(remote) != 0)
     fail(MPI_ERR_GROUP, "the local and the remote group have members in common");
   // Either leader's context would do, so neither needs to be the senior.
@@ -26,34 +28,60 @@ std::string negotiate(const actors::group& local, const leaders_exchange& exchan
   memory::put(proposal, own);
   const auto other = memory::record_reader(exchange(proposal)).take<std::uint64_t>();
   std::string news;
-  memory::put(news, leaders_verdict{std::min(own, other), MPI_SUCCESS, 0});
-  memory::put_list(news, introduce(remote));
+  memory::put(news, std::min(own, other));
+  memory::put(news, need_doors(ours, theirs));
+  memory::put_list(news, theirs);
   return news;
+}
+
+void meet_through_doors(assembly& local, int leader, const leaders_exchange& exchange) {
+  std::string trouble;
+  const std::string ours = introduce_with_doors(local, trouble);
+  const std::string theirs = ask_leader(local, leader, [&] { return exchange(ours); });
+  meet(ours + theirs);
+  if (need_doors(ours, theirs)) {
+    fail(MPI_ERR_OTHER, "the groups need TCP to reach each other, but {}",
+         trouble.empty() ? "another process cannot listen"
+                         : "this process cannot listen: " + trouble);
+  }
 }
 
 } // namespace
 
-actors::communicator join_groups(assembly& local, int leader,
-                                 const std::function<leaders_exchange()>& reach_other_leader) {
-  const actors::group& members = local.team().members;
+std::string ask_leader(assembly& local, int leader, const std::function<std::string()>& work) {
   std::string news;
   try {
-    if (local.rank() == leader) news = negotiate(members, reach_other_leader());
+    const std::string result = local.rank() == leader ? work() : "";
+    memory::put(news, leaders_verdict{MPI_SUCCESS, 0});
+    memory::put_list(news, result);
   } catch (...) {
     const failure cause = current_failure();
-    memory::put(news, leaders_verdict{0, cause.code, cause.caused_by_peer ? 1 : 0});
+    memory::put(news, leaders_verdict{cause.code, cause.caused_by_peer ? 1 : 0});
     memory::put_list(news, std::string_view(cause.what()));
   }
   news = local.broadcast(std::move(news), leader);
   memory::record_reader reader(news);
   const auto verdict = reader.take<leaders_verdict>();
   const std::string_view text = reader.take_text();
-  if (verdict.error_class == MPI_SUCCESS)
-    return {meet(text), local.rank(), verdict.context, members};
+  if (verdict.error_class == MPI_SUCCESS) return std::string(text);
   failure cause(verdict.error_class,
                 fmt::format("{}{}", local.rank() == leader ? "" : "at the leader, ", text));
   cause.caused_by_peer = verdict.caused_by_peer != 0;
   throw failure(cause);
+}
+
+actors::communicator join_groups(assembly& local, int leader,
+                                 const std::function<leaders_exchange()>& reach_other_leader) {
+  const actors::group& members = local.team().members;
+  leaders_exchange exchange;
+  const std::string news = ask_leader(local, leader, [&] {
+    exchange = reach_other_leader();
+    return negotiate(members, exchange);
+  });
+  memory::record_reader reader(news);
+  const auto context = reader.take<std::uint64_t>();
+  if (reader.take<bool>()) meet_through_doors(local, leader, exchange);
+  return {meet(reader.take_text()), local.rank(), context, members};
 }
 
 leaders_exchange exchange_with(const assembly& local, actors::peer_id other_leader,

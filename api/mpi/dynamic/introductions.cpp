@@ -1,28 +1,56 @@
 #include "api/mpi/dynamic/introductions.hpp"
 
-#include <cstring>
-
+#include "api/mpi/communicators/assembly.hpp"
 #include "api/mpi/library.hpp"
 
 namespace herald::mpi {
+namespace {
+
+bool has_foreigners(const actors::group& members) {
+  for (int rank = 0; rank < members.size(); ++rank) {
+    if (members.peer(rank).is_foreign()) return true;
+  }
+  return false;
+}
+
+} // namespace
+
+std::string global_names_of(const actors::group& members) {
+  return core().addresses().names_of(members);
+}
 
 std::string introduce(const actors::group& members) {
-  std::string text;
-  for (int rank = 0; rank < members.size(); ++rank) {
-    const actors::peer_id peer = members.peer(rank);
-    text.append(reinterpret_cast<const char*>(&peer), sizeof peer);
-  }
-  return text;
+  return core().addresses().introduce(members);
 }
 
 actors::group meet(std::string_view introduction) {
-  std::vector<actors::peer_id> members(introduction.size() / sizeof(actors::peer_id));
-  std::memcpy(static_cast<void*>(members.data()), introduction.data(), introduction.size());
-  return actors::group(std::move(members));
+  return core().addresses().meet(introduction);
 }
 
-std::uint64_t fresh_context(const actors::group& /*members*/, const actors::group& /*others*/) {
-  return core().new_context();
+bool need_doors(const std::string& ours, const std::string& theirs) {
+  return actors::address_book::needs_doors(ours + theirs);
+}
+
+std::string introduce_with_doors(assembly& members, std::string& trouble) {
+  try {
+    core().addresses().open_doors();
+  } catch (const std::runtime_error& cause) {
+    trouble = cause.what();
+  }
+  struct {
+    std::size_t length;
+    std::array<char, actors::address_book::max_passport_bytes> text{};
+  } own;
+  own.length = introduce(core().self().members).copy(own.text.data(), own.text.size());
+  std::string all;
+  for (const auto& each : members.gather_all(own)) all.append(each.text.data(), each.length);
+  return all;
+}
+
+std::uint64_t fresh_context(const actors::group& members, const actors::group& others) {
+  return has_foreigners(members) || has_foreigners(others)
+             ? actors::address_book::context_across_jobs()
+             : core().new_context();
 }
 
 } // namespace herald::mpi

@@ -10,11 +10,24 @@
 
 namespace herald::mpi {
 
-/// Describes a group to any other process.
+class assembly;
+
+/// Bytes that stand for a group, and are the same in every process. They do not lead to it.
+std::string global_names_of(const actors::group& members);
+
+/// Describes a group to any other process, with the ways to reach it. It holds keys.
 std::string introduce(const actors::group& members);
 
 /// The group that some process has described.
 actors::group meet(std::string_view introduction);
+
+/// True if some of two groups cannot reach each other by these introductions. That happens when
+/// they are on several hosts, and one of their jobs has so far opened no TCP port.
+bool need_doors(const std::string& ours, const std::string& theirs);
+
+/// Has every member open its doors, and returns their new introduction. A member that cannot says
+/// why in `trouble`.
+std::string introduce_with_doors(assembly& members, std::string& trouble);
 
 /// A context that no member of either group has in use. One member draws it, and tells the rest.
 std::uint64_t fresh_context(const actors::group& members,

@@ -17,6 +17,7 @@
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/communicators/group.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
+#include "api/mpi/dynamic/dynamic.hpp"
 #include "api/mpi/environment/info.hpp"
 #include "api/mpi/point_to_point/buffered.hpp"
 #include "api/mpi/requests/event_loop.hpp"
@@ -55,9 +56,12 @@ void start_runtime(int level) {
   open_datatypes();
   open_info();
   open_tools(*running_core);
+  greet_parents();
 }
 
 void stop_runtime() {
+  close_ports();
+  withdraw_names();
   close_tools();
   close_event_loop();
   (*runtime)->stop();
@@ -75,6 +79,7 @@ void stop_runtime() {
 /// Returns once every rank has come here or has ended. Unlike a barrier, it sends to each rank that
 /// it waits for, and so finds out about one that has left without a word.
 void take_leave() {
+  finish_sends_to_other_jobs();
   constexpr std::uint64_t no_collective = ~std::uint64_t{0};
   const actors::communicator job = core().world();
   const int size = job.members.size();
@@ -184,6 +189,7 @@ void Finalize() {
   if (core().inherited()) return; // As from an exit handler in a forked child, which is no rank.
   if (in_completion_callback()) fail(MPI_ERR_OTHER, "called from a completion callback");
   delete_attributes_of_predefined_communicators();
+  finish_sends_to_other_jobs();
   // Once every rank is here, every message that will ever be received has been. That covers
   // buffered sends and freed requests, and until then this rank still answers its peers.
   std::unique_lock lock(lifetime_mutex);
