@@ -42,7 +42,7 @@ concept borrowed_array = std::ranges::contiguous_range<Range> && std::ranges::si
                          std::ranges::borrowed_range<Range>;
 
 template <class Range>
-using element_of = std::remove_reference_t<std::ranges::range_reference_t<Range>>;
+using array_element = std::remove_reference_t<std::ranges::range_reference_t<Range>>;
 
 /// A pointer to a member of `Element` that can travel.
 template <class Pointer, class Element>
@@ -94,7 +94,7 @@ private:
 /// fastest. If `members` are given, only those of each element are taken.
 ///
 ///   strided(matrix, 3, {{.count = rows, .stride = columns}})   // column 3
-template <detail::borrowed_array Range, class T = detail::element_of<Range>,
+template <detail::borrowed_array Range, class T = detail::array_element<Range>,
           detail::plain_member_of<T>... Members>
   requires(sizeof...(Members) > 0 || detail::plain<T>)
 selection<T> strided(Range&& array, std::size_t first, std::initializer_list<axis> axes,
@@ -105,7 +105,7 @@ selection<T> strided(Range&& array, std::size_t first, std::initializer_list<axi
 /// These members of every element, in the order given. The others need not be plain.
 ///
 ///   members_of(particles, &particle::position, &particle::mass)
-template <detail::borrowed_array Range, class T = detail::element_of<Range>,
+template <detail::borrowed_array Range, class T = detail::array_element<Range>,
           detail::plain_member_of<T>... Members>
   requires(sizeof...(Members) > 0)
 selection<T> members_of(Range&& array, Members... members) {

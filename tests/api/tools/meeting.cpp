@@ -203,8 +203,9 @@ void join(int fd, bool high) {
   MPI_Comm both = MPI_COMM_NULL;
   MPI_Comm_join(fd, &both);
   char byte = 'x';
-  EXPECT((high ? ::write(fd, &byte, 1) : ::read(fd, &byte, 1)) == 1 && byte == 'x');
+  EXPECT(::write(fd, &byte, 1) == 1);
   exercise(merged(both, high));
+  EXPECT(::read(fd, &byte, 1) == 1 && byte == 'x');
 }
 
 /// The other job's rank 0 dies after the barrier, and the rest with it.
