@@ -142,8 +142,7 @@ private:
     const std::size_t before = worlds_.size();
     try {
       const auto order = transport::spawn_order::decode(encoded);
-      launch(worlds_.emplace_back(spawned_ + 1,
-                                  programs_for(order, parent, max_local_ranks - running_),
+      launch(worlds_.emplace_back(spawned_ + 1, programs_for(order, parent, running_),
                                   order.invitation),
              {});
       ++spawned_;

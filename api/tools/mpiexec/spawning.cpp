@@ -4,13 +4,21 @@
 
 #include <filesystem>
 #include <sstream>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::launcher {
 namespace {
+
+const char* variable_of(const program& parent, const char* name) {
+  const auto own = parent.environment.find(name);
+  const char* value = own != parent.environment.end() ? own->second.c_str() : std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 /// A bare name is looked for in the hint's folders, in `PATH` and beside the parent. What is not
 /// found stays as it is, since it may be in the folder where it will run.
@@ -18,11 +26,8 @@ std::string locate(const transport::spawn_order::command& wanted,
                    const std::filesystem::path& origin, const program& parent) {
   const std::string& name = wanted.arguments.front();
   std::string folders = wanted.search_path;
-  if (name.find('/') == std::string::npos) {
-    const auto own = parent.environment.find("PATH");
-    const char* path = own != parent.environment.end() ? own->second.c_str() : std::getenv("PATH");
-    folders += fmt::format(":{}", path != nullptr ? path : "");
-  }
+  if (name.find('/') == std::string::npos)
+    folders += fmt::format(":{}", variable_of(parent, "PATH"));
   std::istringstream list(folders + ":.");
   for (std::string folder; std::getline(list, folder, ':');) {
     const std::filesystem::path candidate = origin / folder / name;
@@ -37,7 +42,7 @@ std::string locate(const transport::spawn_order::command& wanted,
 } // namespace
 
 std::vector<program> programs_for(const transport::spawn_order& order, const program& parent,
-                                  unsigned room) {
+                                  unsigned running) {
   const std::filesystem::path origin = order.origin;
   std::vector<program> programs;
   for (const transport::spawn_order::command& each : order.commands) {
@@ -45,12 +50,19 @@ std::vector<program> programs_for(const transport::spawn_order& order, const pro
       throw std::runtime_error(fmt::format("the hint host is {:?}, but mpiexec spawns only on {}",
                                            each.hosts, this_host()));
     }
-    if (each.ranks == 0 || each.ranks > room)
+    if (each.ranks == 0 || each.ranks > max_local_ranks - running)
       throw std::runtime_error(fmt::format("one host takes at most {} ranks", max_local_ranks));
-    room -= each.ranks;
+    running += each.ranks;
     program& added = programs.emplace_back(
         program{each.ranks, each.arguments, parent.environment, origin / each.directory});
     added.arguments.front() = locate(each, origin, parent);
+  }
+  // A universe that a spawn has outgrown would seem to have no room for the children's parents.
+  const std::optional<int> universe =
+      transport::pmi::parse_integer(variable_of(parent, transport::universe_variable));
+  if (universe && std::cmp_less(*universe, running)) {
+    for (program& each : programs)
+      each.environment[transport::universe_variable] = std::to_string(running);
   }
   return programs;
 }

@@ -6,9 +6,9 @@
 namespace herald::launcher {
 
 /// The programs that a rank of `parent` has asked for, with its variables. Throws
-/// `std::runtime_error` if they are to run elsewhere, or have more than `room` ranks.
+/// `std::runtime_error` if they are to run elsewhere, or have no room beside `running` ranks.
 std::vector<program> programs_for(const transport::spawn_order& order, const program& parent,
-                                  unsigned room);
+                                  unsigned running);
 
 /// Tells ranks how many processes this host has cores for, if that is more than `size` and their
 /// user has not said.

@@ -88,6 +88,11 @@ TEST_CASE("spawned programs get their arguments, hints and attributes", "[dynami
         "[1.2] program 1, 2 parents, universe 9, in sub, argument of 10000\n");
 }
 
+TEST_CASE("children's universe has room for them and their parents", "[dynamic]") {
+  CHECK_THAT(meeting("ranks 2 run meeting describe x", "MPIEXEC_UNIVERSE_SIZE=2"),
+             Contains("2 parents, universe 3,"));
+}
+
 TEST_CASE("spawned jobs spawn in turn, together with their parents", "[dynamic]") {
   CHECK(meeting("ranks 1 descend", EACH_SETTING) == "5 together\n");
   CHECK(meeting("ranks 1 descend", "HERALD_TRANSPORTS=shm") == "5 together\n");
