@@ -1,4 +1,5 @@
 #include <random>
+#include <set>
 
 #include <catch2/catch.hpp>
 
