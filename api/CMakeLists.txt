@@ -14,7 +14,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated} ${PROJECT_BINARY_DIR}/include)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/herald ${PROJECT_BINARY_DIR}/include/herald SYMBOLIC)
 configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include COPYONLY)
-configure_file(include/mpi-fint.h ${PROJECT_BINARY_DIR}/include COPYONLY)
+configure_file(include/mpi-compat.h ${PROJECT_BINARY_DIR}/include COPYONLY)
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/include/mpi.h
          ${generated}/functions.hpp ${generated}/entries.cpp ${generated}/exports.c

@@ -176,5 +176,20 @@ TEST_CASE_METHOD(self_returns_errors, "info describes the job, the hardware and 
   CHECK(MPI_Abi_get_fortran_booleans(3, &yes, &no, &is_set) == MPI_ERR_ARG);
 }
 
+MPI_TEST("the functions that MPI 3.0 removed still work", "[environment]") {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Errhandler_set(comm, MPI_ERRORS_RETURN);
+  MPI_Errhandler_get(comm, &handler);
+  CHECK(handler == MPI_ERRORS_RETURN);
+  MPI_Datatype backwards = MPI_DATATYPE_NULL;
+  MPI_Type_hvector(3, 1, -16, MPI_INT, &backwards);
+  std::array<MPI_Aint, 3> bounds{};
+  MPI_Type_lb(backwards, &bounds[0]);
+  MPI_Type_ub(backwards, &bounds[1]);
+  MPI_Type_extent(backwards, &bounds[2]);
+  CHECK(bounds == std::array<MPI_Aint, 3>{-32, 4, 36});
+  MPI_Type_free(&backwards);
+}
+
 } // namespace
 } // namespace herald::test

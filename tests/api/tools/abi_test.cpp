@@ -43,7 +43,7 @@ TEST_CASE("every constant, type and prototype agrees with the reference header",
   if (!has_mpich()) return;
   const finished result = shell(R"sh(set -e
     ours=$BUILD/include/mpi.h theirs=$MPICH_PREFIX/include/mpi_abi.h
-    for header in "$ours" "$theirs"; do cc -E -P -dD -DHERALD_MPI_NO_FINT "$header"; done |
+    for header in "$ours" "$theirs"; do cc -E -P -dD -DHERALD_MPI_NO_COMPAT "$header"; done |
       grep -oE '\bP?MPI_\w+' | sort -u |
       grep -vE '^MPI_(ABI_[A-Z][a-z]|H_ABI$|SOURCE$|TAG$|ERROR$|internal$)|_t$' >names
     {

@@ -1,9 +1,10 @@
-/* The conversions between C's handles and Fortran's, which the standard ABI leaves out and much C
- * source still uses. They add no symbol, so a binary that uses them runs on any standard-ABI
- * library. <mpi.h> includes this file unless HERALD_MPI_NO_FINT is defined. */
+/* What the standard ABI leaves out and much C source still uses: the conversions between C's
+ * handles and Fortran's, and the functions that MPI 3.0 removed. They add no symbol, so a binary
+ * that uses them runs on any standard-ABI library. <mpi.h> includes this file unless
+ * HERALD_MPI_NO_COMPAT is defined. */
 
-#ifndef HERALD_MPI_FINT_H
-#define HERALD_MPI_FINT_H
+#ifndef HERALD_MPI_COMPAT_H
+#define HERALD_MPI_COMPAT_H
 
 #include <mpi.h>
 
@@ -93,5 +94,32 @@ static __inline__ int MPI_Status_f082f(const MPI_F08_status* f08_status, MPI_Fin
 #define PMPI_Status_f082c MPI_Status_f082c
 #define PMPI_Status_f2f08 MPI_Status_f2f08
 #define PMPI_Status_f082f MPI_Status_f082f
+
+typedef MPI_Comm_errhandler_function MPI_Handler_function;
+
+#define MPI_Address MPI_Get_address
+#define MPI_Errhandler_create MPI_Comm_create_errhandler
+#define MPI_Errhandler_get MPI_Comm_get_errhandler
+#define MPI_Errhandler_set MPI_Comm_set_errhandler
+#define MPI_Type_hindexed MPI_Type_create_hindexed
+#define MPI_Type_hvector MPI_Type_create_hvector
+#define MPI_Type_struct MPI_Type_create_struct
+
+static __inline__ int MPI_Type_extent(MPI_Datatype datatype, MPI_Aint* extent) {
+  MPI_Aint lb = 0;
+  return MPI_Type_get_extent(datatype, &lb, extent);
+}
+
+static __inline__ int MPI_Type_lb(MPI_Datatype datatype, MPI_Aint* displacement) {
+  MPI_Aint extent = 0;
+  return MPI_Type_get_extent(datatype, displacement, &extent);
+}
+
+static __inline__ int MPI_Type_ub(MPI_Datatype datatype, MPI_Aint* displacement) {
+  MPI_Aint extent = 0;
+  const int code = MPI_Type_get_extent(datatype, displacement, &extent);
+  if (code == MPI_SUCCESS) *displacement += extent;
+  return code;
+}
 
 #endif
