@@ -12,8 +12,6 @@
 namespace herald::mpi {
 namespace {
 
-using kind = actors::event::kind;
-
 const std::array<event_element, 6> all_elements{{
     {"peer", MPI_INT, offsetof(event_data, peer), sizeof(int)},
     {"collective", MPI_INT, offsetof(event_data, collective), sizeof(int)},
@@ -24,20 +22,21 @@ const std::array<event_element, 6> all_elements{{
 }};
 
 constexpr std::array<event_type, 8> types{{
-    {"herald_message_sent", kind::sent, MPI_T_BIND_NO_OBJECT, 6, "A message's envelope left."},
-    {"herald_message_expected", kind::arrived_expected, MPI_T_BIND_NO_OBJECT, 6,
+    {"herald_message_sent", actors::event::kind::sent, MPI_T_BIND_NO_OBJECT, 6,
+     "A message's envelope left."},
+    {"herald_message_expected", actors::event::kind::arrived_expected, MPI_T_BIND_NO_OBJECT, 6,
      "A message came, and a receive was waiting for it."},
-    {"herald_message_unexpected", kind::arrived_unexpected, MPI_T_BIND_NO_OBJECT, 6,
+    {"herald_message_unexpected", actors::event::kind::arrived_unexpected, MPI_T_BIND_NO_OBJECT, 6,
      "A message came before its receive."},
-    {"herald_comm_message_sent", kind::sent, MPI_T_BIND_MPI_COMM, 4,
+    {"herald_comm_message_sent", actors::event::kind::sent, MPI_T_BIND_MPI_COMM, 4,
      "The envelope of a message on the communicator left."},
-    {"herald_comm_message_expected", kind::arrived_expected, MPI_T_BIND_MPI_COMM, 4,
+    {"herald_comm_message_expected", actors::event::kind::arrived_expected, MPI_T_BIND_MPI_COMM, 4,
      "A message came on the communicator, and a receive was waiting for it."},
-    {"herald_comm_message_unexpected", kind::arrived_unexpected, MPI_T_BIND_MPI_COMM, 4,
-     "A message came on the communicator before its receive."},
-    {"herald_credit_stall", kind::credit_stall, MPI_T_BIND_NO_OBJECT, 1,
+    {"herald_comm_message_unexpected", actors::event::kind::arrived_unexpected, MPI_T_BIND_MPI_COMM,
+     4, "A message came on the communicator before its receive."},
+    {"herald_credit_stall", actors::event::kind::credit_stall, MPI_T_BIND_NO_OBJECT, 1,
      "A send had to wait for credit from its receiver."},
-    {"herald_peer_lost", kind::peer_lost, MPI_T_BIND_NO_OBJECT, 1,
+    {"herald_peer_lost", actors::event::kind::peer_lost, MPI_T_BIND_NO_OBJECT, 1,
      "A peer has ended, or is out of reach."},
 }};
 
