@@ -43,6 +43,12 @@ void integer(MPI_Datatype handle, const char* name, std::size_t external_bytes =
   basic(handle, name, {sign, sizeof(T), external_bytes}, kernels::integer<T>);
 }
 
+#if defined(__SIZEOF_FLOAT128__)
+using quadruple = __float128;
+#else
+using quadruple = long double;
+#endif
+
 template <class T>
 constexpr scalar_format floating_format{
     std::is_same_v<T, long double> ? kind::extended : kind::ieee, sizeof(T)};
@@ -84,7 +90,7 @@ void open_datatypes() {
   integer<unsigned>(MPI_UNSIGNED, "MPI_UNSIGNED");
   integer<long>(MPI_LONG, "MPI_LONG", 4);
   integer<unsigned long>(MPI_UNSIGNED_LONG, "MPI_UNSIGNED_LONG", 4);
-  integer<long long>(MPI_LONG_LONG, "MPI_LONG_LONG");
+  integer<long long>(MPI_LONG_LONG_INT, "MPI_LONG_LONG_INT");
   integer<unsigned long long>(MPI_UNSIGNED_LONG_LONG, "MPI_UNSIGNED_LONG_LONG");
   integer<std::int8_t>(MPI_INT8_T, "MPI_INT8_T");
   integer<std::uint8_t>(MPI_UINT8_T, "MPI_UINT8_T");
@@ -108,7 +114,7 @@ void open_datatypes() {
   floating<float>(MPI_REAL4, "MPI_REAL4");
   floating<double>(MPI_REAL8, "MPI_REAL8");
 
-  complex<float>(MPI_C_FLOAT_COMPLEX, "MPI_C_FLOAT_COMPLEX");
+  complex<float>(MPI_C_COMPLEX, "MPI_C_COMPLEX");
   complex<double>(MPI_C_DOUBLE_COMPLEX, "MPI_C_DOUBLE_COMPLEX");
   complex<long double>(MPI_C_LONG_DOUBLE_COMPLEX, "MPI_C_LONG_DOUBLE_COMPLEX");
   complex<float>(MPI_CXX_FLOAT_COMPLEX, "MPI_CXX_FLOAT_COMPLEX");
@@ -146,10 +152,12 @@ void open_datatypes() {
   basic(MPI_WCHAR, "MPI_WCHAR", {kind::opaque, sizeof(wchar_t), 2}, nullptr);
   basic(MPI_REAL2, "MPI_REAL2", {kind::ieee, 2}, nullptr);
   basic(MPI_COMPLEX4, "MPI_COMPLEX4", {kind::ieee, 2}, nullptr, 2);
-  basic(MPI_LOGICAL16, "MPI_LOGICAL16", {kind::logical, 16}, nullptr);
-  basic(MPI_INTEGER16, "MPI_INTEGER16", {kind::signed_integer, 16}, nullptr);
-  basic(MPI_REAL16, "MPI_REAL16", {kind::ieee, 16}, nullptr);
-  basic(MPI_COMPLEX32, "MPI_COMPLEX32", {kind::ieee, 16}, nullptr, 2);
+  basic(MPI_LOGICAL16, "MPI_LOGICAL16", {kind::logical, 16}, kernels::logical<__uint128_t>);
+  basic(MPI_INTEGER16, "MPI_INTEGER16", {kind::signed_integer, 16},
+        kernels::integer<__int128_t, __uint128_t>);
+  basic(MPI_REAL16, "MPI_REAL16", {kind::ieee, 16}, kernels::floating<quadruple>);
+  basic(MPI_COMPLEX32, "MPI_COMPLEX32", {kind::ieee, 16},
+        kernels::arithmetic<std::complex<quadruple>>, 2);
 }
 
 void close_datatypes() {
