@@ -49,7 +49,7 @@ TEST_CASE("a name is known to other jobs until it is withdrawn or its process en
     meeting look_up $PWD
     meeting publish $PWD first & await published
     ranks 1 look_up $PWD; meeting publish $PWD second
-    kill -KILL $!; wait 2>/dev/null; rm published
+    { kill -KILL $!; wait $!; } 2>/dev/null; rm published
     meeting look_up $PWD
     ranks 1 publish $PWD third & await published
     meeting look_up $PWD
