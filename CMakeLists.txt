@@ -18,11 +18,23 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Reading the same headers again for each file would take most of the compiler's time. So each target
+# is one unit, within which file-local names must differ.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
+
 # The build tree has the shape of an installed one, so its mpicc and mpiexec work in place.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${HERALD_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${HERALD_WERROR}>:-Werror>)
+# In one unit, the file-local names of other files would count as globals.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>)
 # Packing neighbouring fields into vectors makes a load span two recent stores, which stalls it.
 add_compile_options(-fno-tree-slp-vectorize)
 # Skylake and its kin cannot cache a jump that crosses 32 bytes, so speed would vary with layout.

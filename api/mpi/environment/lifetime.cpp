@@ -61,9 +61,9 @@ void start_runtime(int level) {
 }
 
 void stop_runtime() {
-  close_files();
   close_ports();
   withdraw_names();
+  close_files();
   close_tools();
   close_event_loop();
   (*runtime)->stop();
