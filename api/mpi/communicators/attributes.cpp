@@ -142,5 +142,6 @@ void attribute_set<Handle>::drop(Handle owner, const attribute& which) {
 
 template class attribute_set<MPI_Comm>;
 template class attribute_set<MPI_Datatype>;
+template class attribute_set<MPI_Win>;
 
 } // namespace herald::mpi

@@ -26,6 +26,40 @@ TEST_CASE("every function is exported twice, and the core uses neither name", "[
   CHECK(result.out == "1\n0\n");
 }
 
+TEST_CASE("the manual lists just the functions that refuse to work", "[exports]") {
+  // Each call has a process of its own, and null arguments. Whatever else it then does, only one
+  // that is not built says so.
+  const finished result = shell(R"sh(set -e
+    section() { sed -n "/^## $1/,/^## /p" "$SOURCE/docs/mpi.md"; }
+    names() { grep -oE '\bMPI_[A-Z](_?[a-z])\w*' | sort -u; }
+    nm -D --defined-only "$BUILD/lib/libmpi_abi.so.1" | names >all
+    cat >try.c <<'C'
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void) {
+  for (char name[99]; scanf("%98s", name) == 1;) {
+    if (fork() == 0) {
+      int (*call)() = dlsym(RTLD_DEFAULT, name);
+      _exit(call(0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L));
+    }
+    int status = 0;
+    wait(&status);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == MPI_ERR_UNSUPPORTED_OPERATION) printf("%s\n", name), fflush(stdout);
+  }
+  return MPI_Wtick() < 0;
+}
+C
+    mpicc -D_GNU_SOURCE try.c -o try
+    grep -vE '^MPI_(Init|Init_thread|Wtime|Wtick)$' all | ./try 2>/dev/null | sed 's/_c$//' | sort -u >refusing
+    section Unsupported | names | diff - refusing
+    section Limited | names | comm -23 - <(comm -23 all refusing)
+    wc -l <all)sh");
+  CHECK(result.out == "662\n");
+}
+
 TEST_CASE("a profiling layer sees the program's calls, and none from inside", "[exports]") {
   const finished result = shell(R"sh(cat >p.c <<'C'
 #include <mpi.h>
