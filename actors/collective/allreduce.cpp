@@ -122,11 +122,12 @@ void allreduce_by_ring(const circle& ranks, const buffer& input, const buffer& r
       in_place ? plan.scratch().like(elements(plan, result).slice(0, ranks.size)) : buffer{};
   for (int round = 0; round < ranks.size - 1; ++round) {
     const buffer sum = slice(result, round + 1);
-    const buffer other =
-        in_place ? buffer{spare.base, sum.size, spare.shape} : slice(input, round + 1);
+    const buffer partial = in_place ? buffer{spare.base, sum.size, spare.shape} : sum;
     ranks.send(slice(round == 0 ? input : result, round), ranks.ahead(1));
-    ranks.receive(in_place ? other : sum, ranks.behind(1));
-    plan.combine(other, sum);
+    ranks.receive(partial, ranks.behind(1));
+    // Always in this order, on which even a minimum depends if there are NaNs.
+    plan.combine(slice(input, round + 1), partial);
+    plan.copy(sum, partial);
   }
   for (int round = 0; round < ranks.size - 1; ++round) {
     ranks.send(slice(result, round == 0 ? ranks.size - 1 : round - 1), ranks.ahead(1));

@@ -31,7 +31,7 @@ public:
     const std::uint64_t left = length_.get() - 1;
     length_.set(left);
     bytes_.subtract(bytes);
-    if (!memory::counting || left > ages_differ_) [[likely]]
+    if (!memory::counting || left > quiet_above_) [[likely]]
       return;
     if (left < short_length) until_reading_ = 1;
     show_oldest(left != 0 ? queue.oldest()->queued_at : time_point{});
@@ -44,14 +44,14 @@ private:
 
   [[gnu::noinline]] void read_clock() {
     const time_point before = std::exchange(latest_, clock_.roughly_now());
-    if (latest_ != before) ages_differ_ = always;
+    if (latest_ != before) quiet_above_ = always;
     if (length_.get() == 1) show_oldest(latest_);
     until_reading_ = length_.get() < short_length ? 1 : stride;
   }
 
   void show_oldest(time_point when) {
     oldest_.set(static_cast<std::uint64_t>(nanoseconds_of(when)));
-    if (when == latest_) ages_differ_ = 0;
+    if (when == latest_) quiet_above_ = short_length - 1;
   }
 
   const clock& clock_;
@@ -61,9 +61,9 @@ private:
   time_point latest_;
   unsigned until_reading_ = 1;
 
-  /// A removal changes the oldest age only if it leaves no more entries than this: none, while all
-  /// share one time. So one comparison serves for both cases.
-  std::uint64_t ages_differ_ = 0;
+  /// A removal that leaves more entries than this has no bearing on ages. That needs a long queue
+  /// whose entries share one time, and one comparison tests both.
+  std::uint64_t quiet_above_ = always;
 };
 
 } // namespace herald::actors

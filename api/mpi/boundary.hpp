@@ -66,6 +66,9 @@ int boundary(const char* call, Handle subject, Body body) noexcept {
 /// The call that this thread is in, for those who watch.
 [[gnu::tls_model("initial-exec")]] inline thread_local constinit const char* current_call = "";
 
+/// Set on the threads that the facade starts, which must not run the program's callbacks.
+inline thread_local constinit bool on_library_thread = false;
+
 /// For all calls but those that start a request, which never wait and have no time to spare.
 template <class Handle, class Body>
 int named_boundary(const char* call, Handle subject, Body body) noexcept {

@@ -59,7 +59,7 @@ void bound_operator::outlast_call() {
 /// Other threads wait in the core too, for the C++ interface or for the library itself. Below
 /// MPI_THREAD_MULTIPLE, they must not run the program's MPI callbacks.
 bool bound_operator::may_call_user(const void* self) {
-  return *current_call != '\0' ||
+  return (*current_call != '\0' && !on_library_thread) ||
          static_cast<const bound_operator*>(self)->starter_ == std::this_thread::get_id();
 }
 

@@ -51,13 +51,20 @@ communicator& intercomm_of(MPI_Comm handle, const char* name) {
   return found;
 }
 
-const comm_ref& new_communicator(actors::communicator team, error_policy errors,
-                                 std::shared_ptr<session> origin) {
+const comm_ref& new_inner_communicator(actors::communicator team, error_policy errors,
+                                       std::shared_ptr<session> origin) {
   team.hosts = core().hosts_of(team.own_group());
   const auto [handle, made] = communicators.add(std::make_shared<communicator>(
       core().plate().enlist(std::move(team), {}), std::move(errors)));
   made->handle = handle;
   made->origin = std::move(origin);
+  return made;
+}
+
+const comm_ref& new_communicator(actors::communicator team, error_policy errors,
+                                 std::shared_ptr<session> origin) {
+  const comm_ref& made =
+      new_inner_communicator(std::move(team), std::move(errors), std::move(origin));
   core().addresses().watch_over(made->team);
   return made;
 }

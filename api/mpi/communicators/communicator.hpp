@@ -69,7 +69,11 @@ communicator& intercomm_of(MPI_Comm handle, const char* name = "comm");
 const comm_ref& new_communicator(actors::communicator team, error_policy errors,
                                  std::shared_ptr<session> origin);
 
-/// The same, with its parent's error handler and session.
+/// The same for the library's own use. Its wildcard receives outlast the death of another job.
+const comm_ref& new_inner_communicator(actors::communicator team, error_policy errors,
+                                       std::shared_ptr<session> origin);
+
+/// Makes one for the program, with its parent's error handler and session.
 const comm_ref& derive(const communicator& parent, actors::communicator team);
 
 /// Takes back the handle of a communicator that the program has not been given.

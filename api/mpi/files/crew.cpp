@@ -10,7 +10,8 @@ crew::crew(const communicator& parent) {
   const actors::communicator& team = parent.team;
   std::uint64_t context = team.rank == 0 ? fresh_context(team.members) : 0;
   Bcast(&context, 1, MPI_UINT64_T, 0, parent.handle);
-  comm_ = derive(parent, {team.members, team.rank, context});
+  comm_ =
+      new_inner_communicator({team.members, team.rank, context}, parent.policy(), parent.origin);
   Comm_set_name(comm_->handle, "(file)");
 }
 

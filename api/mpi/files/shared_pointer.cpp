@@ -34,6 +34,7 @@ public:
 private:
   void serve() {
     current_call = "(shared file pointer)";
+    on_library_thread = true;
     while (!ending_ && !core_.halted()) {
       run_ready();
       if (has_ready() || !inbox_.leave()) continue;

@@ -22,14 +22,20 @@ void worker::add(std::function<void()> job) {
   changed_.notify_all();
 }
 
-/// This need not make progress, since a job that waits for messages does that itself.
+/// It waits in the core, since a job's peers may need a chore that only this thread can do.
 void worker::drain() {
   std::unique_lock lock(mutex_);
   const std::size_t goal = finished_ + jobs_.size();
-  changed_.wait(lock, [&] { return finished_ >= goal; });
+  const auto reached = [&] { return finished_ >= goal; };
+  if (reached()) return;
+  lock.unlock();
+  core().wait(actors::purpose(current_call), reached);
+  lock.lock();
+  changed_.wait(lock, reached); // In case the runtime has halted.
 }
 
 void worker::serve() {
+  on_library_thread = true;
   for (std::unique_lock lock(mutex_);;) {
     changed_.wait(lock, [&] { return ending_ || !jobs_.empty(); });
     if (jobs_.empty()) return;
@@ -40,6 +46,9 @@ void worker::serve() {
     jobs_.pop_front();
     ++finished_;
     changed_.notify_all();
+    lock.unlock();
+    running_core->flush(); // It wakes those who wait there.
+    lock.lock();
   }
 }
 

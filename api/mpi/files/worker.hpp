@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -30,7 +31,7 @@ private:
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> jobs_; ///< The first stays here while it runs.
-  std::size_t finished_ = 0;
+  std::atomic<std::size_t> finished_{0};
   bool ending_ = false;
   std::thread thread_;
 };

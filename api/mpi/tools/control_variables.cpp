@@ -71,6 +71,13 @@ MPI_T_enum enumeration_of(const config::setting& row) {
   return made;
 }
 
+/// A variable's description must never change, so its scope is that of the first inquiry.
+int scope_of(const config::setting& row) {
+  static std::map<std::string_view, int> given;
+  const int open = is_shared(row) ? MPI_T_SCOPE_ALL_EQ : MPI_T_SCOPE_LOCAL;
+  return given.try_emplace(row.name, sealed ? MPI_T_SCOPE_READONLY : open).first->second;
+}
+
 std::string text_of(const config::setting& row) {
   const std::string name(row.name);
   if (const auto found = fixed.find(name); found != fixed.end()) return found->second;
@@ -160,7 +167,7 @@ void T_cvar_get_info(int cvar_index, char* name, int* name_len, int* verbosity,
   offer(enumtype, enumeration_of(row));
   offer_text(description_of(row), desc, desc_len);
   offer(bind, MPI_T_BIND_NO_OBJECT);
-  offer(scope, is_shared(row) ? MPI_T_SCOPE_ALL_EQ : MPI_T_SCOPE_LOCAL);
+  offer(scope, scope_of(row));
 }
 
 void T_cvar_handle_alloc(int cvar_index, void* /*obj_handle*/, MPI_T_cvar_handle* handle,

@@ -536,5 +536,27 @@ FILE_TEST("a file takes the handler of MPI_FILE_NULL, and none of its communicat
   MPI_File_close(&other);
 }
 
+TEST_CASE_METHOD(with_file, "a user's operator runs on the thread that waits for a file") {
+  static const std::thread::id own = std::this_thread::get_id();
+  static std::atomic<int> strays = 0;
+  MPI_Op add = MPI_OP_NULL;
+  MPI_Op_create(
+      [](void* in, void* inout, int* /*count*/, MPI_Datatype* /*type*/) {
+        strays += std::this_thread::get_id() != own ? 1 : 0;
+        *static_cast<int*>(inout) += *static_cast<int*>(in);
+      },
+      1, &add);
+  int sum = 1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, add, comm, &request);
+  if (rank != 0) MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_File_write_at_all_begin(file, MPI_Offset{4} * rank, &rank, 1, MPI_INT);
+  if (rank == 0) ::usleep(2000); // The file's thread is then the only one inside.
+  MPI_File_write_at_all_end(file, &rank, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Op_free(&add);
+  CHECK((sum == size && strays == 0));
+}
+
 } // namespace file_tests
 } // namespace herald::test

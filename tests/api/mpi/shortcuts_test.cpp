@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <random>
+#include <span>
 
 #include <herald/mpi.hpp>
 
@@ -50,6 +52,20 @@ MPI_TEST("a blocking allreduce gives the bits of a nonblocking one, whoever is l
     CAPTURE(count);
     CHECK((sum == expected && input == expected));
   }
+}
+
+MPI_TEST("a maximum treats NaNs alike in every form", "[collective]") {
+  earn_whiteboards(comm);
+  std::vector<double> blocking(4096 * static_cast<std::size_t>(size + 1), 1);
+  for (auto i = static_cast<std::size_t>(rank); i < blocking.size(); i += 11) blocking[i] = NAN;
+  std::vector<double> scheduled = blocking;
+  const auto count = static_cast<int>(blocking.size());
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, scheduled.data(), count, MPI_DOUBLE, MPI_MAX, comm, &request);
+  MPI_Allreduce(MPI_IN_PLACE, blocking.data(), count, MPI_DOUBLE, MPI_MAX, comm);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(
+      std::ranges::equal(std::as_bytes(std::span(blocking)), std::as_bytes(std::span(scheduled))));
 }
 
 MPI_TEST("allreduces on one host soon need no data in messages", "[collective]") {

@@ -29,6 +29,13 @@ TEST_CASE_METHOD(reader, "a string is cut to its buffer, and its length is that 
   }
 }
 
+TEST_CASE_METHOD(reader, "a setting that is first asked about after MPI_Init is read-only") {
+  int scope = 0;
+  SUCCEEDS(MPI_T_cvar_get_info(cvar("HERALD_SPIN").index, nullptr, nullptr, nullptr, nullptr,
+                               nullptr, nullptr, nullptr, nullptr, &scope));
+  CHECK(scope == MPI_T_SCOPE_READONLY);
+}
+
 TEST_CASE_METHOD(reader, "a tool's mistake is returned, though the error handler is fatal") {
   int value = 0;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;

@@ -91,6 +91,27 @@ const std::map<std::string_view, void (*)()> scenarios{
        if (rank == 0 || rank == 3) dawdle();
        MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, part);
      }},
+    {"seasoned", // Its communicator has a whiteboard by then.
+     [] {
+       for (int i = 0; i < 10; ++i) MPI_Barrier(MPI_COMM_WORLD);
+       if (rank == 2) dawdle();
+       MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+     }},
+    {"bereaved", // The last rank dies while it waits for the first, in a large allreduce.
+     [] {
+       MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+       std::vector<int> data(1 << 17);
+       const auto add_up = [&] {
+         return MPI_Allreduce(MPI_IN_PLACE, data.data(), 1 << 17, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+       };
+       for (int i = 0; i < 3; ++i) add_up();
+       if (rank == 0) dawdle();
+       const std::array codes{add_up(), add_up()};
+       if (codes == std::array<int, 2>{MPI_ERR_PROC_ABORTED, MPI_ERR_PROC_ABORTED})
+         std::puts("told");
+       std::fflush(stdout);
+       ::pause();
+     }},
     {"requests", // One collective, through different calls, that rank 2 is slow to start.
      [] {
        MPI_Request request = MPI_REQUEST_NULL;

@@ -72,6 +72,17 @@ TEST_CASE("ranks that are missing from a collective are named, and no others", "
           R"(Missing from a collective: rank 3 has not entered collective 2 on "workers", where ranks 1-2,4 wait in MPI_Allreduce.)"));
 }
 
+TEST_CASE("ranks that wait at a whiteboard are explained, and hear of a death", "[why]") {
+  CHECK_THAT(why_slow("-n 4 stuck seasoned", "ranks 0-1,3 wait"),
+             Contains("rank 2 has not entered collective 11 on MPI_COMM_WORLD, where ranks 0-1,3"));
+  const finished run = shell(why_functions + std::string(R"sh(
+    mpiexec -n 3 sh -c 'stuck bereaved >>told & echo $! >pid$PMI_RANK; sleep 50' &
+    why $! 'ranks 1-2 wait' >/dev/null; kill -KILL $(<pid2); why $! 'rank 2  ' >/dev/null; touch go
+    until (($(wc -l <told) == 2)); do sleep 0.05; done; cat told; kill $!; wait)sh"),
+                             30);
+  CHECK(run.out == "told\ntold\n");
+}
+
 TEST_CASE("a collective is known by its kind and its ranks, whatever call waits for it", "[why]") {
   CHECK_THAT(why_slow("-n 3 stuck requests", "MPI_Waitall"), Contains("No fault found"));
   CHECK_THAT(why_slow("-n 4 stuck neighbours", "Missing"),
