@@ -20,6 +20,7 @@ add_custom_command(
          ${generated}/functions.hpp ${generated}/entries.cpp ${generated}/exports.c
   COMMAND herald_abi_generate ${CMAKE_CURRENT_SOURCE_DIR}/mpi/abi ${PROJECT_BINARY_DIR}
   DEPENDS herald_abi_generate mpi/abi/constants.txt mpi/abi/functions.txt mpi/abi/mpi.h.in)
+add_custom_target(herald_abi_files DEPENDS ${PROJECT_BINARY_DIR}/include/mpi.h)
 
 # The C++ interface. It is apart from MPI so that the sanitizers' builds need only this.
 add_library(herald_cpp OBJECT
@@ -33,6 +34,7 @@ target_link_libraries(herald_cpp PUBLIC herald_setup)
 
 add_library(herald SHARED ${generated}/entries.cpp)
 add_subdirectory(mpi)
+add_dependencies(herald herald_abi_files)
 target_include_directories(herald
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>

@@ -6,7 +6,7 @@
 #ifndef HERALD_MPI_COMPAT_H
 #define HERALD_MPI_COMPAT_H
 
-#include <mpi.h>
+#include "mpi.h"
 
 typedef int MPI_Fint;
 typedef MPI_Status MPI_F08_status;

@@ -92,7 +92,7 @@ TEST_CASE("every constant, type and prototype agrees with the reference header",
       sed -E 's/.*[a-z].*/TYPE(&)/; t; s/.*/VALUE(&)/' names
       echo '}'
     } >facts.cpp
-    c++ -w -include "$ours" facts.cpp -o a; ./a >ours
+    c++ -w -DHERALD_MPI_NO_COMPAT -include "$ours" facts.cpp -o a; ./a >ours
     c++ -w -include "$theirs" facts.cpp -o b; ./b >theirs
     diff ours theirs; wc -l <ours)sh");
   INFO(result.out << result.error);

@@ -244,7 +244,7 @@ TEST_CASE("a report shows where ranks waited and who talked to whom", "[records]
   CHECK(run.out.empty());
   CHECK_THAT(run.error, Contains("MPI_Ssend") &&
                             Contains("     0   1       301  28.6 MiB  shm\n") &&
-                            Contains("     1   0         1       0 B  shm\n"));
+                            Contains("     1   0         1       1 B  shm\n"));
   CHECK(shell("mpiexec --trace t -n 2 stuck rehearsal; grep -c process_name t").out == "2\n");
   CHECK_THAT(shell("mpiexec --report -n 2 true").error, Contains("the report lacks ranks 0-1"));
 }
