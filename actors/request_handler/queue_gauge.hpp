@@ -25,7 +25,8 @@ public:
     return latest_;
   }
 
-  /// `queue.oldest()` is what is oldest now, if anything is left.
+  /// `queue.oldest()` is what is oldest now, if anything is left. It may be ahead of the gauge,
+  /// when several entries go at once.
   template <class Queue>
   void remove(std::uint64_t bytes, const Queue& queue) {
     const std::uint64_t left = length_.get() - 1;
@@ -34,7 +35,8 @@ public:
     if (!memory::counting || left > quiet_above_) [[likely]]
       return;
     if (left < short_length) until_reading_ = 1;
-    show_oldest(left != 0 ? queue.oldest()->queued_at : time_point{});
+    const auto* oldest = queue.oldest();
+    show_oldest(oldest != nullptr ? oldest->queued_at : time_point{});
   }
 
 private:

@@ -61,7 +61,10 @@ int main(int argc, char** argv) try {
   const std::string_view mode = argc > 1 ? argv[1] : "";
   const std::unique_ptr<bootstrap> job = join(0);
   const herald::transport::job_place place = job->place();
-  if (place.ranks_on_host != place.size &&
+  const char* distribution = std::getenv("SLURM_DISTRIBUTION");
+  const bool slurm_cannot_tell =
+      distribution != nullptr && distribution == std::string_view("arbitrary");
+  if (place.ranks_on_host != place.size && !(slurm_cannot_tell && place.hosts.empty()) &&
       (place.hosts.size() != place.size ||
        std::ranges::count(place.hosts, place.hosts[place.rank]) != place.ranks_on_host))
     throw std::runtime_error("the map of hosts is missing or wrong");

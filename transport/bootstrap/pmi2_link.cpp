@@ -47,7 +47,12 @@ public:
   std::vector<unsigned> hosts(unsigned size) override {
     const pmi::line reply =
         socket_.ask("cmd=info-getjobattr;key=PMI_process_mapping;", "info-getjobattr-response");
-    return hosts_in(reply.find("value").value_or(""), size);
+    const std::vector<unsigned> map = hosts_in(reply.find("value").value_or(""), size);
+    // Under --distribution=arbitrary, Slurm makes up a node for each rank.
+    const std::size_t nodes = slurm_counts_in("SLURM_STEP_TASKS_PER_NODE").size();
+    return std::ranges::all_of(map, [&](unsigned node) { return node < nodes; })
+               ? map
+               : std::vector<unsigned>();
   }
 
   void barrier() override { socket_.barrier(); }
