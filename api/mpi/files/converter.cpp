@@ -28,7 +28,8 @@ std::optional<converter::part> converter::take(std::size_t max_bytes) {
     const type_definition& type = *pending_.back().type;
     const std::size_t fit = std::min(pending_.back().count, max_bytes / size_of(type));
     if (fit == 0 && type.is_basic()) break;
-    if ((pending_.back().count -= std::max<std::size_t>(fit, 1)) == 0) pending_.pop_back();
+    pending_.back().count -= std::max<std::size_t>(fit, 1);
+    if (pending_.back().count == 0) pending_.pop_back();
     if (fit != 0) return part{fit, &type};
     pending_.insert(pending_.end(), type.parts.rbegin(), type.parts.rend());
   }

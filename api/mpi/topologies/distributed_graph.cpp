@@ -31,7 +31,7 @@ struct edge_end {
 std::vector<int> checked_nodes(const communicator& comm, std::span<const int> ranks,
                                const char* name, bool may_be_null) {
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    if (!comm.team.members.contains(ranks[i]) && !(may_be_null && ranks[i] == MPI_PROC_NULL))
+    if (!comm.team.members.contains(ranks[i]) && (!may_be_null || ranks[i] != MPI_PROC_NULL))
       fail_rank(comm, MPI_ERR_RANK, fmt::format("{}[{}]", name, i).c_str(), ranks[i]);
   }
   return {ranks.begin(), ranks.end()};

@@ -235,6 +235,7 @@ std::string outlook(const scene& job) {
     }
   }
   std::vector<std::string> parts;
+  parts.reserve(free.size());
   for (const auto& [doing, ranks] : free)
     parts.push_back(
         fmt::format("{} {} {}", ranks_text(ranks), by_number(ranks, "is", "are"), doing));

@@ -43,11 +43,11 @@ private:
       case presence::running: break;
     }
     std::vector<std::string> waits;
+    waits.reserve(view_.waiters.size());
     for (const rank_view::waiter& each : view_.waiters) waits.push_back(wait(each));
     if (waits.empty() && view_.active) return "running, and passing messages";
-    const std::string where = waits.empty()
-                                  ? "outside Herald"
-                                  : fmt::format("{}", fmt::join(waits, "; another thread in "));
+    std::string where = waits.empty() ? "outside Herald"
+                                      : fmt::format("{}", fmt::join(waits, "; another thread in "));
     if (view_.posted.empty() || !view_.awaits_nothing_named()) return where;
     return where + ", having posted: " + list(view_.posted, view_.posted_count);
   }
