@@ -5,12 +5,15 @@
 #include <cstring>
 
 #include "memory/layout.hpp"
+#include "memory/processor.hpp"
 
 namespace herald::memory {
 namespace {
 
 /// A number, and not a pointer: the base may be null, and offsets may lead from object to object.
 using address = std::intptr_t;
+
+constexpr std::size_t lookahead_blocks = 48;
 
 template <std::size_t Bytes>
 using fixed_size = std::integral_constant<std::size_t, Bytes>;
@@ -87,7 +90,9 @@ struct evenly_spaced {
   std::ptrdiff_t stride;
 
   address operator[](std::size_t index) const {
-    return first + static_cast<address>(index) * stride;
+    // Unsigned, since a prefetch may look past the last block, and so past 63 bits.
+    return static_cast<address>(static_cast<std::size_t>(first) +
+                                index * static_cast<std::size_t>(stride));
   }
 };
 
@@ -191,7 +196,17 @@ private:
   void plain_blocks(Places places, std::size_t block_bytes, std::size_t first, std::size_t end) {
     Mover mover = mover_; // A local copy stays in a register across the stores.
     const auto loop = [&](auto size) {
-      for (std::size_t i = first; i < end; ++i) mover(places[i], size);
+      std::size_t i = first;
+      if constexpr (std::is_same_v<Places, evenly_spaced> && !std::is_same_v<Mover, piece_joiner>) {
+        // The processor's own prefetcher stops at each page, which holds few such blocks.
+        if (size < line_bytes && places.stride >= static_cast<std::ptrdiff_t>(line_bytes)) {
+          for (; i < end; ++i) {
+            __builtin_prefetch(reinterpret_cast<const void*>(places[i + lookahead_blocks]));
+            mover(places[i], size);
+          }
+        }
+      }
+      for (; i < end; ++i) mover(places[i], size);
     };
     switch (block_bytes) {
       case 1: loop(fixed_size<1>{}); break;
