@@ -32,6 +32,9 @@ struct rule {
 
 /// One rank of one trial. Its arrays have a gap after each word if it is `spaced`.
 struct member {
+  member(int index, actors::communicator view, bool has_gaps, rule op)
+      : runtime(index), team(std::move(view)), spaced(has_gaps), combine(op) {}
+
   std::size_t step() const { return spaced ? 2 : 1; }
 
   buffer view(words& array, std::size_t first, std::size_t count) const {
@@ -114,7 +117,7 @@ public:
         if (inter) team.home = groups[side];
         team.hosts = actors::host_map::of(groups[side], hosts);
         const auto runtime = static_cast<int>(groups[side].peer(rank).index);
-        all_.push_back(std::unique_ptr<member>(new member{runtime, team, below(3) == 0, combine}));
+        all_.push_back(std::make_unique<member>(runtime, team, below(3) == 0, combine));
         sides_[side].push_back(all_.back().get());
       }
     }

@@ -7,7 +7,7 @@
 #include "tests/support/data.hpp"
 
 namespace herald::test {
-namespace {
+namespace ring_tests {
 
 using namespace transport;
 
@@ -87,5 +87,5 @@ TEST_CASE("a cell that overstates its payload is refused", "[transport]") {
   CHECK_THROWS_WITH(ring.read(), Catch::Contains("corrupt"));
 }
 
-} // namespace
+} // namespace ring_tests
 } // namespace herald::test
