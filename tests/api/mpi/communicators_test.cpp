@@ -290,6 +290,7 @@ MPI_TEST("tags keep apart the communicators that threads make at once") {
   std::array<int, 4> crossed{};
   {
     std::vector<std::jthread> threads;
+    threads.reserve(crossed.size());
     for (int tag = 0; int& wrong : crossed) {
       threads.emplace_back([&, tag = tag++] {
         for (int round = 0; round < 4; ++round) {

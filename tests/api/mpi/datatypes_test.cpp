@@ -161,7 +161,7 @@ TEST_CASE("a type's attributes follow it into a duplicate, and are deleted with 
 }
 
 template <class T>
-void check_external32(T value, MPI_Datatype type, std::vector<int> expected) {
+void check_external32(T value, MPI_Datatype type, const std::vector<int>& expected) {
   std::array<unsigned char, 16> packed{};
   MPI_Aint end = 0;
   MPI_Pack_external("external32", &value, 1, type, packed.data(), 16, &end);

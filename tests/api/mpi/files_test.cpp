@@ -104,7 +104,8 @@ struct random_access {
 
   std::size_t place_of(int index) const {
     const auto [tile, slot] = std::div(offset + index, length_of(slots));
-    return static_cast<std::size_t>(disp + tile * period + slots[static_cast<std::size_t>(slot)]);
+    const int place = disp + tile * period + slots[static_cast<std::size_t>(slot)];
+    return static_cast<std::size_t>(place);
   }
 };
 
@@ -115,6 +116,7 @@ FILE_TEST("any views, hints and kinds of access put each number where a naive mo
   const auto draw = [&](bool may_overlap) {
     const int period = size + below(20), disp = below(4);
     std::vector<random_access> all;
+    all.reserve(static_cast<std::size_t>(size));
     for (int i = 0; i < size; ++i) all.push_back({{}, period, disp, below(5), below(6) * below(9)});
     for (int slot = 0, owner = 0; slot < period; ++slot) {
       if (below(3) != 0) owner = below(size + 1);
@@ -241,7 +243,7 @@ FILE_TEST("the shared pointer gives each place to one access, and ordered ones g
   MPI_File_read_ordered_end(file, &found, &status);
   CHECK(found == rank);
   MPI_File_get_position_shared(file, &offset);
-  CHECK(offset == 5 * size);
+  CHECK(offset == 5L * size);
   CHECK(std::distance(std::filesystem::directory_iterator(folder), {}) == 1);
 }
 
@@ -258,7 +260,7 @@ FILE_TEST("accesses go on while ranks are outside MPI") {
 
   const char* mode = std::getenv("HERALD_PROGRESS");
   if (mode != nullptr && std::string_view(mode) == "manual") return;
-  set_view(MPI_INT, "native", 2 * size * MPI_Offset{sizeof(int)});
+  set_view(MPI_INT, "native", 2L * size * MPI_Offset{sizeof(int)});
   if (rank != 0) MPI_File_write_shared(file, &rank, 1, MPI_INT, &status);
   await_numbers(3 * size - 1);
 }
@@ -270,8 +272,8 @@ FILE_TEST("a pending collective holds up neither another file nor an independent
   std::array<MPI_Request, 2> requests{};
   if (rank != 0) MPI_Barrier(comm);
   for (std::size_t i = 0; i < 2; ++i)
-    MPI_File_iwrite_at_all(files[i], 4 * rank, &rank, 1, MPI_INT, &requests[i]);
-  MPI_File_iwrite_at(file, 4 * rank, &rank, 1, MPI_INT, &request);
+    MPI_File_iwrite_at_all(files[i], 4L * rank, &rank, 1, MPI_INT, &requests[i]);
+  MPI_File_iwrite_at(file, 4L * rank, &rank, 1, MPI_INT, &request);
   MPI_Wait(&request, &status);
   if (rank == 0) MPI_Barrier(comm);
   MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
@@ -364,7 +366,7 @@ FILE_TEST("records are converted whole though rounds cut through their fields") 
   MPI_Type_contiguous(4, MPI_LONG_DOUBLE_INT, &all);
   MPI_Type_vector(4, 1, size, MPI_LONG_DOUBLE_INT, &share);
   for (MPI_Datatype* each : {&all, &share}) MPI_Type_commit(each);
-  MPI_File_set_view(file, rank * record_bytes, MPI_LONG_DOUBLE_INT, share, "external32",
+  MPI_File_set_view(file, MPI_Offset{rank} * record_bytes, MPI_LONG_DOUBLE_INT, share, "external32",
                     MPI_INFO_NULL);
   const std::array<record, 4> own{{{0.1L, rank}, {-2, 1}, {1e300L, 2}, {rank / 3.0L, 3}}};
   std::array<record, 4> seen{};
@@ -373,7 +375,7 @@ FILE_TEST("records are converted whole though rounds cut through their fields") 
   MPI_Aint position = 0;
   MPI_Pack_external("external32", &own[3], 1, MPI_LONG_DOUBLE_INT, last.data(), record_bytes,
                     &position);
-  CHECK(raw().substr(unsigned(3 * size + rank) * record_bytes, record_bytes) == last);
+  CHECK(raw().substr(std::size_t{record_bytes} * unsigned(3 * size + rank), record_bytes) == last);
   MPI_File_read_at_all(file, 0, seen.data(), 1, all, &status);
   CHECK((seen == own));
   for (MPI_Datatype* each : {&all, &share}) MPI_Type_free(each);
@@ -403,7 +405,7 @@ FILE_TEST("a user's representation converts large accesses in parts, and may fai
     constexpr int count = 400'000;
     numbers written = series(count, 0), seen = blank(count + 1);
     MPI_File_write_at(file, 0, written.data(), count, MPI_INT, &status);
-    CHECK(std::filesystem::file_size(path) == 3 * count);
+    CHECK(std::filesystem::file_size(path) == 3UL * count);
     MPI_File_iread_at(file, 0, seen.data(), count + 1, MPI_INT, &request);
     MPI_Wait(&request, &status);
     written.push_back(-1);
@@ -411,7 +413,7 @@ FILE_TEST("a user's representation converts large accesses in parts, and may fai
   }
   MPI_Datatype strided = MPI_DATATYPE_NULL;
   MPI_Type_vector(8, 1, size, MPI_INT, &strided);
-  set_view(strided, "24 bits", 3 * rank);
+  set_view(strided, "24 bits", 3L * rank);
   const numbers faulty = series(8, rank == size - 1 ? -1 : 0);
   expect_error(MPI_File_write_all(file, faulty.data(), 8, MPI_INT, &status), MPI_ERR_CONVERSION,
                "24 bits");
@@ -488,7 +490,7 @@ FILE_TEST("a bad argument on one rank leaves no other waiting") {
   CHECK(MPI_File_write_all(file, own.data(), count, MPI_INT, &status) == expected);
   CHECK(MPI_File_iwrite_all(file, own.data(), count, MPI_INT, &request) == expected);
   CHECK(MPI_Wait(&request, &status) == MPI_SUCCESS);
-  CHECK(std::ranges::count(content(), 7) == 4 * (size - 1));
+  CHECK(std::ranges::count(content(), 7) == 4L * (size - 1));
   CHECK(MPI_File_write_ordered(file, own.data(), count, MPI_INT, &status) == expected);
 
   expect_error(MPI_File_write_at(file, INT64_MAX, &rank, 1, MPI_INT, &status), MPI_ERR_ARG,

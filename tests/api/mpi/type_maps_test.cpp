@@ -53,7 +53,7 @@ public:
   }
 
   int between(int low, int high) {
-    return low + static_cast<int>(random_.below(static_cast<std::size_t>(high - low + 1)));
+    return low + static_cast<int>(random_.below(static_cast<std::size_t>(high - low) + 1));
   }
 
   modelled any(int depth) {
