@@ -75,15 +75,6 @@ struct with_file : fresh_comm {
 
 #define FILE_TEST(...) TEST_CASE_METHOD(with_file, __VA_ARGS__)
 
-void expect_error(int code, int error_class, const std::string& words) {
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int number = 0;
-  MPI_Error_string(code, text.data(), &number);
-  CHECK_THAT(text.data(), Catch::Contains(words));
-  MPI_Error_class(code, &number);
-  CHECK(number == error_class);
-}
-
 int length_of(const numbers& list) {
   return static_cast<int>(list.size());
 }

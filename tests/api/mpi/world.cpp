@@ -1,5 +1,7 @@
 #include "tests/api/mpi/world.hpp"
 
+#include <array>
+
 #include "tests/support/job_main.hpp"
 
 namespace herald::test {
@@ -20,6 +22,15 @@ void join_job() {
 
 void leave_job() {
   MPI_Finalize();
+}
+
+void expect_error(int code, int error_class, const std::string& words) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int number = 0;
+  MPI_Error_string(code, text.data(), &number);
+  CHECK_THAT(text.data(), Catch::Contains(words));
+  MPI_Error_class(code, &number);
+  CHECK(number == error_class);
 }
 
 int count_in(const MPI_Status& status, MPI_Datatype type) {

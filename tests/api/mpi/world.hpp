@@ -31,6 +31,9 @@ inline std::vector<int> blank(int count) {
 
 int count_in(const MPI_Status& status, MPI_Datatype type = MPI_INT);
 
+/// Checks a code's class, and that its message has these words.
+void expect_error(int code, int error_class, const std::string& words);
+
 /// Keeps one test's messages from another's wildcards.
 struct fresh_comm {
   fresh_comm() { MPI_Comm_dup(world, &comm); }
