@@ -82,7 +82,12 @@ void event_queue::cool() {
 
 /// The adder counts and then reads `hot_`; `cool` clears that and then reads the count.
 void event_queue::on_busy() {
-  if (!hot_) update_listening();
+  if (hot_) return;
+  update_listening();
+  // The adder is about to outdate the survey, and may never be back. The runtime's thread renews
+  // it.
+  if (engine_.options().mode == progress_mode::automatic)
+    engine_.watches().wake_background_after(engine_.options().takeover);
 }
 
 void event_queue::update_listening() {
