@@ -136,6 +136,7 @@ public:
     for (const auto& each : all_) each->values = drawn(input_size(*each));
     for (const auto& each : all_) build(*each);
     std::vector<words> outputs;
+    outputs.reserve(all_.size());
     for (const auto& each : all_) outputs.push_back(each->output);
     for (int round = 0; round < 2; ++round) {
       for (std::size_t i = 0; i < all_.size(); ++i) {
