@@ -46,6 +46,16 @@ TEST_CASE("ranks join under Hydra", "[hydra]") {
         "2/3 program 1, 1 here, spread\n");
 }
 
+TEST_CASE("a rank's last words are kept though Hydra is slow to read them", "[hydra]") {
+  if (!has_hydra()) return;
+  const finished jobs = with_hydra(R"sh(start() { mpiexec.hydra -hosts 127.0.0.1 "$@"; echo $?; }
+    start -n 2 scenario abort_unheard
+    start -n 1 sh -c 'kill -STOP $PPID; { sleep 0.1; kill -CONT $PPID; } &
+                      exec mpiexec --rank-of-hydra -n=1 no-such-program')sh");
+  CHECK(jobs.out == "last words\n42\n127\n");
+  CHECK_THAT(jobs.error, Contains("cannot run no-such-program"));
+}
+
 TEST_CASE("without Hydra's variable, its mapping says who shares a host", "[hydra]") {
   if (!has_hydra()) return;
   CHECK(with_hydra("mpiexec.hydra -hosts 127.0.0.2,127.0.0.3 -n 3 env -u MPI_LOCALNRANKS member |"

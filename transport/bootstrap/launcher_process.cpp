@@ -1,8 +1,11 @@
 #include "transport/bootstrap/launcher_process.hpp"
 
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -22,6 +25,13 @@ std::optional<std::string> record_of(pid_t process, const char* file, const std:
   return std::nullopt;
 }
 
+bool is_pipe_with_unread_bytes(int stream) {
+  struct stat facts {};
+  int bytes = 0;
+  return ::fstat(stream, &facts) == 0 && S_ISFIFO(facts.st_mode) &&
+         ::ioctl(stream, FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
 } // namespace
 
 pid_t ancestor_without(const char* variable) {
@@ -39,6 +49,19 @@ bool shares_network_with(pid_t process) {
   return ::stat("/proc/thread-self/net/unix", &ours) == 0 &&
          ::stat(fmt::format("/proc/{}/net/unix", process).c_str(), &theirs) == 0 &&
          ours.st_ino == theirs.st_ino;
+}
+
+void await_output_read() {
+  using std::chrono::steady_clock;
+  const steady_clock::time_point deadline = steady_clock::now() + std::chrono::seconds(2);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    // No event says that a pipe is empty. This sleeps 1 ms, and hears only that the reader has
+    // gone.
+    pollfd reader_gone{stream, 0, 0};
+    while (is_pipe_with_unread_bytes(stream) && steady_clock::now() < deadline) {
+      if (::poll(&reader_gone, 1, 1) > 0) break;
+    }
+  }
 }
 
 } // namespace herald::transport

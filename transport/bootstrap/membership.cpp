@@ -67,6 +67,7 @@ public:
   }
 
   void abort(int status, bool caused_by_peer) override {
+    await_output_read();
     process_.link_->abort(status, caused_by_peer);
   }
 

@@ -9,6 +9,7 @@
 #include "api/tools/mpiexec/process.hpp"
 #include "memory/topology.hpp"
 #include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/launcher_process.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::launcher {
@@ -78,6 +79,7 @@ void become_rank_if_asked(std::span<char* const> words) {
   } catch (const launch_error& failure) {
     // Hydra would leave the other ranks waiting for this one. It may kill before the next word.
     fmt::print(stderr, "mpiexec: {}\n", failure.what());
+    transport::await_output_read();
     transport::pmi::send_line(static_cast<int>(number_in("PMI_FD")),
                               fmt::format("cmd=abort exitcode={}", failure.status));
     std::_Exit(failure.status);

@@ -44,6 +44,10 @@ TEST_CASE("output written before an abort or after another rank's exit is kept",
   CHECK(late.status == 5);
 }
 
+TEST_CASE("an abort ends the job though nobody reads the rank's output", "[mpiexec]") {
+  CHECK(shell("mkfifo pipe; mpiexec -n 2 sh -c 'exec scenario abort 1<>pipe'").status == 42);
+}
+
 TEST_CASE("each program gets its own ranks, variables and folder", "[mpiexec]") {
   CHECK(shell(R"sh(mkdir there; show='echo $PMI_RANK/$PMI_SIZE $A $B ${PWD##*/}'
     mpirun -x A=all -np 2 -env B 'x y' sh -c "$show" : -wdir there sh -c "$show" | sort)sh")

@@ -9,6 +9,19 @@
 
 #include <mpi.h>
 
+namespace {
+
+/// Keeps the launcher from running for a moment, as a busy host might.
+void hold_up_launcher() {
+  const pid_t launcher = ::getppid();
+  ::kill(launcher, SIGSTOP);
+  if (::fork() != 0) return;
+  ::usleep(100'000);
+  ::_exit(::kill(launcher, SIGCONT));
+}
+
+} // namespace
+
 int main(int argc, char** argv) {
   const std::string_view name = argc > 1 ? argv[1] : "";
   int rank = 0;
@@ -26,8 +39,11 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 1) {
-    if (name == "abort") std::printf("last words\n");
-    if (name == "abort") MPI_Abort(MPI_COMM_WORLD, 42);
+    if (name == "abort_unheard") hold_up_launcher();
+    if (name == "abort" || name == "abort_unheard") {
+      std::printf("last words\n");
+      MPI_Abort(MPI_COMM_WORLD, 42);
+    }
     if (name == "abort256") MPI_Abort(MPI_COMM_WORLD, 256);
     if (name == "crash") std::raise(SIGSEGV);
     if (name == "exit") std::exit(7);
