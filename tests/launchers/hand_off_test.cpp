@@ -118,11 +118,15 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
   CHECK_THAT(watched.error, Contains("Deadlock: ranks 0-1") && Contains("301  28.6 MiB"));
   CHECK(watched.error.find("Deadlock") == watched.error.rfind("Deadlock"));
 
-  const finished without_first = run(setup + R"sh(
-    start --hosts $a,$b --timeout 3 sh -c 'stuck first_exits; sleep 50'
-    start --hosts $a,$b --timeout 0.1 sleep 0.5; echo "just late: $?")sh");
-  CHECK_THAT(without_first.out, Catch::EndsWith("just late: 0\n"));
-  CHECK_THAT(without_first.error, Contains("Exited peer: rank 1 waits for rank 0"));
+  const finished spawner = run(setup + "\nstart --hosts $a,$b meeting fail_to_spawn true");
+  CHECK(spawner.status == 0);
+  CHECK_THAT(spawner.out, Contains("start them separately, and use MPI_Comm_connect"));
+
+  // Slurm may queue a job for seconds behind the one before, so each short limit has a fresh start.
+  CHECK_THAT(
+      run(setup + "\nstart --hosts $a,$b --timeout 3 sh -c 'stuck first_exits; sleep 50'").error,
+      Contains("Exited peer: rank 1 waits for rank 0"));
+  CHECK(run(setup + "\nstart --hosts $a,$b --timeout 0.1 sleep 0.5").status == 0); // Just late.
 }
 
 TEST_CASE("Hydra runs a job by our map and options", "[hydra]") {
