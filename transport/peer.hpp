@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace herald::transport {
@@ -49,7 +50,7 @@ public:
   State& obtain(peer_id peer, Arguments... arguments) {
     if (State* state = find(peer)) [[likely]]
       return *state;
-    return insert(peer, arguments...);
+    return insert(peer, std::move(arguments)...);
   }
 
   void erase(peer_id peer) {
@@ -76,7 +77,7 @@ private:
   template <class... Arguments>
   [[gnu::cold, gnu::noinline]] State& insert(peer_id peer, Arguments... arguments) {
     if (peer.index >= slots_.size()) slots_.resize(length_ = peer.index + std::size_t{1});
-    slots_[peer.index] = {std::make_unique<State>(arguments...), peer.generation};
+    slots_[peer.index] = {std::make_unique<State>(std::move(arguments)...), peer.generation};
     return *slots_[peer.index].state;
   }
 

@@ -96,12 +96,13 @@ constexpr int job_size = 10;
 class trial {
 public:
   trial(const local_job& job, unsigned seed) : job_(job), random_(seed), what_(kind(seed % kinds)) {
-    std::vector<actors::peer_id> peers;
-    std::vector<unsigned> hosts;
+    std::vector<actors::peer_id> peers(job_size);
+    std::vector<unsigned> hosts(job_size);
     const auto host_count = static_cast<unsigned>(below(2) * below(4) + 1);
-    for (unsigned index = 0; index < job_size; ++index) peers.push_back({index, 0});
-    for (unsigned index = 0; index < job_size; ++index)
-      hosts.push_back(index * host_count / job_size);
+    for (unsigned index = 0; index < job_size; ++index) {
+      peers[index] = {index, 0};
+      hosts[index] = index * host_count / job_size;
+    }
     if (below(2) == 0) std::ranges::shuffle(peers, random_);
     peers.resize(below(3) == 0 ? job_size : below(job_size) + 1);
     const bool inter = peers.size() > 1 && what_ < scan && below(4) == 0;

@@ -137,9 +137,9 @@ void Info_create(MPI_Info* info) {
 
 void Info_create_env(int argc, char* argv[], MPI_Info* info) {
   MPI_Info& result = required(info, "info");
-  std::vector<std::string> words;
-  for (std::size_t i = 0; i < length_of(argc, "argc"); ++i)
-    words.emplace_back(&required((&required(argv, "argv"))[i], "an element of argv"));
+  std::vector<std::string> words(length_of(argc, "argc"));
+  for (std::size_t i = 0; i < words.size(); ++i)
+    words[i] = &required((&required(argv, "argv"))[i], "an element of argv");
   result = new_info(words.empty() ? environment() : describe_start(words));
 }
 

@@ -10,7 +10,7 @@ namespace {
 template <class After>
 void run_in_background(file& target, access& work, After after) {
   (work.collective() ? target.collectives : target.independents)
-      .add([&work, after, call = current_call] {
+      .add([&work, after = std::move(after), call = current_call] {
         current_call = call;
         work.run();
         after();

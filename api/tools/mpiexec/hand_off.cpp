@@ -37,8 +37,8 @@ std::string_view variable(const char* name) {
 std::optional<fs::path> find_on_path(cluster_launcher which) {
   std::istringstream folders{std::string(variable("PATH"))};
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const fs::path file = fs::path(folder.empty() ? "." : folder) /
-                          (which == cluster_launcher::srun ? "srun" : "mpiexec.hydra");
+    fs::path file = fs::path(folder.empty() ? "." : folder) /
+                    (which == cluster_launcher::srun ? "srun" : "mpiexec.hydra");
     std::error_code ignored;
     if (fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0 &&
         !fs::equivalent(file, "/proc/self/exe", ignored)) {

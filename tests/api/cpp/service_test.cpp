@@ -127,6 +127,7 @@ TEST_CASE_METHOD(service,
   });
   const endpoint client = connect();
   std::vector<operation<message>> calls;
+  calls.reserve(10);
   for (std::size_t i = 0; i < 10; ++i)
     calls.push_back(client.peers().async_call(0, "slow", std::string(i * 30'000, 'x')));
   client.peers().send("all sent"sv, {.to = 0}).value();
