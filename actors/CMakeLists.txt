@@ -33,3 +33,6 @@ target_link_libraries(herald_actors
 
 # CAF's headers are slow, and stay out of everything else's way.
 set_source_files_properties(caf/cast.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(HERALD_SANITIZE) # Optimising them too takes far longer than the tests would gain.
+  set_source_files_properties(caf/cast.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()

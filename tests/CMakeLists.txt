@@ -1,6 +1,7 @@
 find_package(Catch2 2.13 REQUIRED)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
-add_compile_options($<$<CONFIG:Release>:-O1>) # Tests take longer to optimise than to run.
+# Most tests take longer to optimise than to run. Those that fill and compare much data get -O1.
+add_compile_options($<$<CONFIG:Release>:-O0>)
 
 # Every test has a time limit.
 function(herald_test name)
@@ -28,6 +29,8 @@ endforeach()
 
 # What users touch, as real jobs.
 add_library(job_main OBJECT support/job_main.cpp)
+target_link_libraries(job_main PUBLIC Catch2::Catch2WithMain)
+target_link_options(job_main INTERFACE LINKER:--wrap=main)
 file(GLOB mpi_test_sources CONFIGURE_DEPENDS api/mpi/*_test.cpp)
 list(FILTER mpi_test_sources EXCLUDE REGEX outside_init)
 add_executable(mpi_tests ${mpi_test_sources} api/mpi/world.cpp)
@@ -70,6 +73,10 @@ add_dependencies(tool_tests meeting mpiexec herald_tool scenario stuck heat serv
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+endforeach()
+
+foreach(target core_tests mpi_tests cpp_tests)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
 set(launch $<TARGET_FILE:mpiexec> --tag-output)
@@ -120,4 +127,15 @@ foreach(part dynamic stats other_user endpoint prometheus top why records)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
+
+# One test looks for files left in /dev/shm, where the other's MPICH keeps some.
+set_tests_properties(tools.mpiexec tools.hydra PROPERTIES RESOURCE_LOCK dev_shm)
+
+# Tests with a higher cost start first. So the one that compiles runs beside those that mostly
+# sleep, and no long one is left to run alone at the end.
+set_tests_properties(tools.fetch_content PROPERTIES COST 300)
+set_tests_properties(tools.why tools.hosts tools.dynamic PROPERTIES COST 200)
+set_tests_properties(tools.packages mpi.thread.7 cpp.crowd cpp.tcp cpp.thread core.waiting
+  core.collective core.collective.tcp PROPERTIES COST 100)
+
 add_subdirectory(launchers)

@@ -1,5 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
+# Those in C++ compute nothing, and are slow to optimise.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 function(herald_example source)
   cmake_path(GET source STEM name)

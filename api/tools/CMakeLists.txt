@@ -1,3 +1,8 @@
+# Instrumented code is slow to optimise, and the tools do little work in the tests.
+if(HERALD_SANITIZE)
+  add_compile_options(-O0)
+endif()
+
 # Finding jobs, and putting what they show into words.
 herald_layer(herald_watch
   watch/canvass.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/doings.cpp watch/scene.cpp

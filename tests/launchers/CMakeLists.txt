@@ -5,9 +5,10 @@ add_executable(launcher_tests hand_off_test.cpp joining_test.cpp map_test.cpp ..
 target_link_libraries(launcher_tests PRIVATE herald_maps Catch2::Catch2WithMain)
 target_compile_definitions(launcher_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(launcher_tests member mpiexec scenario stuck heat)
+add_dependencies(launcher_tests meeting member mpiexec scenario stuck heat)
 set_target_properties(member PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 foreach(part maps arguments own namespaces hydra prrte slurm)
   herald_test(launchers.${part} launcher_tests [${part}])
 endforeach()
+set_tests_properties(launchers.hydra launchers.slurm PROPERTIES COST 200) # They mostly sleep.

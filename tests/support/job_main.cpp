@@ -1,17 +1,21 @@
 // The main function of tests that run on every rank of a job.
+//
+// Catch's library has a main function already, and compiling Catch anew without it is slow. So the
+// linker's `--wrap=main` puts this one around it.
 
-#define CATCH_CONFIG_RUNNER
 #include "tests/support/job_main.hpp"
 
-#include <catch2/catch.hpp>
+#include <vector>
 
-int main(int argc, char** argv) {
-  Catch::Session session;
-  session.configData().abortAfter = 1; // The other ranks would wait for one that has fallen behind.
-  session.configData().reporterName = "compact";
-  if (const int status = session.applyCommandLine(argc, argv)) return status;
+int catch_main(int argc, const char* const* argv) asm("__real_main");
+int job_main(int argc, const char* const* argv) asm("__wrap_main");
+
+int job_main(int argc, const char* const* argv) {
+  std::vector<const char*> words(argv, argv + argc);
+  words.push_back("--abort"); // The other ranks would wait for one that has fallen behind.
+  words.push_back("--reporter=compact");
   herald::test::join_job();
-  const int failures = session.run();
+  const int failures = catch_main(static_cast<int>(words.size()), words.data());
   if (failures == 0) herald::test::leave_job();
   return failures;
 }

@@ -15,7 +15,8 @@ const std::string installed = R"sh(set -e
   cp "$SOURCE"/api/examples/{ring.cpp,progress.c} .
   project() {
     printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(user C CXX)' "$1" >CMakeLists.txt
-    { cmake -S . -B b -G Ninja "${@:2}" && cmake --build b --target app; } >log || { cat log; false; }
+    { cmake -S . -B b -G Ninja "${@:2}" && cmake --build b -j "$(nproc)" --target app; } >log ||
+      { cat log; false; }
   }
 )sh";
 
