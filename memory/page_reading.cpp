@@ -7,6 +7,7 @@
 
 #include <filesystem>
 
+#include "memory/far_segment.hpp"
 #include "memory/page_layout.hpp"
 #include "memory/record_bytes.hpp"
 #include "memory/segment.hpp"
@@ -121,17 +122,12 @@ std::string capture(const page_layout& page) {
 }
 
 std::vector<std::string> capture_pages(pid_t process) {
-  namespace fs = std::filesystem;
-  std::vector<fs::path> paths;
-  const std::string target = std::string("/memfd:") + page_layout::label + " (deleted)";
-  for (const auto& entry : fs::directory_iterator("/proc/" + std::to_string(process) + "/fd")) {
-    std::error_code failure; // It may have been closed meanwhile.
-    if (fs::read_symlink(entry, failure) == target) paths.push_back(entry);
-    if (failure == std::errc::permission_denied) throw std::system_error(failure);
-  }
+  // Listed first, since a process that reads its own pages would find those that it opens here.
+  const std::vector<std::filesystem::path> links(
+      std::filesystem::directory_iterator(descriptors_of(process)), {});
   std::vector<std::string> copies;
-  for (const fs::path& path : paths) {
-    const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  for (const std::filesystem::path& link : links) {
+    const descriptor file = open_far_segment(link, page_layout::label, segment::access::read);
     if (!file || ::fcntl(file.get(), F_GET_SEALS) <= 0) continue; // It is going, or being made.
     const segment memory = segment::attach(file, segment::access::read);
     const auto* page = reinterpret_cast<const page_layout*>(memory.data());

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <filesystem>
+#include "memory/far_segment.hpp"
 
 namespace herald::memory {
 
@@ -43,13 +43,11 @@ segment segment::attach(const descriptor& file, access mode) {
 }
 
 std::optional<segment> segment::attach_from(pid_t process, int number, const char* label) {
-  const std::string path = "/proc/" + std::to_string(process) + "/fd/" + std::to_string(number);
   try {
-    // Merely opening a device could disturb it.
-    if (std::filesystem::read_symlink(path) != std::string("/memfd:") + label + " (deleted)")
-      return std::nullopt;
-    const int file = ::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    return attach(descriptor(checked(file, "opening a shared segment")), access::read_write);
+    const descriptor file = open_far_segment(descriptors_of(process) / std::to_string(number),
+                                             label, access::read_write);
+    if (!file) return std::nullopt;
+    return attach(file, access::read_write);
   } catch (const std::system_error&) {
     return std::nullopt;
   }
