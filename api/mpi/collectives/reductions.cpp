@@ -1,5 +1,7 @@
 // The collectives that combine data.
 
+#include <utility>
+
 #include "api/mpi/collectives/forms.hpp"
 
 namespace herald::mpi {
@@ -21,18 +23,26 @@ void reduce(call& it, const void* sendbuf, void* recvbuf, MPI_Count count, MPI_D
   algorithm::reduce(it.plan, input, result, role.root);
 }
 
+struct operands {
+  own_data input;
+  buffer result;
+};
+
 /// For those in which each rank has an input and a result of one size.
-template <auto Algorithm>
-void reduce_to_each(call& it, const void* sendbuf, void* recvbuf, MPI_Count count,
-                    MPI_Datatype datatype, MPI_Op op) {
-  const own_data input = it.own(sendbuf, count, datatype, reduced_input);
-  const buffer result = it.data(recvbuf, count, datatype, reduced_output);
-  it.check_apart(input, result);
+operands operands_of_each(call& it, const void* sendbuf, void* recvbuf, MPI_Count count,
+                          MPI_Datatype datatype, MPI_Op op) {
+  const operands own{it.own(sendbuf, count, datatype, reduced_input),
+                     it.data(recvbuf, count, datatype, reduced_output)};
+  it.check_apart(own.input, own.result);
   it.reduce_with(op, datatype);
-  if (Algorithm == algorithm::allreduce &&
-      it.takes<&actors::shortcuts::allreduce>(input.value_or(result), result))
-    return;
-  Algorithm(it.plan, input, result);
+  return own;
+}
+
+void allreduce(call& it, const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype datatype,
+               MPI_Op op) {
+  const auto [input, result] = operands_of_each(it, sendbuf, recvbuf, count, datatype, op);
+  if (it.takes<&actors::shortcuts::allreduce>(input.value_or(result), result)) return;
+  algorithm::allreduce(it.plan, input, result);
 }
 
 template <auto Algorithm>
@@ -42,9 +52,9 @@ void reduce_prefixes(call& it, const void* sendbuf, void* recvbuf, MPI_Count cou
   // Rank 0 gets no result of an exclusive scan, and so needs no place for one.
   if (Algorithm == algorithm::exclusive_scan && it.rank() == 0 && recvbuf == nullptr &&
       sendbuf != MPI_IN_PLACE)
-    return reduce_to_each<Algorithm>(it, MPI_IN_PLACE, const_cast<void*>(sendbuf), count, datatype,
-                                     op);
-  reduce_to_each<Algorithm>(it, sendbuf, recvbuf, count, datatype, op);
+    recvbuf = const_cast<void*>(std::exchange(sendbuf, MPI_IN_PLACE));
+  const auto [input, result] = operands_of_each(it, sendbuf, recvbuf, count, datatype, op);
+  Algorithm(it.plan, input, result);
 }
 
 /// `cut` makes the parts of whichever buffer holds the input.
@@ -80,7 +90,6 @@ void reduce_scatter(call& it, const void* sendbuf, void* recvbuf, const Int* rec
       });
 }
 
-constexpr auto& allreduce = reduce_to_each<algorithm::allreduce>;
 constexpr auto& scan = reduce_prefixes<algorithm::scan>;
 constexpr auto& exscan = reduce_prefixes<algorithm::exclusive_scan>;
 
