@@ -96,17 +96,16 @@ enum class action : std::uint8_t {
 /// A field with no default value is written before it is read: clearing them all is measurable.
 struct operation {
   // What to do.
-  action kind = action::send;
-
-  /// A receive with no buffer gets one that fits its message. Its owner must `delete[]` it.
-  bool fits_message = false;
-
   peer_id peer;  ///< Unused when receiving from any source.
   pattern match; ///< A send's envelope, or what a receive accepts.
   memory::buffer data;
   const port<operation_done>* reply_to =
       nullptr;         ///< If set, hears of completion instead of `done`.
   void* reply_context; ///< Of a receipt, the schedule that it stands for.
+  action kind = action::send;
+
+  /// A receive with no buffer gets one that fits its message. Its owner must `delete[]` it.
+  bool fits_message = false;
 
   // What happened.
   outcome result = outcome::success;

@@ -64,6 +64,9 @@ struct operation_state final : recycled {
   std::unique_ptr<attachment> extra;
 };
 
+// A pending receive may take 512 bytes in all, and one byte more here would cost it 64.
+static_assert(sizeof(operation_state) <= 256);
+
 /// An operation of the library's own.
 template <class T = status>
 operation<T> own(operation_state* state) {
