@@ -24,6 +24,11 @@ enum class metric_kind : std::uint32_t {
   age,       ///< Written as a moment on the monotonic clock, or 0, and read as the time since.
   text,      ///< Words, such as a state or a name.
   histogram, ///< A count for each bucket, and then the sum of all that was counted.
+
+  /// A count for each exact size from 0 on, so that one addition counts a small thing. Readers show
+  /// no tally. They add its count and its bytes to the first two metrics of its row, and its sizes
+  /// to the runtime's histogram of the same name.
+  tally,
 };
 
 /// What a counter page says about one of its numbers. A name ends with its unit, if it has one.
@@ -56,6 +61,13 @@ public:
     if (counting) add_unlocked(*value_, amount);
   }
   void subtract(std::uint64_t amount = 1) const { add(-amount); }
+
+  /// Adds one, and returns the new value.
+  std::uint64_t advance() const {
+    const std::uint64_t next = counting ? get() + 1 : 0;
+    set(next);
+    return next;
+  }
 
   // Any thread may call the following.
 

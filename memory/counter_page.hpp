@@ -32,6 +32,9 @@ public:
 
   counter operator[](std::size_t offset) const { return counter(cells_[offset]); }
 
+  /// False if the page had no room for it. Then no reader sees it.
+  bool is_listed() const { return !unlisted_; }
+
   /// Fills the text that takes `cells` cells from `offset` on. What does not fit is left off.
   void set_text(std::size_t offset, std::size_t cells, std::string_view text) const;
 

@@ -19,7 +19,7 @@ namespace herald::memory {
 
 struct page_layout {
   static constexpr const char* label = "herald-counters";
-  static constexpr std::uint64_t expected_magic = 0x32'73'72'74'6e'63'64'68; // "hdcntrs2"
+  static constexpr std::uint64_t expected_magic = 0x33'73'72'74'6e'63'64'68; // "hdcntrs3"
 
   /// Its texts are padded with zeros.
   struct metric_record {
@@ -55,7 +55,7 @@ struct page_layout {
   alignas(4096) std::array<metric_record, 256> metrics;
   std::array<std::array<notice_copy, 2>, notice_count> notices;
   std::array<row_record, 1 << 15> rows;
-  std::array<cell, 1 << 19> cells;
+  std::array<cell, 1 << 20> cells;
 };
 
 /// Makes a consistent copy, in the form that `decode_page` reads.

@@ -102,6 +102,32 @@ sample take_sample(record_reader& input, const metric_record& record, std::strin
   return taken;
 }
 
+/// Adds a tally to what it stands for, as far as that has been decoded. `row` is the metrics that
+/// come before it in its row.
+void spread_tally(record_reader& input, const metric_record& record, std::span<series> row,
+                  std::span<series> all) {
+  const auto histogram = std::ranges::find_if(all, [&](const series& each) {
+    return each.kind == metric_kind::histogram && each.name == text_in(record.name);
+  });
+  const auto latest = [](series& metric) {
+    return metric.samples.empty() ? nullptr : &metric.samples.back();
+  };
+  if (row.size() < 2) throw std::runtime_error("a tally has nothing to add to");
+  sample* const things = latest(row[0]);
+  sample* const bytes = latest(row[1]);
+  sample* const sizes = histogram != all.end() ? latest(*histogram) : nullptr;
+  for (std::uint64_t size = 0; size < record.cells; ++size) {
+    const auto count = input.take<std::uint64_t>();
+    if (things != nullptr) things->value += count;
+    if (bytes != nullptr) bytes->value += count * size;
+    if (sizes == nullptr) continue;
+    const auto bucket =
+        std::ranges::lower_bound(histogram->bounds, size) - histogram->bounds.begin();
+    sizes->buckets[static_cast<std::size_t>(bucket)] += count;
+    sizes->value += count * size;
+  }
+}
+
 } // namespace
 
 std::string capture(const page_layout& page) {
@@ -151,6 +177,7 @@ page_content decode_page(std::string_view copy, std::string_view only) {
   page.metrics.resize(records.size());
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (only.empty() || text_in(records[i].name) == only) page.metrics[i] = series_for(records[i]);
+    page.metrics[i].kind = records[i].kind;
   }
   for (std::string& each : page.notices) each = input.take_text();
   while (!input.at_end()) {
@@ -158,14 +185,18 @@ page_content decode_page(std::string_view copy, std::string_view only) {
     const std::uint64_t end = std::uint64_t{head.first_metric} + head.metric_count;
     if (end > records.size()) throw std::runtime_error("a row has a metric that the page lacks");
     for (std::size_t i = head.first_metric; i < end; ++i) {
-      if (!only.empty() && page.metrics[i].name.empty()) {
+      if (records[i].kind == metric_kind::tally) {
+        const std::span row(&page.metrics[head.first_metric], &page.metrics[i]);
+        spread_tally(input, records[i], row, page.metrics);
+      } else if (!only.empty() && page.metrics[i].name.empty()) {
         input.take_bytes(records[i].cells, sizeof(cell));
-        continue;
+      } else {
+        page.metrics[i].samples.push_back(
+            take_sample(input, records[i], valid_utf8(text_in(head.key)), page.taken_at));
       }
-      page.metrics[i].samples.push_back(
-          take_sample(input, records[i], valid_utf8(text_in(head.key)), page.taken_at));
     }
   }
+  std::erase_if(page.metrics, [](const series& each) { return each.kind == metric_kind::tally; });
   return page;
 }
 

@@ -5,6 +5,8 @@ namespace {
 
 using memory::metric;
 
+constexpr std::string_view sizes_name = "message_size_bytes";
+
 constexpr std::array peer_columns{
     metric{"sent_eager_messages", "Messages sent to it together with their payloads."},
     metric{"sent_eager_bytes", "The size of the eager messages sent to it."},
@@ -16,29 +18,32 @@ constexpr std::array peer_columns{
     metric{"received_rendezvous_bytes", "The size of the rendezvous messages from it."},
     metric{"credit_stalls", "Times that sends to it had to wait for credit."},
     metric{"sent_control_frames", "Offers, answers and credit sent to it."},
-    metric{"received_control_frames", "Offers, answers and credit that came from it."}};
+    metric{"received_control_frames", "Offers, answers and credit that came from it."},
+    metric{sizes_name, "The smallest eager messages sent to it.", memory::metric_kind::tally,
+           transport::whole_payload_bytes + 1}};
 
 } // namespace
 
 ledger::ledger(board& notices)
     : board_(notices),
-      sizes_(notices.counters.add({"message_size_bytes", "The sizes of the messages sent.",
+      sizes_(notices.counters.add({sizes_name, "The sizes of the messages sent.",
                                    memory::metric_kind::histogram, size_buckets + 1, 1, 2})),
       shape_(notices.counters.add_shape("peer", peer_columns)) {
-  static_assert(peer_columns.size() == received_control + 1);
+  static_assert(peer_columns.size() == tally + 1);
 }
 
 ledger::account ledger::open(peer_id peer) {
   std::unique_ptr<memory::counter_row>& row = rows_.obtain(peer);
   if (!row) row = board_.counters.add_row(shape_, board_.guests.name_of(peer));
-  return {(*row)[0], peer.index};
+  // The histogram must not lose a tally that readers cannot see, or that will be retired.
+  const bool tallies = row->is_listed() && !board_.guests.is_guest(peer);
+  return {(*row)[0], peer.index, tallies ? peer_columns[tally].cells : 0};
 }
 
 void ledger::retire(peer_id guest) {
   if (const auto* row = rows_.find(guest)) {
     if (!former_guests_) former_guests_ = board_.counters.add_row(shape_, "former guests");
-    for (std::size_t i = 0; i < peer_columns.size(); ++i)
-      (*former_guests_)[i].add((**row)[i].get());
+    for (std::size_t i = 0; i < tally; ++i) (*former_guests_)[i].add((**row)[i].get());
   }
   rows_.erase(guest);
 }

@@ -16,6 +16,7 @@ public:
   struct account {
     memory::counter cells;
     std::uint32_t peer;
+    std::uint64_t tallied_sizes; ///< An eager message below this size is only tallied.
   };
 
   explicit ledger(board& notices);
@@ -26,11 +27,16 @@ public:
   void retire(peer_id guest);
 
   void count_sent(const account& to, protocol way, const operation& send) {
-    count(to.cells[sent + static_cast<std::size_t>(way)], send.data.size);
-    sizes_[size_bucket(send.data.size)].add();
-    sizes_[size_buckets].add(send.data.size);
+    const std::uint64_t bytes = send.data.size;
+    if (way == protocol::eager && bytes < to.tallied_sizes) [[likely]] {
+      to.cells[tally + bytes].add();
+    } else {
+      count(to.cells[sent + static_cast<std::size_t>(way)], bytes);
+      sizes_[size_bucket(bytes)].add();
+      sizes_[size_buckets].add(bytes);
+    }
     if (board_.events.is_open()) [[unlikely]]
-      note(event::kind::sent, to, send.match.wanted, send.data.size, send.number);
+      note(event::kind::sent, to, send.match.wanted, bytes, send.number);
   }
 
   void count_received(const account& from, protocol way, const envelope& label, std::uint64_t bytes,
@@ -48,7 +54,14 @@ public:
   void note_loss(peer_id peer) const;
 
 private:
-  enum column : std::size_t { sent = 0, received = 4, stalls = 8, sent_control, received_control };
+  enum column : std::size_t {
+    sent = 0,
+    received = 4,
+    stalls = 8,
+    sent_control,
+    received_control,
+    tally
+  };
 
   /// For up to 1, 2, 4 and so on bytes, and one for more than 1 GiB.
   static constexpr std::uint32_t size_buckets = 32;

@@ -113,7 +113,8 @@ void receiver::wait_for_match(operation& receive) {
   }
   receive.progress = stage::posted;
   table_for(receive).add(receive);
-  if (receive.kind != action::probe) receive.queued_at = posted_gauge_.add(receive.data.size);
+  if (receive.kind != action::probe)
+    receive.queued_at = posted_gauge_.add(receive.data.size, receive.number);
 }
 
 void receiver::accept(operation& receive, held_message& message) {
@@ -263,7 +264,7 @@ void receiver::hold_eager(source& from, const held_message& description, bytes p
 void receiver::shelve(held_message& message, operation* claimant) {
   if (claimant != nullptr) return claim(*claimant, message);
   unexpected_.add(message);
-  message.queued_at = unexpected_gauge_.add(message.size);
+  message.queued_at = unexpected_gauge_.add(message.size, shelved_++);
   while (operation* probe = probes_.empty() ? nullptr : probes_.take(message.label)) {
     note_unposted(*probe);
     describe(*probe, message.label, message.size);

@@ -109,6 +109,7 @@ private:
   transport::peer_table<source> sources_;
   queue_gauge posted_gauge_;
   queue_gauge unexpected_gauge_;
+  std::uint64_t shelved_ = 0; ///< How many messages have ever been unexpected.
 };
 
 } // namespace herald::actors

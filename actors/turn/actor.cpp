@@ -72,9 +72,8 @@ void actor::call_back(const actor& sender) {
 void actor::run_timed(handler run_handler, const void* message, bool counts) {
   const std::uint64_t before = meters_.lent.get();
   const time_point start = board_.time.now();
-  if (counts) count_lent();
   run_handler(*this, message);
-  end_sample(lent_sampler_, start, meters_.lent.get() != before);
+  end_sample(lent_sampler_, start, counts || meters_.lent.get() != before);
 }
 
 void actor::end_sample(turn_sampler& sampler, time_point start, bool worked) {

@@ -115,13 +115,19 @@ public:
 
   /// Runs a lent message's handler, and now and then times it.
   void run_lent(handler run_handler, const void* message, bool counts) {
-    if (lent_sampler_.is_due()) [[unlikely]]
+    const bool due = counts ? lent_sampler_.is_due_at(meters_.lent.advance())
+                            : memory::counting && lent_sampler_.is_due(meters_.lent.get());
+    if (due) [[unlikely]]
       return run_timed(run_handler, message, counts);
-    if (counts) count_lent();
     run_handler(*this, message);
   }
 
-  void count_lent() { meters_.lent.add(); }
+  /// Counts the work that a routine message has turned out to bring.
+  void count_lent(std::uint64_t messages = 1) {
+    meters_.lent.add(messages);
+    lent_sampler_.skip(messages);
+  }
+
   void count_letter() { meters_.letters.add(); }
   std::uint64_t messages_handled() const {
     return meters_.lent.get() + meters_.mailed.get() + meters_.letters.get();

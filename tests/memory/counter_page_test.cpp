@@ -62,6 +62,32 @@ TEST_CASE("rows come and go, and those that do not fit still count", "[memory]")
   CHECK(after.find("peer", "sent", "late")->value == 0);
 }
 
+TEST_CASE("a tally is read as part of its row's count and bytes, and of its histogram",
+          "[memory]") {
+  counter_page page;
+  const counter histogram = page.add({"size_bytes", "Help.", metric_kind::histogram, 4, 1, 4});
+  const row_shape shape =
+      page.add_shape("peer", std::array{metric{"things", "Help."}, metric{"bytes", "Help."},
+                                        metric{"size_bytes", "Help.", metric_kind::tally, 6}});
+  const auto first = page.add_row(shape, "first");
+  const auto second = page.add_row(shape, "second");
+  for (const std::size_t size : {0U, 1U, 2U, 4U, 4U, 5U}) (*first)[2 + size].add();
+  (*second)[2 + 3].add(10);
+  for (const counter count : {(*first)[0], histogram[2]}) count.add(); // One that is too large.
+  for (const counter sum : {(*first)[1], histogram[3]}) sum.add(100);
+
+  const std::string copy = page.capture();
+  CHECK(decode_page(copy).metrics.size() == 3);
+  const bool alone = GENERATE(false, true);
+  const auto read = [&](const char* name) { return decode_page(copy, alone ? name : ""); };
+  CHECK(read("things").value("peer", "things", "first") == 7);
+  CHECK(read("things").value("peer", "things", "second") == 10);
+  CHECK(read("bytes").value("peer", "bytes", "first") == 116);
+  CHECK(read("size_bytes").sum("", "size_bytes") == 146);
+  CHECK(read("size_bytes").find("", "size_bytes", "")->buckets ==
+        std::vector<std::uint64_t>{2, 13, 2});
+}
+
 TEST_CASE("a reader never sees half of a notice or of a text", "[memory]") {
   counter_page page;
   const auto row = page.add_row(page.add_shape("peer", columns), "0");
@@ -90,6 +116,9 @@ TEST_CASE("a damaged copy of a page is refused or read, and nothing worse", "[me
   counter_page page;
   page.add({"wait_seconds", "Help.", metric_kind::histogram, 4, 8, 4});
   const auto row = page.add_row(page.add_shape("peer", columns), "0");
+  const std::array tallied{metric{"waits", "Help."}, metric{"waited_seconds", "Help."},
+                           metric{"wait_seconds", "Help.", metric_kind::tally, 40}};
+  const auto tally = page.add_row(page.add_shape("call", tallied), "0");
   const std::string whole = page.capture();
   CHECK_THROWS_WITH(decode_page(whole.substr(0, whole.size() - 1)), "a record is cut short");
   std::mt19937 random(5);
