@@ -33,6 +33,7 @@ struct directory {
     port<finish_operation> finish;
     port<alarm_rang> alarm;
     port<frame_arrived> arrived;
+    port<burst_arrived> burst;
     port<find_destination> destination;
     port<frame_returned> returned;
     port<take_survey> survey;

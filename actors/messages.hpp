@@ -85,6 +85,14 @@ struct frame_arrived {
   std::span<const std::byte> payload;
 };
 
+/// Only ever lent. Counts as a message for each frame.
+struct burst_arrived {
+  static constexpr bool is_routine = true;
+
+  peer_id from;
+  std::span<const transport::frame_view> frames;
+};
+
 /// Only ever lent. Asks where the payload that continues a frame will go.
 struct find_destination {
   peer_id from;

@@ -27,6 +27,13 @@ inline void assign(frame_header& to, const frame_header& from) {
   to = {from[0], from[1], from[2]};
 }
 
+/// A frame that has come, where it lies.
+struct frame_view {
+  const frame_header* header;
+  const std::byte* payload;
+  std::size_t bytes;
+};
+
 /// A payload of up to this size is never split between frames.
 inline constexpr std::size_t whole_payload_bytes = 32;
 
@@ -70,6 +77,11 @@ public:
   /// Offers one frame, whose payload is valid during the call. A refused frame is offered again.
   virtual bool deliver(peer_id from, const frame_header& header,
                        std::span<const std::byte> payload) = 0;
+
+  /// Offers several frames at once, which is cheaper. All are taken, or none: then `deliver` them.
+  virtual bool deliver_burst(peer_id /*from*/, std::span<const frame_view> /*frames*/) {
+    return false;
+  }
 
   /// Where the payload that continues a frame of this header will go, if that is known. The
   /// transport may put it there, and then `deliver` it from there.

@@ -118,13 +118,14 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
       notices, actors, options.protocol,
       request_handler::job_facts{{place.rank, 0}, place.size, host.exceeded_by(1)},
       alarm_clock{options.time, &engine_->watches()});
-  actors.requests = {requests.on<start_operation>(),  requests.on<cancel_operation>(),
-                     requests.on<set_deadline>(),     requests.on<watch_operation>(),
-                     requests.on<recall_listener>(),  requests.on<finish_operation>(),
-                     requests.on<alarm_rang>(),       requests.on<frame_arrived>(),
-                     requests.on<find_destination>(), requests.on<frame_returned>(),
-                     requests.on<take_survey>(),      requests.at<route_found>(),
-                     requests.at<peer_lost>(),        requests.at<close_service>()};
+  actors.requests = {requests.on<start_operation>(), requests.on<cancel_operation>(),
+                     requests.on<set_deadline>(),    requests.on<watch_operation>(),
+                     requests.on<recall_listener>(), requests.on<finish_operation>(),
+                     requests.on<alarm_rang>(),      requests.on<frame_arrived>(),
+                     requests.on<burst_arrived>(),   requests.on<find_destination>(),
+                     requests.on<frame_returned>(),  requests.on<take_survey>(),
+                     requests.at<route_found>(),     requests.at<peer_lost>(),
+                     requests.at<close_service>()};
   stage_->employ(boss, requests);
 
   for (offered_transport& each : std::exchange(options.transports, {})) {

@@ -111,6 +111,12 @@ void request_handler::handle(const frame_arrived& message) {
   }
 }
 
+void request_handler::handle(const burst_arrived& message) {
+  count_lent(message.frames.size());
+  for (const transport::frame_view& each : message.frames)
+    handle(frame_arrived{message.from, each.header, {each.payload, each.bytes}});
+}
+
 void request_handler::screen(const frame_arrived& message) {
   const peer_id from = message.from;
   if ((is_guest(from) && !desk_.welcome(from)) || !outlet_.listens_to(from)) return;

@@ -31,6 +31,7 @@ public:
   void handle(const finish_operation& message) { outlet_.release(*message.target); }
   void handle(const alarm_rang& message);
   void handle(const frame_arrived& message);
+  void handle(const burst_arrived& message);
   void handle(const find_destination& message);
   void handle(const frame_returned& message);
   void handle(const take_survey& message);

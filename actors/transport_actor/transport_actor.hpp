@@ -56,6 +56,9 @@ private:
 
   [[gnu::flatten]] bool deliver(peer_id from, const transport::frame_header& header,
                                 std::span<const std::byte> payload) override;
+  bool deliver_burst(peer_id from, std::span<const transport::frame_view> frames) override {
+    return try_lend(actors_.requests.burst, {from, frames});
+  }
   std::span<std::byte> destination(peer_id from, const transport::frame_header& header) override;
   void connected(peer_id peer, std::string_view better_way) override {
     actors_.connections.ready({peer, std::string(better_way)});

@@ -49,6 +49,31 @@ TEST_CASE("both ends count each message under its protocol, its size and its lin
   CHECK(sizes.samples[0].value == 100'017);
 }
 
+TEST_CASE("messages that arrive in a burst are each counted, whatever their sizes", "[metrics]") {
+  local_job job(2, {{"HERALD_PROGRESS", "manual"}});
+  job.catch_up(0, 1);
+  const memory::page_content sender = page_of(job[0]);
+  const memory::page_content receiver = page_of(job[1]);
+  constexpr std::size_t count = 50;
+  std::deque<bytes> buffers;
+  const operation* last = nullptr;
+  for (std::size_t size = 0; size < count; ++size) {
+    last = &job.receive(1, 0, size, buffers.emplace_back(size));
+    job.send(0, 1, size, buffers.emplace_back(size));
+  }
+  job.finish(*last);
+  const auto growth = [&](int rank, const char* scope, const char* name, const char* key) {
+    return page_of(job[rank]).value(scope, name, key) -
+           (rank == 0 ? sender : receiver).value(scope, name, key);
+  };
+  constexpr std::size_t total_bytes = count * (count - 1) / 2;
+  CHECK(growth(0, "peer", "sent_eager_messages", "1") == count);
+  CHECK(growth(0, "peer", "sent_eager_bytes", "1") == total_bytes);
+  CHECK(growth(0, "", "message_size_bytes", "") == total_bytes);
+  CHECK(growth(1, "peer", "received_eager_messages", "0") == count);
+  CHECK(growth(1, "actor", "lent_messages", "request_handler") >= 2 * count);
+}
+
 TEST_CASE("the queues' lengths and bytes follow any mix of sends, receives and cancellations",
           "[metrics]") {
   local_job job(1, {{"HERALD_PROGRESS", "manual"}});
@@ -164,6 +189,26 @@ TEST_CASE("a few timed turns give the busy time of all, even if turns come in a 
   }
   CHECK(timed < turns / 200);
   CHECK(estimate.count() == Approx(busy.count()).epsilon(0.05));
+}
+
+TEST_CASE("the same turns are timed, whichever of them their owner counts", "[metrics]") {
+  actors::turn_sampler alone;
+  actors::turn_sampler helped;
+  std::mt19937 random(7);
+  std::uint64_t count = 0;
+  actors::time_point now(1s);
+  int disagreements = 0;
+  for (int turn = 0; turn < 100'000; ++turn, now += 1us) {
+    const bool counted = random() % 2 == 0;
+    const bool due = counted ? helped.is_due_at(++count) : helped.is_due(count);
+    disagreements += due != alone.is_due() ? 1 : 0;
+    const std::uint64_t extra = counted ? 0 : random() % 64;
+    count += extra;
+    helped.skip(extra);
+    if (!due) continue;
+    for (actors::turn_sampler* each : {&alone, &helped}) each->account(now, now + 100ns, false);
+  }
+  CHECK(disagreements == 0);
 }
 
 } // namespace

@@ -59,6 +59,67 @@ TEST_CASE("a ring gives back what it was given, and has room whenever it is empt
   }
 }
 
+TEST_CASE("a burst ends at its limit, at a payload in an arena, or at the last frame",
+          "[transport]") {
+  const bytes data = noise(whole_payload_bytes + 1, 1);
+  channel ring;
+  std::uint64_t written = 0;
+  std::uint64_t read = 0;
+  const auto write = [&](std::size_t size, urgency level = urgency::relaxed) {
+    REQUIRE(
+        ring.writer.write({written++, size}, memory::buffer::of(data.data(), size), 0, level).done);
+  };
+  const auto take = [&](std::span<const frame_view> frames) {
+    for (const frame_view& each : frames) {
+      REQUIRE((*each.header)[0] == read++);
+      REQUIRE(std::ranges::equal(std::span(each.payload, each.bytes),
+                                 std::span(data).first((*each.header)[1])));
+    }
+    return true;
+  };
+  for (int round = 0; round < 20; ++round) { // Some of them wrap around the ring's end.
+    for (std::size_t size = 0; size <= data.size(); ++size) write(size);
+    write(8, urgency::urgent);
+    write(8);
+    CHECK(ring.reader.read_burst(64, [](auto) { return false; }) == 0);
+    CHECK(ring.reader.read_burst(3, take) == 3);
+    CHECK(ring.reader.read_burst(64, take) == whole_payload_bytes - 2);
+    CHECK(ring.reader.read_burst(64, take) == 0);
+    ring.read();
+    ++read;
+    CHECK(ring.reader.read_burst(64, take) == 2);
+    ring.reader.return_room();
+    CHECK(ring.writer.has_read(ring.writer.frames_written()));
+  }
+}
+
+TEST_CASE("packed data keeps to the narrow arena, until the reader falls behind", "[transport]") {
+  const bytes data = noise(1 << 20, 2);
+  const memory::layout shape = memory::layout::plain(8).resized(0, 64);
+  const auto payload = memory::buffer::of(data.data(), data.size() / 8, &shape);
+  channel ring;
+  ring.writer.widen();
+  const bool keeps_up = GENERATE(true, false);
+  bytes got;
+  bool widened = false;
+  const auto take = [&](const frame_header&, std::span<const std::byte> part) {
+    widened |= part.data() >= ring.memory->wide.data();
+    got.insert(got.end(), part.begin(), part.end());
+    return true;
+  };
+  for (std::size_t offset = 0; offset < payload.size;) {
+    const post_result result = ring.writer.write({}, payload, offset, urgency::relaxed);
+    REQUIRE(result.done);
+    offset += result.bytes;
+    if (keeps_up && ring.reader.read(take)) ring.reader.return_room();
+  }
+  while (ring.reader.has_frame()) ring.reader.read(take);
+  bytes expected(payload.size);
+  payload.read(0, expected.data(), expected.size());
+  CHECK(got == expected);
+  CHECK(widened != keeps_up);
+}
+
 TEST_CASE("a sleeping reader is rung once, and an awake one never", "[transport]") {
   channel ring;
   ring.write();

@@ -33,6 +33,7 @@ inline constexpr std::uint32_t cell_count = 256;
 inline constexpr std::uint32_t narrow_bytes = 64 << 10;
 inline constexpr std::uint32_t wide_bytes = 1 << 20;
 inline constexpr std::size_t max_fragment_bytes = 64 << 10;
+inline constexpr std::uint32_t max_burst_frames = cell_count / 4;
 
 /// Written by the writer only. The mark shares its cache line with the header and a small payload,
 /// so a small message costs the reader one miss.
@@ -161,6 +162,9 @@ private:
     return end - read_[index] <= ring::capacity(place);
   }
 
+  /// Takes room in an arena. Returns null if there is none.
+  std::byte* claim(area place, std::size_t bytes);
+
   /// Copies the next fragment into an arena, and says where and how much.
   [[gnu::noinline]] bool fill_arena(const memory::buffer& payload, std::size_t offset, area& place,
                                     std::size_t& bytes);
@@ -199,8 +203,30 @@ public:
       read_[index] = end;
       owes_room_ |= end - returned_[index] >= ring::capacity(place) / 4;
     }
-    owes_room_ |= ++read_[0] - returned_[0] >= cell_count / 4 || source.urgent;
+    pass_cells(1, source.urgent);
     return true;
+  }
+
+  /// Offers `take(frames)` the next frames that are ready and lie wholly in their cells, up to
+  /// `limit`. Returns how many it took. Their cache misses overlap, since no work lies between
+  /// them.
+  template <class Take>
+  std::uint32_t read_burst(std::uint32_t limit, Take take) {
+    std::array<frame_view, max_burst_frames> frames;
+    const std::uint32_t first = read_[0];
+    std::uint32_t count = 0;
+    bool urgent = false;
+    for (; count < std::min(limit, max_burst_frames); ++count) {
+      const cell& source = ring_->cells[(first + count) % cell_count];
+      if (source.mark.load(std::memory_order_acquire) != first + count + 1) break;
+      const std::size_t bytes = source.bytes;
+      if (source.place != area::cell || bytes > whole_payload_bytes) break;
+      frames[count] = {&source.header, source.payload.data(), bytes};
+      urgent |= source.urgent;
+    }
+    if (count == 0 || !take(std::span<const frame_view>(frames.data(), count))) return 0;
+    pass_cells(count, urgent);
+    return count;
   }
 
   /// Returns room if a batch is due. To be called after each read. True means "ring the writer".
@@ -221,6 +247,11 @@ public:
 
 private:
   const cell& next_cell() const { return ring_->cells[read_[0] % cell_count]; }
+
+  void pass_cells(std::uint32_t count, bool urgent) {
+    read_[0] += count;
+    owes_room_ |= read_[0] - returned_[0] >= cell_count / 4 || urgent;
+  }
 
   ring* ring_;
   positions read_{};

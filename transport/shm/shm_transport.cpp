@@ -19,7 +19,7 @@ namespace {
 using memory::segment;
 
 /// The most frames that one poll takes from one ring.
-constexpr unsigned max_batch = 64;
+constexpr unsigned max_batch = max_burst_frames;
 
 /// A message above this size asks for the wide arena.
 constexpr std::size_t narrow_message_bytes = 8 << 10;
@@ -198,17 +198,18 @@ private:
   }
 
   /// Looking at the cell after a frame costs a cache miss, which a lone message should not wait
-  /// for. So a poll takes one frame from a ring that was quiet, and more while it keeps finding
-  /// some.
+  /// for. So a poll takes one frame from a ring that was quiet, and the next poll takes a batch.
   std::size_t poll(link& from) {
     ring_reader& reader = from.in->end;
     const auto deliver = [&](const frame_header& header, std::span<const std::byte> payload) {
       return host_->deliver(from.peer, header, payload);
     };
     unsigned frames = 0;
-    for (; frames < from.batch && reader.has_frame(); ++frames) {
+    while (frames < from.batch && reader.has_frame()) {
       if (from.batch == 1 && from.out) from.out->end.expect_write(); // It is often answered.
-      if (!reader.read(deliver)) break;
+      const unsigned burst = from.batch == 1 ? 0 : read_burst(from, from.batch - frames);
+      if (burst == 0 && !reader.read(deliver)) break;
+      frames += std::max(burst, 1U);
       if (reader.return_room()) [[unlikely]]
         from.in->socket.ring();
     }
@@ -216,8 +217,14 @@ private:
       from.due = reader.has_frame() ? from.due - std::min(from.due, frames) : 0;
       if (from.due != 0 && frames != 0) host_->request_poll();
     }
-    from.batch = frames == from.batch ? std::min(2 * frames, max_batch) : 1;
+    from.batch = frames == from.batch ? max_batch : 1;
     return frames;
+  }
+
+  [[gnu::noinline]] unsigned read_burst(link& from, unsigned limit) {
+    return from.in->end.read_burst(limit, [&](std::span<const frame_view> frames) {
+      return host_->deliver_burst(from.peer, frames);
+    });
   }
 
   /// An event loop may be busy with other things, so after its bell the peer is still chased.
