@@ -13,7 +13,9 @@ namespace {
 /// A number, and not a pointer: the base may be null, and offsets may lead from object to object.
 using address = std::intptr_t;
 
-constexpr std::size_t lookahead_blocks = 48;
+/// How far ahead a wide stride's blocks, and its packed bytes, are fetched.
+constexpr std::size_t lookahead_blocks = 32;
+constexpr address lookahead_bytes = 6 * line_bytes;
 
 template <std::size_t Bytes>
 using fixed_size = std::integral_constant<std::size_t, Bytes>;
@@ -46,10 +48,16 @@ void copy_block(std::byte* to, const std::byte* from, fixed_size<Bytes> /*bytes*
   }
 }
 
+const void* ahead_of(const std::byte* packed) {
+  return reinterpret_cast<const void*>(reinterpret_cast<address>(packed) + lookahead_bytes);
+}
+
 // The movers. Each takes one block after another, none of them empty.
 
 struct gather {
   std::byte* packed;
+
+  void look_ahead() const { prefetch_for_write(ahead_of(packed)); }
 
   void operator()(address scattered, auto bytes) {
     copy_block(packed, reinterpret_cast<const std::byte*>(scattered), bytes);
@@ -59,6 +67,8 @@ struct gather {
 
 struct scatter {
   const std::byte* packed;
+
+  void look_ahead() const { __builtin_prefetch(ahead_of(packed)); }
 
   void operator()(address scattered, auto bytes) {
     copy_block(reinterpret_cast<std::byte*>(scattered), packed, bytes);
@@ -198,11 +208,15 @@ private:
     const auto loop = [&](auto size) {
       std::size_t i = first;
       if constexpr (std::is_same_v<Places, evenly_spaced> && !std::is_same_v<Mover, piece_joiner>) {
-        // The processor's own prefetcher stops at each page, which holds few such blocks.
+        // The processor's own prefetcher stops at each page, which holds few such blocks. And
+        // the packed bytes are usually in a ring, so each of their lines comes from another core.
         if (size < line_bytes && places.stride >= static_cast<std::ptrdiff_t>(line_bytes)) {
-          for (; i < end; ++i) {
-            __builtin_prefetch(reinterpret_cast<const void*>(places[i + lookahead_blocks]));
-            mover(places[i], size);
+          for (const std::size_t per_line = line_bytes / size; end - i >= per_line;) {
+            mover.look_ahead();
+            for (std::size_t left = per_line; left != 0; --left, ++i) {
+              __builtin_prefetch(reinterpret_cast<const void*>(places[i + lookahead_blocks]));
+              mover(places[i], size);
+            }
           }
         }
       }
