@@ -22,7 +22,6 @@ transport_actor::transport_actor(board& notices, const directory& actors, const 
       index_(index),
       self_only_(offer.self_only),
       transport_(std::move(mechanism)),
-      frames_sent_(add_counter({"sent_frames", "Frames that its transport has taken."})),
       bytes_pulled_(
           add_counter({"pulled_bytes", "What it has copied straight from peers' memory."})),
       posts_queued_(
@@ -126,7 +125,6 @@ bool transport_actor::write(outgoing& frame, std::size_t& work) {
         transport_->post(frame.peer, frame.header, frame.payload, frame.offset, frame.level);
     if (!posted.done) return false;
     ++work;
-    frames_sent_.add();
     frame.offset += posted.bytes;
     if (frame.offset == frame.payload.size) [[likely]]
       return true;

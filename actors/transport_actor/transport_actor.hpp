@@ -92,7 +92,6 @@ private:
   std::unique_ptr<transport::transport> transport_;
   transport::peer_table<send_queue> queues_;
   std::vector<send_queue*> backlog_; ///< The queues that are not empty.
-  memory::counter frames_sent_;
   memory::counter bytes_pulled_;
   memory::counter posts_queued_;
 };

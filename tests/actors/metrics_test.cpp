@@ -35,7 +35,9 @@ TEST_CASE("both ends count each message under its protocol, its size and its lin
     CHECK(page.value("peer", way + "_rendezvous_bytes", peer) == 100'000);
     CHECK(page.find("peer", "state", peer)->text == "ready");
     const std::string transport = page.find("peer", "transport", peer)->text;
-    CHECK(page.value("actor", "sent_frames", transport) != 0);
+    CHECK(page.value("actor", "lent_messages", transport) +
+              page.value("actor", "mailed_messages", transport) >=
+          4);
     CHECK(page.value("actor", "busy_seconds", transport) >=
           page.value("actor", "longest_turn_seconds", transport));
     CHECK(page.value("actor", "longest_turn_seconds", "request_handler") != 0);

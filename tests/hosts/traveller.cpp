@@ -23,9 +23,8 @@ std::string transports_used() {
   std::set<std::string> names;
   for (const std::string& copy : herald::memory::capture_pages(::getpid())) {
     const herald::memory::page_content page = herald::memory::decode_page(copy);
-    for (const herald::memory::sample& each : page.find("actor", "sent_frames")->samples) {
-      if (each.value != 0) names.insert(each.key);
-    }
+    for (const herald::memory::sample& each : page.find("peer", "transport")->samples)
+      names.insert(each.text);
   }
   std::string text;
   for (const std::string& name : names) text += " " + name;
