@@ -6,16 +6,18 @@
 namespace herald::memory {
 
 void copy(const buffer& target, const buffer& source) {
-  const buffer to = target.simplified();
-  const buffer from = source.simplified();
-  const std::size_t bytes = std::min(to.size, from.size);
-  if (from.contiguous()) return to.write(0, from.base, bytes);
-  if (to.contiguous()) return from.read(0, to.base, bytes);
+  copy(target.simplified(), 0, source.simplified(), 0, std::min(target.size, source.size));
+}
+
+void copy(const buffer& target, std::size_t target_skip, const buffer& source,
+          std::size_t source_skip, std::size_t bytes) {
+  if (source.contiguous()) return target.write(target_skip, source.base + source_skip, bytes);
+  if (target.contiguous()) return source.read(source_skip, target.base + target_skip, bytes);
   std::array<std::byte, 4096> staging;
-  for (std::size_t offset = 0; offset < bytes; offset += staging.size()) {
-    const std::size_t part = std::min(staging.size(), bytes - offset);
-    from.read(offset, staging.data(), part);
-    to.write(offset, staging.data(), part);
+  for (std::size_t done = 0; done < bytes; done += staging.size()) {
+    const std::size_t part = std::min(staging.size(), bytes - done);
+    source.read(source_skip + done, staging.data(), part);
+    target.write(target_skip + done, staging.data(), part);
   }
 }
 

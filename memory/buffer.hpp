@@ -71,4 +71,8 @@ struct buffer {
 /// Copies as much of `source` as fits `target`, whatever their layouts.
 void copy(const buffer& target, const buffer& source);
 
+/// Copies `bytes`, after skipping some of each.
+void copy(const buffer& target, std::size_t target_skip, const buffer& source,
+          std::size_t source_skip, std::size_t bytes);
+
 } // namespace herald::memory

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <fstream>
-#include <string>
+
+#include "memory/cgroups.hpp"
 
 namespace herald::memory {
 namespace {
@@ -33,21 +34,8 @@ cpu_set cpu_set::of(pid_t process) {
 
 std::optional<double> cpu_quota(const fs::path& root) {
   std::optional<double> tightest;
-  std::ifstream groups(root / "proc/self/cgroup");
-  std::string id;
-  std::string controllers;
-  std::string path;
-  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
-         std::getline(groups, path)) {
-    const bool limits_cpu = ("," + controllers + ",").find(",cpu,") != std::string::npos;
-    if (!controllers.empty() && !limits_cpu) continue;
-    const fs::path mount = root / "sys/fs/cgroup" / controllers;
-    for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
-      if (const auto quota = quota_in(mount / group)) {
-        tightest = std::min(*quota, tightest.value_or(*quota));
-      }
-      if (group.empty()) break;
-    }
+  for (const fs::path& group : cgroups_for("cpu", root)) {
+    if (const auto quota = quota_in(group)) tightest = std::min(*quota, tightest.value_or(*quota));
   }
   return tightest;
 }

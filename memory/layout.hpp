@@ -66,6 +66,11 @@ public:
   /// How many runs and listed offsets describe it.
   std::size_t entries() const;
 
+  /// Appends words from which `described_by` makes a layout of the same bytes and extent. That
+  /// throws `std::invalid_argument` for words that are none.
+  void describe(std::vector<std::ptrdiff_t>& words) const;
+  static layout described_by(std::span<const std::ptrdiff_t> words);
+
   /// Copies `bytes` of the packed form of the array at `base`, starting `skip` bytes into it.
   /// `base` is null where the offsets are addresses.
   [[gnu::noinline]] void pack(const std::byte* base, std::size_t skip, std::byte* out,
@@ -100,6 +105,7 @@ private:
 
     const run* only_run() const { return runs.size() == 1 && places.empty() ? &runs[0] : nullptr; }
     std::size_t entries() const;
+    void describe(std::vector<std::ptrdiff_t>& words) const;
   };
 
   struct span {

@@ -17,6 +17,10 @@ inline constexpr std::size_t round_up(std::size_t bytes, std::size_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
 
+inline std::byte* align_up(std::byte* address, std::size_t alignment) {
+  return address + -reinterpret_cast<std::uintptr_t>(address) % alignment;
+}
+
 /// Tells the core that this thread is spinning.
 inline void relax() {
 #if defined(__x86_64__)
@@ -48,7 +52,12 @@ inline void add_unlocked(std::atomic<std::uint64_t>& word, std::uint64_t amount)
 
 /// Orders earlier stores before later loads.
 inline void fence() {
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+  // GCC's own fence locks the top of the stack, and the next load of a value kept there must wait.
+  asm volatile("lock addl $0, -64(%%rsp)" : : : "memory", "cc");
+#else
   std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
 }
 
 /// As `fence`, where a read-modify-write already stands between the two. On x86 that is enough.

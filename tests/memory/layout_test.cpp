@@ -114,6 +114,16 @@ TEST_CASE("any part of a layout moves and names the bytes that its model does", 
       .write(skip, packed.data(), size);
   CHECK((packed == expected_packed));
   CHECK((target == expected_target));
+
+  offsets words;
+  shape.describe(words);
+  const layout twin = layout::described_by(words);
+  twin.pack(source.data() + origin, skip, packed.data(), size);
+  CHECK((packed == expected_packed));
+  CHECK((twin.true_lower_bound() == shape.true_lower_bound() &&
+         twin.true_extent() == shape.true_extent()));
+  words.resize(random.below(words.size()));
+  CHECK_THROWS_AS(layout::described_by(words), std::invalid_argument);
 }
 
 TEST_CASE("a regular layout stays small however it is described", "[memory]") {
