@@ -9,11 +9,15 @@ herald_layer(herald_actors
   completion/completion_list.cpp completion/event_queue.cpp
   connection_manager/card.cpp connection_manager/connection_manager.cpp
   connection_manager/address_book.cpp connection_manager/roster.cpp
+  data_client/data_client.cpp data_client/leg.cpp
+  data_server/data_server.cpp data_server/lock_keeper.cpp data_server/request.cpp
   meeting/line.cpp meeting/meeting_point.cpp
   metrics/http_endpoint.cpp metrics/http_request.cpp metrics/http_server.cpp metrics/prometheus.cpp
   metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
   metrics/inquiry_desk.cpp metrics/records.cpp metrics/sighting.cpp metrics/sign_of_life.cpp
   metrics/snapshot.cpp metrics/survey.cpp
+  one_sided/access.cpp one_sided/exposure.cpp one_sided/region.cpp
+  one_sided/region_setup.cpp one_sided/trip.cpp one_sided/update.cpp
   partitions/partition_actor.cpp partitions/partitioned_receive.cpp partitions/partitioned_send.cpp
   partitions/partitioned_transfer.cpp
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp

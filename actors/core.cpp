@@ -153,6 +153,13 @@ std::uint64_t core::new_context() {
   return channel_count * ((++contexts_made_ + 1) * job_->place().size + job_->place().rank);
 }
 
+std::uint64_t core::new_context_for(const group& members) {
+  for (int rank = 0; rank < members.size(); ++rank) {
+    if (members.peer(rank).is_foreign()) return address_book::context_across_jobs();
+  }
+  return new_context();
+}
+
 std::optional<communicator> core::open(const std::shared_ptr<transport::service>& side) {
   if (side->context == 0) side->context = new_context();
   const peer_id own{job_->place().rank, 0};

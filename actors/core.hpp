@@ -52,6 +52,9 @@ public:
   /// Returns a context that no other call in this job returns.
   std::uint64_t new_context();
 
+  /// The same for a group that may have members in other jobs.
+  std::uint64_t new_context_for(const group& members);
+
   /// False if the settings leave out every transport that services need.
   bool takes_guests() const { return actors_.gateway != route_found::none; }
 
@@ -176,6 +179,10 @@ public:
   void tap(event_sink* sink) { board_.events.tap(sink); }
 
   progress_engine& engine() const { return engine_; }
+  const directory& actors() const { return actors_; }
+
+  /// Memory that other ranks of this host can map. Large sends from it take one copy.
+  const std::shared_ptr<memory::shared_heap>& heap() const { return board_.heap; }
 
   /// Starts a thread that gets none of the program's signals, and may use the job's processors.
   std::thread start_thread(const char* name, std::function<void()> body) const;

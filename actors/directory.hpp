@@ -73,6 +73,19 @@ struct directory {
   } partitions;
 
   struct {
+    port<start_trip> run;
+    port<operation_done> step_done;
+  } data_client;
+
+  struct {
+    port<expose_part> expose;
+    port<conceal_part> conceal;
+    port<drain_part> drain;
+    port<request_came> request;
+    port<operation_done> step_done;
+  } data_server;
+
+  struct {
     actor* surveyor = nullptr; ///< Scheduling it asks for a survey.
     address<inquiry> ask;
   } metrics;

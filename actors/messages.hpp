@@ -11,6 +11,8 @@
 
 namespace herald::actors {
 
+struct trip;
+class exposure;
 class partitioned_transfer;
 class schedule;
 struct survey_draft;
@@ -145,6 +147,31 @@ struct partitions_ready {
 struct run_schedule {
   schedule* target;
   operation* receipt; ///< If set, it completes after the schedule.
+};
+
+/// Its receiver owns it from here on.
+struct start_trip {
+  trip* target;
+};
+
+struct expose_part {
+  const exposure* part;
+};
+
+/// Has later requests refused. A `drain_part` must follow.
+struct conceal_part {
+  const exposure* part;
+};
+
+/// Has `receipt` complete after the requests that have been admitted to a part.
+struct drain_part {
+  const exposure* part;
+  operation* receipt;
+};
+
+/// The message has been claimed for the data server, which reads only its peer, label and size.
+struct request_came {
+  held_message* request;
 };
 
 /// Only ever lent.

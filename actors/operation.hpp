@@ -24,15 +24,27 @@ struct operation_done;
 inline constexpr std::int32_t any_source = -1;
 
 /// A communicator has a context for each of these, in a row.
-enum class channel : std::uint64_t { messages, collectives, calls, call_data, partitions };
+enum class channel : std::uint64_t {
+  messages,
+  collectives,
+  calls,
+  call_data,
+  partitions,
+  accesses, ///< These go to the data server, and match no receive.
+  access_data,
+};
 inline constexpr std::uint64_t channel_count = 8; ///< With room to spare, since it is a divisor.
 
 /// Set in the context of every communicator that has members in several jobs.
 inline constexpr std::uint64_t across_jobs = std::uint64_t{1} << 63;
 
-/// Callers bound the calls and partitions that they have out, so a receiver never refuses a rank's.
+constexpr channel channel_of(std::uint64_t context) {
+  return channel{context % channel_count};
+}
+
+/// Senders bound what they have out on these channels, so a receiver never refuses a rank's.
 constexpr bool limits_itself(std::uint64_t context) {
-  return channel{context % channel_count} >= channel::calls;
+  return channel_of(context) >= channel::calls;
 }
 
 /// What a message is matched by.
@@ -66,6 +78,11 @@ enum class outcome : std::uint8_t {
   peer_failed,
   unreachable,
   rejected, ///< What answered has another key, or another protocol.
+
+  // Of one-sided accesses.
+  out_of_bounds,
+  released,    ///< The target no longer has its part of the region.
+  bad_request, ///< The target could make no sense of it, or its layout is too large to send.
 };
 
 /// Why a peer is out of reach. One that an operation points to lives as long as its runtime, so
@@ -78,6 +95,7 @@ struct peer_failure {
 
 enum class action : std::uint8_t {
   send,
+  send_urgent,      ///< Wakes its receiver's runtime if the sender has to wait for an answer.
   send_synchronous, ///< Completes only once a receive has matched it.
   receive,
   probe,     ///< Describes the next match, and leaves it.
@@ -133,7 +151,7 @@ struct operation {
   std::array<chain_link<operation>, 2> links; ///< The second is for a hashed receive's age.
 
   bool settled() const { return done && errands == 0; }
-  bool is_send() const { return kind == action::send || kind == action::send_synchronous; }
+  bool is_send() const { return kind <= action::send_synchronous; }
   std::size_t bytes_received() const { return std::min<std::size_t>(size, data.size); }
 };
 

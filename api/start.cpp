@@ -70,6 +70,23 @@ std::string explain(const actors::schedule& failed) {
                      fault.room);
 }
 
+std::string explain(const actors::access_fault& failed) {
+  switch (failed.result) {
+    case actors::outcome::no_memory:
+      return fmt::format("rank {} has not enough memory for its part", failed.rank);
+    case actors::outcome::out_of_bounds:
+      return fmt::format("an access lies outside the memory that rank {} exposes", failed.rank);
+    case actors::outcome::released:
+      return fmt::format("rank {} has released the memory that was to be accessed", failed.rank);
+    case actors::outcome::too_many_envelopes:
+      return fmt::format("rank {} holds too many notices that it has not received", failed.rank);
+    case actors::outcome::bad_request:
+      return fmt::format("rank {} cannot be sent an access whose layout is so intricate",
+                         failed.rank);
+    default: return explain(failed.result, failed.peer);
+  }
+}
+
 std::string explain(actors::outcome result, const actors::peer_failure* failure) {
   if (failure != nullptr) {
     return fmt::format("rank {} of {} job is out of reach: {}", failure->peer.rank_in_its_job(),

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "actors/core.hpp"
+#include "actors/one_sided/access.hpp"
 #include "api/settings/settings.hpp"
 
 namespace herald {
@@ -25,6 +26,7 @@ void warn_on_stderr(std::string_view line);
 /// Says why an operation did not succeed.
 std::string explain(const actors::operation& failed);
 std::string explain(const actors::schedule& failed);
+std::string explain(const actors::access_fault& failed);
 std::string explain(actors::outcome result, const actors::peer_failure* failure);
 
 } // namespace herald

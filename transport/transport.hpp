@@ -167,6 +167,7 @@ public:
                            std::size_t offset, urgency level) = 0;
 
   /// Copies from a connected peer's memory without its help. Returns false if that is refused.
+  /// `address` may be a token of its shared heap.
   virtual bool read(peer_id from, std::uint64_t address, std::span<std::byte> into) = 0;
 
   /// Delivers a bounded number of frames, and returns how many.

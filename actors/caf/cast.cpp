@@ -3,6 +3,8 @@
 #include "actors/caf/hosted.hpp"
 #include "actors/collective/collective_actor.hpp"
 #include "actors/connection_manager/connection_manager.hpp"
+#include "actors/data_client/data_client.hpp"
+#include "actors/data_server/data_server.hpp"
 #include "actors/metrics/metrics_actor.hpp"
 #include "actors/partitions/partition_actor.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
@@ -149,6 +151,16 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   actors.partitions = {partitions.on<open_partitioned>(), partitions.on<start_round>(),
                        partitions.on<partitions_ready>(), partitions.on<operation_done>()};
   stage_->employ(boss, partitions);
+
+  const auto client = stage_->spawn<data_client>(notices, actors);
+  actors.data_client = {client.on<start_trip>(), client.on<operation_done>()};
+  stage_->employ(boss, client);
+
+  const auto server = stage_->spawn<data_server>(notices, actors, peer_id{place.rank, 0});
+  actors.data_server = {server.on<expose_part>(), server.on<conceal_part>(),
+                        server.on<drain_part>(), server.on<request_came>(),
+                        server.on<operation_done>()};
+  stage_->employ(boss, server);
 
   // Ready actors run in the order of their making, so a survey follows the others' work.
   const auto metrics =

@@ -8,6 +8,18 @@
 #include "actors/progress_engine/progress_engine.hpp"
 
 namespace herald::actors {
+namespace {
+
+// An origin that has been served tends to ask again. So the thread first stays awake for it, and
+// then sleeps lightly: any frame rings, and need not be chased.
+constexpr duration lingering_span = std::chrono::microseconds(50);
+constexpr duration attention_span = std::chrono::milliseconds(10);
+
+/// A yield that takes this long has gone to a thread that computes.
+constexpr duration lost_slice = std::chrono::microseconds(500);
+constexpr duration pause_after_lost_slice = std::chrono::milliseconds(200);
+
+} // namespace
 
 void progress_engine::run_in_background() {
   board& shared = notices();
@@ -19,7 +31,9 @@ void progress_engine::run_in_background() {
       dispatch(watches_.collect(duration::zero()));
     });
     const bool gave_way = !work_in_background();
-    shared.background_waiting = !callers_lend() || (shared.unfinished != 0 && !gave_way);
+    const bool expects_frames =
+        shared.unfinished != 0 || clock_.now() < served_at_ + attention_span;
+    shared.background_waiting = !callers_lend() || (expects_frames && !gave_way);
     stop_spinning();
     // A caller that polls is in no survey but its own, and takes those often enough.
     if (survey_is_stale() && clock_.roughly_now() >= next_poll_shown_.load())
@@ -54,10 +68,29 @@ bool progress_engine::work_in_background() {
     }
     if (worked) {
       pace.reset();
-    } else if ((callers_lend() && shared.unfinished == 0) || !idle(pace, true)) {
+    } else if (callers_lend() && shared.unfinished == 0 ? !linger() : !idle(pace, true)) {
       break;
     }
   }
+  return true;
+}
+
+/// Passes the time after a step that found nothing. Returns false when no request is to be
+/// expected.
+bool progress_engine::linger() {
+  const time_point now = clock_.now();
+  if (notices().serving.exchange(false)) served_at_ = now;
+  if (now >= served_at_ + std::min(lingering_span, options_.spin)) return false;
+  // The origin may be waiting for this core. But on the rank's own, a yield would lose a time
+  // slice.
+  const bool is_on_own_core = callers_cpus_.count() < host_.cpus &&
+                              callers_cpus_.contains(static_cast<unsigned>(::sched_getcpu()));
+  if (is_on_own_core || now < no_lingering_yields_until_) {
+    memory::relax();
+    return true;
+  }
+  ::sched_yield();
+  if (clock_.now() - now >= lost_slice) no_lingering_yields_until_ = now + pause_after_lost_slice;
   return true;
 }
 

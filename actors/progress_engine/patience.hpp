@@ -56,19 +56,23 @@ public:
   void reset() {
     idle_steps_ = 0;
     chased_ = false;
+    since_ = never;
   }
 
-  advice next(bool crowded) {
+  /// A waiter whose answer is to come from a runtime's thread yields from the start, since that
+  /// thread has no core of its own and is likeliest to be given the waiter's.
+  advice next(bool crowded, bool awaits_background = false) {
     ++idle_steps_;
     if (spin_ == duration::zero()) return advice::sleep;
     if (crowded) return idle_steps_ <= crowded_yields ? advice::yield : advice::sleep;
-    if (!chased_ && idle_steps_ % steps_per_reading != 0) return advice::spin;
+    if (!chased_ && !awaits_background && idle_steps_ % steps_per_reading != 0) return advice::spin;
     const time_point now = clock_.now();
-    if (idle_steps_ == steps_per_reading) since_ = now;
+    since_ = std::min(since_, now);
     if (now - since_ >= spin_) return advice::sleep;
     if (chased_) return advice::yield;
     chased_ = now - since_ >= chase_after;
-    return chased_ ? advice::chase : advice::spin;
+    if (chased_) return advice::chase;
+    return awaits_background ? advice::yield : advice::spin;
   }
 
 private:
@@ -85,7 +89,7 @@ private:
   duration spin_;
   unsigned idle_steps_ = 0;
   bool chased_ = false;
-  time_point since_;
+  time_point since_ = never;
 };
 
 } // namespace herald::actors

@@ -25,6 +25,7 @@ progress_engine::progress_engine(board& notices, const directory& actors,
       options_(options),
       clock_(notices.time),
       host_(host),
+      callers_cpus_(memory::cpu_set::of(0)),
       sleepers_(notices, watches_),
       waits_(notices),
       events_(add_counter({"descriptor_events", "Events that it has taken from the epoll set."})),
@@ -34,6 +35,7 @@ progress_engine::progress_engine(board& notices, const directory& actors,
 }
 
 void progress_engine::start() {
+  data_client_ = actors_.data_client.run.target().bit();
   for (const directory::transport_entry& each : actors_.transports) {
     if (each.offer.self_only) continue;
     transports_ |= each.poll.target().bit();
@@ -75,7 +77,7 @@ bool progress_engine::crowded() const {
 
 /// Passes the time after a step that found nothing. Returns false when it is time to sleep.
 bool progress_engine::idle(patience& pace, bool may_lend) {
-  switch (pace.next(crowded())) {
+  switch (pace.next(crowded(), (notices().unfinished & data_client_) != 0)) {
     case patience::advice::spin: memory::relax(); return true;
     case patience::advice::chase:
       // Room comes back in batches, so even a peer that is reading takes this long to give some.

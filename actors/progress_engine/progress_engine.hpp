@@ -9,6 +9,7 @@
 #include "actors/progress_engine/sleepers.hpp"
 #include "actors/progress_engine/wait_meter.hpp"
 #include "actors/progress_engine/watch_set.hpp"
+#include "memory/cpus.hpp"
 
 namespace herald::actors {
 
@@ -125,13 +126,16 @@ private:
   [[gnu::noinline]] void look_if_due();
 
   bool work_in_background();
+  bool linger();
   void set_takeover_timer();
 
   const directory& actors_;
   const progress_options options_;
   const clock clock_;
   const crowding host_;
+  const memory::cpu_set callers_cpus_;
   actor_set transports_ = 0;
+  actor_set data_client_ = 0;
   std::vector<std::pair<actor_set, port<poll_links>>> polled_;
   watch_set watches_;
   sleepers sleepers_;
@@ -143,6 +147,10 @@ private:
   std::atomic<bool> caller_polled_{false};
   std::atomic<unsigned> manual_steps_{0};
   std::atomic<time_point> next_poll_shown_{};
+
+  // The runtime's thread's.
+  time_point served_at_; ///< When it last found that the data server had been asked.
+  time_point no_lingering_yields_until_;
 
   // Under the turn.
   time_point next_look_;

@@ -28,17 +28,19 @@ void fetcher::start(operation& receive, std::uint64_t address) {
   if (const peer_failure* failure = out_.failure_of(receive.peer))
     return out_.release(receive, *failure);
   if (receive.bytes_received() == 0) return finish(receive);
-  if (address == 0 || !should_pull(receive)) return stream(receive);
+  if (address == 0 || !should_pull(receive, address)) return stream(receive);
   ++pulls_;
   out_.pull(receive, address);
 }
 
-bool fetcher::should_pull(const operation& receive) const {
+bool fetcher::should_pull(const operation& receive, std::uint64_t address) const {
+  const bool from_heap = memory::heap_token::is_one(address);
   const source* from = sources_.find(receive.peer);
-  if (!receive.data.contiguous() || (from != nullptr && from->pull_refused)) return false;
+  if (!receive.data.contiguous() || (from != nullptr && from->pull_refused[from_heap]))
+    return false;
   if (receive.peer == self_) return true;
   if (path_ != large_path::automatic) return path_ == large_path::pull;
-  return crowded_ && sends_.has_offers_out();
+  return from_heap || (crowded_ && sends_.has_offers_out());
 }
 
 void fetcher::stream(operation& receive) {
@@ -72,7 +74,9 @@ void fetcher::on_pulled(outgoing& frame) {
   --pulls_;
   if (std::exchange(frame.failed, false)) {
     // Containers and hardened kernels refuse pulls. That only costs speed, so nothing is said.
-    if (out_.failure_of(receive.peer) == nullptr) sources_.obtain(receive.peer).pull_refused = true;
+    if (out_.failure_of(receive.peer) == nullptr)
+      sources_.obtain(receive.peer).pull_refused[memory::heap_token::is_one(frame.fields[0])] =
+          true;
     start(receive, 0);
   } else {
     finish(receive);

@@ -16,6 +16,7 @@ void fill(operation& receive, std::span<const std::byte> part);
 /// A stream is the fastest way, because both sides copy. But it needs them to take turns, and on a
 /// crowded host each turn is a thread switch. So when every rank there is sending large messages,
 /// and most rings are narrow, a pull is better: one side finishes alone.
+/// From the sender's shared heap a pull is one plain copy, and always chosen.
 class fetcher {
 public:
   fetcher(outlet& out, const sender& sends, large_path path, peer_id self, bool crowded)
@@ -40,10 +41,10 @@ public:
 private:
   struct source {
     chain<operation> streaming; ///< In the order of their `clear` frames, as their data will be.
-    bool pull_refused = false;
+    std::array<bool, 2> pull_refused{}; ///< From its private memory, and from its heap.
   };
 
-  bool should_pull(const operation& receive) const;
+  bool should_pull(const operation& receive, std::uint64_t address) const;
   void stream(operation& receive);
   void finish(operation& receive);
 

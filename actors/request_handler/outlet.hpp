@@ -40,6 +40,10 @@ public:
   /// Asks for a receive's data to be copied from `address` in the peer's memory.
   void pull(operation& receive, std::uint64_t address);
 
+  void pass_to_data_server(held_message& request) {
+    owner_.send(actors_.data_server.request, {&request});
+  }
+
   /// Takes back a frame that a transport actor has finished with.
   void recycle(outgoing& frame);
 

@@ -263,6 +263,10 @@ void receiver::hold_eager(source& from, const held_message& description, bytes p
 
 void receiver::shelve(held_message& message, operation* claimant) {
   if (claimant != nullptr) return claim(*claimant, message);
+  if (channel_of(message.label.context) == channel::accesses) [[unlikely]] {
+    claimed_.push_back(message);
+    return out_.pass_to_data_server(message);
+  }
   unexpected_.add(message);
   message.queued_at = unexpected_gauge_.add(message.size, shelved_++);
   while (operation* probe = probes_.empty() ? nullptr : probes_.take(message.label)) {

@@ -13,9 +13,11 @@ constexpr std::uint64_t max_credit = std::uint64_t{1} << 48;
 } // namespace
 
 sender::sender(outlet& out, ledger& traffic, const protocol_options& options,
-               std::int64_t initial_credit)
+               std::int64_t initial_credit, const memory::shared_heap& heap, peer_id self)
     : out_(out),
       traffic_(traffic),
+      heap_(heap),
+      self_(self),
       eager_limit_bytes_(options.eager_limit_bytes),
       initial_credit_(initial_credit) {}
 
@@ -92,7 +94,8 @@ void sender::send_eagerly(destination& to, operation& send) {
   }
   const wire::kind kind = sync ? wire::kind::eager_sync : wire::kind::eager;
   out_.send_data(send, wire::envelope_header(kind, send.match.wanted, send.data.size),
-                 send.data.size, lane::ordered, sync ? urgency::urgent : urgency::relaxed);
+                 send.data.size, lane::ordered,
+                 send.kind == action::send ? urgency::relaxed : urgency::urgent);
 }
 
 void sender::offer(destination& to, operation& send) {
@@ -100,10 +103,15 @@ void sender::offer(destination& to, operation& send) {
   send.number = to.next_number++;
   traffic_.count_sent(to.account, ledger::protocol::rendezvous, send);
   await_match(to, send);
-  const auto address =
-      reinterpret_cast<std::uint64_t>(send.data.contiguous() ? send.data.base : nullptr);
+  const std::uint64_t address = send.data.contiguous() ? address_of(send) : 0;
   out_.send_control(send.peer, wire::envelope_header(wire::kind::offer, send.match.wanted),
                     urgency::urgent, {{send.data.size, address}});
+}
+
+std::uint64_t sender::address_of(const operation& send) const {
+  const std::uint64_t token =
+      send.peer != self_ ? heap_.token_for(send.data.base, send.data.size) : 0;
+  return token != 0 ? token : reinterpret_cast<std::uint64_t>(send.data.base);
 }
 
 void sender::await_match(destination& to, operation& send) {

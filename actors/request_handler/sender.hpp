@@ -15,8 +15,8 @@ namespace herald::actors {
 /// as large messages always do: an offer first, and the payload once a receive has matched it.
 class sender {
 public:
-  sender(outlet& out, ledger& traffic, const protocol_options& options,
-         std::int64_t initial_credit);
+  sender(outlet& out, ledger& traffic, const protocol_options& options, std::int64_t initial_credit,
+         const memory::shared_heap& heap, peer_id self);
 
   void start(operation& send);
   void cancel(operation& send);
@@ -71,6 +71,7 @@ private:
   void ask_for_credit(peer_id peer, destination& to, std::int64_t need);
   void send_eagerly(destination& to, operation& send);
   [[gnu::noinline]] void offer(destination& to, operation& send);
+  std::uint64_t address_of(const operation& send) const;
   [[gnu::noinline]] void await_match(destination& to, operation& send);
   operation* take_unmatched(destination& to, std::uint64_t number);
   void on_credit(destination& to, std::uint64_t bytes);
@@ -79,6 +80,8 @@ private:
 
   outlet& out_;
   ledger& traffic_;
+  const memory::shared_heap& heap_;
+  peer_id self_;
   std::size_t eager_limit_bytes_;
   std::int64_t initial_credit_;
   transport::peer_table<destination> destinations_;

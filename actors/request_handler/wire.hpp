@@ -22,7 +22,7 @@ enum class kind : std::uint8_t {
   // From sender to receiver.
   eager,       ///< An envelope with its payload. Further frames of this kind continue a long one.
   eager_sync,  ///< The same, and the sender wants `fetched` once it is matched.
-  offer,       ///< An envelope alone. Payload: the size, and the data's address or 0.
+  offer,       ///< An envelope alone. Payload: the size, and an address, a heap token or 0.
   data,        ///< Payload for the oldest `clear` that is not yet satisfied.
   withdraw,    ///< The envelope of a send to cancel. Payload: its number.
   need_credit, ///< Value: the cost of the next eager message.

@@ -10,6 +10,7 @@
 #include "actors/metrics/journal.hpp"
 #include "actors/metrics/wait_list.hpp"
 #include "memory/counter_page.hpp"
+#include "memory/shared_heap.hpp"
 #include "transport/transport.hpp"
 
 namespace herald::actors {
@@ -43,6 +44,9 @@ struct board {
 
   /// Set once all actors have ended. Operations still pending will never be touched again.
   std::atomic<bool> halted{false};
+
+  /// Set by the data server for each request, and cleared by the runtime's thread. Only a hint.
+  std::atomic<bool> serving{false};
 
   chore_list chores;
 
@@ -80,6 +84,9 @@ struct board {
   wait_list waits{counters};
 
   roster guests;
+
+  /// Blocks of it may outlive the runtime.
+  const std::shared_ptr<memory::shared_heap> heap = std::make_shared<memory::shared_heap>();
 };
 
 } // namespace herald::actors

@@ -150,6 +150,19 @@ TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host neve
                        : std::vector{advice::spin, advice::chase, advice::yield, advice::sleep}));
 }
 
+TEST_CASE("one who waits for a runtime's thread yields from the start, and still chases",
+          "[waiting]") {
+  using advice = actors::patience::advice;
+  actors::time_point now;
+  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  actors::patience pace(time, std::chrono::microseconds(200));
+  for (const advice expected : {advice::yield, advice::chase, advice::yield}) {
+    CHECK(pace.next(false, true) == expected);
+    now += std::chrono::microseconds(70);
+  }
+  CHECK(pace.next(false, true) == advice::sleep);
+}
+
 TEST_CASE("repeated slow yields bar yielding for a while, and a lone one does not", "[waiting]") {
   using namespace std::chrono_literals;
   actors::yield_guard guard;

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "memory/heap_reader.hpp"
 #include "memory/record_bytes.hpp"
 #include "memory/segment.hpp"
 #include "transport/shm/ring.hpp"
@@ -32,6 +33,12 @@ peer_id name_at(std::string_view address, peer_id rank) {
   const char* dot = std::from_chars(address.begin() + mark + 1, address.end(), name.index).ptr;
   if (dot != address.end()) std::from_chars(dot + 1, address.end(), name.generation);
   return name;
+}
+
+bool read_across(pid_t owner, std::uint64_t address, std::span<std::byte> into) {
+  const iovec local{into.data(), into.size()};
+  const iovec remote{reinterpret_cast<void*>(address), into.size()};
+  return ::process_vm_readv(owner, &local, 1, &remote, 1, 0) == std::ssize(into);
 }
 
 template <class End>
@@ -69,6 +76,7 @@ struct link {
   bool owes_answer = false;       ///< Nor for the last urgent frame.
   std::uint32_t urgent_until = 0; ///< The frames written up to the last urgent one.
 
+  memory::heap_reader heap;
   std::optional<departure> ending; ///< Set once the peer has gone, until that is reported.
 };
 
@@ -138,13 +146,14 @@ public:
   }
 
   bool read(peer_id peer, std::uint64_t address, std::span<std::byte> into) override {
-    const link* from = links_.find(peer);
-    if (!options_.cross_memory || from == nullptr || !from->out || from->ending) return false;
-    const iovec local{into.data(), into.size()};
-    const iovec remote{reinterpret_cast<void*>(address), into.size()};
-    const ssize_t bytes = ::process_vm_readv(from->out->socket.process(), &local, 1, &remote, 1, 0);
+    link* from = links_.find(peer);
+    if (from == nullptr || !from->out || from->ending) return false;
+    const pid_t owner = from->out->socket.process();
+    const bool copied = memory::heap_token::is_one(address)
+                            ? from->heap.read(owner, address, into)
+                            : options_.cross_memory && read_across(owner, address, into);
     // A runtime that has stopped has given its buffers back to its program.
-    return bytes == static_cast<ssize_t>(into.size()) && !from->closed_in_order();
+    return copied && !from->closed_in_order();
   }
 
   std::size_t poll() override {

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "actors/one_sided/protocol.hpp"
+#include "actors/one_sided/trip.hpp"
+
+namespace herald::actors {
+
+/// What a leg is to do.
+struct leg_task {
+  trip* owner;
+  verb what; ///< That of its trip, or of a flush that comes first.
+  int rank;
+  std::size_t skip = 0; ///< What earlier legs of an update cover.
+};
+
+/// One request of a trip, with its messages. Legs are used again, and keep their memory.
+struct leg : leg_task {
+  /// Fills in the operations that it needs, and returns them in the order in which to start them.
+  /// A flush that `asks` nothing needs none: it only keeps a place in the order.
+  std::array<operation*, 3> prepare(std::uint64_t number, bool asks);
+
+  /// How much of an update it covers.
+  std::size_t step_bytes() const;
+
+  /// Takes what an answer has brought.
+  void deliver() const;
+
+  unsigned pending = 0; ///< Its operations that are under way.
+  operation request;
+  operation data;
+  operation answer;
+  std::vector<std::byte> message;
+  std::vector<std::byte> fetched; ///< A step's old values, on their way into a layout.
+
+private:
+  access_protocol::header describe(bool asks) const;
+  void compose(access_protocol::header head);
+  memory::buffer room_for_answer();
+};
+
+} // namespace herald::actors

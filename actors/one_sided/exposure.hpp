@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "actors/one_sided/control_block.hpp"
+#include "memory/spin_lock.hpp"
+
+namespace herald::actors {
+
+/// This rank's own part of a region, as its data server sees it. Any thread may call it.
+class exposure {
+public:
+  /// Says whether the part holds all of an area that is not empty.
+  bool holds(const area& where) const { return holds(where, 0, where.size); }
+
+  /// The same for some of its packed bytes. It may refuse them for the sake of the others.
+  bool holds(const area& where, std::size_t skip, std::size_t bytes) const;
+
+  // For a dynamic part. These return false for an overlap, and for a block that is not attached.
+  bool attach(std::int64_t address, std::size_t bytes);
+  bool detach(std::int64_t address);
+
+  // These never change once it is exposed.
+  std::uint64_t key = 0; ///< No other part of this runtime's ever has it.
+  std::byte* data = nullptr;
+  std::size_t size = 0;
+  bool is_dynamic = false; ///< It consists of what is attached, and its offsets are addresses.
+  control_block* control = nullptr;
+  std::size_t locks = 0;
+  arithmetic_finder find_arithmetic = nullptr;
+
+private:
+  bool is_attached(std::int64_t low, std::int64_t high) const;
+
+  mutable memory::spin_lock lock_;
+  std::map<std::int64_t, std::int64_t> attached_; ///< From each block's start to its end.
+  std::multiset<std::int64_t> empty_;             ///< Empty blocks may lie anywhere.
+};
+
+} // namespace herald::actors

@@ -1,0 +1,148 @@
+// A region's accesses.
+
+#include "actors/one_sided/region.hpp"
+
+#include "actors/one_sided/protocol.hpp"
+
+namespace herald::actors {
+namespace {
+
+/// With this many accesses under way, one that has no receipt waits for them. So a program that
+/// seldom flushes does not fill the memory.
+constexpr std::size_t max_unsettled = 4096;
+
+/// An access this large does not fit a core's own cache, together with its other side.
+constexpr std::size_t least_reversible_bytes = 256 << 10;
+
+/// Within a step a copy still goes forwards, which is what processors are quick at.
+constexpr std::size_t backward_step_bytes = 64 << 10;
+
+} // namespace
+
+access_fault region::start(const access& what, operation& receipt, access_fault& fault) {
+  if (const std::optional<outcome> result = settle(what)) return {*result, what.rank};
+  hand_over(what, &receipt, &fault);
+  return {};
+}
+
+access_fault region::launch(const access& what) {
+  if (const std::optional<outcome> result = move_data(what)) return {*result, what.rank};
+  const std::size_t limit = max_unsettled + cards_.size();
+  if (itinerary_.unsettled >= limit) {
+    runtime_.wait(purpose("(too many accesses)"),
+                  [&] { return itinerary_.unsettled < limit - max_unsettled / 2; });
+  }
+  hand_over(what, nullptr, nullptr);
+  return {};
+}
+
+access_fault region::perform(const char* call, const access& what) {
+  if (const std::optional<outcome> result = settle(what)) return {*result, what.rank};
+  return perform_trip(call, what);
+}
+
+access_fault region::perform_trip(const char* call, const access& what) {
+  operation receipt;
+  access_fault fault;
+  hand_over(what, &receipt, &fault);
+  return runtime_.wait_for(call, receipt) ? fault : access_fault{outcome::cancelled, what.rank};
+}
+
+void region::flush_then(schedule& plan, operation& receipt, access_fault& fault) {
+  memory::fence();
+  plan.rewind();
+  hand_over({.what = verb::flush, .rank = every_rank}, &receipt, &fault, &plan);
+}
+
+void region::hand_over(const access& what, operation* receipt, access_fault* fault,
+                       schedule* sequel) {
+  auto work = std::make_unique<trip>(itinerary_, what);
+  work->only_notifies = what.notice && view_of(what.rank).is_direct;
+  work->receipt = receipt;
+  work->fault = fault;
+  work->sequel = sequel;
+  if (receipt != nullptr) {
+    *fault = {};
+    receipt->kind = action::receipt;
+    receipt->reply_context = sequel;
+    runtime_.submit(*receipt);
+  }
+  if (runtime_.halted()) return;
+  if (!work->stands_aside()) ++itinerary_.unsettled;
+  runtime_.engine().submit(runtime_.actors().data_client.run, {work.release()});
+  runtime_.engine().leave();
+}
+
+std::optional<outcome> region::settle(const access& what) {
+  if (what.what >= verb::flush)
+    return try_flush(what.what, what.rank) ? std::optional(outcome::success) : std::nullopt;
+  keep_moving();
+  if (!what.moves_data()) return settle_lock(what);
+  const std::optional<outcome> result = move_data(what);
+  // Even where the data goes directly, a notice is a message.
+  return what.notice && result == outcome::success ? std::nullopt : result;
+}
+
+std::optional<outcome> region::move_data(const access& what) {
+  if (what.where.size == 0) return outcome::success;
+  const card& theirs = part(what.rank);
+  if (!theirs.is_dynamic && !what.where.lies_within(theirs.bytes)) return outcome::out_of_bounds;
+  const view& to = view_of(what.rank);
+  if (!to.is_direct) return obstacle_to_sending(what);
+  if (!to.control->is_open.load(std::memory_order_relaxed)) return outcome::released;
+  if (theirs.is_dynamic && !own_.holds(what.where)) return outcome::out_of_bounds;
+  do_directly(what, to);
+  return outcome::success;
+}
+
+/// Large blocks go forwards and backwards in turn. So an access that has a side in common with the
+/// one before starts on what that has left in the cache.
+void region::do_directly(const access& what, const view& to) {
+  const memory::buffer target = what.where.in(to.data);
+  const bool is_reversible = target.size >= least_reversible_bytes && target.contiguous();
+  const bool backwards = is_reversible && !went_backwards_.load(std::memory_order_relaxed);
+  if (is_reversible) went_backwards_.store(backwards, std::memory_order_relaxed);
+
+  const std::size_t step = what.what == verb::update ? update_step(*what.how)
+                           : backwards               ? backward_step_bytes
+                                                     : target.size;
+  const std::size_t steps = step >= target.size ? 1 : (target.size + step - 1) / step;
+  for (std::size_t i = 0; i < steps; ++i) {
+    const std::size_t skip = (backwards ? steps - 1 - i : i) * step;
+    const std::size_t bytes = std::min(step, target.size - skip);
+    if (what.what == verb::put) {
+      memory::copy(target, skip, what.source, skip, bytes);
+    } else if (what.what == verb::get) {
+      memory::copy(what.result, skip, target, skip, bytes);
+    } else {
+      const std::scoped_lock held(to.control->updates);
+      update_range(what, target, skip, skip, bytes);
+    }
+  }
+}
+
+std::optional<outcome> region::settle_lock(const access& what) {
+  if (what.lock >= part(what.rank).locks) return outcome::out_of_bounds;
+  control_block* control = view_of(what.rank).control;
+  if (control == nullptr) return std::nullopt;
+  if (!control->is_open) return outcome::released;
+  fair_lock& lock = control->lock(what.lock);
+  bool done = false;
+  if (what.what == verb::lock) {
+    done = what.overtakes ? lock.try_overtake() : lock.try_take(what.mode);
+  } else if (is_flushed(what.flushes_all ? every_rank : what.rank)) {
+    done = lock.try_give_back(what.mode);
+  }
+  return done ? std::optional(outcome::success) : std::nullopt;
+}
+
+std::optional<outcome> region::obstacle_to_sending(const access& what) {
+  constexpr std::size_t most_words_per_entry = 6;
+  const memory::layout* shape = what.where.shape;
+  if (shape == nullptr ||
+      shape->entries() < access_protocol::max_layout_words / most_words_per_entry)
+    return std::nullopt;
+  return outcome::bad_request;
+}
+
+} // namespace herald::actors

@@ -1,0 +1,136 @@
+// Making a region, mapping its parts, and ending it. region.cpp has its accesses.
+
+#include "actors/collective/algorithms.hpp"
+#include "actors/one_sided/region.hpp"
+
+namespace herald::actors {
+namespace {
+
+/// Ranks share memory where the shm transport would join them.
+std::uint64_t host_of(const directory& actors) {
+  for (const directory::transport_entry& each : actors.transports) {
+    if (each.offer.name == "shm") return std::hash<std::string>()(each.offer.scope) | 1;
+  }
+  return 0;
+}
+
+} // namespace
+
+/// The part is exposed before anybody can know its key, so no request comes too early.
+region::region(core& runtime, const communicator& parent, const part_options& own)
+    : runtime_(runtime),
+      parent_(parent),
+      cards_(static_cast<std::size_t>(parent.members.size())),
+      views_(cards_.size()),
+      itinerary_{{parent.members, parent.rank, 0}} {
+  card& mine = cards_[static_cast<std::size_t>(parent.rank)];
+  mine.context = runtime.new_context_for(parent.members);
+  try {
+    make_own_part(own);
+    runtime.engine().submit(runtime.actors().data_server.expose, {&own_});
+    runtime.engine().leave();
+    mine.exists = true;
+  } catch (const std::bad_alloc&) {
+    // The others wait for this rank's card, and learn of it from that.
+  }
+  introductions_.begin(parent_);
+  collective::allgather(introductions_, std::nullopt,
+                        {memory::buffer::of(cards_.data(), sizeof(card)), sizeof(card)});
+}
+
+void region::make_own_part(const part_options& own) {
+  const std::size_t control_bytes =
+      memory::round_up(control_block::bytes_for(own.locks), memory::page_bytes());
+  const bool allocates = own.from == part_options::source::allocated;
+  std::size_t bytes = control_bytes + (own.alignment > memory::page_bytes() ? own.alignment : 0);
+  if (allocates && __builtin_add_overflow(bytes, own.bytes, &bytes)) throw std::bad_alloc();
+  memory::shared_heap& heap = *runtime_.heap();
+  const memory::shared_heap::span& pages = spans_.emplace_back(heap.allocate(bytes));
+
+  own_.key = runtime_.new_context();
+  own_.data = allocates ? memory::align_up(pages.data() + control_bytes, own.alignment) : own.data;
+  own_.size = own.bytes;
+  own_.is_dynamic = own.from == part_options::source::dynamic;
+  own_.control = reinterpret_cast<control_block*>(pages.data());
+  own_.locks = own.locks;
+  own_.find_arithmetic = own.find_arithmetic;
+  own_.control->is_open = true;
+
+  const auto rank = static_cast<std::size_t>(parent_.rank);
+  views_[rank].data = own_.data;
+  views_[rank].direct_bytes = own_.size;
+  views_[rank].control = own_.control;
+  views_[rank].is_direct = views_[rank].is_known = true;
+
+  card& mine = cards_[rank];
+  mine.bytes = own.bytes;
+  mine.unit = own.unit;
+  mine.key = own_.key;
+  mine.host = host_of(runtime_.actors());
+  mine.control = pages.place();
+  mine.data = heap.place_of(own_.data, own_.size);
+  mine.locks = own.locks;
+  mine.is_dynamic = own_.is_dynamic;
+}
+
+access_fault region::open(std::string_view name) {
+  for (int rank = 0; rank < parent_.members.size(); ++rank) {
+    if (!part(rank).exists) return {outcome::no_memory, rank};
+    itinerary_.keys.push_back(part(rank).key);
+  }
+  communicator& ranks = itinerary_.team;
+  ranks.context = part(0).context;
+  ranks.hosts = parent_.hosts;
+  ranks = runtime_.plate().enlist(std::move(ranks), name);
+  runtime_.addresses().watch_over(ranks);
+  return {};
+}
+
+void region::map_part(int rank) {
+  const std::scoped_lock lock(mapping_);
+  view& found = views_[static_cast<std::size_t>(rank)];
+  if (found.is_known) return;
+  const card& theirs = part(rank);
+  const auto map = [&](const memory::heap_place& place, std::size_t bytes) -> std::byte* {
+    std::optional<memory::shared_heap::span> pages = runtime_.heap()->map(place, bytes);
+    return pages ? spans_.emplace_back(std::move(*pages)).data() : nullptr;
+  };
+  if (is_near(rank)) {
+    found.control = reinterpret_cast<control_block*>(
+        map(theirs.control, control_block::bytes_for(theirs.locks)));
+  }
+  if (found.control != nullptr) found.data = map(theirs.data, theirs.bytes);
+  found.is_direct = found.data != nullptr;
+  found.direct_bytes = found.is_direct ? theirs.bytes : 0;
+  found.is_known = true;
+}
+
+bool region::attach(const void* first, std::size_t bytes) {
+  return own_.attach(reinterpret_cast<std::intptr_t>(first), bytes);
+}
+
+bool region::detach(const char* call, const void* first) {
+  if (!own_.detach(reinterpret_cast<std::intptr_t>(first))) return false;
+  drain(call);
+  return true;
+}
+
+/// Waits for the requests that the data server has admitted to this rank's part.
+void region::drain(const char* call) {
+  operation receipt;
+  runtime_.issue(receipt);
+  runtime_.engine().submit(runtime_.actors().data_server.drain, {&own_, &receipt});
+  runtime_.wait_for(call, receipt);
+}
+
+region::~region() {
+  if (own_.control == nullptr || runtime_.inherited()) return;
+  own_.control->is_open = false;
+  if (runtime_.halted()) return;
+  constexpr const char* call = "release";
+  if (itinerary_.unsettled != 0) perform_trip(call, {.what = verb::forget, .rank = every_rank});
+  runtime_.engine().submit(runtime_.actors().data_server.conceal, {&own_});
+  drain(call);
+}
+
+} // namespace herald::actors
