@@ -44,6 +44,7 @@ std::shared_ptr<error_owner> answerable(MPI_Comm handle);
 std::shared_ptr<error_owner> answerable(MPI_File handle);
 std::shared_ptr<error_owner> answerable(MPI_Group handle);
 std::shared_ptr<error_owner> answerable(MPI_Session handle);
+std::shared_ptr<error_owner> answerable(MPI_Win handle);
 
 /// Hands the exception in flight to an error handler, and returns its error code.
 int report(const char* call, const std::shared_ptr<error_owner>& by_default) noexcept;
@@ -76,13 +77,6 @@ int named_boundary(const char* call, Handle subject, Body body) noexcept {
   const int code = boundary(call, subject, body);
   current_call = outer;
   return code;
-}
-
-template <class Handle>
-int unsupported(const char* call, Handle subject) noexcept {
-  return boundary(call, subject, [] {
-    fail(MPI_ERR_UNSUPPORTED_OPERATION, "Herald does not support this function yet");
-  });
 }
 
 } // namespace herald::mpi

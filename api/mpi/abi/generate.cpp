@@ -73,7 +73,6 @@ std::string header(std::string text, const std::vector<constant_group>& groups,
 std::string bodies(const std::vector<function>& functions) {
   std::set<std::string> prototypes;
   for (const function& each : functions) {
-    if (each.body.empty()) continue;
     prototypes.insert(fmt::format("{} {}({});\n", each.result.empty() ? "void" : each.result,
                                   each.body, list(each, &parameter::widened, "")));
   }
@@ -87,7 +86,7 @@ std::string errors_go_to(const function& each) {
   const bool of_files = each.name.starts_with("File_") || each.name.starts_with("Register_datarep");
   const auto found = std::ranges::find_if(each.parameters, [&](const parameter& one) {
     if (of_files) return one.declaration == "MPI_File " + one.name;
-    return one.declaration == "MPI_Comm " + one.name ||
+    return one.declaration == "MPI_Comm " + one.name || one.declaration == "MPI_Win " + one.name ||
            one.declaration == "MPI_Session " + one.name ||
            (each.name.starts_with("Group_") && one.declaration == "MPI_Group " + one.name);
   });
@@ -117,7 +116,6 @@ bool raises_events(const function& each) {
 
 std::string entry_body(const function& each) {
   const std::string name = each.prefix() + each.name;
-  if (each.body.empty()) return fmt::format("unsupported(\"{}\", {})", name, errors_go_to(each));
   std::string call = fmt::format("{}({})", each.body, list(each, &parameter::name, ""));
   if (!each.result.empty()) return call;
   if (each.name.starts_with("T_"))

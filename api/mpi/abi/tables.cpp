@@ -51,11 +51,11 @@ parameter read_parameter(const std::string& text, bool large) {
 function read_function(const std::string& line, bool large) {
   const std::size_t open = line.find('(');
   const std::size_t close = line.find(')');
-  if (close == std::string::npos || open > close || line.find_first_of("+-x") != 0) {
+  if (close == std::string::npos || open > close || line.find_first_of("+x") != 0) {
     throw std::runtime_error("not a function: " + line);
   }
   const std::string name = line.substr(2, open - 2);
-  function result{large ? name + "_c" : name, line[0] != '-' ? name : "", "", {}, line[0] == 'x'};
+  function result{large ? name + "_c" : name, name, "", {}, line[0] == 'x'};
   if (const std::size_t arrow = line.find("-> "); arrow != std::string::npos) {
     result.result = prefixed(line.substr(arrow + 3));
   }

@@ -15,7 +15,7 @@ struct parameter {
 
 struct function {
   std::string name;   ///< Without MPI_. A large-count twin has its own entry.
-  std::string body;   ///< The function in herald::mpi that implements it, or empty.
+  std::string body;   ///< The function in herald::mpi that implements it.
   std::string result; ///< Empty for an error code.
   std::vector<parameter> parameters;
   bool extension = false;

@@ -45,17 +45,6 @@ void Comm_free_keyval(int* comm_keyval) {
   attribute_set<MPI_Comm>::free_key(comm_keyval);
 }
 
-void Win_create_keyval(MPI_Win_copy_attr_function* win_copy_attr_fn,
-                       MPI_Win_delete_attr_function* win_delete_attr_fn, int* win_keyval,
-                       void* extra_state) {
-  int& result = required(win_keyval, "win_keyval");
-  result = attribute_set<MPI_Win>::create_key(win_copy_attr_fn, win_delete_attr_fn, extra_state);
-}
-
-void Win_free_keyval(int* win_keyval) {
-  attribute_set<MPI_Win>::free_key(win_keyval);
-}
-
 void Comm_set_attr(MPI_Comm comm, int comm_keyval, void* attribute_val) {
   comm_of(comm)->attributes.set(comm, comm_keyval, attribute_val);
 }

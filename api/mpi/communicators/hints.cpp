@@ -35,8 +35,7 @@ void Comm_get_info(MPI_Comm comm, MPI_Info* info_used) {
   MPI_Info& result = required(info_used, "info_used");
   info_object used;
   for (const char* key : comm_assertions) used.set(key, "false");
-  used.set(memory_kinds_key,
-           subject.origin ? *subject.origin->hints.find(memory_kinds_key) : "mpi,system");
+  used.set(memory_kinds_key, memory_kinds_of(subject.origin.get()));
   const std::scoped_lock lock(comm_hints_mutex);
   for (const auto& [key, value] : subject.hints.entries()) used.set(key, value);
   result = new_info(std::move(used));

@@ -1,15 +1,12 @@
-// Questions about the implementation and its host, and memory.
+// Questions about the implementation and its host.
 
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
-#include <cstdlib>
-#include <cstring>
 
 #include "api/mpi/arguments.hpp"
 #include "api/mpi/environment/info.hpp"
-#include "memory/processor.hpp"
 #include "memory/whereabouts.hpp"
 
 namespace herald::mpi {
@@ -56,17 +53,5 @@ double Wtick() {
 
 /// The standard leaves this call to profiling libraries.
 void Pcontrol(const int /*level*/) {}
-
-void Alloc_mem(MPI_Aint size, MPI_Info /*info*/, void* baseptr) {
-  void*& result = required(static_cast<void**>(baseptr), "baseptr");
-  if (size < 0) fail(MPI_ERR_ARG, "size is {}, but must not be negative", size);
-  if (::posix_memalign(&result, memory::line_bytes, static_cast<std::size_t>(size)) != 0) {
-    fail(MPI_ERR_NO_MEM, "size is {}, and there is not that much memory", size);
-  }
-}
-
-void Free_mem(void* base) {
-  std::free(base);
-}
 
 } // namespace herald::mpi

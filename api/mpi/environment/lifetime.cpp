@@ -25,6 +25,7 @@
 #include "api/mpi/requests/request.hpp"
 #include "api/mpi/tools/control_variables.hpp"
 #include "api/mpi/tools/hooks.hpp"
+#include "api/mpi/windows/window.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -64,6 +65,7 @@ void stop_runtime() {
   close_ports();
   withdraw_names();
   close_files();
+  close_windows();
   close_tools();
   close_event_loop();
   (*runtime)->stop();

@@ -10,7 +10,11 @@ failure failure_for(actors::outcome result, const std::string& text) {
   using actors::outcome;
   if (result == outcome::truncated)
     return {MPI_ERR_TRUNCATE, text + "; the receive's count is too small"};
-  if (result == outcome::too_many_envelopes) return {MPI_ERR_NO_MEM, text};
+  if (result == outcome::too_many_envelopes || result == outcome::no_memory)
+    return {MPI_ERR_NO_MEM, text};
+  if (result == outcome::out_of_bounds || result == outcome::released)
+    return {MPI_ERR_RMA_RANGE, text};
+  if (result == outcome::bad_request) return {MPI_ERR_TYPE, text};
   if (result == outcome::unreachable || result == outcome::rejected) return {MPI_ERR_OTHER, text};
   failure lost(MPI_ERR_PROC_ABORTED, text);
   lost.caused_by_peer = true;
@@ -50,6 +54,10 @@ failure failure_of(const actors::operation& failed) {
 
 failure failure_of(const actors::schedule& failed) {
   return failure_for(failed.result(), explain(failed));
+}
+
+failure failure_of(const actors::access_fault& failed) {
+  return failure_for(failed.result, explain(failed));
 }
 
 void Get_count(const MPI_Status* status, MPI_Datatype datatype, int* count) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "actors/collective/schedule.hpp"
+#include "actors/one_sided/access.hpp"
 #include "api/mpi/boundary.hpp"
 
 namespace herald::mpi {
@@ -54,5 +55,6 @@ inline bool has_failed(const actors::operation& done) {
 
 [[gnu::noinline]] failure failure_of(const actors::operation& failed);
 failure failure_of(const actors::schedule& failed);
+[[gnu::cold]] failure failure_of(const actors::access_fault& failed);
 
 } // namespace herald::mpi

@@ -21,6 +21,11 @@ public:
   std::shared_ptr<send_buffer> buffer;
 };
 
+/// The kinds of memory that an object supports. `origin` is null in the world model.
+inline std::string memory_kinds_of(const session* origin) {
+  return origin != nullptr ? *origin->hints.find(memory_kinds_key) : "mpi,system";
+}
+
 const std::shared_ptr<session>& session_of(MPI_Session handle);
 
 } // namespace herald::mpi

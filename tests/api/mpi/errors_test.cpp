@@ -148,12 +148,6 @@ TEST_CASE_METHOD(errors_returned, "a truncated receive is an error, and stays wi
   CHECK((into == expected));
 }
 
-TEST_CASE_METHOD(errors_returned, "a function that is not built says so") {
-  MPI_Win window = MPI_WIN_NULL;
-  expect_error(MPI_Win_create(&value, 4, 4, MPI_INFO_NULL, comm, &window),
-               MPI_ERR_UNSUPPORTED_OPERATION, "MPI_Win_create");
-}
-
 std::vector<std::pair<MPI_Comm, int>> calls;
 
 void record_call(MPI_Comm* where, int* code, ...) {

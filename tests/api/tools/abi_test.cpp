@@ -26,7 +26,8 @@ TEST_CASE("every function is exported twice, and the core uses neither name", "[
   CHECK(result.out == "1\n0\n");
 }
 
-TEST_CASE("the manual lists just the functions that refuse to work", "[exports]") {
+TEST_CASE("no function refuses to work, and those that the manual calls limited exist",
+          "[exports]") {
   // Each call has a process of its own, and null arguments. Whatever else it then does, only one
   // that is not built says so.
   const finished result = shell(R"sh(set -e
@@ -54,8 +55,8 @@ int main(void) {
 C
     mpicc -D_GNU_SOURCE try.c -o try
     grep -vE '^MPI_(Init|Init_thread|Wtime|Wtick)$' all | ./try 2>/dev/null | sed 's/_c$//' | sort -u >refusing
-    section Unsupported | names | diff - refusing
-    section Limited | names | comm -23 - <(comm -23 all refusing)
+    cat refusing
+    section Limited | names | comm -23 - all
     wc -l <all)sh");
   CHECK(result.out == "662\n");
 }

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <deque>
+
+#include "actors/collective/shortcuts.hpp"
+#include "actors/one_sided/region.hpp"
+#include "api/mpi/boundary.hpp"
+
+namespace herald::mpi::windows {
+
+[[noreturn, gnu::noinline]] void fail_access(const actors::access_fault& fault);
+
+inline void check(const actors::access_fault& fault) {
+  if (fault) [[unlikely]]
+    fail_access(fault);
+}
+
+/// Empty messages to or from some ranks, under way side by side.
+class signal_set {
+public:
+  enum class meaning : std::uint8_t { posted, completed };
+
+  signal_set() = default;
+  signal_set(const signal_set&) = delete;
+  signal_set& operator=(const signal_set&) = delete;
+  ~signal_set();
+
+  void send(const actors::communicator& team, int to, meaning what);
+  void expect(const actors::communicator& team, int from, meaning what);
+
+  /// Makes a step of progress if need be, and says whether `finish` would return at once.
+  bool test();
+
+  /// Waits for them all, and empties the set.
+  void finish();
+
+private:
+  std::deque<actors::operation> messages_;
+};
+
+/// Which epochs a window is in, and the calls that begin and end them. Threads may access, flush,
+/// lock and unlock at once. The other calls come one at a time, as the standard requires.
+class epochs {
+public:
+  /// `all_mapped` says that the program can reach every part by loads and stores.
+  epochs(actors::region& memory, bool all_mapped);
+
+  /// Comes before each access. Fails the call unless an epoch allows it.
+  void admit(int rank) {
+    const standing now = standing_of(rank).load(std::memory_order_acquire);
+    if (now < standing::started && (now != standing::closed || !fenced_)) [[unlikely]]
+      admit_slowly(rank);
+  }
+
+  void fence(int assertions);
+
+  void post(const std::vector<int>& origins, int assertions);
+  void start(std::vector<int> targets, int assertions);
+  void complete();
+  void wait();
+  bool test();
+
+  void lock(int rank, actors::lock_mode mode, int assertions);
+  void unlock(int rank);
+  void lock_all(int assertions);
+  void unlock_all();
+
+  /// `rank` may be `every_rank`.
+  void flush(actors::verb how_far, int rank) {
+    if (rank != actors::every_rank ? !is_passive(standing_of(rank)) : passive_ == 0) [[unlikely]]
+      fail_not_locked(rank);
+    if (!memory_.try_flush(how_far, rank)) wait_for_flush(how_far, rank);
+  }
+
+  void require_none_but_fences() const;
+
+private:
+  /// Of this rank's access to one target.
+  enum class standing : std::uint8_t {
+    closed,
+    changing,
+    lock_owed, ///< `lock_all` takes a lock on another host only when it is first needed.
+    started,
+    unchecked, ///< Locked under `MPI_MODE_NOCHECK`, which takes no lock.
+    shared,
+    exclusive,
+  };
+
+  static bool is_passive(standing now) {
+    return now == standing::lock_owed || now > standing::started;
+  }
+  std::atomic<standing>& standing_of(int rank) { return targets_[static_cast<unsigned>(rank)]; }
+
+  [[gnu::noinline]] void admit_slowly(int rank);
+  [[gnu::noinline]] void wait_for_flush(actors::verb how_far, int rank);
+  [[noreturn, gnu::noinline]] static void fail_not_locked(int rank);
+  void require_no_access_epoch() const;
+  void require_exposure() const;
+  void take_lock(int rank, actors::lock_mode mode, bool holds_another, standing if_it_fails);
+  actors::access_fault give_lock_back(int rank);
+  actors::access_fault flush_everything();
+
+  actors::region& memory_;
+  const bool all_mapped_;
+  std::vector<std::atomic<standing>> targets_;
+  std::atomic<bool> fenced_{false}; ///< A fence has begun an epoch, unless none follows.
+  std::atomic<int> passive_{0};     ///< The locks held, or 1 for `lock_all`.
+  bool locks_all_ = false;
+  std::mutex owed_locks_;
+
+  std::optional<std::vector<int>> started_;
+  bool is_posted_ = false;
+  signal_set exposure_;
+
+  actors::schedule barrier_;
+  actors::shortcuts shortcuts_;
+};
+
+} // namespace herald::mpi::windows
