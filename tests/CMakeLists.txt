@@ -12,14 +12,15 @@ endfunction()
 
 # The three lower layers, in one process. These also run under the sanitizers.
 add_executable(core_tests
-  memory/counter_page_test.cpp memory/layout_test.cpp memory/system_test.cpp
+  memory/counter_page_test.cpp memory/heap_test.cpp memory/layout_test.cpp memory/system_test.cpp
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/collective_test.cpp actors/failure_test.cpp actors/foreigners_test.cpp
-  actors/matching_test.cpp
+  actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
-foreach(part memory transport tcp turn matching protocol collective failure waiting metrics settings)
+foreach(part memory transport tcp turn matching protocol collective one_sided failure waiting metrics
+        settings)
   herald_test(core.${part} core_tests [${part}])
 endforeach()
 
@@ -37,8 +38,8 @@ add_executable(mpi_tests ${mpi_test_sources} api/mpi/world.cpp)
 target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Herald::herald Threads::Threads)
 add_executable(cpp_tests
   api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp api/cpp/guest_test.cpp
-  api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/service_test.cpp
-  api/cpp/task_test.cpp)
+  api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/region_test.cpp
+  api/cpp/service_test.cpp api/cpp/task_test.cpp)
 set(cpp_library Herald::herald)
 if(HERALD_SANITIZE)
   set(cpp_library herald_cpp)
@@ -117,7 +118,7 @@ foreach(mode auto thread)
 endforeach()
 herald_test(cpp.crowd cpp_tests [crowd])
 herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FILE:cpp_tests>)
-foreach(example heat progress ring key_value caf_relay epoll_loop asio_loop libuv_loop)
+foreach(example heat progress ring matrix_product key_value caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
 foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)

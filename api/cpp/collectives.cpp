@@ -14,8 +14,7 @@ using detail::operation_state;
 
 struct collective final : detail::attachment {
   std::optional<error> conclude(operation_state& finished) override {
-    if (!finished.work.done || plan.result() == actors::outcome::success) return std::nullopt;
-    return detail::error_for(plan.result(), explain(plan));
+    return error_of_plan(finished, plan);
   }
 
   std::optional<memory::layout> element;
@@ -28,10 +27,8 @@ using state_ref = std::shared_ptr<detail::communicator_state>;
 template <class Build>
 operation<void> start_collective(const state_ref& state, std::optional<error> refusal,
                                  Build build) {
-  if (state->service) refusal.emplace(errc::invalid_argument, "an endpoint has no collectives");
-  if (state->team.is_inter())
-    refusal.emplace(errc::invalid_argument, "an intercommunicator's collectives are MPI's alone");
-  if (!state->usable()) refusal = stopped_error(*state);
+  if (std::optional<error> obstacle = obstacle_to_collectives(*state))
+    refusal = std::move(obstacle);
   if (refusal) return detail::refused<void>(state, *refusal);
   auto* started = new operation_state(state);
   operation<void> handle = detail::own<void>(started);
@@ -80,6 +77,19 @@ std::optional<error> check_rooted(const state_ref& state, int root, std::span<co
 }
 
 } // namespace
+
+std::optional<error> detail::obstacle_to_collectives(const communicator_state& state) {
+  if (!state.usable()) return stopped_error(state);
+  if (state.service) return invalid("an endpoint has no collectives");
+  if (state.team.is_inter()) return invalid("an intercommunicator's collectives are MPI's alone");
+  return std::nullopt;
+}
+
+std::optional<error> detail::error_of_plan(const operation_state& finished,
+                                           const actors::schedule& plan) {
+  if (!finished.work.done || plan.result() == actors::outcome::success) return std::nullopt;
+  return error_for(plan.result(), explain(plan));
+}
 
 operation<void> communicator::async_barrier() const {
   return start_collective(state_, {}, [&](collective& work) { algorithm::barrier(work.plan); });

@@ -81,13 +81,6 @@ void open_door(service& side) {
   }
 }
 
-/// Waits in the operation until it is taken, as a container would.
-struct new_endpoint final : owned_bytes {
-  explicit new_endpoint(std::shared_ptr<endpoint_state> made) : state(std::move(made)) {}
-
-  std::shared_ptr<endpoint_state> state;
-};
-
 /// A connection is made when its first event comes.
 class connecting final : public attachment {
 public:
@@ -99,7 +92,7 @@ public:
     if (const std::optional<error> left = departure_in(work))
       return error(left->code(), fmt::format("cannot connect to {}: {}",
                                              side_->peers->service_address, left->message()));
-    event.buffer = std::make_unique<new_endpoint>(std::move(side_));
+    event.buffer = keep(access::make<endpoint>(std::move(side_)));
     return std::nullopt;
   }
 
@@ -116,9 +109,7 @@ private:
 } // namespace
 
 result<endpoint> take_as(operation_state* work, std::type_identity<endpoint>) {
-  std::unique_ptr<owned_bytes> made;
-  if (const result<status> event = take_status(work, &made); !event) return event.error();
-  return access::make<endpoint>(std::move(static_cast<new_endpoint&>(*made).state));
+  return take_kept<endpoint>(work);
 }
 
 result<peer_event> take_as(operation_state* work, std::type_identity<peer_event>) {

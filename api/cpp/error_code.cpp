@@ -26,6 +26,8 @@ public:
       case errc::rejected: return "the other side has another key or protocol";
       case errc::listen_failed: return "the address cannot be listened at";
       case errc::overloaded: return "too many calls are under way";
+      case errc::out_of_bounds: return "the access reaches outside the region";
+      case errc::released: return "the region has been released";
     }
     return "unknown error";
   }

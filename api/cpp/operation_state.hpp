@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include "api/cpp/runtime_state.hpp"
 
 namespace herald::detail {
@@ -73,12 +75,48 @@ operation<T> own(operation_state* state) {
   return access::make<operation<T>>(state);
 }
 
-template <class T>
-operation<T> refused(const std::shared_ptr<communicator_state>& owner, const error& reason) {
+inline operation_state* refused_state(const std::shared_ptr<communicator_state>& owner,
+                                      const error& reason) {
   auto* state = new operation_state(owner);
   state->refuse(reason);
-  return own<T>(state);
+  return state;
 }
+
+template <class T>
+operation<T> refused(const std::shared_ptr<communicator_state>& owner, const error& reason) {
+  return own<T>(refused_state(owner, reason));
+}
+
+/// A result that waits in its operation until it is taken, as a container would.
+template <class T>
+struct kept final : owned_bytes {
+  explicit kept(T&& made) : value(std::move(made)) {}
+
+  T value;
+};
+
+template <class T>
+std::unique_ptr<owned_bytes> keep(T&& made) {
+  return std::make_unique<kept<T>>(std::forward<T>(made));
+}
+
+template <class T>
+result<T> take_kept(operation_state* work) {
+  std::unique_ptr<owned_bytes> made;
+  if (const result<status> outcome = take_status(work, &made); !outcome) return outcome.error();
+  return std::move(static_cast<kept<T>&>(*made).value);
+}
+
+template <class... Values>
+error invalid(fmt::format_string<Values...> format, Values... values) {
+  return {errc::invalid_argument, fmt::vformat(format, fmt::make_format_args(values...))};
+}
+
+/// Says why a communicator can start no collective, if that is so.
+std::optional<error> obstacle_to_collectives(const communicator_state& state);
+
+/// The error of a collective that is over, if it has one of its own.
+std::optional<error> error_of_plan(const operation_state& finished, const actors::schedule& plan);
 
 /// Starts a receive that fits its message, on any channel.
 operation_state* start_fitting_receive(const std::shared_ptr<communicator_state>& state, int from,

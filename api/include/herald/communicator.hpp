@@ -143,6 +143,9 @@ public:
 
   operation<void> async_barrier() const;
 
+  /// Gives a communicator of the ranks that pass the same `color`, in the order of their keys.
+  operation<communicator> async_split(int color, int key = 0) const;
+
   /// Copies the root's `data` into everybody's.
   template <writable_buffer Range>
   operation<void> async_broadcast(Range&& data, int root) const {
@@ -234,5 +237,9 @@ private:
 
   std::shared_ptr<detail::communicator_state> state_;
 };
+
+namespace detail {
+HERALD_API result<communicator> take_as(operation_state* work, std::type_identity<communicator>);
+} // namespace detail
 
 } // namespace herald

@@ -15,6 +15,7 @@
 #include <herald/endpoint.hpp>
 #include <herald/metrics.hpp>
 #include <herald/operation.hpp>
+#include <herald/region.hpp>
 #include <herald/result.hpp>
 #include <herald/runtime.hpp>
 #include <herald/selection.hpp>

@@ -31,6 +31,8 @@ enum class errc {
   rejected =
       16, ///< What answered at the address has another key, or is not this version of Herald.
   listen_failed = 17, ///< The address is in use, or is not this host's.
+  out_of_bounds = 18, ///< An access reaches outside its target's part, and has changed nothing.
+  released = 19,      ///< The region has been released, here or at the target.
 };
 
 HERALD_API std::error_code make_error_code(errc code) noexcept;

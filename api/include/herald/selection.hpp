@@ -16,8 +16,15 @@ struct axis {
   std::ptrdiff_t stride = 1; ///< It may be negative.
 };
 
+/// `count` elements side by side, from `index` on.
+struct piece {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
 namespace detail {
 
+struct access;
 struct selection_state;
 using selected = std::shared_ptr<const selection_state>;
 
@@ -34,6 +41,12 @@ struct array_place {
 
 HERALD_API selected select(const array_place& array, std::size_t first, std::span<const axis> axes,
                            std::span<const member_place> members);
+HERALD_API selected select_pieces(const array_place& array, std::span<const piece> pieces);
+
+/// The same with no array, so only the layout counts.
+HERALD_API selected shape_along(std::size_t element_bytes, std::span<const axis> axes);
+HERALD_API selected shape_of_pieces(std::size_t element_bytes, std::span<const piece> pieces);
+
 HERALD_API std::size_t bytes_of(const selection_state& state) noexcept;
 
 /// Contiguous elements that stay with their owner.
@@ -53,8 +66,9 @@ concept plain_member_of =
 
 } // namespace detail
 
-/// A view of some bytes of an array of `T`, from `strided` or `members_of`. It can be received into
-/// unless `T` is const. Making one compiles it, so keep it for repeated use; copies are cheap.
+/// A view of some bytes of an array of `T`, from `strided`, `members_of` or `pieces_of`. It can be
+/// received into unless `T` is const. Making one compiles it, so keep it for repeated use;
+/// copies are cheap.
 ///
 /// Its message is the chosen bytes in order, with no padding, so the other side may use any buffer
 /// or selection of that size. One that reaches outside its array gives `errc::invalid_argument`
@@ -69,6 +83,9 @@ public:
     state_ = detail::select({array.data(), array.size(), sizeof(T)}, first, axes, places);
   }
 
+  selection(std::span<T> array, std::span<const piece> pieces)
+      : state_(detail::select_pieces({array.data(), array.size(), sizeof(T)}, pieces)) {}
+
   // There is no move, so that no selection is ever without its state.
   selection(const selection&) = default;
   selection& operator=(const selection&) = default;
@@ -79,6 +96,7 @@ public:
 
 private:
   friend class communicator;
+  friend detail::access;
 
   template <class Member>
   static detail::member_place place_of(const T& element, const Member& member) {
@@ -100,6 +118,12 @@ template <detail::borrowed_array Range, class T = detail::array_element<Range>,
 selection<T> strided(Range&& array, std::size_t first, std::initializer_list<axis> axes,
                      Members... members) {
   return {detail::view(array), first, {axes.begin(), axes.size()}, members...};
+}
+
+/// These pieces of `array`, in the order given.
+template <detail::borrowed_array Range, detail::plain T = detail::array_element<Range>>
+selection<T> pieces_of(Range&& array, std::span<const piece> pieces) {
+  return {detail::view(array), pieces};
 }
 
 /// These members of every element, in the order given. The others need not be plain.
