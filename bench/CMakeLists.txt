@@ -4,7 +4,10 @@ target_link_libraries(copy_paths PRIVATE herald_transport)
 # The rest are programs like any user's.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 add_executable(sizes sizes.cpp)
-target_link_libraries(sizes PRIVATE Herald::mpi_abi)
+add_executable(one_sided one_sided.c)
+foreach(name sizes one_sided)
+  target_link_libraries(${name} PRIVATE Herald::mpi_abi)
+endforeach()
 
 foreach(name styles from_sleep calls pending beside_tcp)
   add_executable(${name} ${name}.cpp)
