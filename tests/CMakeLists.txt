@@ -70,7 +70,8 @@ add_executable(tool_tests
 target_link_libraries(tool_tests PRIVATE herald_views Catch2::Catch2WithMain)
 target_compile_definitions(tool_tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(tool_tests meeting mpiexec herald_tool scenario stuck heat service traveller watched)
+add_dependencies(tool_tests
+  matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched)
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})

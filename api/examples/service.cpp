@@ -16,7 +16,8 @@ using namespace std::chrono_literals;
 herald::task<> report_clients(herald::endpoint door) {
   while (const herald::result<herald::peer_event> event = co_await door.async_event()) {
     std::cout << "client " << event->rank
-              << (event->left ? " left: " + event->left->message() : " came") << std::endl;
+              << (event->left ? " left: " + event->left->message() : " came") << '\n'
+              << std::flush;
   }
 }
 

@@ -113,8 +113,8 @@ TEST_CASE("origins take turns at a bounded pool, and each keeps its order", "[on
   CHECK(region.shown("request_buffers_peak") == 16);
   for (const auto& own : tickets) {
     CHECK(std::ranges::is_sorted(own));
-    CHECK(own.front() - old <= 2 * origins); // Nobody has had to wait for another's whole backlog.
-    CHECK(own.back() - old > 3 * origins);
+    CHECK(own.front() - old <= 2L * origins); // Nobody has had to wait for another's whole backlog.
+    CHECK(own.back() - old > 3L * origins);
   }
 }
 

@@ -51,6 +51,12 @@ TEST_CASE("one job uses shared memory within a host and tcp between hosts", "[ho
              Contains(": correct"));
 }
 
+TEST_CASE("one region's parts are reached directly and over tcp at once", "[hosts]") {
+  if (!has_hosts()) return;
+  CHECK(output_of("wire 10.0.0.1/24 10.0.0.2/24; mpiexec -n 2 ip netns exec a matrix_product : "
+                  "-n 2 ip netns exec b matrix_product") == "192 by 192: correct\n");
+}
+
 /// No job has a TCP port at first, and the spawned one meets the far one through its parent.
 TEST_CASE("jobs on different hosts meet, and open their doors only then", "[hosts]") {
   if (!has_hosts()) return;

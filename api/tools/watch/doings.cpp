@@ -76,7 +76,7 @@ private:
   }
 
   std::string operation(const pending_entry& work) const {
-    if (work.what == role::other) return "a transfer or a pause";
+    if (work.what == role::other) return "work under way";
     const std::string what = work.what == role::send      ? "send " + bytes_text(work.bytes) + " to"
                              : work.what == role::receive ? "receive from"
                                                           : "probe for";

@@ -189,7 +189,7 @@ TEST_CASE_METHOD(ranks, "a mutex makes plain gets and puts safe") {
   };
   queue.run(when_all(count_up(), count_up()));
   array.fence();
-  CHECK(array->async_fetch({0}).wait().value() == 20 * world.size());
+  CHECK(array->async_fetch({0}).wait().value() == 20L * world.size());
   CHECK(array->async_lock({.rank = 0, .index = 2}).wait() == errc::invalid_argument);
 }
 
