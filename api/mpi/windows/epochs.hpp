@@ -1,10 +1,9 @@
 #pragma once
 
-#include <deque>
-
 #include "actors/collective/shortcuts.hpp"
 #include "actors/one_sided/region.hpp"
 #include "api/mpi/boundary.hpp"
+#include "api/mpi/windows/signal_set.hpp"
 
 namespace herald::mpi::windows {
 
@@ -14,29 +13,6 @@ inline void check(const actors::access_fault& fault) {
   if (fault) [[unlikely]]
     fail_access(fault);
 }
-
-/// Empty messages to or from some ranks, under way side by side.
-class signal_set {
-public:
-  enum class meaning : std::uint8_t { posted, completed };
-
-  signal_set() = default;
-  signal_set(const signal_set&) = delete;
-  signal_set& operator=(const signal_set&) = delete;
-  ~signal_set();
-
-  void send(const actors::communicator& team, int to, meaning what);
-  void expect(const actors::communicator& team, int from, meaning what);
-
-  /// Makes a step of progress if need be, and says whether `finish` would return at once.
-  bool test();
-
-  /// Waits for them all, and empties the set.
-  void finish();
-
-private:
-  std::deque<actors::operation> messages_;
-};
 
 /// Which epochs a window is in, and the calls that begin and end them. Threads may access, flush,
 /// lock and unlock at once. The other calls come one at a time, as the standard requires.
