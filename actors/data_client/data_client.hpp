@@ -19,8 +19,9 @@ public:
   data_client& operator=(const data_client&) = delete;
   ~data_client() override;
 
-  void handle(const start_trip& message);
-  void handle(const operation_done& message);
+  // These are too long for their ports to flatten.
+  [[gnu::noinline]] void handle(const start_trip& message);
+  [[gnu::noinline]] void handle(const operation_done& message);
 
 private:
   /// Legs are spliced from list to list, and so stay in place.

@@ -22,11 +22,12 @@ public:
 
   data_server(board& notices, const directory& actors, peer_id self);
 
+  // A port flattens its handler, which would make the last two hundreds of kilobytes long.
   void handle(const expose_part& message) { parts_.emplace(message.part->key, message.part); }
   void handle(const conceal_part& message);
   void handle(const drain_part& message);
-  void handle(const request_came& message);
-  void handle(const operation_done& message);
+  [[gnu::noinline]] void handle(const request_came& message);
+  [[gnu::noinline]] void handle(const operation_done& message);
 
 private:
   struct origin {
