@@ -127,16 +127,21 @@ std::shared_ptr<const host_map> core::hosts_of(const group& members) const {
   return made && world_hosts_ && *made == *world_hosts_ ? world_hosts_ : made;
 }
 
-std::shared_ptr<const void> core::permit_whiteboard(const group& members, std::size_t bytes) {
+bool core::shares_memory_with(const group& members) const {
   const transport::job_place& place = job_->place();
   const auto is_shm = [](const auto& each) { return each.offer.name == std::string_view("shm"); };
-  if (!engine_.callers_lend() || std::ranges::none_of(actors_.transports, is_shm)) return nullptr;
+  if (std::ranges::none_of(actors_.transports, is_shm)) return false;
   for (int rank = 0; rank < members.size(); ++rank) {
     const std::uint32_t index = members.peer(rank).index;
-    if (index >= place.size) return nullptr;
+    if (index >= place.size) return false;
     if (place.spans_hosts && (place.hosts.empty() || place.hosts[index] != place.hosts[place.rank]))
-      return nullptr;
+      return false;
   }
+  return true;
+}
+
+std::shared_ptr<const void> core::permit_whiteboard(const group& members, std::size_t bytes) {
+  if (!engine_.callers_lend() || !shares_memory_with(members)) return nullptr;
   const std::size_t cost = std::max(bytes, least_whiteboard_cost);
   const bool fits = (*whiteboard_bytes_ += cost) <= whiteboard_budget_bytes;
   const std::shared_ptr<const void> permit(

@@ -45,6 +45,9 @@ public:
   /// What a communicator's `hosts` should be, for the group that this rank is in.
   std::shared_ptr<const host_map> hosts_of(const group& members) const;
 
+  /// True if the launcher says that all are on this host, and the shm transport is in use.
+  bool shares_memory_with(const group& members) const;
+
   /// Lets this rank map a whiteboard with these members, for as long as it keeps the permit.
   /// Returns null unless they share this host's memory, and there is room.
   std::shared_ptr<const void> permit_whiteboard(const group& members, std::size_t bytes);

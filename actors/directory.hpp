@@ -59,6 +59,14 @@ struct directory {
   std::vector<transport_entry> transports;
   int gateway = route_found::none; ///< The transport that takes guests.
 
+  /// Of the transport that has network adapters, if there is one.
+  memory::registrar* registrar() const {
+    for (const transport_entry& each : transports) {
+      if (each.offer.registrar) return each.offer.registrar.get();
+    }
+    return nullptr;
+  }
+
   struct {
     port<run_schedule> run;
     port<operation_done> step_done;

@@ -21,7 +21,15 @@ struct survey_draft;
 enum class lane : std::uint8_t {
   ordered, ///< Envelopes and control frames.
   bulk,    ///< Payloads of matched messages.
-  pull,    ///< Not a frame at all, but a copy from the peer's memory.
+  copy,    ///< Not a frame at all, but a copy from or to the peer's memory.
+};
+
+/// What a copy is for.
+enum class copy_kind : std::uint8_t {
+  pull, ///< A receiver reads a message.
+  push, ///< A sender writes one.
+  get,  ///< These two are one-sided accesses, and keep their order.
+  put,
 };
 
 /// Something to send: as many frames, each with the same header, as its payload needs. The
@@ -34,9 +42,11 @@ struct outgoing {
   lane way;
   transport::urgency level;
   bool failed;
-  operation* owner;                    ///< The operation whose memory the payload is, if any.
-  std::array<std::uint64_t, 2> fields; ///< A control frame's payload, or the address to pull from.
+  copy_kind purpose; ///< In the copy lane.
+  operation* owner;  ///< The operation whose memory the payload is, if any.
   std::array<chain_link<outgoing>, 1> links;
+  std::array<std::byte, transport::whole_payload_bytes> fields; ///< A control frame's payload.
+  memory::far_place far;                                        ///< A copy's other side.
 };
 
 // Data messages. They are lent or queued, and allocate nothing. Those that are routine do not count

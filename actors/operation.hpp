@@ -9,6 +9,7 @@
 #include "actors/chain.hpp"
 #include "actors/clock.hpp"
 #include "memory/buffer.hpp"
+#include "memory/grant.hpp"
 #include "transport/peer.hpp"
 
 namespace herald::actors {
@@ -77,7 +78,7 @@ enum class outcome : std::uint8_t {
   peer_closed,
   peer_failed,
   unreachable,
-  rejected, ///< What answered has another key, or another protocol.
+  rejected, ///< What answered has another key, or another protocol. Or a copy was not possible.
 
   // Of one-sided accesses.
   out_of_bounds,
@@ -103,6 +104,8 @@ enum class action : std::uint8_t {
   claim,     ///< Takes the next match out of matching, for a later `receive_claimed`.
   try_claim,
   receive_claimed,
+  get,     ///< Copies from a peer's memory at `far`, by an adapter alone. It may be `rejected`.
+  put,     ///< The same, the other way.
   flush,   ///< Completes when the transports have taken every frame.
   drain,   ///< A flush, once no send on `match`'s context awaits its receiver. `ignore` masks it.
   pause,   ///< Completes at its deadline.
@@ -131,7 +134,10 @@ struct operation {
   std::uint64_t bits;
   std::uint64_t size; ///< Of the whole message that was matched.
   const peer_failure* failure;
-  held_message* claimed;
+  union {
+    held_message* claimed;
+    const memory::far_place* far;
+  };
 
   std::atomic<bool> done{true};
 

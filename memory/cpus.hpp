@@ -21,6 +21,11 @@ public:
   bool contains(unsigned cpu) const { return CPU_ISSET(cpu, &mask_); }
   unsigned count() const { return static_cast<unsigned>(CPU_COUNT(&mask_)); }
 
+  unsigned count_in_common(cpu_set other) const {
+    CPU_AND(&other.mask_, &other.mask_, &mask_);
+    return other.count();
+  }
+
   /// Confines the calling thread. Placement only affects speed, so a refusal is ignored.
   void bind_this_thread() const { ::sched_setaffinity(0, sizeof mask_, &mask_); }
 

@@ -139,11 +139,14 @@ shared_heap::span::span(shared_heap& home, mapping pages, const heap_place& plac
       place_(place),
       owns_(owns) {
   if (!place_) return;
+  // These pages belong to a file, so they stay the same through MADV_DONTNEED and fork.
+  if (owns) tenure_ = home.registrations_.vouch_for({pages_.data(), pages_.size()});
   const std::scoped_lock lock(home.lock_);
   home.spans_.emplace(data_, entry{pages_.size() - place.offset % page_bytes(), place, owns});
 }
 
 shared_heap::span::~span() {
+  tenure_.reset();
   if (!pages_ || !place_) return;
   if (owns_ && place_.process == ::getpid()) // A forked child must leave its parent's data alone.
     allot(home_->file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, place_.offset, pages_.size());

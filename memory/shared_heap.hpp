@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "memory/mapping.hpp"
+#include "memory/registration_cache.hpp"
 #include "memory/spin_lock.hpp"
 
 namespace herald::memory {
@@ -56,6 +57,10 @@ public:
   /// A word that names bytes of this heap to a `heap_reader`, or 0. It is never a valid address.
   std::uint64_t token_for(const void* first, std::size_t bytes) const;
 
+  /// It lives here because spans outlast a runtime. Each that is this heap's own vouches for
+  /// itself.
+  registration_cache& registrations() { return registrations_; }
+
 private:
   struct entry {
     std::size_t bytes;
@@ -73,6 +78,8 @@ private:
 
   mutable spin_lock lock_; ///< Actors take it, so it covers no system call.
   std::map<const std::byte*, entry> spans_;
+
+  registration_cache registrations_;
 };
 
 /// Owns a mapping of some of a heap, and the memory too if it came from `allocate`.
@@ -95,6 +102,7 @@ private:
   std::byte* data_;
   heap_place place_;
   bool owns_;
+  registration_cache::tenure tenure_;
 };
 
 /// The three parts of a token, from the top: a mark, the heap's descriptor, and an offset.

@@ -4,11 +4,25 @@
 #include <cstdlib>
 
 #include <hwloc.h>
+#include <hwloc/linux.h>
 
 #include "memory/descriptor.hpp"
 
 namespace herald::memory {
 namespace {
+
+using bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
+
+bitmap new_bitmap() {
+  return {hwloc_bitmap_alloc(), hwloc_bitmap_free};
+}
+
+cpu_set cpus_in(hwloc_const_cpuset_t listed) {
+  cpu_set cpus;
+  for (int cpu = hwloc_bitmap_first(listed); cpu >= 0; cpu = hwloc_bitmap_next(listed, cpu))
+    cpus.add(static_cast<unsigned>(cpu));
+  return cpus;
+}
 
 /// hwloc's plugins describe I/O devices, and loading them takes longer than the rest of a job's
 /// start. Only the environment can turn them off.
@@ -31,8 +45,7 @@ topology::topology() : handle_(init_without_plugins(), hwloc_topology_destroy) {
       handle_.get(), HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
                          HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
   checked(hwloc_topology_load(handle_.get()), "reading the machine's topology");
-  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> allowed(hwloc_bitmap_alloc(),
-                                                                          hwloc_bitmap_free);
+  const bitmap allowed = new_bitmap();
   if (hwloc_get_cpubind(handle_.get(), allowed.get(), HWLOC_CPUBIND_THREAD) == 0) {
     hwloc_topology_restrict(handle_.get(), allowed.get(), 0);
   }
@@ -67,11 +80,16 @@ std::vector<cpu_set> topology::share_between(unsigned ranks) const {
   std::vector<cpu_set> shares(ranks);
   for (unsigned core = 0; core < count; ++core) {
     const hwloc_const_cpuset_t cpus = hwloc_get_obj_by_depth(handle_.get(), depth, core)->cpuset;
-    for (int cpu = hwloc_bitmap_first(cpus); cpu >= 0; cpu = hwloc_bitmap_next(cpus, cpu)) {
-      shares[std::size_t{core} * ranks / count].add(static_cast<unsigned>(cpu));
-    }
+    shares[std::size_t{core} * ranks / count].add(cpus_in(cpus));
   }
   return shares;
+}
+
+/// This is what `hwloc_ibv_get_device_cpuset` reads. It needs no topology, which is slow to load.
+cpu_set cpus_near(const std::filesystem::path& device) {
+  const bitmap near = new_bitmap();
+  if (hwloc_linux_read_path_as_cpumask((device / "local_cpus").c_str(), near.get()) != 0) return {};
+  return cpus_in(near.get());
 }
 
 } // namespace herald::memory

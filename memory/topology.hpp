@@ -35,4 +35,7 @@ private:
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> handle_;
 };
 
+/// The processors that are close to a device, given its folder in sysfs. Empty if nothing says.
+cpu_set cpus_near(const std::filesystem::path& device);
+
 } // namespace herald::memory

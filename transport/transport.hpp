@@ -13,6 +13,8 @@
 #include "memory/buffer.hpp"
 #include "memory/counter.hpp"
 #include "memory/descriptor.hpp"
+#include "memory/grant.hpp"
+#include "memory/registration_cache.hpp"
 #include "transport/peer.hpp"
 
 namespace herald::transport {
@@ -55,6 +57,17 @@ struct post_result {
   std::size_t bytes = 0;
 };
 
+/// A copy between this process's memory and some that a peer has granted.
+struct remote_copy {
+  enum class direction : bool { read, write };
+
+  direction way;
+  bool in_order; ///< It takes effect after the earlier ones to this peer that say so too.
+  memory::buffer local;
+  memory::far_place remote;
+  void* ticket; ///< For `copied`.
+};
+
 /// How a link ended.
 struct departure {
   bool orderly = false; ///< The peer closed it, and did not just vanish.
@@ -86,6 +99,10 @@ public:
   /// Where the payload that continues a frame of this header will go, if that is known. The
   /// transport may put it there, and then `deliver` it from there.
   virtual std::span<std::byte> destination(peer_id from, const frame_header& header) = 0;
+
+  /// Reports that the transport has let go of an accepted copy's memory. One that has not been
+  /// completed may have been done in part.
+  virtual void copied(void* ticket, bool completed) = 0;
 
   /// Reports that frames can be posted to a peer. Or, with the peer's introduction as `better_way`,
   /// that this transport has left it to another.
@@ -133,6 +150,9 @@ public:
   /// An eventfd that wakes the user's event loops, and no thread of the runtime's.
   virtual const memory::descriptor& loop_bell() const = 0;
 
+  /// Where the runtime's memory may stay registered. It outlasts the transport.
+  virtual memory::registration_cache& registrations() = 0;
+
 protected:
   ~host() = default;
 };
@@ -170,6 +190,10 @@ public:
   /// `address` may be a token of its shared heap.
   virtual bool read(peer_id from, std::uint64_t address, std::span<std::byte> into) = 0;
 
+  /// Has an adapter do a copy that is not empty. Returns true if that is accepted, and then
+  /// `copied` follows in any case, even after `disconnect`.
+  virtual bool start_copy(peer_id /*with*/, const remote_copy& /*work*/) { return false; }
+
   /// Delivers a bounded number of frames, and returns how many.
   virtual std::size_t poll() = 0;
 
@@ -198,6 +222,10 @@ struct offer {
   bool polled = false; ///< Spinners must poll it from the start.
   bool self_only = false;
   bool takes_guests = false;
+  bool suits_guests = false; ///< Guests move over to it, if it reaches them.
+
+  /// Set if peers can `start_copy`, and then it makes the grants for that.
+  std::shared_ptr<memory::registrar> registrar{};
 };
 
 } // namespace herald::transport

@@ -41,7 +41,7 @@ std::string card_for(const directory& actors, std::string_view gateway_address) 
 std::string introduction_for(const directory& actors, peer_id guest) {
   std::string card;
   for (const directory::transport_entry& each : actors.transports) {
-    if (!each.offer.scope.empty())
+    if (each.offer.suits_guests)
       card += fmt::format("{}{}#{}.{};", label_of(each.offer), each.offer.address, guest.index,
                           guest.generation);
   }

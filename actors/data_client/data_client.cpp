@@ -63,26 +63,70 @@ void data_client::insert_leg(leg_list& list, leg_list::iterator place, const leg
 
 void data_client::advance(road_map::iterator where) {
   road& way = where->second;
-  for (;;) {
-    if (!way.under_way.empty() && way.under_way.front().pending == 0) {
+  for (bool moved = true; moved;) {
+    const bool has_done = !way.under_way.empty() && way.under_way.front().pending == 0;
+    if (has_done && way.under_way.front().rejected) {
+      moved = give_up_adapter(way);
+    } else if (has_done) {
       const leg& done = way.under_way.front();
       if (done.what > verb::lock) keep_first(*done.owner->fault, std::exchange(way.fault, {}));
-      if (done.what == verb::forget) way.unconfirmed = false;
+      if (done.what == verb::forget) way.unconfirmed = way.unplaced = false;
       retire(way.under_way, way.under_way.begin());
-    } else if (!way.waiting.empty() && way.under_way.size() < max_legs_under_way) {
-      launch_next(way);
     } else {
-      break;
+      moved = !way.waiting.empty() && way.under_way.size() < max_legs_under_way && launch_next(way);
     }
   }
-  const bool needs_flush = way.unconfirmed || way.fault;
+  const bool needs_flush = way.unconfirmed || way.unplaced || way.fault;
   if (std::exchange(way.counted, needs_flush) != needs_flush)
     needs_flush ? ++where->first.first->unsettled : --where->first.first->unsettled;
   if (!needs_flush && way.under_way.empty()) roads_.erase(where);
 }
 
-void data_client::launch_next(road& way) {
+/// Returns false if the leg has to wait for those before it.
+bool data_client::launch_next(road& way) {
+  const leg& next = way.waiting.front();
+  if (next.suits_adapter() && !way.is_with_server()) {
+    launch_copy(way);
+  } else if (next.owner->stands_aside()) {
+    launch_request(way);
+  } else if (way.unplaced && next.what < verb::flush_local) {
+    insert_leg(way.waiting, way.waiting.begin(), {next.owner, verb::get, next.rank, 0, true});
+    launch_copy(way);
+  } else {
+    if (way.is_with_adapter()) return false;
+    launch_request(way);
+  }
+  return true;
+}
+
+void data_client::launch_copy(road& way) {
   leg& next = way.waiting.front();
+  way.under_way.splice(way.under_way.end(), way.waiting, way.waiting.begin());
+  way.unplaced = next.what == verb::put;
+  next.by_adapter = true;
+  start(next, *next.prepare_copy());
+}
+
+/// The data server gets what is left, and can also say why the part is out of reach. Returns false
+/// while the adapter still has some of it.
+bool data_client::give_up_adapter(road& way) {
+  if (std::ranges::any_of(way.under_way, &leg::pending)) return false;
+  const leg& first = way.under_way.front();
+  first.owner->home.places[static_cast<std::size_t>(first.rank)] = {};
+  way.unplaced = false;
+  way.unconfirmed = true;
+  while (!way.under_way.empty()) {
+    const auto last = std::prev(way.under_way.end());
+    last->rejected = false;
+    last->is_probe ? retire(way.under_way, last)
+                   : way.waiting.splice(way.waiting.begin(), way.under_way, last);
+  }
+  return true;
+}
+
+void data_client::launch_request(road& way) {
+  leg& next = way.waiting.front();
+  next.by_adapter = false;
   leg_list& list = next.owner->stands_aside() ? aside_ : way.under_way;
   list.splice(list.end(), way.waiting, way.waiting.begin());
   const access& wish = next.owner->what;
@@ -95,14 +139,17 @@ void data_client::launch_next(road& way) {
   // A lock's answer may come after later ones, and so confirms nothing.
   if (!next.owner->stands_aside() && (asks || wish.moves_data())) way.unconfirmed = !asks;
   for (operation* each : next.prepare(next_number_++, asks)) {
-    if (each == nullptr) break;
-    each->reply_to = &actors_.data_client.step_done;
-    each->reply_context = &next;
-    ++next.pending;
-    ++operations_out_;
-    send(actors_.requests.start, {each}); // Its answer is mail, since this turn is taken.
+    if (each != nullptr) start(next, *each);
   }
   if (next.pending != 0) requests_.add();
+}
+
+void data_client::start(leg& part, operation& step) {
+  step.reply_to = &actors_.data_client.step_done;
+  step.reply_context = &part;
+  ++part.pending;
+  ++operations_out_;
+  send(actors_.requests.start, {&step}); // Its answer is mail, since this turn is taken.
 }
 
 void data_client::handle(const operation_done& message) {
@@ -113,7 +160,9 @@ void data_client::handle(const operation_done& message) {
   --part.pending;
   access_fault own{step.result, part.rank, step.failure};
   access_protocol::verdict said;
-  if (&step == &part.answer && !own) {
+  if (part.by_adapter) {
+    part.rejected = static_cast<bool>(std::exchange(own, {}));
+  } else if (&step == &part.answer && !own) {
     said = access_protocol::verdict::in(step.bits);
     own.result = said.own;
     part.deliver();

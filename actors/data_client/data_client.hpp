@@ -8,8 +8,11 @@
 
 namespace herald::actors {
 
-/// The actor that carries this rank's one-sided accesses to other ranks' data servers, and knows
-/// which of them are complete. Accesses to one part of a region leave in order, and end in order.
+/// The actor that carries this rank's one-sided accesses to other ranks, and knows which of them
+/// are complete. Accesses to one part of a region leave in order, and end in order.
+///
+/// An adapter and a data server keep no order between them. So a road uses one of the two at a
+/// time, and changes only once all that it has sent has taken effect.
 class data_client final : public actor {
 public:
   using letters = letter_list<>;
@@ -29,9 +32,15 @@ private:
 
   /// The way to one part of a region. It exists while there is something to know about it.
   struct road {
+    bool is_with_adapter() const { return !under_way.empty() && under_way.front().by_adapter; }
+    bool is_with_server() const {
+      return unconfirmed || (!under_way.empty() && !is_with_adapter());
+    }
+
     leg_list waiting;
     leg_list under_way;
     bool unconfirmed = false; ///< A request has left since the last one that gets an answer.
+    bool unplaced = false;    ///< The last thing that the adapter was given is a put.
     access_fault fault;       ///< For the next flush.
     bool counted = false;     ///< In its region's `unsettled`.
   };
@@ -42,7 +51,11 @@ private:
   void add_leg(road_map::iterator to, trip& work, verb what);
   void insert_leg(leg_list& list, leg_list::iterator place, const leg_task& task);
   void advance(road_map::iterator where);
-  void launch_next(road& way);
+  bool launch_next(road& way);
+  void launch_copy(road& way);
+  void launch_request(road& way);
+  void start(leg& part, operation& step);
+  bool give_up_adapter(road& way);
   void retire(leg_list& list, leg_list::iterator part);
   void finish_trips();
   void finish(trip& work);

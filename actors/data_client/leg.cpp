@@ -43,6 +43,28 @@ std::array<operation*, 3> leg::prepare(std::uint64_t number, bool asks) {
   return {&request, &data};
 }
 
+bool leg::suits_adapter() const {
+  const access& wish = owner->what;
+  return owner->home.places[static_cast<std::size_t>(rank)].has_keys() && what <= verb::get &&
+         (is_probe || (wish.where.shape == nullptr && !wish.notice));
+}
+
+operation* leg::prepare_copy() {
+  const access& wish = owner->what;
+  place_ = owner->home.places[static_cast<std::size_t>(rank)];
+  request.kind = what == verb::put ? action::put : action::get;
+  request.far = &place_;
+  if (is_probe) {
+    fetched.resize(1);
+    request.data = {fetched.data(), fetched.size()};
+  } else {
+    place_.address += static_cast<std::uint64_t>(wish.where.offset);
+    request.data = what == verb::put ? wish.source : wish.result;
+  }
+  owner->home.team.aim(request, rank, 0);
+  return &request;
+}
+
 header leg::describe(bool asks) const {
   header head{};
   head.key = owner->home.keys[static_cast<std::size_t>(rank)];

@@ -66,7 +66,7 @@ struct survey {
   std::uint64_t activity = 0;
 
   /// How many payloads it is copying from their senders, who cannot tell that they are matched.
-  std::uint64_t pulls = 0;
+  std::uint64_t pulls = 0; ///< Copies from or to peers' memory that are under way.
 
   std::vector<waiter_entry> waiters;
   std::vector<pending_entry> awaited;

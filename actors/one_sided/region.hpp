@@ -30,8 +30,8 @@ struct part_options {
 /// Memory that the ranks of a group read and update without its owners' help: a part on each.
 ///
 /// An access goes directly where the origin can map the part, which it tries on first use. Any
-/// other goes through the part's data server. Either way, one origin's accesses to one part take
-/// effect in order. Any thread may call a region.
+/// other is left to an adapter or to the part's data server. Either way, one origin's accesses to
+/// one part take effect in order. Any thread may call a region.
 class region {
 public:
   /// What every rank knows of each part.
@@ -43,6 +43,7 @@ public:
     std::uint64_t host;    ///< Equal on ranks that share memory, or 0.
     memory::heap_place control;
     memory::heap_place data;
+    memory::far_place granted; ///< It has keys if adapters may reach the part.
     std::uint32_t locks;
     bool is_dynamic;
     bool exists; ///< Otherwise there was no memory for it.
@@ -173,6 +174,7 @@ private:
   [[gnu::noinline]] void poll() { runtime_.poll(); }
 
   void make_own_part(const part_options& own);
+  memory::far_place open_to_adapters();
   [[gnu::noinline]] void map_part(int rank);
   void do_directly(const access& what, const view& to);
   access_fault perform_trip(const char* call, const access& what);
@@ -194,6 +196,8 @@ private:
 
   std::mutex mapping_;
   std::deque<memory::shared_heap::span> spans_; ///< The own part's, and then those of others.
+  memory::registration_cache::tenure tenure_;
+  memory::grant grant_;
 };
 
 } // namespace herald::actors

@@ -69,14 +69,27 @@ void region::make_own_part(const part_options& own) {
   mine.host = host_of(runtime_.actors());
   mine.control = pages.place();
   mine.data = heap.place_of(own_.data, own_.size);
+  mine.granted = open_to_adapters();
   mine.locks = own.locks;
   mine.is_dynamic = own_.is_dynamic;
+}
+
+/// A part that cannot be pinned is left to its data server, as a dynamic one always is.
+memory::far_place region::open_to_adapters() {
+  memory::registrar* adapters = runtime_.actors().registrar();
+  if (adapters == nullptr || own_.is_dynamic || own_.size == 0 ||
+      runtime_.shares_memory_with(parent_.members))
+    return {};
+  tenure_ = runtime_.heap()->registrations().vouch_for({own_.data, own_.size});
+  grant_ = adapters->expose({own_.data, own_.size}, memory::far_rights::both);
+  return grant_.place;
 }
 
 access_fault region::open(std::string_view name) {
   for (int rank = 0; rank < parent_.members.size(); ++rank) {
     if (!part(rank).exists) return {outcome::no_memory, rank};
     itinerary_.keys.push_back(part(rank).key);
+    itinerary_.places.push_back(is_near(rank) ? memory::far_place{} : part(rank).granted);
   }
   communicator& ranks = itinerary_.team;
   ranks.context = part(0).context;
@@ -126,6 +139,7 @@ void region::drain(const char* call) {
 region::~region() {
   if (own_.control == nullptr || runtime_.inherited()) return;
   own_.control->is_open = false;
+  grant_ = {};
   if (runtime_.halted()) return;
   constexpr const char* call = "release";
   if (itinerary_.unsettled != 0) perform_trip(call, {.what = verb::forget, .rank = every_rank});

@@ -14,13 +14,16 @@ struct itinerary {
   communicator team;
   std::vector<std::uint64_t> keys{}; ///< Of each rank's part.
 
+  /// Where adapters reach each rank's part. The data client clears those that do not work.
+  std::vector<memory::far_place> places{};
+
   /// Zero when there is nothing to flush. It counts the trips that do not stand aside, and
   /// the targets that have accesses to confirm or an error to tell of.
   std::atomic<std::size_t> unsettled{0};
 };
 
-/// An access that goes through its target's data server. It has copies of all but the data, and the
-/// data client owns it.
+/// An access to a part that is not mapped here. It has copies of all but the data, and the data
+/// client owns it.
 struct trip {
   trip(itinerary& region, const access& original);
   trip(const trip&) = delete;

@@ -6,21 +6,24 @@
 
 namespace herald::actors {
 
-/// A message that came before its receive. An eager one's payload follows it in the same block.
+/// A message that came before its receive. Its payload, or the place of an offered one, follows it
+/// in the same block.
 struct held_message {
   envelope label;
   peer_id peer;
   wire::kind kind;
   std::uint64_t number;
   std::uint64_t size;
-  std::uint64_t filled;  ///< How much of an eager payload has come.
-  std::uint64_t address; ///< Where an offered payload lies in its sender's memory, or 0.
+  std::uint64_t filled;                          ///< How much of an eager payload has come.
   std::array<chain_link<held_message>, 5> links; ///< Arrival order, then one for each index.
   time_point queued_at{};
 
   bool is_offer() const { return kind == wire::kind::offer; }
   std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
-  std::size_t block_bytes() const { return sizeof *this + (is_offer() ? 0 : size); }
+  memory::far_place& place() { return *reinterpret_cast<memory::far_place*>(this + 1); }
+  std::size_t block_bytes() const {
+    return sizeof *this + (is_offer() ? sizeof(memory::far_place) : size);
+  }
 
   void append(std::span<const std::byte> part) {
     wire::check_fits(part, size - filled);

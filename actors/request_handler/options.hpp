@@ -9,7 +9,12 @@ enum class large_path {
   automatic,
   stream, ///< The sender copies it into the link while the receiver copies it out.
   pull,   ///< The receiver copies it from the sender's memory, where that is allowed.
+  push,   ///< The sender's adapter writes it into the receiver's memory, where there is one.
 };
+
+/// Each grant costs system calls on both sides, so smaller payloads stream unless a setting asks
+/// for another path.
+inline constexpr std::size_t least_granted_bytes = 256 << 10;
 
 /// The largest eager message that a frame's header can describe.
 inline constexpr std::size_t max_eager_bytes = (1 << 24) - 1;

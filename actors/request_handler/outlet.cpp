@@ -3,25 +3,35 @@
 namespace herald::actors {
 
 void outlet::send_control(peer_id to, const wire::frame_header& header, transport::urgency level,
-                          std::optional<std::array<std::uint64_t, 2>> fields) {
+                          std::span<const std::byte> fields) {
   traffic_.count_control_sent(to);
   outgoing& frame = new_frame(to, header, lane::ordered, level);
   frame.payload = {};
   frame.owner = nullptr;
-  if (fields) {
-    static_assert(sizeof frame.fields <= transport::whole_payload_bytes);
-    frame.fields = *fields;
-    frame.payload = memory::buffer::of(&frame.fields, sizeof frame.fields);
+  if (!fields.empty()) {
+    std::ranges::copy(fields, frame.fields.begin());
+    frame.payload = {frame.fields.data(), fields.size()};
   }
   post(frame);
 }
 
-void outlet::pull(operation& receive, std::uint64_t address) {
-  outgoing& frame = new_frame(receive.peer, {}, lane::pull, transport::urgency::relaxed);
-  frame.payload = {receive.data.base, receive.bytes_received()};
-  frame.owner = &receive;
-  frame.fields[0] = address;
+void outlet::copy(operation& owner, copy_kind purpose, std::size_t bytes,
+                  const memory::far_place& far) {
+  outgoing& frame = new_frame(owner.peer, {}, lane::copy, transport::urgency::relaxed);
+  frame.payload = {owner.data.base, bytes, owner.data.shape};
+  frame.owner = &owner;
+  frame.purpose = purpose;
+  frame.far = far;
+  ++copies_out_;
   post(frame);
+}
+
+/// Before a rank's route is known, this guesses. A copy that its transport cannot do is refused,
+/// and the payload then streams.
+memory::registrar* outlet::registrar_for(peer_id peer) const {
+  const route* way = routes_.find(peer);
+  if (way != nullptr && way->post != nullptr) return way->registrar;
+  return is_guest(peer) ? nullptr : actors_.registrar();
 }
 
 void outlet::part_with(outgoing& frame, bool routed, bool lent) {
@@ -40,7 +50,11 @@ void outlet::part_with(outgoing& frame, bool routed, bool lent) {
 void outlet::set_route(const route_found& letter) {
   route& way = routes_.obtain(letter.peer);
   const bool found = letter.transport != route_found::none;
-  if (found) way.post = &actors_.transports[static_cast<std::size_t>(letter.transport)].post;
+  if (found) {
+    const auto& carrier = actors_.transports[static_cast<std::size_t>(letter.transport)];
+    way.post = &carrier.post;
+    way.registrar = carrier.offer.registrar.get();
+  }
   chain<outgoing> frames = letter.frames;
   while (outgoing* frame = frames.pop_front()) {
     --way.parked;
@@ -63,6 +77,7 @@ void outlet::recycle(outgoing& frame) {
 
 void outlet::retire(outgoing& frame) {
   if (frame.owner != nullptr) release(*frame.owner);
+  if (frame.way == lane::copy) --copies_out_;
   spares_.push_back(&frame);
   --routes_.find(frame.peer)->frames_out;
   if (--frames_out_ != 0) return;

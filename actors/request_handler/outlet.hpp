@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <map>
-#include <optional>
 
 #include "actors/directory.hpp"
 #include "actors/request_handler/ledger.hpp"
@@ -35,10 +34,20 @@ public:
   /// Sends a frame that refers to no operation's memory.
   [[gnu::noinline]] void send_control(peer_id to, const wire::frame_header& header,
                                       transport::urgency level,
-                                      std::optional<std::array<std::uint64_t, 2>> fields = {});
+                                      std::span<const std::byte> fields = {});
 
-  /// Asks for a receive's data to be copied from `address` in the peer's memory.
-  void pull(operation& receive, std::uint64_t address);
+  /// Has the start of an operation's data copied from or to the peer's memory. That takes over one
+  /// of its holds.
+  void copy(operation& owner, copy_kind purpose, std::size_t bytes, const memory::far_place& far);
+  std::size_t copies_out() const { return copies_out_; }
+
+  bool has_adapter_for(peer_id peer) const { return registrar_for(peer) != nullptr; }
+
+  /// Opens bytes to a peer's adapter. The grant is empty if the way there has none.
+  memory::grant expose(peer_id to, std::span<std::byte> bytes, memory::far_rights rights) const {
+    memory::registrar* adapters = registrar_for(to);
+    return adapters != nullptr ? adapters->expose(bytes, rights) : memory::grant{};
+  }
 
   void pass_to_data_server(held_message& request) {
     owner_.send(actors_.data_server.request, {&request});
@@ -97,6 +106,7 @@ public:
 private:
   struct route {
     const port<post_frame>* post = nullptr;
+    memory::registrar* registrar = nullptr;
     std::size_t parked = 0; ///< Frames with the connection manager. Later ones must follow them.
     std::size_t frames_out = 0;
     bool hung_up = false;
@@ -134,6 +144,7 @@ private:
   [[gnu::noinline]] void add_spare() { spares_.push_back(&frames_.emplace_back()); }
 
   void retire(outgoing& frame);
+  memory::registrar* registrar_for(peer_id peer) const;
 
   actor& owner_;
   const directory& actors_;
@@ -144,6 +155,7 @@ private:
   std::deque<outgoing> frames_;
   std::vector<outgoing*> spares_;
   std::size_t frames_out_ = 0;
+  std::size_t copies_out_ = 0;
   chain<operation> flushers_;
   std::size_t hanging_up_ = 0;
   std::deque<peer_failure> failures_;

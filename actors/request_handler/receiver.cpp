@@ -120,7 +120,7 @@ void receiver::wait_for_match(operation& receive) {
 void receiver::accept(operation& receive, held_message& message) {
   bind(receive, message.peer, message.label, message.number, message.size);
   if (message.is_offer()) {
-    fetches_.start(receive, message.address);
+    fetches_.start(receive, message.place());
   } else if (const peer_failure* failure =
                  message.filled < message.size ? out_.failure_of(message.peer) : nullptr) {
     out_.release(receive, *failure);
@@ -161,13 +161,13 @@ void receiver::on_eager(peer_id peer, const wire::frame_header& header, bytes pa
       from.filling_receive = receive;
     credit_.release(eager_cost(size));
   } else {
-    hold_eager(from, {label, peer, kind, number, size, 0, 0, {}}, payload, receive);
+    hold_eager(from, {label, peer, kind, number, size, 0, {}}, payload, receive);
   }
   credit_.charge(peer, eager_cost(size));
 }
 
-void receiver::on_offer(peer_id peer, const envelope& label, std::uint64_t size,
-                        std::uint64_t address) {
+void receiver::on_offer(peer_id peer, const envelope& label, const wire::terms& offered) {
+  const auto& [size, place] = offered;
   source& from = source_of(peer);
   const std::uint64_t number = from.next_number++;
   operation* receive = take_receive(label);
@@ -175,12 +175,14 @@ void receiver::on_offer(peer_id peer, const envelope& label, std::uint64_t size,
                           receive != nullptr);
   if (receive != nullptr && receive->kind == action::receive) {
     bind(*receive, peer, label, number, size);
-    fetches_.start(*receive, address);
+    fetches_.start(*receive, place);
   } else if (receive == nullptr && store_.offers() >= max_envelopes_ &&
              (!limits_itself(label.context) || out_.is_guest(peer))) {
     out_.send_control(peer, wire::control_header(wire::kind::refused, number, 0), urgency::relaxed);
   } else {
-    shelve(store_.hold({label, peer, wire::kind::offer, number, size, 0, address, {}}), receive);
+    held_message& message = store_.hold({label, peer, wire::kind::offer, number, size, 0, {}});
+    message.place() = place;
+    shelve(message, receive);
   }
 }
 

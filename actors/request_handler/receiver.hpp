@@ -29,8 +29,7 @@ public:
   void cancel(operation& receive);
 
   void on_eager(peer_id peer, const wire::frame_header& header, bytes payload);
-  [[gnu::noinline]] void on_offer(peer_id peer, const envelope& label, std::uint64_t size,
-                                  std::uint64_t address);
+  [[gnu::noinline]] void on_offer(peer_id peer, const envelope& label, const wire::terms& offered);
   [[gnu::noinline]] void on_withdraw(peer_id peer, const envelope& label, std::uint64_t number);
   void on_peer_lost(peer_id peer, const peer_failure& failure);
 

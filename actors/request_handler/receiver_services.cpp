@@ -5,7 +5,7 @@
 namespace herald::actors {
 
 void receiver::announce(const envelope& label, std::string_view text) {
-  held_message& message = store_.hold({label, {}, wire::kind::eager, 0, text.size(), 0, 0, {}});
+  held_message& message = store_.hold({label, {}, wire::kind::eager, 0, text.size(), 0, {}});
   message.append(std::as_bytes(std::span(text)));
   credit_.release(-eager_cost(text.size())); // Nobody has paid for what `discard` will free.
   if (operation* receive = take_receive(label)) return accept(*receive, message);

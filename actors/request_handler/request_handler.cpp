@@ -1,20 +1,8 @@
 #include "actors/request_handler/request_handler.hpp"
 
-#include <cstring>
-
 #include "actors/request_handler/surveyor.hpp"
 
 namespace herald::actors {
-namespace {
-
-std::array<std::uint64_t, 2> fields_of(std::span<const std::byte> payload) {
-  std::array<std::uint64_t, 2> fields{};
-  if (payload.size() != sizeof fields) throw wire::violation("it sent a malformed frame");
-  std::memcpy(fields.data(), payload.data(), sizeof fields);
-  return fields;
-}
-
-} // namespace
 
 request_handler::request_handler(board& notices, const directory& actors,
                                  const protocol_options& options, const job_facts& job,
@@ -49,8 +37,10 @@ void request_handler::handle(const start_operation& message) {
     if (is_guest(target.peer) && !desk_.accepts(target)) [[unlikely]]
       return outlet_.release(target, outlet_.long_gone());
     sender_.start(target);
-  } else if (target.kind < action::flush) [[likely]] {
+  } else if (target.kind < action::get) [[likely]] {
     receiver_.start(target);
+  } else if (target.kind < action::flush) {
+    start_access(target);
   } else if (target.kind == action::flush) {
     outlet_.flush(target);
   } else if (target.kind == action::drain) {
@@ -58,6 +48,13 @@ void request_handler::handle(const start_operation& message) {
     settle_drains();
   }
   note_unfinished();
+}
+
+void request_handler::start_access(operation& target) {
+  if (const peer_failure* failure = outlet_.failure_of(target.peer))
+    return outlet_.release(target, *failure);
+  outlet_.copy(target, target.kind == action::get ? copy_kind::get : copy_kind::put,
+               target.data.size, *target.far);
 }
 
 void request_handler::settle_drains() {
@@ -149,24 +146,27 @@ void request_handler::dispatch(peer_id from, const wire::frame_header& header,
     return receiver_.on_eager(from, header, payload);
   if (kind != wire::kind::data) ledger_.count_control_received(from);
   switch (kind) {
-    case wire::kind::offer: {
-      const auto [size, address] = fields_of(payload);
-      receiver_.on_offer(from, wire::envelope_of(header), size, address);
+    case wire::kind::offer:
+      receiver_.on_offer(from, wire::envelope_of(header), wire::fields_in<wire::terms>(payload));
       break;
-    }
     case wire::kind::data: fetcher_.on_data(from, payload); break;
     case wire::kind::withdraw:
-      receiver_.on_withdraw(from, wire::envelope_of(header), fields_of(payload)[0]);
+      receiver_.on_withdraw(from, wire::envelope_of(header),
+                            wire::fields_in<std::uint64_t>(payload));
       break;
     case wire::kind::need_credit:
       creditor_.on_request(from, static_cast<std::int64_t>(wire::value_of(header)));
       break;
+    case wire::kind::written:
+      fetcher_.on_written(from, wire::number_of(header), wire::value_of(header) != 0);
+      break;
     case wire::kind::clear:
+    case wire::kind::push:
     case wire::kind::fetched:
     case wire::kind::refused:
     case wire::kind::withdrawn:
     case wire::kind::credit:
-      sender_.on_answer(from, header);
+      sender_.on_answer(from, header, payload);
       if (!drains_.empty()) settle_drains();
       break;
     default: throw wire::violation("it sent a frame of an unknown kind");
@@ -175,19 +175,30 @@ void request_handler::dispatch(peer_id from, const wire::frame_header& header,
 }
 
 void request_handler::handle(const frame_returned& message) {
-  if (message.frame->way == lane::pull) {
-    fetcher_.on_pulled(*message.frame);
-    note_unfinished();
+  if (message.frame->way == lane::copy) {
+    end_copy(*message.frame);
   } else {
     outlet_.recycle(*message.frame);
   }
   desk_.retire_departed();
 }
 
+void request_handler::end_copy(outgoing& frame) {
+  if (frame.purpose == copy_kind::pull) {
+    fetcher_.on_pulled(frame);
+  } else if (frame.purpose == copy_kind::push) {
+    sender_.on_pushed(frame);
+  } else {
+    if (std::exchange(frame.failed, false)) frame.owner->result = outcome::rejected;
+    outlet_.recycle(frame);
+  }
+  note_unfinished();
+}
+
 void request_handler::handle(const take_survey& message) {
   complete_survey(*message.draft, sender_, receiver_);
   message.draft->result.activity = messages_handled();
-  message.draft->result.pulls = fetcher_.pulls();
+  message.draft->result.pulls = outlet_.copies_out();
 }
 
 /// A letter can overtake mail. So a service closes a round later, when the receives that were

@@ -45,13 +45,15 @@ private:
 
   void resume() override;
   void cancel(operation& target);
+  [[gnu::noinline]] void start_access(operation& target);
+  [[gnu::noinline]] void end_copy(outgoing& frame);
   [[gnu::noinline]] void screen(const frame_arrived& message);
   void dispatch(peer_id from, const wire::frame_header& header, std::span<const std::byte> payload);
   [[gnu::cold, gnu::noinline]] void expel(peer_id peer, const char* offence);
   bool is_guest(peer_id peer) const { return peer.index >= job_size_ && !peer.is_foreign(); }
   [[gnu::noinline]] void settle_drains();
 
-  void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.streams() != 0); }
+  void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.awaited() != 0); }
 
   const std::size_t job_size_;
   notifier notifier_;

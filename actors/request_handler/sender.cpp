@@ -19,6 +19,7 @@ sender::sender(outlet& out, ledger& traffic, const protocol_options& options,
       heap_(heap),
       self_(self),
       eager_limit_bytes_(options.eager_limit_bytes),
+      path_(options.path),
       initial_credit_(initial_credit) {}
 
 void sender::start(operation& send) {
@@ -103,15 +104,24 @@ void sender::offer(destination& to, operation& send) {
   send.number = to.next_number++;
   traffic_.count_sent(to.account, ledger::protocol::rendezvous, send);
   await_match(to, send);
-  const std::uint64_t address = send.data.contiguous() ? address_of(send) : 0;
+  const wire::terms offered{send.data.size, place_of(to, send)};
   out_.send_control(send.peer, wire::envelope_header(wire::kind::offer, send.match.wanted),
-                    urgency::urgent, {{send.data.size, address}});
+                    urgency::urgent, wire::bytes_of(offered));
 }
 
-std::uint64_t sender::address_of(const operation& send) const {
-  const std::uint64_t token =
-      send.peer != self_ ? heap_.token_for(send.data.base, send.data.size) : 0;
-  return token != 0 ? token : reinterpret_cast<std::uint64_t>(send.data.base);
+/// Where the receiver could pull the payload from. A grant for that lasts until it has answered.
+memory::far_place sender::place_of(destination& to, const operation& send) {
+  if (!send.data.contiguous()) return {};
+  const memory::far_place plain{reinterpret_cast<std::uint64_t>(send.data.base)};
+  if (send.peer == self_) return plain;
+  if (path_ == large_path::pull ||
+      (path_ == large_path::automatic && send.data.size >= least_granted_bytes)) {
+    memory::grant access =
+        out_.expose(send.peer, {send.data.base, send.data.size}, memory::far_rights::read);
+    if (access) return to.grants.emplace(send.number, std::move(access)).first->second.place;
+  }
+  const std::uint64_t token = heap_.token_for(send.data.base, send.data.size);
+  return token != 0 ? memory::far_place{token} : plain;
 }
 
 void sender::await_match(destination& to, operation& send) {
@@ -125,12 +135,14 @@ operation* sender::take_unmatched(destination& to, std::uint64_t number) {
   if (found == to.unmatched.end()) return nullptr;
   operation* send = found->second;
   to.unmatched.erase(found);
+  to.grants.erase(number);
   --awaited_;
   if (send->data.size > eager_limit_bytes_) --offers_out_;
   return send;
 }
 
-void sender::on_answer(peer_id from, const wire::frame_header& header) {
+void sender::on_answer(peer_id from, const wire::frame_header& header,
+                       std::span<const std::byte> fields) {
   destination& to = destination_of(from);
   if (to.failure != nullptr) return;
   to.has_answered = true;
@@ -142,15 +154,34 @@ void sender::on_answer(peer_id from, const wire::frame_header& header) {
   const auto found = to.unmatched.find(wire::number_of(header));
   if (found == to.unmatched.end() || value > found->second->data.size)
     throw wire::violation("it answered a message that was not sent");
+  const auto landing =
+      kind == wire::kind::push ? wire::fields_in<memory::far_place>(fields) : memory::far_place{};
+  if (kind == wire::kind::push && (value == 0 || !landing.has_keys()))
+    throw wire::violation("it asked for a write to nowhere");
   operation* send = take_unmatched(to, wire::number_of(header));
   if (kind == wire::kind::clear) {
     out_.send_data(*send, wire::control_header(wire::kind::data, 0, 0), value, lane::bulk,
                    urgency::relaxed);
+  } else if (kind == wire::kind::push) {
+    out_.copy(*send, copy_kind::push, value, landing);
   } else if (kind == wire::kind::refused) {
     out_.release(*send, outcome::too_many_envelopes);
   } else {
     out_.release(*send);
   }
+}
+
+/// After a write that has failed, the offer stands again, and the receiver asks for a stream.
+void sender::on_pushed(outgoing& frame) {
+  if (!frame.failed || out_.failure_of(frame.peer) == nullptr) {
+    const bool written = !std::exchange(frame.failed, false);
+    const std::uint64_t number = frame.owner->number;
+    if (!written) await_match(destination_of(frame.peer), *std::exchange(frame.owner, nullptr));
+    out_.send_control(frame.peer,
+                      wire::control_header(wire::kind::written, number, written ? 1 : 0),
+                      written ? urgency::relaxed : urgency::urgent);
+  }
+  out_.recycle(frame);
 }
 
 void sender::on_credit(destination& to, std::uint64_t bytes) {
@@ -188,7 +219,7 @@ void sender::cancel(operation& send) {
     to.withdrawing.emplace(send.number, &send);
     ++awaited_;
     out_.send_control(send.peer, wire::envelope_header(wire::kind::withdraw, send.match.wanted),
-                      urgency::urgent, {{send.number, 0}});
+                      urgency::urgent, wire::bytes_of(send.number));
     return;
   }
   if (send.progress == stage::awaiting_credit) {

@@ -22,7 +22,9 @@ public:
   void cancel(operation& send);
 
   /// Handles a frame from a receiver.
-  [[gnu::noinline]] void on_answer(peer_id from, const wire::frame_header& header);
+  [[gnu::noinline]] void on_answer(peer_id from, const wire::frame_header& header,
+                                   std::span<const std::byte> fields);
+  void on_pushed(outgoing& frame);
   void on_peer_lost(peer_id peer, const peer_failure& failure);
 
   /// A guest starts with no credit, since it does not know this runtime's budget.
@@ -61,6 +63,7 @@ private:
     chain<operation> awaiting_credit;
     by_number unmatched; ///< Offers and synchronous sends.
     by_number withdrawing;
+    boost::unordered_flat_map<std::uint64_t, memory::grant> grants; ///< For unmatched offers.
   };
 
   destination& destination_of(peer_id peer) {
@@ -71,7 +74,7 @@ private:
   void ask_for_credit(peer_id peer, destination& to, std::int64_t need);
   void send_eagerly(destination& to, operation& send);
   [[gnu::noinline]] void offer(destination& to, operation& send);
-  std::uint64_t address_of(const operation& send) const;
+  memory::far_place place_of(destination& to, const operation& send);
   [[gnu::noinline]] void await_match(destination& to, operation& send);
   operation* take_unmatched(destination& to, std::uint64_t number);
   void on_credit(destination& to, std::uint64_t bytes);
@@ -83,6 +86,7 @@ private:
   const memory::shared_heap& heap_;
   peer_id self_;
   std::size_t eager_limit_bytes_;
+  large_path path_;
   std::int64_t initial_credit_;
   transport::peer_table<destination> destinations_;
   std::size_t awaited_ = 0;

@@ -11,6 +11,7 @@
 // Messages carry no id. Both ends of a link count its envelopes, and that count is the number.
 
 #include <cstdint>
+#include <cstring>
 #include <stdexcept>
 
 #include "actors/operation.hpp"
@@ -22,13 +23,15 @@ enum class kind : std::uint8_t {
   // From sender to receiver.
   eager,       ///< An envelope with its payload. Further frames of this kind continue a long one.
   eager_sync,  ///< The same, and the sender wants `fetched` once it is matched.
-  offer,       ///< An envelope alone. Payload: the size, and an address, a heap token or 0.
+  offer,       ///< An envelope alone. Payload: `terms`.
   data,        ///< Payload for the oldest `clear` that is not yet satisfied.
   withdraw,    ///< The envelope of a send to cancel. Payload: its number.
   need_credit, ///< Value: the cost of the next eager message.
+  written, ///< Answers `push`. Value: 1 if the payload is in place, or 0 if a `clear` must follow.
 
   // From receiver to sender.
   clear,     ///< The offer is matched. Value: the bytes to send.
+  push,      ///< The same, but they are to be written. Payload: the `far_place` for them.
   fetched,   ///< The message is matched, and the receiver needs nothing more.
   refused,   ///< The offer is dropped, since the receiver holds too many.
   withdrawn, ///< Answers `withdraw`. Value: 1 if the message was still unmatched, and is gone.
@@ -40,6 +43,27 @@ enum class kind : std::uint8_t {
 struct violation : std::runtime_error {
   using runtime_error::runtime_error;
 };
+
+/// What an offer says of its payload.
+struct terms {
+  std::uint64_t size;
+  memory::far_place place; ///< Nowhere unless the payload is one block.
+};
+
+/// Reads a control frame's payload.
+template <class Fields>
+Fields fields_in(std::span<const std::byte> payload) {
+  Fields fields{};
+  if (payload.size() != sizeof fields) throw violation("it sent a malformed frame");
+  std::memcpy(&fields, payload.data(), sizeof fields);
+  return fields;
+}
+
+template <class Fields>
+std::span<const std::byte> bytes_of(const Fields& fields) {
+  static_assert(sizeof fields <= transport::whole_payload_bytes);
+  return std::as_bytes(std::span(&fields, 1));
+}
 
 inline void check_fits(std::span<const std::byte> part, std::size_t room) {
   if (part.size() > room) [[unlikely]]

@@ -11,6 +11,10 @@ using transport::audience;
 constexpr std::size_t step_bytes = 256 << 10;
 constexpr std::size_t step_frames = 64;
 
+bool writes(const outgoing& copy) {
+  return copy.purpose == copy_kind::push || copy.purpose == copy_kind::put;
+}
+
 } // namespace
 
 transport_actor::transport_actor(board& notices, const directory& actors, const watch_set& watches,
@@ -24,6 +28,8 @@ transport_actor::transport_actor(board& notices, const directory& actors, const 
       transport_(std::move(mechanism)),
       bytes_pulled_(
           add_counter({"pulled_bytes", "What it has copied straight from peers' memory."})),
+      bytes_pushed_(
+          add_counter({"pushed_bytes", "What it has copied straight into peers' memory."})),
       posts_queued_(
           add_counter({"queued_posts", "Times that something to send had to wait for room."})) {
   set_polled(offer.polled);
@@ -51,7 +57,7 @@ void transport_actor::receive(const forget_peer& letter) {
   transport_->disconnect(letter.peer);
   std::erase(backlog_, queues_.find(letter.peer));
   queues_.erase(letter.peer);
-  set_unfinished(!backlog_.empty());
+  note_unfinished();
 }
 
 void transport_actor::receive(const close_links& /*letter*/) {
@@ -65,7 +71,7 @@ void transport_actor::handle(const post_frame& message) {
   if (armed_for_ != audience::nobody) [[unlikely]] {
     if (armed_for_ == audience::runtime || frame.level == transport::urgency::urgent) schedule();
   }
-  const bool must_queue = frame.way == lane::pull ||
+  const bool must_queue = frame.way == lane::copy ||
                           (!backlog_.empty() && !queues_.obtain(frame.peer)[frame.way].empty());
   std::size_t work = 0;
   if (must_queue || !write(frame, work)) [[unlikely]] {
@@ -100,10 +106,10 @@ std::size_t transport_actor::advance() {
     queue->bulk_first = !queue->bulk_first;
     work += advance(*queue, queue->bulk_first ? lane::bulk : lane::ordered);
     work += advance(*queue, queue->bulk_first ? lane::ordered : lane::bulk);
-    work += advance(*queue, lane::pull);
+    work += advance(*queue, lane::copy);
   }
   std::erase_if(backlog_, [](const send_queue* queue) { return queue->length == 0; });
-  set_unfinished(!backlog_.empty());
+  note_unfinished();
   return work;
 }
 
@@ -111,7 +117,7 @@ std::size_t transport_actor::advance(send_queue& queue, lane way) {
   std::size_t work = 0;
   while (work < step_frames && !queue[way].empty()) {
     outgoing& frame = *queue[way].front();
-    if (!(way == lane::pull ? pull(frame, work) : write(frame, work))) break;
+    if (!(way == lane::copy ? pull(frame, work) : write(frame, work))) break;
     finish(queue, frame);
   }
   return work;
@@ -135,7 +141,7 @@ bool transport_actor::write(outgoing& frame, std::size_t& work) {
 /// Copies the next part of a payload from the peer's memory. Returns true if that ends the matter.
 bool transport_actor::pull(outgoing& frame, std::size_t& work) {
   const std::size_t bytes = std::min(step_bytes, frame.payload.size - frame.offset);
-  frame.failed = !transport_->read(frame.peer, frame.fields[0] + frame.offset,
+  frame.failed = !transport_->read(frame.peer, frame.far.address + frame.offset,
                                    {frame.payload.base + frame.offset, bytes});
   work += step_frames;
   if (frame.failed) return true;
@@ -146,7 +152,9 @@ bool transport_actor::pull(outgoing& frame, std::size_t& work) {
 
 void transport_actor::enqueue(outgoing& frame) {
   send_queue& queue = queues_.obtain(frame.peer);
-  if (queue.lost) {
+  const bool needs_adapter = frame.way == lane::copy && frame.far.has_keys();
+  if (!queue.lost && needs_adapter && start_copy(frame)) return;
+  if (queue.lost || needs_adapter) {
     frame.failed = true;
     return send(actors_.requests.returned, {&frame});
   }
@@ -155,6 +163,27 @@ void transport_actor::enqueue(outgoing& frame) {
   if (queue.length++ == 0) backlog_.push_back(&queue);
   set_unfinished(true);
   if (self_only_ || armed_for_ != audience::nobody) schedule();
+}
+
+bool transport_actor::start_copy(outgoing& frame) {
+  using direction = transport::remote_copy::direction;
+  const transport::remote_copy work{writes(frame) ? direction::write : direction::read,
+                                    frame.purpose >= copy_kind::get, frame.payload, frame.far,
+                                    &frame};
+  ++copies_out_; // The answer may come within the call.
+  const bool accepted = transport_->start_copy(frame.peer, work);
+  if (!accepted) --copies_out_;
+  note_unfinished();
+  return accepted;
+}
+
+void transport_actor::copied(void* ticket, bool completed) {
+  outgoing& frame = *static_cast<outgoing*>(ticket);
+  frame.failed = !completed;
+  if (completed) (writes(frame) ? bytes_pushed_ : bytes_pulled_).add(frame.payload.size);
+  --copies_out_;
+  note_unfinished();
+  send(actors_.requests.returned, {&frame});
 }
 
 void transport_actor::finish(send_queue& queue, outgoing& frame) {

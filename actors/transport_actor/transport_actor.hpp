@@ -50,7 +50,9 @@ private:
   bool write(outgoing& frame, std::size_t& work);
   bool pull(outgoing& frame, std::size_t& work);
   [[gnu::noinline]] void enqueue(outgoing& frame);
+  bool start_copy(outgoing& frame);
   void finish(send_queue& queue, outgoing& frame);
+  void note_unfinished() { set_unfinished(!backlog_.empty() || copies_out_ != 0); }
   void report(const peer_failure& failure);
   void mark(std::atomic<actor_set>& set, bool member) const;
 
@@ -60,6 +62,7 @@ private:
     return try_lend(actors_.requests.burst, {from, frames});
   }
   std::span<std::byte> destination(peer_id from, const transport::frame_header& header) override;
+  void copied(void* ticket, bool completed) override;
   void connected(peer_id peer, std::string_view better_way) override {
     actors_.connections.ready({peer, std::string(better_way)});
   }
@@ -82,6 +85,7 @@ private:
   void unwatch(int fd) override { watches_.remove(fd); }
   void request_poll() override { schedule(); }
   const memory::descriptor& loop_bell() const override { return watches_.loop_bell(); }
+  memory::registration_cache& registrations() override { return notices().heap->registrations(); }
 
   const directory& actors_;
   const watch_set& watches_;
@@ -92,7 +96,9 @@ private:
   std::unique_ptr<transport::transport> transport_;
   transport::peer_table<send_queue> queues_;
   std::vector<send_queue*> backlog_; ///< The queues that are not empty.
+  std::size_t copies_out_ = 0;       ///< Those that the transport has accepted.
   memory::counter bytes_pulled_;
+  memory::counter bytes_pushed_;
   memory::counter posts_queued_;
 };
 

@@ -13,7 +13,7 @@ constexpr std::size_t max_memory_bytes = std::size_t{1} << 46;
 
 // In the order of their enumerations.
 constexpr std::array<text, 3> progress_modes{"auto", "thread", "manual"};
-constexpr std::array<text, 3> large_paths{"auto", "stream", "pull"};
+constexpr std::array<text, 4> large_paths{"auto", "stream", "pull", "push"};
 
 constexpr std::array<text, 4> transport_names{"self", "shm", "tcp", "verbs"};
 
@@ -70,12 +70,14 @@ constexpr std::array table{
             "How many calls to one rank's request handlers a communicator may have under way. Past "
             "it, calls fail at once.",
             [](configuration& c, text value) { c.max_calls = parse_count(value); }},
-    setting{"HERALD_LARGE_PATH", "protocol", "auto|stream|pull", "auto",
-            "How large payloads move: copied by both sides through the link (stream), or by the "
-            "receiver from the sender's memory where that is allowed (pull).",
-            [](configuration& c, text value) {
-              c.protocol.path = static_cast<actors::large_path>(parse_choice(value, large_paths));
-            }},
+    setting{
+        "HERALD_LARGE_PATH", "protocol", "auto|stream|pull|push", "auto",
+        "How large payloads move: copied by both sides through the link (stream), read from the "
+        "sender's memory (pull), or written by its adapter into the receiver's (push). Where "
+        "those two are not possible, they stream.",
+        [](configuration& c, text value) {
+          c.protocol.path = static_cast<actors::large_path>(parse_choice(value, large_paths));
+        }},
 
     setting{"HERALD_TRANSPORTS", "transports", "list", "all",
             "The transports to use (shm,tcp), or after ^ those to leave out (^verbs). Sends to "

@@ -366,8 +366,11 @@ std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
                                           offer& description) {
   segment::create("herald-probe", 1, 1); // Fail now, and not at the first send.
   auto result = std::make_unique<shm_transport>(settings, self);
-  description = {
-      .name = "shm", .address = result->address(), .scope = host_scope(), .polled = true};
+  description = {.name = "shm",
+                 .address = result->address(),
+                 .scope = host_scope(),
+                 .polled = true,
+                 .suits_guests = true};
   return result;
 }
 

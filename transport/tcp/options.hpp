@@ -16,6 +16,9 @@ struct options {
 
   /// Whether small frames may be held back. That needs a thread which sends them in the end.
   bool may_hold = false;
+
+  /// How many addresses it listens at. More would not fit a launcher's value.
+  std::size_t max_addresses = 12;
 };
 
 } // namespace herald::transport::tcp

@@ -19,9 +19,6 @@
 namespace herald::transport::tcp {
 namespace {
 
-/// More would not fit a launcher's value.
-constexpr std::size_t max_addresses = 12;
-
 /// What a rank of another job claims to be. The note is then its global name.
 constexpr std::uint32_t foreigner = inquirer - 1;
 
@@ -231,7 +228,7 @@ door_set open_doors(const options& settings, reach who) {
   door_set made{{}, secret.hex()};
   std::string failure = "HERALD_TCP_INTERFACES names no interface that is up and has an address";
   for (const address& each : settings.interfaces.addresses(who == reach::this_host)) {
-    if (made.doors.size() == max_addresses) break;
+    if (made.doors.size() == settings.max_addresses) break;
     try {
       auto door = std::make_shared<service>();
       door->secret = secret;
