@@ -33,7 +33,10 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   std::string refusals;
   bool reaches_others = false;
   for (config::transport_verdict& verdict : config::make_transports(values, place)) {
-    if (verdict.needed) throw std::runtime_error(verdict.name + ": " + verdict.reason);
+    if (verdict.needed) {
+      throw std::runtime_error(
+          fmt::format("the {} transport cannot be used: {}", verdict.name, verdict.reason));
+    }
     if (verdict.usable()) {
       reaches_others |= !verdict.made.offer.self_only;
       options.transports.push_back(std::move(verdict.made));

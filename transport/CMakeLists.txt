@@ -4,3 +4,4 @@ herald_layer(herald_transport
 target_link_libraries(herald_transport PUBLIC herald_memory fmt::fmt PRIVATE PkgConfig::sodium)
 add_subdirectory(bootstrap)
 add_subdirectory(tcp)
+add_subdirectory(verbs)

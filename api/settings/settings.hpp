@@ -10,6 +10,7 @@
 #include "api/settings/values.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/tcp/options.hpp"
+#include "transport/verbs/options.hpp"
 
 namespace herald::config {
 
@@ -23,6 +24,7 @@ struct configuration {
   selection transports;
   transport::shm::options shm;
   transport::tcp::options tcp;
+  transport::verbs::options verbs;
 };
 
 struct setting {

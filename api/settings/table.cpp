@@ -1,5 +1,6 @@
 // The one table of settings.
 
+#include <algorithm>
 #include <array>
 
 #include "api/settings/settings.hpp"
@@ -115,6 +116,43 @@ constexpr std::array table{
     setting{"HERALD_CONNECT_TIMEOUT", "tcp", "time", "60s",
             "How long a connection may take to be made and to prove its key.",
             [](configuration& c, text value) { c.tcp.connect_timeout = parse_duration(value); }},
+
+    setting{"HERALD_VERBS_DEVICES", "verbs", "list", "all",
+            "The devices or ports to use, best first (mlx5_0,mlx5_1:1), or after ^ those to leave "
+            "out. Otherwise Herald takes the fastest, and of those the nearest.",
+            [](configuration& c, text value) {
+              const name_list list(value);
+              if (std::ranges::any_of(list.names, &std::string::empty))
+                throw bad_value("all, or a list such as mlx5_0,mlx5_1:1 or ^mlx5_2");
+              c.verbs.devices = list.names;
+              c.verbs.leaves_devices_out = list.excludes;
+            }},
+    setting{"HERALD_VERBS_RAILS", "verbs", "1-4", "2",
+            "How many ports a rank stripes large messages over, unless they are named.",
+            [](configuration& c, text value) {
+              c.verbs.rails = parse_number(value, 1, memory::max_adapters);
+            }},
+    setting{
+        "HERALD_VERBS_GID_INDEX", "verbs", "auto|0-255", "auto",
+        "On RoCE, the entry of a port's GID table to use. With auto, each host takes its first "
+        "routable one for RoCE v2, and IPv4 before IPv6.",
+        [](configuration& c, text value) { c.verbs.gid_index = parse_number_or_auto(value, 255); }},
+    setting{"HERALD_VERBS_TRAFFIC_CLASS", "verbs", "0-255", "0",
+            "On RoCE, the packets' traffic class: four times the DSCP that the network keeps "
+            "lossless.",
+            [](configuration& c, text value) {
+              c.verbs.traffic_class = static_cast<std::uint8_t>(parse_number(value, 0, 255));
+            }},
+    setting{"HERALD_VERBS_SERVICE_LEVEL", "verbs", "0-15", "0", "The packets' service level.",
+            [](configuration& c, text value) {
+              c.verbs.service_level = static_cast<std::uint8_t>(parse_number(value, 0, 15));
+            }},
+    setting{"HERALD_VERBS_CACHE", "verbs", "size", "256MiB",
+            "How much of regions, and of the memory that Herald has allocated, may stay registered "
+            "between transfers. It is at most a quarter of the memlock limit.",
+            [](configuration& c, text value) {
+              c.verbs.cache_bytes = parse_size(value, max_memory_bytes);
+            }},
 
     setting{
         "HERALD_METRICS_HTTP", "metrics", "address", "off",

@@ -4,6 +4,7 @@
 
 #include "transport/self/self_transport.hpp"
 #include "transport/tcp/tcp_transport.hpp"
+#include "transport/verbs/verbs_transport.hpp"
 
 namespace herald::config {
 namespace {
@@ -23,6 +24,27 @@ transport_verdict make_shm(const configuration& values, const transport::job_pla
     verdict.reason = "sealed memory segments and Unix sockets work";
   } catch (const std::system_error& failure) {
     verdict.reason = failure.what();
+  }
+  return verdict;
+}
+
+/// Opening a device takes longer than the rest of a start, so a job on one host does so only if it
+/// is asked to, or has no shared memory.
+transport_verdict make_verbs(const configuration& values, const transport::job_place& place,
+                             bool has_shm) {
+  transport_verdict verdict{"verbs", 60, "left out by HERALD_TRANSPORTS", {}};
+  if (!values.transports.allows(verdict.name)) return verdict;
+  const bool is_asked_for =
+      values.transports.asks_for(verdict.name) || !values.verbs.leaves_devices_out;
+  verdict.reason = "a job on one host does not need it";
+  if (!is_asked_for && !place.spans_hosts && (has_shm || place.size == 1)) return verdict;
+  try {
+    verdict.made.mechanism =
+        transport::verbs::make_transport(values.verbs, values.tcp, place, verdict.made.offer);
+    verdict.reason = "for jobs on several hosts";
+  } catch (const std::runtime_error& failure) {
+    verdict.reason = failure.what();
+    verdict.needed = is_asked_for;
   }
   return verdict;
 }
@@ -57,7 +79,7 @@ std::vector<transport_verdict> make_transports(const configuration& values,
   std::vector<transport_verdict> verdicts;
   verdicts.push_back(make_self());
   verdicts.push_back(make_shm(values, place));
-  verdicts.push_back({"verbs", 60, "not part of this release", {}});
+  verdicts.push_back(make_verbs(values, place, verdicts[1].usable()));
   verdicts.push_back(make_tcp(values, place, verdicts[1].usable()));
   return verdicts;
 }

@@ -16,11 +16,18 @@ struct unit {
   std::uint64_t factor;
 };
 
-/// Ignores case and the blanks around a value, which scripts and job files often add.
-std::string normalised(std::string_view text) {
+constexpr std::array<unit, 1> no_units{{{"", 1}}};
+
+/// Scripts and job files often add blanks around a value.
+std::string_view trimmed(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) return {};
-  std::string result(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
+  return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+}
+
+/// Ignores case too.
+std::string normalised(std::string_view text) {
+  std::string result(trimmed(text));
   for (char& each : result)
     each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
   return result;
@@ -56,9 +63,20 @@ std::size_t parse_size(std::string_view text, std::size_t max_bytes) {
 }
 
 std::size_t parse_count(std::string_view text) {
-  static constexpr std::array<unit, 1> units{{{"", 1}}};
-  if (const auto count = quantity(text, units, ~std::uint64_t{0})) return *count;
+  if (const auto count = quantity(text, no_units, ~std::uint64_t{0})) return *count;
   throw bad_value("a whole number that is not negative");
+}
+
+unsigned parse_number(std::string_view text, unsigned least, unsigned most) {
+  const auto number = quantity(text, no_units, most);
+  if (number >= least) return static_cast<unsigned>(*number);
+  throw bad_value(fmt::format("a whole number from {} to {}", least, most));
+}
+
+std::optional<unsigned> parse_number_or_auto(std::string_view text, unsigned most) {
+  if (normalised(text) == "auto") return std::nullopt;
+  if (const auto number = quantity(text, no_units, most)) return static_cast<unsigned>(*number);
+  throw bad_value(fmt::format("auto, or a whole number from 0 to {}", most));
 }
 
 std::chrono::nanoseconds parse_duration(std::string_view text) {
@@ -77,12 +95,11 @@ bool parse_flag(std::string_view text) {
 }
 
 std::string parse_listening_address(std::string_view text) {
-  static constexpr std::array<unit, 1> units{{{"", 1}}};
   const std::string whole = normalised(text);
   if (whole == "off") return {};
   const std::size_t colon = whole.rfind(':');
   const std::string host = colon == std::string::npos ? "127.0.0.1" : whole.substr(0, colon);
-  const auto port = quantity(whole.substr(colon + 1), units, 65535);
+  const auto port = quantity(whole.substr(colon + 1), no_units, 65535);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (port && !host.empty() && (bracketed || host.find_first_of(":/[] ") == std::string::npos))
     return fmt::format("{}:{}", host, *port);
@@ -95,20 +112,27 @@ std::size_t parse_choice(std::string_view text, std::span<const std::string_view
   return static_cast<std::size_t>(found - choices.begin());
 }
 
+name_list::name_list(std::string_view text) {
+  const std::string_view list = trimmed(text);
+  if (list.empty() || normalised(list) == "all") return;
+  excludes = list.starts_with('^');
+  for (std::size_t start = excludes ? 1 : 0, end = 0; start <= list.size(); start = end + 1) {
+    end = std::min(list.find(',', start), list.size());
+    names.emplace_back(trimmed(list.substr(start, end - start)));
+  }
+}
+
 selection::selection(std::string_view text, std::span<const std::string_view> names) {
-  const std::string list = normalised(text);
-  if (list.empty() || list == "all") return;
-  excludes_ = list.starts_with('^');
-  for (std::size_t start = excludes_ ? 1 : 0; start <= list.size();) {
-    const std::size_t end = std::min(list.find(',', start), list.size());
-    const auto found = std::ranges::find(names, normalised(list.substr(start, end - start)));
+  const name_list list(text);
+  excludes_ = list.excludes;
+  for (const std::string& each : list.names) {
+    const auto found = std::ranges::find(names, normalised(each));
     if (found == names.end()) {
       throw bad_value(
           fmt::format("all, or a comma-separated list of {}, or ^ and a list to leave out",
                       fmt::join(names, ", ")));
     }
     named_.push_back(*found);
-    start = end + 1;
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -22,6 +23,12 @@ std::size_t parse_size(std::string_view text, std::size_t max_bytes);
 
 std::size_t parse_count(std::string_view text);
 
+/// A whole number from `least` to `most`.
+unsigned parse_number(std::string_view text, unsigned least, unsigned most);
+
+/// The same, or `auto` for none.
+std::optional<unsigned> parse_number_or_auto(std::string_view text, unsigned most);
+
 /// A number with a unit: `200us`, `1ms`, `5s`. Zero needs none.
 std::chrono::nanoseconds parse_duration(std::string_view text);
 
@@ -33,13 +40,23 @@ std::string parse_listening_address(std::string_view text);
 /// Returns the index of `text` among `choices`.
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> choices);
 
-/// A list of names to use, or after `^` to leave out. An empty list leaves out nothing.
+/// Names with commas between them: those to use, or after `^` those to leave out. `all` and an
+/// empty text leave out nothing. The names keep their case.
+struct name_list {
+  explicit name_list(std::string_view text);
+
+  bool excludes = true;
+  std::vector<std::string> names;
+};
+
+/// Such a list, of names that are known beforehand.
 class selection {
 public:
   selection() = default;
   selection(std::string_view text, std::span<const std::string_view> names);
 
   bool allows(std::string_view name) const;
+  bool asks_for(std::string_view name) const { return !excludes_ && allows(name); }
 
 private:
   bool excludes_ = true;

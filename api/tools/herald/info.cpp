@@ -8,11 +8,41 @@
 #include "api/settings/transports.hpp"
 #include "api/start.hpp"
 #include "memory/topology.hpp"
+#include "transport/verbs/survey.hpp"
 
 namespace herald::tools {
 namespace {
 
 using json = nlohmann::ordered_json;
+
+json describe(const transport::verbs::port& port) {
+  const transport::verbs::port_limits& limits = port.limits;
+  json facts{{"name", port.name()}, {"rail", nullptr}, {"reason", port.reason}};
+  if (!port.rail) return facts;
+  facts["rail"] = *port.rail;
+  facts["address"] = port.address;
+  facts["limits"] = {{"megabits_per_second", port.megabits},
+                     {"mtu_bytes", limits.mtu_bytes},
+                     {"inline_bytes", limits.inline_bytes},
+                     {"message_bytes", limits.message_bytes},
+                     {"queue_depth", limits.queue_depth},
+                     {"shared_receives", limits.shared_receives},
+                     {"completion_entries", limits.completion_entries},
+                     {"scatter_entries", limits.scatter_entries},
+                     {"atomics", limits.atomics}};
+  return facts;
+}
+
+json verbs_ports(const config::configuration& values) {
+  json ports = json::array();
+  try {
+    for (const transport::verbs::port& each : transport::verbs::survey_ports(values.verbs))
+      ports.push_back(describe(each));
+  } catch (const std::runtime_error&) {
+    return ports; // The transport's verdict gives the reason.
+  }
+  return ports;
+}
 
 json gather() {
   const config::loaded loaded = config::load();
@@ -33,12 +63,15 @@ json gather() {
         {{"type", each.type}, {"count", each.count}, {"bytes_each", each.bytes_each}});
   }
   facts["topology"]["usable_cpus"] = memory::usable_cpus(memory::cpu_set::of(0));
-  for (const config::transport_verdict& each : config::make_transports(loaded.values, {})) {
+  transport::job_place anywhere;
+  anywhere.spans_hosts = true;
+  for (const config::transport_verdict& each : config::make_transports(loaded.values, anywhere)) {
     facts["transports"].push_back({{"name", each.name},
                                    {"priority", each.priority},
                                    {"usable", each.usable()},
                                    {"reason", each.reason}});
   }
+  facts["verbs_ports"] = verbs_ports(loaded.values);
   facts["tcp_addresses"] = json::array();
   for (const transport::tcp::address& each : loaded.values.tcp.interfaces.addresses(false)) {
     const std::string with_port = each.text();
@@ -68,6 +101,17 @@ std::string size_of_each(std::size_t bytes) {
                            : fmt::format(" of {} MiB", bytes >> 20);
 }
 
+std::string pretty_port(const json& port) {
+  if (port["rail"].is_null())
+    return fmt::format("  {}  not used: {}\n", text(port["name"]), text(port["reason"]));
+  std::string limits;
+  for (const auto& each : port["limits"].items())
+    limits += fmt::format(" {}={}", each.key(), text(each.value()));
+  return fmt::format("  {}  rail {}: {}\n{}{}", text(port["name"]), text(port["rail"]),
+                     text(port["reason"]), indented_paragraph(text(port["address"])),
+                     indented_paragraph(limits));
+}
+
 std::string pretty(const json& facts) {
   std::string out = fmt::format("Herald {}\n", text(facts["version"]));
   for (const auto& group : facts["settings"].items()) {
@@ -92,6 +136,8 @@ std::string pretty(const json& facts) {
         fmt::format("  {:<6} priority {:<4} {}: {}\n", text(each["name"]), text(each["priority"]),
                     each["usable"].get<bool>() ? "usable" : "not usable", text(each["reason"]));
   }
+  if (!facts["verbs_ports"].empty()) out += "\nInfiniBand and RoCE ports\n";
+  for (const json& each : facts["verbs_ports"]) out += pretty_port(each);
   out += "\nAddresses on which a rank of a job on several hosts would listen\n";
   for (const json& each : facts["tcp_addresses"]) out += fmt::format("  {}\n", text(each));
   return out;

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+#include <variant>
+
+#include "transport/verbs/records.hpp"
+
+namespace herald::transport::verbs {
+
+/// The TCP connections over which links are agreed. They are those of a tcp transport of its own,
+/// so a peer proves the key before any queue pair is made for it. They stay, since an idle queue
+/// pair never finds out that its peer has gone.
+///
+/// What happens on them is queued, so that nothing calls that transport from within itself.
+class control_links final : private host {
+public:
+  struct opened {};
+
+  /// A `broken` record may come in several of these.
+  struct said {
+    record kind;
+    std::uint64_t value;
+    std::string payload;
+  };
+
+  struct event {
+    peer_id peer;
+    std::variant<opened, said, departure> what;
+  };
+
+  explicit control_links(std::unique_ptr<transport> tcp) : tcp_(std::move(tcp)) {}
+  control_links(const control_links&) = delete;
+  control_links& operator=(const control_links&) = delete;
+  ~control_links() = default;
+
+  void open(host& owner);
+  void dial(peer_id peer, std::string_view address) { tcp_->connect(peer, address); }
+  void say(peer_id to, record kind, std::uint64_t value = 0,
+           std::span<const std::byte> payload = {});
+  void hang_up(peer_id peer) { tcp_->disconnect(peer); }
+  bool close() { return tcp_->close(); }
+  void on_readable(int fd) { tcp_->on_readable(fd); }
+
+  /// Spinners never look at the sockets: the runtime's epoll set always does.
+  bool wants_poll() const { return wants_poll_; }
+  void poll();
+
+  std::optional<event> next_event();
+
+private:
+  void note(event news);
+
+  bool deliver(peer_id from, const frame_header& header,
+               std::span<const std::byte> payload) override;
+  void connected(peer_id peer, std::string_view /*better_way*/) override { note({peer, opened{}}); }
+  void called_by(peer_id peer) override { note({peer, opened{}}); }
+  void lose(peer_id peer, const departure& how) override { note({peer, how}); }
+  void request_poll() override;
+
+  // These have no use here.
+  std::span<std::byte> destination(peer_id /*from*/, const frame_header& /*header*/) override {
+    return {};
+  }
+  void copied(void* /*ticket*/, bool /*completed*/) override {}
+  std::optional<admission> admit(const std::shared_ptr<service>& /*door*/,
+                                 std::string_view /*introduction*/) override {
+    return std::nullopt;
+  }
+  void set_polled(bool /*polled*/) override {}
+  void set_holding(bool /*holding*/) override {}
+
+  // These are the owner's.
+  void inquired(reply_path reply) override { owner_->inquired(std::move(reply)); }
+  bool knows(peer_id peer) const override { return owner_->knows(peer); }
+  global_name name_of(peer_id peer) const override { return owner_->name_of(peer); }
+  peer_id recognize(global_name caller, std::string_view address) override {
+    return owner_->recognize(caller, address);
+  }
+  void watch(int fd) override { owner_->watch(fd); }
+  void unwatch(int fd) override { owner_->unwatch(fd); }
+  memory::counter count(const memory::metric& what) override { return owner_->count(what); }
+  const memory::descriptor& loop_bell() const override { return owner_->loop_bell(); }
+  memory::registration_cache& registrations() override { return owner_->registrations(); }
+
+  host* owner_ = nullptr;
+  std::unique_ptr<transport> tcp_;
+  std::deque<event> events_;
+  bool wants_poll_ = false;
+};
+
+} // namespace herald::transport::verbs

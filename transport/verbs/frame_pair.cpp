@@ -1,0 +1,116 @@
+#include "transport/verbs/frame_pair.hpp"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+
+namespace herald::transport::verbs {
+namespace {
+
+constexpr std::size_t header_bytes = sizeof(frame_header);
+
+ibv_sge entry_for(const void* first, std::size_t bytes, std::uint32_t key = 0) {
+  return {reinterpret_cast<std::uintptr_t>(first), static_cast<std::uint32_t>(bytes), key};
+}
+
+} // namespace
+
+frame_pair::frame_pair(rail& home, peer_id peer, const port_address& to)
+    : queue_pair(home, true),
+      peer_(peer),
+      frame_bytes_(std::min<std::size_t>(home.memory().plan().bytes_each, to.buffer_bytes)),
+      inline_bytes_(home.where().limits.inline_bytes),
+      max_loans_(std::max<std::size_t>(home.send_buffers().size() / 4, 2)) {}
+
+frame_pair::~frame_pair() {
+  dismantle();
+  for (const loan& each : loans_) home().send_buffers().give_back(each.buffer);
+}
+
+post_result frame_pair::write(const frame_header& header, const memory::buffer& payload,
+                              std::size_t offset) {
+  std::size_t bytes = std::min(payload.size - offset, frame_bytes_ - header_bytes);
+  if (has_room() && header_bytes + bytes <= inline_bytes_) [[likely]] {
+    send_inline(header, payload, offset, bytes, false);
+  } else if (has_room() && loans_.size() < max_loans_ && !home().send_buffers().is_empty()) {
+    send_staged(header, payload, offset, bytes);
+  } else if (has_room() && is_idle() && header_bytes + whole_payload_bytes <= inline_bytes_) {
+    // Peers that have stopped reading may keep every buffer, which must not stop this link.
+    bytes = inline_bytes_ - header_bytes;
+    send_inline(header, payload, offset, bytes, true);
+  } else {
+    ask_for_completion();
+    return {};
+  }
+  ++written_;
+  return {true, bytes};
+}
+
+/// The provider copies the bytes into the work request, so they need no key.
+void frame_pair::send_inline(const frame_header& header, const memory::buffer& payload,
+                             std::size_t offset, std::size_t bytes, bool awaited) {
+  std::array<std::byte, most_inline_bytes> packed;
+  if (!payload.contiguous()) payload.read(offset, packed.data(), bytes);
+  std::array parts{entry_for(&header, header_bytes),
+                   entry_for(payload.contiguous() ? payload.base + offset : packed.data(), bytes)};
+  // To some adapters, an entry of no bytes is one of 2 GiB.
+  send(std::span(parts).first(bytes != 0 ? 2 : 1), IBV_SEND_INLINE, awaited);
+}
+
+/// A buffer comes back only with a completion. Those that are taken while most are free can wait
+/// for a later one, since they never add up to more than half.
+void frame_pair::send_staged(const frame_header& header, const memory::buffer& payload,
+                             std::size_t offset, std::size_t bytes) {
+  buffer_pool& pool = home().send_buffers();
+  std::byte* buffer = pool.take();
+  std::memcpy(buffer, &header, header_bytes);
+  payload.read(offset, buffer + header_bytes, bytes);
+  home().meters().staged_out_bytes.add(bytes);
+  std::array parts{entry_for(buffer, header_bytes + bytes, home().memory().key())};
+  const bool awaited = ++loans_made_ % (max_loans_ / 2) == 0 || pool.is_low();
+  loans_.push_back({send(parts, 0, awaited), buffer});
+}
+
+std::uint64_t frame_pair::send(std::span<ibv_sge> parts, unsigned flags, bool awaited) {
+  ibv_send_wr request{};
+  request.sg_list = parts.data();
+  request.num_sge = static_cast<int>(parts.size());
+  request.opcode = IBV_WR_SEND_WITH_IMM;
+  request.send_flags = flags;
+  request.imm_data = htonl(delivered_);
+  return post(request, awaited);
+}
+
+bool frame_pair::chase() {
+  if (static_cast<std::int32_t>(urgent_until_ - acknowledged_) > 0 && !has_failed()) {
+    if (!has_room_for_nudge()) return false;
+    send({}, IBV_SEND_SOLICITED, !has_room());
+    home().meters().nudges.add();
+  }
+  is_chased_ = false;
+  return true;
+}
+
+void frame_pair::on_success(std::uint64_t last) {
+  for (; !loans_.empty() && loans_.front().request <= last; loans_.pop_front())
+    home().send_buffers().give_back(loans_.front().buffer);
+}
+
+bool frame_pair::receive(const ibv_wc& done, std::span<const std::byte> contents) {
+  acknowledged_ = ntohl(done.imm_data);
+  if (contents.empty() || is_muted_) return true;
+  if (contents.size() < header_bytes) {
+    fail("it sent a malformed frame");
+    mute();
+    return true;
+  }
+  const auto payload = contents.subspan(header_bytes);
+  if (!home().meters().owner.deliver(peer_, *reinterpret_cast<const frame_header*>(contents.data()),
+                                     payload))
+    return false;
+  ++delivered_;
+  home().meters().staged_in_bytes.add(payload.size());
+  return true;
+}
+
+} // namespace herald::transport::verbs

@@ -1,0 +1,125 @@
+// How a link comes about. records.hpp gives the steps, and link.cpp has the rest of its life.
+
+#include <sodium.h>
+
+#include <cstring>
+
+#include "transport/verbs/link.hpp"
+
+namespace herald::transport::verbs {
+namespace {
+
+constexpr std::size_t max_cause_bytes = 512;
+
+void expect(bool holds) {
+  if (!holds) throw std::runtime_error("it broke the protocol of the control link");
+}
+
+template <class Fields>
+Fields fields_of(const control_links::said& news) {
+  Fields fields{};
+  expect(news.payload.size() == sizeof fields);
+  std::memcpy(&fields, news.payload.data(), sizeof fields);
+  return fields;
+}
+
+template <class Fields>
+std::span<const std::byte> payload_for(const Fields& fields) {
+  return std::as_bytes(std::span(&fields, 1));
+}
+
+} // namespace
+
+void link::await() {
+  is_awaited_ = true;
+  if (stage_ == stage::ready) shop_.home().connected(peer_, {});
+}
+
+/// This comes twice if both sides have dialled.
+void link::on(control_links::opened /*news*/) {
+  if (stage_ > stage::leaving) return shop_.control.hang_up(peer_);
+  if (stage_ != stage::dialling) return;
+  stage_ = stage::awaiting_ports;
+  for (const rail& each : shop_.rails) {
+    shop_.control.say(peer_, record::port, shop_.rails.size(),
+                      payload_for(our_ports_.emplace_back(each.address())));
+  }
+}
+
+void link::on(const control_links::said& news) try {
+  if (stage_ > stage::ready) return;
+  switch (news.kind) {
+    case record::port: return on_port(fields_of<port_address>(news), news.value);
+    case record::numbers: return connect_pairs(fields_of<pair_numbers>(news));
+    case record::ready: return become_ready();
+    case record::strand_lost:
+      expect(news.value < tracks_.size());
+      return strands_.at(news.value).reset();
+    case record::broken:
+      their_cause_ += news.payload;
+      return expect(their_cause_.size() <= max_cause_bytes);
+  }
+  expect(false);
+} catch (const std::runtime_error& failure) {
+  fail(failure.what());
+}
+
+void link::on_port(const port_address& address, std::uint64_t count) {
+  expect(stage_ == stage::awaiting_ports && their_ports_.size() < count &&
+         count <= memory::max_adapters && address.buffer_bytes > most_inline_bytes &&
+         address.message_bytes >= address.buffer_bytes);
+  their_ports_.push_back(address);
+  if (their_ports_.size() == count) make_pairs();
+}
+
+/// A link can do without strands, and then payloads stream.
+void link::make_pairs() {
+  const host& home = shop_.home();
+  tracks_ = lay_tracks(our_ports_, their_ports_, home.name_of(shop_.self) < home.name_of(peer_));
+  if (tracks_.empty()) throw std::runtime_error("no two of our ports are up and on one subnet");
+  frames_.emplace(shop_.rails[tracks_[0].ours], peer_, their_ports_[tracks_[0].theirs]);
+  // Packets of an earlier connection between queue pairs of these numbers may still be about.
+  first_packet_ = randombytes_uniform(1 << 24);
+  pair_numbers ours{first_packet_, frames_->number(), {}};
+  for (std::size_t index = 0; index < tracks_.size(); ++index) {
+    const auto [here, there] = tracks_[index];
+    try {
+      strands_.at(index) =
+          std::make_unique<strand>(*shop_.memory, shop_.rails[here], there, their_ports_[there]);
+      ours.for_copies.at(index) = strands_.at(index)->number();
+    } catch (const std::system_error&) {
+      break;
+    }
+  }
+  stage_ = stage::awaiting_numbers;
+  shop_.home().set_polled(true);
+  shop_.control.say(peer_, record::numbers, 0, payload_for(ours));
+}
+
+void link::connect_pairs(const pair_numbers& theirs) {
+  expect(stage_ == stage::awaiting_numbers);
+  const auto route_of = [&](std::size_t index) {
+    return route{shop_.settings, shop_.peer_timeout, their_ports_[tracks_[index].theirs],
+                 first_packet_, theirs.first_packet};
+  };
+  frames_->connect(route_of(0), theirs.for_frames);
+  for (std::size_t index = 0; index < tracks_.size(); ++index) {
+    std::unique_ptr<strand>& each = strands_.at(index);
+    if (theirs.for_copies.at(index) == 0) each.reset();
+    try {
+      if (each) each->connect(route_of(index), theirs.for_copies.at(index));
+    } catch (const std::system_error& failure) {
+      each->fail(failure.what());
+    }
+  }
+  stage_ = stage::awaiting_ready;
+  shop_.control.say(peer_, record::ready);
+}
+
+void link::become_ready() {
+  expect(stage_ == stage::awaiting_ready);
+  stage_ = stage::ready;
+  is_awaited_ ? shop_.home().connected(peer_, {}) : shop_.home().called_by(peer_);
+}
+
+} // namespace herald::transport::verbs

@@ -1,0 +1,188 @@
+#include "transport/verbs/rail.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "transport/verbs/queue_pair.hpp"
+
+namespace herald::transport::verbs {
+namespace {
+
+/// Not every device says when a failed queue pair has let go of its last buffer. By the time that
+/// this many have followed it, it has.
+constexpr std::size_t max_graves = 8;
+
+unsigned receives_for(const buffer_plan& plan, const port_limits& limits) {
+  return std::min({plan.receives(), limits.shared_receives, limits.completion_entries / 2});
+}
+
+} // namespace
+
+rail::rail(const adapters& owner, unsigned index, std::size_t allowance_bytes)
+    : index_(index),
+      port_(owner.port_of(index)),
+      domain_(owner.domain_of(index)),
+      slab_(domain_, allowance_bytes),
+      receives_(domain_, slab_, receives_for(slab_.plan(), port_.limits)),
+      queues_(port_, receives_.depth()),
+      send_buffers_(slab_.carve(slab_.plan().sends())),
+      copy_buffers_(slab_.carve(slab_.plan().copies())),
+      level_is_watched_(receives_.watch_level()) {
+  make_nonblocking(port_.context->async_fd);
+  wake_for_all(false);
+}
+
+void rail::open(counters& meters) {
+  meters_ = &meters;
+  meters.buffer_bytes.add(slab_.plan().total_bytes());
+  meters.owner.watch(queues_.fd());
+  meters.owner.watch(port_.context->async_fd);
+}
+
+port_address rail::address() const {
+  return {.global = port_.source.value,
+          .message_bytes = port_.limits.message_bytes,
+          .buffer_bytes = static_cast<std::uint16_t>(slab_.plan().bytes_each),
+          .mtu_bytes = static_cast<std::uint16_t>(port_.limits.mtu_bytes),
+          .lid = port_.lid,
+          .reads_served = static_cast<std::uint8_t>(std::min(port_.limits.reads_served, 16U)),
+          .ordinal = port_.ordinal,
+          .is_infiniband = port_.is_infiniband,
+          .needs_routing_header = port_.needs_routing_header,
+          .is_up = is_up_,
+          .unused = 0};
+}
+
+// Queue pairs.
+
+rail::berth rail::make_pair(queue_pair& user, unsigned depth, bool receives) {
+  const completion_queues::booking booked = queues_.book(depth);
+  ibv_qp_init_attr wish{};
+  wish.send_cq = booked.get();
+  wish.recv_cq = queues_.for_receives();
+  wish.srq = receives ? receives_.get() : nullptr;
+  // Some devices refuse an empty receive queue, even where nothing is ever to be received.
+  wish.cap = {.max_send_wr = depth,
+              .max_recv_wr = receives ? 0U : 1U,
+              .max_send_sge = std::min(port_.limits.scatter_entries, 2U),
+              .max_recv_sge = receives ? 0U : 1U,
+              .max_inline_data = port_.limits.inline_bytes};
+  wish.qp_type = IBV_QPT_RC;
+  ibv_qp* made = ibv().create_qp(domain_, &wish);
+  if (made == nullptr) completion_queues::cancel(booked);
+  berth result{own(made, "making a queue pair"), booked};
+  users_.emplace(made->qp_num, &user);
+  meters_->queue_pairs.add();
+  return result;
+}
+
+void rail::give_back(berth ended) {
+  users_.erase(ended.handle->qp_num);
+  meters_->queue_pairs.subtract();
+  if (ended.handle->srq == nullptr) return completion_queues::cancel(ended.booked);
+  graves_.push_back({std::move(ended), horizon_of_arrivals()});
+}
+
+void rail::clear_graves() {
+  for (; graves_.size() > max_graves && horizon() >= graves_[max_graves].dug_at;
+       graves_.pop_front())
+    completion_queues::cancel(graves_.front().remains.booked);
+}
+
+// Completions.
+
+std::size_t rail::poll() {
+  const std::size_t taken = queues_.poll([&](const ibv_wc& done) { return take(done); });
+  if (queues_.has_failed() && is_up_) [[unlikely]]
+    fail_all(fmt::format("a completion queue of {} has failed", port_.name()));
+  if (graves_.size() > max_graves) [[unlikely]]
+    clear_graves();
+  // A host that has refused a frame polls again when it is ready.
+  if (must_drain_ && !queues_.is_stalled()) [[unlikely]] {
+    must_drain_ = taken != 0;
+    if (must_drain_) meters_->owner.request_poll();
+  }
+  return taken;
+}
+
+bool rail::take(const ibv_wc& done) {
+  const auto found = users_.find(done.qp_num);
+  queue_pair* user = found != users_.end() ? found->second : nullptr;
+  const bool succeeded = done.status == IBV_WC_SUCCESS;
+  if (!receive_queue::made(done)) {
+    meters_->send_completions.add();
+    if (user != nullptr) user->on_completion(done);
+  } else {
+    if (user != nullptr && !succeeded) user->fail(done);
+    if (user != nullptr && succeeded && !user->receive(done, receives_.contents_of(done)))
+      return false;
+    ++received_;
+    meters_->receive_completions.add();
+    if (receives_.recycle(done)) {
+      meters_->refills.add();
+      if (receives_.refill() != 0)
+        fail_all(fmt::format("the shared receive queue of {} has failed", port_.name()));
+    }
+  }
+  if (!succeeded) meters_->failed_completions.add();
+  return true;
+}
+
+// Events.
+
+bool rail::on_readable(int fd) {
+  if (fd == queues_.fd()) {
+    queues_.take_events();
+  } else if (fd == port_.context->async_fd) {
+    take_device_events();
+  } else {
+    return false;
+  }
+  must_drain_ = true;
+  meters_->owner.request_poll();
+  return true;
+}
+
+void rail::take_device_events() {
+  for (ibv_async_event event{}; ibv().get_async_event(port_.context.get(), &event) == 0;) {
+    on_event(event);
+    ibv().ack_async_event(&event); // Until then, what it is about cannot be destroyed.
+  }
+}
+
+void rail::on_event(const ibv_async_event& event) {
+  const auto in_words = [&] {
+    return fmt::format("{} reports: {}", port_.name(), ibv().event_type_str(event.event_type));
+  };
+  switch (event.event_type) {
+    case IBV_EVENT_SRQ_LIMIT_REACHED: receives_.watch_level(); break;
+    case IBV_EVENT_PORT_ACTIVE: is_up_ |= event.element.port_num == port_.number; break;
+    case IBV_EVENT_PORT_ERR:
+      if (event.element.port_num == port_.number)
+        fail_all(fmt::format("port {} has gone down", port_.name()));
+      break;
+    case IBV_EVENT_CQ_ERR:
+    case IBV_EVENT_SRQ_ERR:
+    case IBV_EVENT_DEVICE_FATAL: fail_all(in_words()); break;
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+      if (const auto found = users_.find(event.element.qp->qp_num); found != users_.end())
+        found->second->fail(in_words());
+      break;
+    default: break;
+  }
+}
+
+void rail::fail_all(const std::string& cause) {
+  is_up_ = false;
+  for (const auto& [number, user] : users_) user->fail(cause);
+}
+
+void rail::note_trouble() {
+  has_trouble_ = true;
+  meters_->owner.request_poll();
+}
+
+} // namespace herald::transport::verbs

@@ -1,0 +1,63 @@
+#pragma once
+
+// What two runtimes say over their control link, in the host's byte order. Each record is a frame
+// whose header is its kind and a value.
+//
+// Both sides say the same things, and neither leads: all their ports; then, having heard the
+// other's, their queue pairs' numbers; and then, having connected to the other's, that they are
+// ready.
+
+#include <span>
+#include <vector>
+
+#include "memory/grant.hpp"
+#include "transport/transport.hpp"
+#include "transport/verbs/port.hpp"
+
+namespace herald::transport::verbs {
+
+enum class record : std::uint8_t {
+  port,        ///< Value: how many there are. Payload: a `port_address`.
+  numbers,     ///< Payload: `pair_numbers`.
+  ready,       ///< Sends may come from now on.
+  strand_lost, ///< Value: the track whose queue pair for copies is no more.
+  broken,      ///< Payload: in words, why this side ends the link.
+};
+
+/// A rail, as a peer needs to know it.
+struct port_address {
+  gid global;
+  std::uint32_t message_bytes;
+  std::uint16_t buffer_bytes;
+  std::uint16_t mtu_bytes;
+  std::uint16_t lid;
+  std::uint8_t reads_served;
+  std::uint8_t ordinal;
+  std::uint8_t is_infiniband;
+  std::uint8_t needs_routing_header;
+  std::uint8_t is_up;
+  std::uint8_t unused;
+};
+static_assert(sizeof(port_address) == whole_payload_bytes);
+
+struct pair_numbers {
+  std::uint32_t first_packet; ///< Its sequence number, on each of them.
+  std::uint32_t for_frames;
+  std::array<std::uint32_t, memory::max_adapters> for_copies; ///< By track, or 0 for none.
+};
+static_assert(sizeof(pair_numbers) <= whole_payload_bytes);
+
+/// A rail of each side, which are to talk to each other.
+struct track {
+  unsigned ours;
+  unsigned theirs;
+
+  friend bool operator==(track, track) = default;
+};
+
+/// Pairs the rails that are up, the pair that is likeliest to work first. The two sides get the
+/// same pairs in the same order, if just one of them `leads`.
+std::vector<track> lay_tracks(std::span<const port_address> ours,
+                              std::span<const port_address> theirs, bool leads);
+
+} // namespace herald::transport::verbs

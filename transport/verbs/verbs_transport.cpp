@@ -1,0 +1,205 @@
+#include "transport/verbs/verbs_transport.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "transport/tcp/tcp_transport.hpp"
+#include "transport/verbs/link.hpp"
+#include "transport/verbs/survey.hpp"
+
+namespace herald::transport::verbs {
+namespace {
+
+/// They share a launcher's value with those of the tcp transport.
+constexpr std::size_t max_control_addresses = 6;
+
+class verbs_transport final : public transport {
+public:
+  /// Of what may be pinned, half is for users' memory, a quarter for buffers, and the rest for the
+  /// devices' own queues.
+  verbs_transport(const options& settings, std::vector<port> rails, peer_id self,
+                  std::chrono::nanoseconds peer_timeout, std::unique_ptr<transport> tcp)
+      : shop_{settings, peer_timeout, self,
+              std::make_shared<adapters>(std::move(rails), lockable_bytes() / 2),
+              control_links(std::move(tcp))} {
+    const unsigned count = shop_.memory->size();
+    for (unsigned index = 0; index < count; ++index)
+      shop_.rails.emplace_back(*shop_.memory, index, lockable_bytes() / 4 / count);
+  }
+
+  verbs_transport(const verbs_transport&) = delete;
+  verbs_transport& operator=(const verbs_transport&) = delete;
+  ~verbs_transport() override { shop_.memory->close(); }
+
+  std::shared_ptr<memory::registrar> registrar() const { return shop_.memory; }
+
+  void open(host& owner) override {
+    counters& meters = shop_.meters.emplace(counters{owner});
+    shop_.memory->open(meters, owner.registrations(), shop_.settings.cache_bytes);
+    for (rail& each : shop_.rails) each.open(meters);
+    shop_.control.open(owner);
+  }
+
+  void connect(peer_id peer, std::string_view address) override {
+    if (links_.find(peer) == nullptr) shop_.control.dial(peer, address);
+    link_to(peer).await();
+  }
+
+  void disconnect(peer_id peer) override {
+    if (link* with = links_.find(peer)) part_from(*with);
+  }
+
+  bool close() override {
+    if (!std::exchange(is_closing_, true)) links_.for_each([&](link& each) { part_from(each); });
+    return link_count_ == 0 && shop_.control.close();
+  }
+
+  post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
+                   std::size_t offset, urgency level) override {
+    frame_pair* way = frames_to(to);
+    if (way == nullptr) return {};
+    const post_result result = way->write(header, payload, offset);
+    if (level == urgency::urgent && result.done && way->note_urgent()) to_chase_.push_back(to);
+    return result;
+  }
+
+  bool read(peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/) override {
+    return false;
+  }
+
+  bool start_copy(peer_id with, const remote_copy& work) override {
+    link* way = links_.find(with);
+    if (way == nullptr || !way->start_copy(work)) return false;
+    if (way->advance()) attend_to(*way);
+    return true;
+  }
+
+  std::size_t poll() override {
+    std::size_t work = 0;
+    for (rail& each : shop_.rails) {
+      work += each.poll();
+      if (each.take_trouble()) [[unlikely]]
+        links_.for_each([&](link& any) { attend_to(any); });
+    }
+    if (shop_.control.wants_poll()) [[unlikely]]
+      serve_control_links();
+    if (!attended_.empty()) advance_links();
+    return work;
+  }
+
+  void on_readable(int fd) override {
+    if (std::ranges::none_of(shop_.rails, [&](rail& each) { return each.on_readable(fd); }))
+      shop_.control.on_readable(fd);
+  }
+
+  /// A peer that holds up a post has no receive buffer left, and its own adapter has woken it.
+  void chase(bool /*for_room*/) override {
+    std::erase_if(to_chase_, [&](peer_id peer) {
+      frame_pair* way = frames_to(peer);
+      return way == nullptr || way->chase();
+    });
+  }
+
+  void arm(audience waiting) override {
+    waiting_ = waiting;
+    arm_rails();
+  }
+
+private:
+  link& link_to(peer_id peer) {
+    if (links_.find(peer) == nullptr) ++link_count_;
+    return links_.obtain(peer, &shop_, peer);
+  }
+
+  frame_pair* frames_to(peer_id peer) const {
+    link* with = links_.find(peer);
+    return with != nullptr ? with->frames() : nullptr;
+  }
+
+  /// A link that is leaving waits for a completion, and perhaps no caller does.
+  void arm_rails() {
+    const bool for_all =
+        waiting_ != audience::nobody || std::ranges::any_of(attended_, &link::is_leaving);
+    for (rail& each : shop_.rails) each.wake_for_all(for_all);
+  }
+
+  void part_from(link& with) {
+    with.leave();
+    attend_to(with);
+    arm_rails();
+    shop_.home().request_poll();
+  }
+
+  void attend_to(link& with) {
+    if (!std::exchange(with.is_attended, true)) attended_.push_back(&with);
+  }
+
+  void advance_links() {
+    bool some_ended = false;
+    std::erase_if(attended_, [&](link* each) {
+      each->is_attended = each->advance();
+      if (!each->has_ended()) return !each->is_attended;
+      links_.erase(each->peer());
+      --link_count_;
+      return some_ended = true;
+    });
+    if (!some_ended) return;
+    arm_rails();
+    shop_.home().request_poll(); // The host may be waiting to close, or for the buffers now free.
+  }
+
+  void serve_control_links() {
+    shop_.control.poll();
+    while (const std::optional<control_links::event> next = shop_.control.next_event()) {
+      const bool is_new = links_.find(next->peer) == nullptr;
+      if (is_new && !std::holds_alternative<control_links::opened>(next->what)) continue;
+      link& with = link_to(next->peer);
+      if (is_new && is_closing_) with.leave();
+      std::visit([&](const auto& news) { with.on(news); }, next->what);
+      attend_to(with);
+    }
+  }
+
+  workshop shop_;
+  peer_table<link> links_;
+  std::size_t link_count_ = 0;
+  std::vector<link*> attended_;
+  std::vector<peer_id> to_chase_;
+  audience waiting_ = audience::nobody;
+  bool is_closing_ = false;
+};
+
+std::vector<port> rails_among(std::vector<port> ports) {
+  std::string reasons;
+  for (const port& each : ports) reasons += fmt::format("; {}: {}", each.name(), each.reason);
+  std::erase_if(ports, [](const port& each) { return !each.rail; });
+  if (ports.empty()) throw std::runtime_error("no port can be used" + reasons);
+  std::ranges::sort(ports, {}, &port::rail);
+  return ports;
+}
+
+} // namespace
+
+std::unique_ptr<transport> make_transport(const options& settings, tcp::options control,
+                                          const job_place& place, offer& description) {
+  std::vector<port> rails = rails_among(survey_ports(settings));
+  std::string scope(fabric_names.at(static_cast<std::size_t>(rails.front().kind)));
+  // A job on one host listens only on loopback, so other jobs must not count on reaching it.
+  const bool is_local = !place.spans_hosts || place.size == 1;
+  if (is_local) scope += fmt::format(".{:x}", std::hash<std::string>()(place.job));
+
+  const peer_id self{place.rank, 0};
+  control.may_hold = false;
+  control.max_addresses = max_control_addresses;
+  offer of_tcp;
+  auto made = std::make_unique<verbs_transport>(
+      settings, std::move(rails), self, control.peer_timeout,
+      tcp::make_transport(control, self, place.size,
+                          is_local ? tcp::reach::this_host : tcp::reach::all_hosts, of_tcp));
+  description = {
+      .name = "verbs", .address = of_tcp.address, .scope = scope, .registrar = made->registrar()};
+  return made;
+}
+
+} // namespace herald::transport::verbs

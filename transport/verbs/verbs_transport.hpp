@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "transport/bootstrap/bootstrap.hpp"
+#include "transport/tcp/options.hpp"
+#include "transport/transport.hpp"
+#include "transport/verbs/options.hpp"
+
+namespace herald::transport::verbs {
+
+/// Makes the transport over InfiniBand and RoCE, and describes it in `description`. `control` is
+/// for the TCP connections over which its links are agreed.
+///
+/// Throws `std::runtime_error`, with each port's reason, if there is none that it can use.
+std::unique_ptr<transport> make_transport(const options& settings, tcp::options control,
+                                          const job_place& place, offer& description);
+
+} // namespace herald::transport::verbs
