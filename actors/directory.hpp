@@ -13,11 +13,13 @@ struct directory {
   struct {
     address<peer_lost> lost;
     address<stop_runtime> stop;
+    address<warning> warn;
   } supervisor;
 
   struct {
     address<park_frame> park;
     address<link_ready> ready;
+    address<link_declined> declined;
     address<peer_called> called;
     address<peer_lost> lost;
     address<hang_up> hang_up_on;

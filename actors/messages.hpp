@@ -208,6 +208,18 @@ struct link_ready {
   std::string better_way; ///< If set, there is no link yet, and this card shows where to make one.
 };
 
+/// A transport that was on both cards has turned out not to work between the two.
+struct link_declined {
+  peer_id peer;
+  int transport;
+  std::string cause;
+};
+
+/// Something that the user should know, though nothing has failed.
+struct warning {
+  std::string line;
+};
+
 /// A peer has made a link to this runtime, which may never need one of its own.
 struct peer_called {
   peer_id peer;

@@ -10,17 +10,25 @@ function(herald_test name)
     ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
 endfunction()
 
+add_library(test_shell OBJECT support/shell.cpp)
+target_include_directories(test_shell PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(test_shell PUBLIC
+  BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
 # The three lower layers, in one process. These also run under the sanitizers.
 add_executable(core_tests
   memory/counter_page_test.cpp memory/heap_test.cpp memory/layout_test.cpp memory/system_test.cpp
+  memory/registration_cache_test.cpp
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/collective_test.cpp actors/failure_test.cpp actors/foreigners_test.cpp
   actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
-  actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp)
-target_link_libraries(core_tests PRIVATE herald_setup Catch2::Catch2WithMain)
+  actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
+  verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
+  verbs/registrations_test.cpp)
+target_link_libraries(core_tests PRIVATE herald_setup test_shell Catch2::Catch2WithMain)
 foreach(part memory transport tcp turn matching protocol collective one_sided failure waiting metrics
-        settings)
+        settings ports)
   herald_test(core.${part} core_tests [${part}])
 endforeach()
 
@@ -66,10 +74,8 @@ target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
-  api/tools/dynamic_test.cpp hosts/hosts_test.cpp support/shell.cpp)
-target_link_libraries(tool_tests PRIVATE herald_views Catch2::Catch2WithMain)
-target_compile_definitions(tool_tests PRIVATE
-  BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  api/tools/dynamic_test.cpp hosts/hosts_test.cpp verbs/jobs_test.cpp)
+target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
   matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched)
 
@@ -139,5 +145,21 @@ set_tests_properties(tools.fetch_content PROPERTIES COST 300)
 set_tests_properties(tools.why tools.hosts tools.dynamic PROPERTIES COST 200)
 set_tests_properties(tools.packages mpi.thread.7 cpp.crowd cpp.tcp cpp.thread core.waiting
   core.collective core.collective.tcp PROPERTIES COST 100)
+
+# These run in a guest with Soft-RoCE. It takes both cores, and booting it takes about 10 s.
+function(guest_test name)
+  list(JOIN ARGN " && " script)
+  herald_test(verbs.${name} ${CMAKE_CURRENT_SOURCE_DIR}/verbs/softroce-rig ${HERALD_GUEST}
+              sh -c "PATH=$<TARGET_FILE_DIR:mpiexec>:$PWD:$PATH && ${script}")
+  set_tests_properties(verbs.${name} PROPERTIES PROCESSORS 2 TIMEOUT 480)
+endfunction()
+set(HERALD_GUEST ${PROJECT_SOURCE_DIR}/build/softroce CACHE PATH "Where make-guest has put its files")
+set(over_verbs "export HERALD_TRANSPORTS=verbs")
+guest_test(core "core_tests [verbs]" ${over_verbs} # Jobs find each other over tcp.
+           "core_tests [matching]~[shm],[protocol]~[shm]~[two_jobs],[collective]~[shm],[metrics]~[shm]")
+guest_test(mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
+           "HERALD_PROGRESS=manual HERALD_LARGE_PATH=push mpiexec -n 2 mpi_tests"
+           "HERALD_TRANSPORTS=^shm HERALD_PROGRESS=thread mpiexec -n 2 cpp_tests")
+guest_test(jobs "tool_tests [verbs_jobs]")
 
 add_subdirectory(launchers)

@@ -108,6 +108,10 @@ public:
   /// that this transport has left it to another.
   virtual void connected(peer_id peer, std::string_view better_way) = 0;
 
+  /// Reports that this transport cannot reach a peer after all, though nothing is wrong with that
+  /// peer. No frame has passed or will, and the peer's host hears the same.
+  virtual void declined(peer_id peer, std::string_view cause) = 0;
+
   /// Reports that a peer has made a link to this runtime.
   virtual void called_by(peer_id peer) = 0;
 
@@ -167,7 +171,7 @@ public:
   /// Gives the transport its owner. Comes before all else.
   virtual void open(host& owner) = 0;
 
-  /// Makes the way to a peer. The answer is `connected` or `lose`.
+  /// Makes the way to a peer. The answer is `connected`, `declined` or `lose`.
   virtual void connect(peer_id peer, std::string_view address) = 0;
 
   /// For a transport that takes guests: serves a door, or calls `server` as `connect` would.

@@ -104,16 +104,17 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   const crowding host{place.ranks_on_host, memory::usable_cpus(place.host_cpus)};
 
   const auto boss = stage_->spawn<supervisor>(notices, actors, options.log);
-  actors.supervisor = {boss.at<peer_lost>(), boss.at<stop_runtime>()};
+  actors.supervisor = {boss.at<peer_lost>(), boss.at<stop_runtime>(), boss.at<warning>()};
   stage_->report_ends_to(boss);
 
   const auto engine = stage_->spawn<progress_engine>(notices, actors, options.progress, host);
   engine_ = engine.state;
 
   const auto connections = stage_->spawn<connection_manager>(notices, actors, job);
-  actors.connections = {connections.at<park_frame>(),  connections.at<link_ready>(),
-                        connections.at<peer_called>(), connections.at<peer_lost>(),
-                        connections.at<hang_up>(),     connections.at<forget_peer>()};
+  actors.connections = {connections.at<park_frame>(),    connections.at<link_ready>(),
+                        connections.at<link_declined>(), connections.at<peer_called>(),
+                        connections.at<peer_lost>(),     connections.at<hang_up>(),
+                        connections.at<forget_peer>()};
   stage_->employ(boss, connections);
 
   const auto requests = stage_->spawn<request_handler>(

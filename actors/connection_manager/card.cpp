@@ -48,8 +48,9 @@ std::string introduction_for(const directory& actors, peer_id guest) {
   return card;
 }
 
-std::optional<way_there> best_way(const directory& actors, std::string_view card, bool is_self) {
-  for (std::size_t index = 0; index < actors.transports.size(); ++index) {
+std::optional<way_there> best_way(const directory& actors, std::string_view card, bool is_self,
+                                  std::size_t first) {
+  for (std::size_t index = first; index < actors.transports.size(); ++index) {
     const transport::offer& ours = actors.transports[index].offer;
     if (ours.self_only != is_self) continue;
     if (const auto address = entry_in(card, label_of(ours)))

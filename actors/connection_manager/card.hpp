@@ -28,9 +28,9 @@ struct way_there {
   std::string address;
 };
 
-/// The first of our transports that reaches the owner of `card`.
+/// The first of our transports, from `first` on, that reaches the owner of `card`.
 std::optional<way_there> best_way(const directory& actors, std::string_view card,
-                                  bool is_self = false);
+                                  bool is_self = false, std::size_t first = 0);
 
 /// Says why there is none.
 std::string explain_no_way(const directory& actors, std::string_view card);

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include <fmt/core.h>
+
 #include "actors/connection_manager/card.hpp"
 
 namespace herald::actors {
@@ -28,7 +30,9 @@ connection_manager::connection_manager(board& notices, const directory& actors,
       job_(job),
       listing_shape_(notices.counters.add_shape("peer", listing_columns)),
       frames_parked_(add_counter({"parked_frames", "Frames that had to wait for a link."})),
-      peers_connected_(add_counter({"peers_connected", "Links that it has made ready."})) {}
+      peers_connected_(add_counter({"peers_connected", "Links that it has made ready."})),
+      links_declined_(add_counter(
+          {"links_declined", "Times that the best transport to a peer did not work."})) {}
 
 void connection_manager::enter(peer_id peer, connection& link, connection::state next) {
   link.now = next;
@@ -72,6 +76,20 @@ void connection_manager::receive(const link_ready& letter) {
   enter(letter.peer, *link, connection::state::ready);
   peers_connected_.add();
   actors_.requests.route({letter.peer, link->transport, std::exchange(link->parked, {})});
+}
+
+/// A rank that has only been called dials too, and so finds out if no way is left. A foreigner's
+/// card may not have come yet.
+void connection_manager::receive(const link_declined& letter) {
+  connection& link = *find(letter.peer);
+  const auto index = static_cast<std::size_t>(letter.transport);
+  links_declined_.add();
+  link.first_choice = index + 1;
+  link.refusal = fmt::format("{}: {}", actors_.transports[index].offer.name, letter.cause);
+  if (link.now == connection::state::unknown
+          ? !letter.peer.is_foreign()
+          : link.now == connection::state::dialling && link.transport == letter.transport)
+    dial_rank(letter.peer, link);
 }
 
 void connection_manager::receive(const peer_called& letter) {
@@ -120,8 +138,18 @@ void connection_manager::dial_rank(peer_id peer, connection& link) {
 }
 
 void connection_manager::dial(peer_id peer, connection& link, std::string_view card) {
-  std::optional<way_there> way = best_way(actors_, card, peer.index == job_.place().rank);
-  if (!way) return give_up({outcome::unreachable, peer, explain_no_way(actors_, card)}, link);
+  std::optional<way_there> way =
+      best_way(actors_, card, peer.index == job_.place().rank, link.first_choice);
+  if (!way) {
+    const std::string cause = link.refusal.empty() ? explain_no_way(actors_, card) : link.refusal;
+    return give_up({outcome::unreachable, peer, cause}, link);
+  }
+  if (!link.refusal.empty() && !std::exchange(has_warned_, true)) {
+    actors_.supervisor.warn(
+        {fmt::format("rank {} falls back on {} for peer {} ({})", job_.place().rank,
+                     actors_.transports[way->transport].offer.name, notices().guests.name_of(peer),
+                     link.refusal)});
+  }
   link.transport = static_cast<int>(way->transport);
   enter(peer, link, connection::state::dialling);
   actors_.transports[way->transport].dial({peer, std::move(way->address)});

@@ -14,12 +14,14 @@ namespace herald::actors {
 /// themselves with one in common.
 class connection_manager final : public actor {
 public:
-  using letters = letter_list<park_frame, link_ready, peer_called, peer_lost, hang_up, forget_peer>;
+  using letters = letter_list<park_frame, link_ready, link_declined, peer_called, peer_lost,
+                              hang_up, forget_peer>;
 
   connection_manager(board& notices, const directory& actors, transport::bootstrap& job);
 
   void receive(const park_frame& letter);
   void receive(const link_ready& letter);
+  void receive(const link_declined& letter);
   void receive(const peer_called& letter);
   void receive(const peer_lost& letter);
   void receive(const hang_up& letter);
@@ -31,6 +33,8 @@ private:
     int transport = route_found::none;
     chain<outgoing> parked;
     std::shared_ptr<memory::counter_row> listing{};
+    std::size_t first_choice = 0; ///< The transports before it have declined, or do not reach.
+    std::string refusal{};        ///< What the last of them said.
   };
 
   /// Null for a guest that has been retired.
@@ -51,6 +55,8 @@ private:
   memory::row_shape listing_shape_;
   memory::counter frames_parked_;
   memory::counter peers_connected_;
+  memory::counter links_declined_;
+  bool has_warned_ = false;
 };
 
 } // namespace herald::actors

@@ -70,7 +70,7 @@ roster::peer_id roster::admit(const passport& foreigner) {
   const auto [entry, is_new] = foreigners_.try_emplace(foreigner.name, fresh);
   if (is_new) seats_.emplace_back();
   passport& kept = passports_.obtain(entry->second, foreigner);
-  if (kept.range < foreigner.range) kept = foreigner;
+  if (kept.range < foreigner.range || kept.range == passport::reach::its_callees) kept = foreigner;
   return entry->second;
 }
 

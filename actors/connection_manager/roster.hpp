@@ -57,7 +57,7 @@ public:
 
   /// All that is known of a foreigner.
   struct passport {
-    /// A card is only ever replaced by one that reaches further.
+    /// A card is replaced only by one that reaches further, or that a later call has brought.
     enum class reach : std::uint8_t { its_callees, its_host, all_hosts };
 
     transport::global_name name;

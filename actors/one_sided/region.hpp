@@ -60,6 +60,12 @@ public:
   /// a `fence` has come first, other ranks' accesses may yet come, and then fail.
   ~region();
 
+  /// Ends all registrations of this rank's part, whose memory may go before the region does.
+  void close_to_adapters() {
+    grant_ = {};
+    tenure_.reset();
+  }
+
   schedule& introductions() { return introductions_; }
 
   /// Fails on all ranks if any had no memory. `name` is for those who watch.

@@ -139,7 +139,7 @@ void region::drain(const char* call) {
 region::~region() {
   if (own_.control == nullptr || runtime_.inherited()) return;
   own_.control->is_open = false;
-  grant_ = {};
+  close_to_adapters();
   if (runtime_.halted()) return;
   constexpr const char* call = "release";
   if (itinerary_.unsettled != 0) perform_trip(call, {.what = verb::forget, .rank = every_rank});

@@ -114,7 +114,8 @@ void fetcher::on_pulled(outgoing& frame) {
     if (const peer_failure* failure = out_.failure_of(receive.peer)) {
       out_.release(receive, *failure);
     } else {
-      sources_.obtain(receive.peer).pull_refused[sort_of(frame.far)] = true;
+      // An adapter may have other rails, and says at no cost if it has none.
+      sources_.obtain(receive.peer).pull_refused[sort_of(frame.far)] = !frame.far.has_keys();
       stream(receive);
     }
   } else {

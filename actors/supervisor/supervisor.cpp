@@ -23,6 +23,10 @@ void supervisor::receive(const stop_runtime& /*letter*/) {
   for (std::size_t i = 0; i + 1 < actors_.staff.size(); ++i) actors_.staff[i]({});
 }
 
+void supervisor::receive(const warning& letter) {
+  if (log_) log_(letter.line);
+}
+
 void supervisor::actor_ended(std::string_view name, std::string_view error) {
   if (!error.empty()) {
     actors_failed_.add();

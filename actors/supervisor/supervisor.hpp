@@ -13,12 +13,13 @@ namespace herald::actors {
 /// supervisor logs why and stops the rest, which ends every wait with an error.
 class supervisor final : public actor {
 public:
-  using letters = letter_list<peer_lost, stop_runtime>;
+  using letters = letter_list<peer_lost, stop_runtime, warning>;
 
   supervisor(board& notices, const directory& actors, log_sink log);
 
   void receive(const peer_lost& letter);
   void receive(const stop_runtime& letter);
+  void receive(const warning& letter);
 
   /// From CAF's monitors. `error` is empty if the actor was dismissed.
   void actor_ended(std::string_view name, std::string_view error);

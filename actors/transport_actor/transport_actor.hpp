@@ -66,6 +66,9 @@ private:
   void connected(peer_id peer, std::string_view better_way) override {
     actors_.connections.ready({peer, std::string(better_way)});
   }
+  void declined(peer_id peer, std::string_view cause) override {
+    actors_.connections.declined({peer, static_cast<int>(index_), std::string(cause)});
+  }
   void called_by(peer_id peer) override {
     actors_.connections.called({peer, static_cast<int>(index_)});
   }

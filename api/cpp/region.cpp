@@ -37,11 +37,13 @@ struct fencing final : access_attachment {
   using access_attachment::access_attachment;
 
   std::optional<error> conclude(operation_state& finished) override {
+    if (releases) home->memory.close_to_adapters(); // Operations that the caller keeps share it.
     std::optional<error> own = access_attachment::conclude(finished);
     return own ? own : error_of_plan(finished, barrier);
   }
 
   actors::schedule barrier;
+  bool releases = false;
 };
 
 } // namespace
@@ -94,6 +96,7 @@ operation_state* start_fence(const region_ref& state, bool releases) {
   if (const std::optional<error> refusal = obstacle_to_access(*state, work->home.get(), {}))
     return refused_state(state->group, *refusal);
   actors::region& memory = work->home->memory;
+  work->releases = releases;
   work->barrier.begin(memory.team());
   actors::collective::barrier(work->barrier);
   auto* started = new operation_state(state->group);

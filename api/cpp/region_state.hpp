@@ -20,6 +20,11 @@ struct live_region {
 struct region_state {
   explicit region_state(std::shared_ptr<live_region> opened)
       : group(opened->group), live_(std::move(opened)) {}
+  region_state(const region_state&) = delete;
+  region_state& operator=(const region_state&) = delete;
+  ~region_state() {
+    if (live_) live_->memory.close_to_adapters();
+  }
 
   /// These return null once its release has begun.
   std::shared_ptr<live_region> live() {

@@ -137,6 +137,13 @@ constexpr std::array table{
         "On RoCE, the entry of a port's GID table to use. With auto, each host takes its first "
         "routable one for RoCE v2, and IPv4 before IPv6.",
         [](configuration& c, text value) { c.verbs.gid_index = parse_number_or_auto(value, 255); }},
+    setting{
+        "HERALD_VERBS_PKEY", "verbs", "auto|key", "auto",
+        "The key of the InfiniBand partition to use (0x8002). With auto, each port takes the first "
+        "of which it is a full member.",
+        [](configuration& c, text value) {
+          c.verbs.partition = parse_number_or_auto(value, 0xffff);
+        }},
     setting{"HERALD_VERBS_TRAFFIC_CLASS", "verbs", "0-255", "0",
             "On RoCE, the packets' traffic class: four times the DSCP that the network keeps "
             "lossless.",

@@ -74,8 +74,13 @@ unsigned parse_number(std::string_view text, unsigned least, unsigned most) {
 }
 
 std::optional<unsigned> parse_number_or_auto(std::string_view text, unsigned most) {
-  if (normalised(text) == "auto") return std::nullopt;
-  if (const auto number = quantity(text, no_units, most)) return static_cast<unsigned>(*number);
+  const std::string word = normalised(text);
+  if (word == "auto") return std::nullopt;
+  const bool is_hex = word.starts_with("0x");
+  const char* last = word.data() + word.size();
+  unsigned number = 0;
+  const auto [end, error] = std::from_chars(&word[is_hex ? 2 : 0], last, number, is_hex ? 16 : 10);
+  if (error == std::errc() && end == last && number <= most) return number;
   throw bad_value(fmt::format("auto, or a whole number from 0 to {}", most));
 }
 

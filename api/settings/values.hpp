@@ -26,7 +26,7 @@ std::size_t parse_count(std::string_view text);
 /// A whole number from `least` to `most`.
 unsigned parse_number(std::string_view text, unsigned least, unsigned most);
 
-/// The same, or `auto` for none.
+/// The same, or `auto` for none. After `0x` the digits are hexadecimal.
 std::optional<unsigned> parse_number_or_auto(std::string_view text, unsigned most);
 
 /// A number with a unit: `200us`, `1ms`, `5s`. Zero needs none.

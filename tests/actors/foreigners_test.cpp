@@ -52,7 +52,7 @@ TEST_CASE("a process has one id, by whomever and however often it is introduced"
 }
 
 TEST_CASE("a foreigner that calls before it has been met is answered, and keeps its id",
-          "[protocol]") {
+          "[protocol][two_jobs]") {
   const config::text_map settings{{"HERALD_PROGRESS", "auto"}};
   const local_job callers(1, settings, stay_on_loopback);
   const local_job callees(2, settings, stay_on_loopback);

@@ -9,7 +9,7 @@ constexpr std::size_t large = 300'000;
 
 TEST_CASE("a message of any size arrives whole, whichever side comes first", "[protocol]") {
   const std::string mode = EACH_MODE;
-  const std::string path = GENERATE("stream", "pull");
+  const std::string path = GENERATE("stream", "pull", "push");
   const std::string wide = GENERATE("0", "8M");
   const int to = GENERATE(0, 1);
   local_job job(
@@ -32,13 +32,19 @@ TEST_CASE("a message of any size arrives whole, whichever side comes first", "[p
       REQUIRE((into == data));
     }
   }
-  CHECK((local_job::count("shm", "pulled_bytes") != 0) ==
-        (path == "pull" && to == 1 && local_job::count("tcp", "links_made") == 0));
+  const auto has = [](const char* actor, const char* name) {
+    return local_job::count(actor, name) != 0;
+  };
+  const bool by_verbs = has("verbs", "links_made");
+  const bool by_shm = to == 1 && !by_verbs && !has("tcp", "links_made");
+  CHECK(has("shm", "pulled_bytes") == (path == "pull" && by_shm));
+  CHECK(has("verbs", "pulled_bytes") == (path == "pull" && by_verbs));
+  CHECK(has("verbs", "pushed_bytes") == (path == "push" && by_verbs));
 }
 
 TEST_CASE("a truncated receive keeps the start, and writes nothing past its buffer", "[protocol]") {
-  local_job job(
-      2, {{"HERALD_PROGRESS", EACH_MODE}, {"HERALD_LARGE_PATH", GENERATE("stream", "pull")}});
+  local_job job(2, {{"HERALD_PROGRESS", EACH_MODE},
+                    {"HERALD_LARGE_PATH", GENERATE("stream", "pull", "push")}});
   for (const std::size_t size : {20U, 50'000U, 300'000U}) {
     for (const std::size_t room : {std::size_t{0}, size / 2}) {
       const bytes data = noise(size, 1);

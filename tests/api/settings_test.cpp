@@ -12,6 +12,7 @@ TEST_CASE("values are read as people type them", "[settings]") {
                                      {"HERALD_EAGER_LIMIT", "2 kib"},
                                      {"HERALD_SPIN", "3ms"},
                                      {"HERALD_TRANSPORTS", "^verbs, tcp"},
+                                     {"HERALD_VERBS_DEVICES", " ^ Left , right:2"},
                                      {"HERALD_SHM_CROSS_MEMORY", "No"}})
                                    .values;
   CHECK(values.progress.mode == actors::progress_mode::thread);
@@ -20,6 +21,8 @@ TEST_CASE("values are read as people type them", "[settings]") {
   CHECK(values.transports.allows("shm"));
   CHECK_FALSE(values.transports.allows("tcp"));
   CHECK_FALSE(values.shm.cross_memory);
+  CHECK(values.verbs.leaves_devices_out);
+  CHECK(values.verbs.devices == std::vector<std::string>{"Left", "right:2"});
 }
 
 TEST_CASE("a bad value is refused with what would be accepted", "[settings]") {
@@ -32,6 +35,9 @@ TEST_CASE("a bad value is refused with what would be accepted", "[settings]") {
       {"HERALD_METRICS_HTTP", "65536", "off, a port"},
       {"HERALD_METRICS_HTTP", ":9464", "0.0.0.0:9464"},
       {"HERALD_METRICS_HTTP", "::1:9464", "[::1]:9464"},
+      {"HERALD_VERBS_DEVICES", "mlx5_0,,", "a list such as"},
+      {"HERALD_VERBS_RAILS", "0", "from 1 to 4"},
+      {"HERALD_VERBS_GID_INDEX", "256", "auto, or a whole number from 0 to 255"},
       {"HERALD_SPIN", "5", "ns, us, ms or s"},
       {"HERALD_TRANSPORTS", "shm,", "self, shm, tcp, verbs"},
   }));

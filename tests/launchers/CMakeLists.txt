@@ -1,10 +1,8 @@
 add_executable(member member.cpp)
 target_link_libraries(member PRIVATE herald_transport Threads::Threads)
 
-add_executable(launcher_tests hand_off_test.cpp joining_test.cpp map_test.cpp ../support/shell.cpp)
-target_link_libraries(launcher_tests PRIVATE herald_maps Catch2::Catch2WithMain)
-target_compile_definitions(launcher_tests PRIVATE
-  BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_executable(launcher_tests hand_off_test.cpp joining_test.cpp map_test.cpp)
+target_link_libraries(launcher_tests PRIVATE herald_maps test_shell Catch2::Catch2WithMain)
 add_dependencies(launcher_tests meeting member mpiexec scenario stuck heat)
 set_target_properties(member PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 

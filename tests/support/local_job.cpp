@@ -102,10 +102,11 @@ void local_job::catch_up(int a, int b) {
   }
 }
 
-std::uint64_t local_job::count(const std::string& owner, const std::string& name) {
+std::uint64_t local_job::count(const std::string& owner, const std::string& name,
+                               const char* scope) {
   std::uint64_t sum = 0;
   for (const actors::snapshot& each : actors::snapshots_of_process(::getpid()))
-    sum += each.counters.value(owner.empty() ? "" : "actor", name, owner);
+    sum += each.counters.value(owner.empty() ? "" : scope, name, owner);
   return sum;
 }
 

@@ -13,7 +13,7 @@ using actors::action;
 using actors::operation;
 using actors::outcome;
 
-/// Several runtimes in this process, joined by the real shm transport.
+/// Several runtimes in this process, joined by real transports.
 class local_job {
 public:
   /// `adjust` may change each rank's options before it starts.
@@ -39,13 +39,15 @@ public:
   /// Passes a message each way, so that all which `a` and `b` sent earlier has been handled.
   void catch_up(int a, int b);
 
-  /// An actor's counter, or with no `owner` the runtime's, summed over the ranks.
-  static std::uint64_t count(const std::string& owner, const std::string& name);
+  /// A counter, summed over the ranks. With no `owner` it is the runtime's.
+  static std::uint64_t count(const std::string& owner, const std::string& name,
+                             const char* scope = "actor");
 
-private:
+protected:
   operation& start(int rank, action kind, const memory::buffer& data, int peer, std::uint64_t bits,
                    std::uint64_t ignore);
 
+private:
   std::vector<std::string> cards_;
   std::deque<operation> operations_;
   std::vector<std::unique_ptr<actors::core>> cores_;

@@ -20,7 +20,7 @@ namespace herald::transport::shm {
 /// The first bytes on a socket, sent by the ring's writer with the ring's descriptor attached.
 struct greeting {
   /// Changes whenever the ring's layout or the frames' meaning does.
-  static constexpr std::uint64_t current_version = 0x32'6d'68'73'64'6c'72'68; // "hrldshm2"
+  static constexpr std::uint64_t current_version = 0x33'6d'68'73'64'6c'72'68; // "hrldshm3"
 
   std::uint64_t version = current_version;
   peer_id sender; ///< If that is foreign, the rest says who it is, and where it listens.

@@ -4,9 +4,22 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <fstream>
 #include <limits>
 
 namespace herald::transport::verbs {
+namespace {
+
+/// The kernel heeds capabilities only there. It is the one that maps all users.
+bool is_in_first_user_namespace() {
+  std::uint64_t inside = 0;
+  std::uint64_t outside = 0;
+  std::uint64_t count = 0;
+  std::ifstream map("/proc/self/uid_map");
+  return !(map >> inside >> outside >> count) || count == std::numeric_limits<uid_t>::max();
+}
+
+} // namespace
 
 std::size_t lockable_bytes() {
   __user_cap_header_struct self{_LINUX_CAPABILITY_VERSION_3, 0};
@@ -14,7 +27,8 @@ std::size_t lockable_bytes() {
   ::syscall(SYS_capget, &self, rights.data());
   rlimit limit{};
   ::getrlimit(RLIMIT_MEMLOCK, &limit);
-  const bool is_exempt = (rights[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0;
+  const bool is_exempt =
+      (rights[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0 && is_in_first_user_namespace();
   return is_exempt ? std::numeric_limits<std::size_t>::max() : limit.rlim_cur;
 }
 

@@ -51,6 +51,7 @@ public:
 
   std::size_t size() const { return size_; }
   bool is_empty() const { return free_.empty(); }
+  bool is_scarce() const { return free_.size() <= size_ / 4; }
   bool is_low() const { return free_.size() < size_ / 2; }
 
   std::byte* take() {

@@ -46,6 +46,7 @@ void completion_queues::add_queue(unsigned entries) {
 }
 
 void completion_queues::arm(queue& which) {
+  which.is_armed = true;
   which.wakes_for_all = all_wanted_;
   has_failed_ |= ibv_req_notify_cq(which.handle.get(), all_wanted_ ? 0 : 1) != 0;
 }
@@ -62,7 +63,11 @@ void completion_queues::take_events() {
   void* unused = nullptr;
   while (ibv().get_cq_event(channel_.get(), &rung, &unused) == 0) {
     ibv().ack_cq_events(rung, 1); // A queue cannot be destroyed until its events are acknowledged.
-    arm(*std::ranges::find(queues_, rung, [](const queue& each) { return each.handle.get(); }));
+    for (queue& each : queues_) each.is_armed &= each.handle.get() != rung;
+  }
+  // Not in that loop, since some devices ring at once for a queue that is not empty.
+  for (queue& each : queues_) {
+    if (!each.is_armed) arm(each);
   }
 }
 

@@ -20,6 +20,7 @@ class completion_queues {
     owned<ibv_cq> handle;
     unsigned room;
     unsigned returning = 0; ///< Room that is free once the queue has been seen empty.
+    bool is_armed = false;
     bool wakes_for_all = false;
   };
 

@@ -16,7 +16,7 @@ class control_links final : private host {
 public:
   struct opened {};
 
-  /// A `broken` record may come in several of these.
+  /// A `cause` may come in several of these.
   struct said {
     record kind;
     std::uint64_t value;
@@ -61,6 +61,7 @@ private:
   std::span<std::byte> destination(peer_id /*from*/, const frame_header& /*header*/) override {
     return {};
   }
+  void declined(peer_id /*peer*/, std::string_view /*cause*/) override {}
   void copied(void* /*ticket*/, bool /*completed*/) override {}
   std::optional<admission> admit(const std::shared_ptr<service>& /*door*/,
                                  std::string_view /*introduction*/) override {

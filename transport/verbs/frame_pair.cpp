@@ -32,10 +32,10 @@ post_result frame_pair::write(const frame_header& header, const memory::buffer& 
   std::size_t bytes = std::min(payload.size - offset, frame_bytes_ - header_bytes);
   if (has_room() && header_bytes + bytes <= inline_bytes_) [[likely]] {
     send_inline(header, payload, offset, bytes, false);
-  } else if (has_room() && loans_.size() < max_loans_ && !home().send_buffers().is_empty()) {
+  } else if (has_room() && may_borrow()) {
     send_staged(header, payload, offset, bytes);
   } else if (has_room() && is_idle() && header_bytes + whole_payload_bytes <= inline_bytes_) {
-    // Peers that have stopped reading may keep every buffer, which must not stop this link.
+    // Many peers that have stopped reading may keep every buffer, which must not stop this link.
     bytes = inline_bytes_ - header_bytes;
     send_inline(header, payload, offset, bytes, true);
   } else {
@@ -44,6 +44,12 @@ post_result frame_pair::write(const frame_header& header, const memory::buffer& 
   }
   ++written_;
   return {true, bytes};
+}
+
+/// The last buffers go one to a link, so that a few peers which have stopped reading leave some.
+bool frame_pair::may_borrow() const {
+  const buffer_pool& pool = home().send_buffers();
+  return loans_.empty() ? !pool.is_empty() : loans_.size() < max_loans_ && !pool.is_scarce();
 }
 
 /// The provider copies the bytes into the work request, so they need no key.

@@ -41,6 +41,7 @@ private:
 
   bool receive(const ibv_wc& done, std::span<const std::byte> contents) override;
   void on_success(std::uint64_t last) override;
+  bool may_borrow() const;
   void send_inline(const frame_header& header, const memory::buffer& payload, std::size_t offset,
                    std::size_t bytes, bool awaited);
   void send_staged(const frame_header& header, const memory::buffer& payload, std::size_t offset,

@@ -56,6 +56,7 @@ public:
   decltype(&ibv_port_state_str) port_state_str = find("ibv_port_state_str");
   decltype(&ibv_query_device) query_device = find("ibv_query_device");
   decltype(&_ibv_query_gid_table) query_gid_table = find("_ibv_query_gid_table");
+  decltype(&ibv_query_pkey) query_pkey = find("ibv_query_pkey");
   decltype(&ibv_reg_mr) reg_mr = find("ibv_reg_mr");
   decltype(&ibv_wc_status_str) wc_status_str = find("ibv_wc_status_str");
 

@@ -44,6 +44,7 @@ bool link::start_copy(const remote_copy& work) {
 
 bool link::advance() {
   if (stage_ < stage::ending && frames_ && frames_->has_failed()) fail(frames_->fault());
+  if (stage_ == stage::probing && frames_->is_idle()) finish_probe();
   bool has_copies_waiting = false;
   for (std::size_t index = 0; index < tracks_.size(); ++index) {
     std::unique_ptr<strand>& each = strands_.at(index);
@@ -54,7 +55,7 @@ bool link::advance() {
     if (each) has_copies_waiting |= each->advance();
   }
   if (stage_ == stage::leaving && frames_->is_idle()) end({});
-  if (stage_ != stage::ending) return has_copies_waiting || stage_ == stage::leaving;
+  if (stage_ != stage::ending) return has_copies_waiting || needs_waking();
 
   if (frames_ && frames_->home().horizon() < ends_at_) {
     shop_.home().request_poll();
@@ -81,8 +82,10 @@ void link::on(const departure& how) {
 }
 
 void link::fail(const std::string& cause) {
-  shop_.control.say(peer_, record::broken, 0, std::as_bytes(std::span(cause)));
-  end({false, cause});
+  shop_.control.say(peer_, record::cause, 0, std::as_bytes(std::span(cause)));
+  if (stage_ >= stage::awaiting_ready) return end({false, cause});
+  shop_.control.say(peer_, record::declined);
+  decline(cause);
 }
 
 void link::end(departure how) {

@@ -52,7 +52,8 @@ public:
   /// after each poll.
   bool advance();
 
-  bool is_leaving() const { return stage_ == stage::leaving; }
+  /// It waits for a completion, and perhaps no caller does.
+  bool needs_waking() const { return stage_ == stage::probing || stage_ == stage::leaving; }
   bool has_ended() const { return stage_ == stage::ended; }
 
   bool is_attended = false; ///< For the transport.
@@ -62,10 +63,13 @@ private:
     dialling,
     awaiting_ports,
     awaiting_numbers,
+    awaiting_connection,
+    probing, ///< Being on one kind of fabric does not mean that a packet gets through.
     awaiting_ready,
     ready,
-    leaving, ///< This side has disconnected, and waits for its last frames to be acknowledged.
-    ending,  ///< It has stopped, and delivers the peer's last frames.
+    leaving,  ///< This side has disconnected, and waits for its last frames to be acknowledged.
+    ending,   ///< It has stopped, and delivers the peer's last frames.
+    declined, ///< It stays, so that a later `connect` does not try again.
     ended,
   };
 
@@ -73,7 +77,10 @@ private:
   void on_port(const port_address& address, std::uint64_t count);
   void make_pairs();
   void connect_pairs(const pair_numbers& theirs);
+  void probe();
+  void finish_probe();
   void become_ready();
+  void decline(const std::string& cause);
 
   void drop_strands();
   void fail(const std::string& cause);
@@ -83,6 +90,7 @@ private:
   const peer_id peer_;
   stage stage_ = stage::dialling;
   bool is_awaited_ = false;
+  bool peer_is_ready_ = false;
   std::vector<port_address> our_ports_; ///< As the peer was told, so that both lay the same tracks.
   std::vector<port_address> their_ports_;
   std::vector<track> tracks_;

@@ -51,11 +51,17 @@ void link::on(const control_links::said& news) try {
   switch (news.kind) {
     case record::port: return on_port(fields_of<port_address>(news), news.value);
     case record::numbers: return connect_pairs(fields_of<pair_numbers>(news));
-    case record::ready: return become_ready();
+    case record::connected: return probe();
+    case record::ready:
+      expect(stage_ >= stage::probing && !std::exchange(peer_is_ready_, true));
+      return become_ready();
+    case record::declined:
+      expect(!peer_is_ready_);
+      return decline("its side says: " + their_cause_);
     case record::strand_lost:
       expect(news.value < tracks_.size());
       return strands_.at(news.value).reset();
-    case record::broken:
+    case record::cause:
       their_cause_ += news.payload;
       return expect(their_cause_.size() <= max_cause_bytes);
   }
@@ -83,6 +89,7 @@ void link::make_pairs() {
   pair_numbers ours{first_packet_, frames_->number(), {}};
   for (std::size_t index = 0; index < tracks_.size(); ++index) {
     const auto [here, there] = tracks_[index];
+    if (!shop_.rails[here].has_room_to_spare()) break;
     try {
       strands_.at(index) =
           std::make_unique<strand>(*shop_.memory, shop_.rails[here], there, their_ports_[there]);
@@ -112,14 +119,34 @@ void link::connect_pairs(const pair_numbers& theirs) {
       each->fail(failure.what());
     }
   }
+  stage_ = stage::awaiting_connection;
+  shop_.control.say(peer_, record::connected);
+}
+
+void link::probe() {
+  expect(stage_ == stage::awaiting_connection);
+  stage_ = stage::probing;
+  frames_->probe();
+}
+
+void link::finish_probe() {
   stage_ = stage::awaiting_ready;
   shop_.control.say(peer_, record::ready);
+  become_ready();
 }
 
 void link::become_ready() {
-  expect(stage_ == stage::awaiting_ready);
+  if (stage_ != stage::awaiting_ready || !peer_is_ready_) return;
   stage_ = stage::ready;
   is_awaited_ ? shop_.home().connected(peer_, {}) : shop_.home().called_by(peer_);
+}
+
+void link::decline(const std::string& cause) {
+  stage_ = stage::declined;
+  shop_.control.hang_up(peer_);
+  drop_strands();
+  frames_.reset();
+  shop_.home().declined(peer_, cause);
 }
 
 } // namespace herald::transport::verbs

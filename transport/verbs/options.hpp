@@ -15,6 +15,7 @@ struct options {
 
   unsigned rails = 1; ///< The most ports to use, unless they are named.
   std::optional<unsigned> gid_index;
+  std::optional<std::uint16_t> partition;
   std::uint8_t traffic_class = 0;
   std::uint8_t service_level = 0;
 

@@ -55,6 +55,7 @@ struct port {
   bool is_infiniband = false;
   bool needs_routing_header = false; ///< Even within its subnet.
   std::uint16_t lid = 0;
+  std::uint16_t partition_index = 0; ///< In its table of P_Keys.
   std::vector<gid_entry> gids;
   unsigned megabits = 0;  ///< Per second.
   unsigned near_cpus = 0; ///< Of those that this process may use.

@@ -8,7 +8,8 @@
 namespace herald::transport::verbs {
 namespace {
 
-constexpr std::uint8_t most_retries = 7;
+/// Soft-RoCE takes the highest value, 7, to mean that it should never give up.
+constexpr std::uint8_t most_retries = 6;
 
 /// For a peer that has no buffer free. It may be computing for any length of time.
 constexpr std::uint8_t endless_retries = 7;
@@ -57,6 +58,7 @@ void queue_pair::connect(const route& way, std::uint32_t their_number) {
   ibv_qp_attr to{};
   to.qp_state = IBV_QPS_INIT;
   to.port_num = from.number;
+  to.pkey_index = from.partition_index;
   // Which bytes a peer may touch is up to the registrations.
   to.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
   change(to, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "preparing a queue pair");
@@ -120,11 +122,14 @@ std::uint64_t queue_pair::post(ibv_send_wr& request, bool awaited) {
 }
 
 /// An empty write needs no key, and the peer's processor never hears of it.
-void queue_pair::ask_for_completion() {
-  if (asked_ == posted_ || has_failed()) return;
+void queue_pair::probe() {
   ibv_send_wr request{};
   request.opcode = IBV_WR_RDMA_WRITE;
   post(request, true);
+}
+
+void queue_pair::ask_for_completion() {
+  if (asked_ != posted_ && !has_failed()) probe();
 }
 
 void queue_pair::on_completion(const ibv_wc& done) {

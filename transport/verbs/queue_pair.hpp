@@ -30,6 +30,9 @@ public:
   /// Throws `std::system_error` if the device refuses, as it does on RoCE when there is no route.
   void connect(const route& way, std::uint32_t their_number);
 
+  /// Posts a request that completes if the peer's adapter answers, and does nothing else.
+  void probe();
+
   /// Makes sure that a completion will come for all that has been posted.
   void ask_for_completion();
   bool is_idle() const { return completed_ == posted_; }

@@ -1,6 +1,7 @@
 #include "transport/verbs/rail.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include <fmt/core.h>
 
@@ -23,6 +24,7 @@ rail::rail(const adapters& owner, unsigned index, std::size_t allowance_bytes)
     : index_(index),
       port_(owner.port_of(index)),
       domain_(owner.domain_of(index)),
+      allowance_bytes_(allowance_bytes),
       slab_(domain_, allowance_bytes),
       receives_(domain_, slab_, receives_for(slab_.plan(), port_.limits)),
       queues_(port_, receives_.depth()),
@@ -56,6 +58,11 @@ port_address rail::address() const {
 
 // Queue pairs.
 
+/// A guess from mlx5, whose send queue has slots of whole 64-byte blocks for the largest request.
+std::size_t rail::pinned_by(unsigned depth) const {
+  return std::bit_ceil(std::size_t{depth} * (port_.limits.inline_bytes + 64));
+}
+
 rail::berth rail::make_pair(queue_pair& user, unsigned depth, bool receives) {
   const completion_queues::booking booked = queues_.book(depth);
   ibv_qp_init_attr wish{};
@@ -73,12 +80,14 @@ rail::berth rail::make_pair(queue_pair& user, unsigned depth, bool receives) {
   if (made == nullptr) completion_queues::cancel(booked);
   berth result{own(made, "making a queue pair"), booked};
   users_.emplace(made->qp_num, &user);
+  queue_bytes_ += pinned_by(depth);
   meters_->queue_pairs.add();
   return result;
 }
 
 void rail::give_back(berth ended) {
   users_.erase(ended.handle->qp_num);
+  queue_bytes_ -= pinned_by(ended.booked.entries);
   meters_->queue_pairs.subtract();
   if (ended.handle->srq == nullptr) return completion_queues::cancel(ended.booked);
   graves_.push_back({std::move(ended), horizon_of_arrivals()});
@@ -93,15 +102,20 @@ void rail::clear_graves() {
 // Completions.
 
 std::size_t rail::poll() {
+  const std::uint64_t received_before = received_;
   const std::size_t taken = queues_.poll([&](const ibv_wc& done) { return take(done); });
   if (queues_.has_failed() && is_up_) [[unlikely]]
     fail_all(fmt::format("a completion queue of {} has failed", port_.name()));
   if (graves_.size() > max_graves) [[unlikely]]
     clear_graves();
   // A host that has refused a frame polls again when it is ready.
-  if (must_drain_ && !queues_.is_stalled()) [[unlikely]] {
-    must_drain_ = taken != 0;
-    if (must_drain_) meters_->owner.request_poll();
+  if (drain_until_ && !queues_.is_stalled()) [[unlikely]] {
+    const bool has_taken_sends = taken != received_ - received_before;
+    if (has_taken_sends || horizon() < *drain_until_) {
+      meters_->owner.request_poll();
+    } else {
+      drain_until_.reset();
+    }
   }
   return taken;
 }
@@ -119,14 +133,18 @@ bool rail::take(const ibv_wc& done) {
       return false;
     ++received_;
     meters_->receive_completions.add();
-    if (receives_.recycle(done)) {
-      meters_->refills.add();
-      if (receives_.refill() != 0)
-        fail_all(fmt::format("the shared receive queue of {} has failed", port_.name()));
-    }
+    if (receives_.recycle(done)) refill();
   }
   if (!succeeded) meters_->failed_completions.add();
   return true;
+}
+
+/// Some devices would raise the event again at once, if they were asked for it any earlier.
+void rail::refill() {
+  meters_->refills.add();
+  if (receives_.refill() != 0 ||
+      (std::exchange(level_has_rung_, false) && !receives_.watch_level()))
+    fail_all(fmt::format("the shared receive queue of {} has failed", port_.name()));
 }
 
 // Events.
@@ -139,7 +157,7 @@ bool rail::on_readable(int fd) {
   } else {
     return false;
   }
-  must_drain_ = true;
+  drain_until_ = horizon_of_arrivals();
   meters_->owner.request_poll();
   return true;
 }
@@ -156,7 +174,7 @@ void rail::on_event(const ibv_async_event& event) {
     return fmt::format("{} reports: {}", port_.name(), ibv().event_type_str(event.event_type));
   };
   switch (event.event_type) {
-    case IBV_EVENT_SRQ_LIMIT_REACHED: receives_.watch_level(); break;
+    case IBV_EVENT_SRQ_LIMIT_REACHED: level_has_rung_ = true; break;
     case IBV_EVENT_PORT_ACTIVE: is_up_ |= event.element.port_num == port_.number; break;
     case IBV_EVENT_PORT_ERR:
       if (event.element.port_num == port_.number)

@@ -16,6 +16,7 @@ class queue_pair;
 /// their device's bad news.
 class rail {
 public:
+  /// Its buffers may pin `allowance_bytes`, and its queue pairs as much again.
   /// Throws `std::system_error` if the device or the `memlock` limit cannot bear even a small one.
   rail(const adapters& owner, unsigned index, std::size_t allowance_bytes);
 
@@ -37,6 +38,9 @@ public:
 
   /// Makes a queue pair for `user`, who gets its completions until it is given back.
   berth make_pair(queue_pair& user, unsigned depth, bool receives);
+
+  /// Hardware pins its queues too. Past the allowance for that, links do without strands.
+  bool has_room_to_spare() const { return queue_bytes_ < allowance_bytes_; }
 
   /// It touches no memory of a copy's once this returns.
   void give_back(berth ended);
@@ -66,7 +70,9 @@ private:
     std::uint64_t dug_at; ///< A horizon.
   };
 
+  std::size_t pinned_by(unsigned depth) const;
   bool take(const ibv_wc& done);
+  void refill();
   void take_device_events();
   void on_event(const ibv_async_event& event);
   void fail_all(const std::string& cause);
@@ -75,6 +81,7 @@ private:
   const unsigned index_;
   const port& port_;
   ibv_pd* const domain_;
+  const std::size_t allowance_bytes_;
   counters* meters_ = nullptr;
 
   // Each of these has to end before the ones above it.
@@ -88,8 +95,12 @@ private:
   std::unordered_map<std::uint32_t, queue_pair*> users_;
   std::uint64_t pairs_made_ = 0;
   std::uint64_t received_ = 0;
+  std::size_t queue_bytes_ = 0;
   bool level_is_watched_;
-  bool must_drain_ = false; ///< An event has told of completions, and none will tell of them again.
+  bool level_has_rung_ = false;
+
+  /// A horizon. An event has told of the completions before it, and none will tell of them again.
+  std::optional<std::uint64_t> drain_until_;
   bool has_trouble_ = false;
   bool is_up_ = true;
 };

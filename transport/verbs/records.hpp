@@ -4,8 +4,9 @@
 // whose header is its kind and a value.
 //
 // Both sides say the same things, and neither leads: all their ports; then, having heard the
-// other's, their queue pairs' numbers; and then, having connected to the other's, that they are
-// ready.
+// other's, their queue pairs' numbers; then that they have connected to the other's; and then,
+// once the other's adapter has answered an empty write, that they are ready. A side that has not
+// said so yet may decline the link, since the other cannot have used it.
 
 #include <span>
 #include <vector>
@@ -19,9 +20,11 @@ namespace herald::transport::verbs {
 enum class record : std::uint8_t {
   port,        ///< Value: how many there are. Payload: a `port_address`.
   numbers,     ///< Payload: `pair_numbers`.
+  connected,   ///< The adapter answers from now on.
   ready,       ///< Sends may come from now on.
   strand_lost, ///< Value: the track whose queue pair for copies is no more.
-  broken,      ///< Payload: in words, why this side ends the link.
+  cause,       ///< Payload: in words, why this side is about to decline or end the link.
+  declined,
 };
 
 /// A rail, as a peer needs to know it.

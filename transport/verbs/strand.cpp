@@ -49,10 +49,13 @@ bool strand::advance() {
   return false;
 }
 
-/// There is none while it has to wait for a buffer.
+/// There is none while it has to wait for a buffer, or for an earlier read. The peer's adapter
+/// could do a write before that. A fence would prevent this, but not that a failed read is done
+/// again later.
 std::optional<strand::piece> strand::next_piece(stripe& part) {
   const remote_copy& work = part.job->work;
   const bool writes = work.way == direction::write;
+  if (writes && work.in_order && last_ordered_read_ != 0) return std::nullopt;
   const std::size_t buffer_bytes = home().memory().plan().bytes_each;
   piece next{part.next, std::min(part.end - part.next, piece_bytes_)};
   if (work.local.contiguous() && !part.is_staged) {
@@ -94,10 +97,6 @@ void strand::post_piece(stripe& part, piece next) {
   request.opcode = writes ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
   request.wr.rdma = {work.remote.address + next.offset, work.remote.keys.at(their_rail_)};
   if (!is_staged && !next.pinned) request.send_flags |= IBV_SEND_INLINE;
-  // Only this order is not kept by itself: the peer's adapter may do a write before an earlier
-  // read.
-  if (writes && work.in_order && std::exchange(last_ordered_read_, 0) != 0)
-    request.send_flags |= IBV_SEND_FENCE;
 
   part.next += next.bytes;
   const bool is_last = part.next == part.end;

@@ -66,7 +66,7 @@ private:
   std::size_t stripes_posted_ = 0; ///< These come first.
   std::deque<piece> pieces_;
   std::size_t bytes_out_ = 0;
-  std::uint64_t last_ordered_read_ = 0; ///< Zero once it is complete, or a fence has followed it.
+  std::uint64_t last_ordered_read_ = 0; ///< Zero once it is complete.
   bool is_abandoned_ = false;
 };
 

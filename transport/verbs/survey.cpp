@@ -53,8 +53,23 @@ std::vector<gid_entry> gids_of(const port& at, std::size_t room) {
   return found;
 }
 
+/// A key's top bit marks a full member of its partition. Two limited members cannot talk.
+void choose_partition(port& at, unsigned table_size, std::optional<std::uint16_t> wanted) {
+  constexpr unsigned full_member = 0x8000;
+  for (unsigned index = 0; index < table_size; ++index) {
+    __be16 entry = 0;
+    if (ibv().query_pkey(at.context.get(), at.number, static_cast<int>(index), &entry) != 0) break;
+    const unsigned key = be16toh(entry);
+    if (key <= full_member || (wanted && key != (*wanted | full_member))) continue;
+    at.partition_index = static_cast<std::uint16_t>(index);
+    return;
+  }
+  at.flaw = wanted ? fmt::format("it is no full member of HERALD_VERBS_PKEY={:#x}", *wanted)
+                   : "it is no full member of any partition";
+}
+
 /// Returns how many ports its device has.
-unsigned examine(ibv_device& device, port& at) {
+unsigned examine(ibv_device& device, port& at, const options& settings) {
   ibv_device_attr abilities{};
   try {
     at.context = own(ibv().open_device(&device), "opening it");
@@ -76,6 +91,7 @@ unsigned examine(ibv_device& device, port& at) {
       at.flaw = "it has no shared receive queues";
     } else {
       at.gids = gids_of(at, static_cast<std::size_t>(state.gid_tbl_len) * abilities.phys_port_cnt);
+      choose_partition(at, state.pkey_tbl_len, settings.partition);
     }
   } catch (const std::system_error& failure) {
     at.flaw = failure.what();
@@ -83,8 +99,8 @@ unsigned examine(ibv_device& device, port& at) {
   return abilities.phys_port_cnt;
 }
 
-/// No query tells the inline size: a device refuses a queue pair that asks for too much.
-/// Returns false if it makes none at all.
+/// No query tells the inline size: a device refuses a queue pair that asks for too much, or grants
+/// less. Returns false if it makes none at all.
 bool try_out(port& at) try {
   ibv_context* context = at.context.get();
   const owned<ibv_pd> domain = own(ibv().alloc_pd(context), "making a protection domain");
@@ -99,7 +115,7 @@ bool try_out(port& at) try {
     ibv_qp* made = ibv().create_qp(domain.get(), &wish);
     if (made == nullptr && bytes != 0) continue;
     own(made, "making a reliable connection");
-    at.limits.inline_bytes = bytes;
+    at.limits.inline_bytes = std::min(bytes, wish.cap.max_inline_data);
     return true;
   }
 } catch (const std::system_error& failure) {
@@ -132,7 +148,7 @@ std::vector<port> survey_ports(const options& settings) {
       next.device = name;
       next.number = static_cast<std::uint8_t>(number);
       next.ordinal = static_cast<std::uint8_t>(ports.size());
-      last = examine(*device, next);
+      last = examine(*device, next, settings);
     }
   }
   const auto works = [](port& each) { return !each.rail || try_out(each); };

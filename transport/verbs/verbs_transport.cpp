@@ -117,10 +117,9 @@ private:
     return with != nullptr ? with->frames() : nullptr;
   }
 
-  /// A link that is leaving waits for a completion, and perhaps no caller does.
   void arm_rails() {
     const bool for_all =
-        waiting_ != audience::nobody || std::ranges::any_of(attended_, &link::is_leaving);
+        waiting_ != audience::nobody || std::ranges::any_of(attended_, &link::needs_waking);
     for (rail& each : shop_.rails) each.wake_for_all(for_all);
   }
 
@@ -158,6 +157,7 @@ private:
       if (is_new && is_closing_) with.leave();
       std::visit([&](const auto& news) { with.on(news); }, next->what);
       attend_to(with);
+      arm_rails();
     }
   }
 

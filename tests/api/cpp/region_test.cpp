@@ -251,6 +251,18 @@ TEST_CASE_METHOD(ranks, "what one rank cannot allocate fails on all") {
             .code() == errc::invalid_argument);
 }
 
+/// Its memory may be freed then, and a registration would go stale.
+TEST_CASE_METHOD(ranks, "a released part is not registered, whatever operations are kept") {
+  const auto registered = [&] { return job.snapshot()->sum("actor", "registered_bytes"); };
+  const test_region<int> array(world, false, 50'000);
+  const bool uses_adapters = job.snapshot()->sum("actor", "work_requests") > 0;
+  CHECK((registered() > 0) == uses_adapters);
+  const std::vector<int> data(array.own.size());
+  const operation kept = array->async_put(data, {next});
+  REQUIRE(array->async_release().wait());
+  CHECK(registered() == 0);
+}
+
 TEST_CASE_METHOD(ranks, "a bad access is refused, and changes nothing") {
   const test_region<int> array(world, GENERATE(true, false), 4);
   const std::array two{1, 2};

@@ -1,0 +1,87 @@
+#include "memory/registration_cache.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "memory/mapping.hpp"
+#include "tests/support/data.hpp"
+
+namespace herald::test {
+namespace {
+
+using memory::registration_cache;
+
+TEST_CASE("the cache keeps to its limit, and serves nothing from an earlier tenure", "[memory]") {
+  constexpr std::size_t plot_bytes = 3 * registration_cache::block_bytes;
+  struct plot {
+    std::span<std::byte> vouched;
+    registration_cache::tenure tenure;
+    int generation = 0;
+  };
+  const unsigned seed = GENERATE(range(0U, 5U));
+  CAPTURE(seed);
+  dice random(seed);
+  const memory::mapping land(4 * plot_bytes);
+  std::size_t limit = 0;
+  std::size_t registered = 0;
+  std::size_t hits = 0;
+  registration_cache cache;
+  std::array<plot, 4> plots;
+
+  for (int step = 0; step < 3000; ++step) {
+    const std::size_t index = random.below(plots.size());
+    plot& at = plots.at(index);
+    std::byte* first = land.data() + index * plot_bytes;
+    if (random.one_in(100)) cache.set_limit(limit = random.below(land.size()));
+    if (random.one_in(20)) {
+      at.tenure.reset();
+      at.vouched = {first, random.one_in(4) ? 0 : random.below(plot_bytes)};
+      at.tenure = cache.vouch_for(at.vouched);
+      ++at.generation;
+    }
+    const std::byte* address = first + random.below(plot_bytes);
+    const auto adapter = static_cast<unsigned>(random.below(2));
+    const std::pair stamp(at.generation, adapter);
+    {
+      const registration_cache::block found =
+          cache.find(address, adapter, [&](std::span<std::byte> bytes) {
+            registered += bytes.size();
+            return registration_cache::registration(new std::pair(stamp),
+                                                    [&registered, bytes](const auto* ended) {
+                                                      registered -= bytes.size();
+                                                      delete ended;
+                                                    });
+          });
+      const bool is_vouched = address < at.vouched.data() + at.vouched.size();
+      if (limit >= registration_cache::block_bytes) REQUIRE((found.made != nullptr) == is_vouched);
+      if (found.made) {
+        REQUIRE(*static_cast<decltype(&stamp)>(found.made.get()) == stamp);
+        REQUIRE((found.bytes.data() <= address && address <= &found.bytes.back()));
+        REQUIRE(&found.bytes.back() <= &at.vouched.back());
+      }
+      hits += found.was_kept ? 1 : 0;
+    }
+    REQUIRE(registered == cache.kept_bytes());
+    REQUIRE(registered <= limit);
+  }
+  CHECK(hits > 100);
+  plots = {};
+  CHECK(registered == 0);
+}
+
+TEST_CASE("the cache drops the block that was used longest ago", "[memory]") {
+  constexpr std::size_t block = registration_cache::block_bytes;
+  const memory::mapping land(3 * block);
+  registration_cache cache;
+  cache.set_limit(2 * block);
+  const registration_cache::tenure tenure = cache.vouch_for({land.data(), land.size()});
+  CHECK(cache.vouch_for({land.data() + block, 1}) == nullptr);
+  std::string kept;
+  for (const std::size_t index : {0U, 1U, 0U, 2U, 0U, 1U}) {
+    const auto make = [](std::span<std::byte> /*bytes*/) { return std::make_shared<int>(); };
+    kept += cache.find(land.data() + index * block, 0, make).was_kept ? 'y' : 'n';
+  }
+  CHECK(kept == "nnynyn");
+}
+
+} // namespace
+} // namespace herald::test

@@ -1,0 +1,119 @@
+// Whole jobs and tools. Those with the tag [.verbs_jobs] need softroce-rig's devices.
+
+#include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
+
+#include "tests/hosts/hosts.hpp"
+
+namespace herald::test {
+namespace {
+
+using Catch::Contains;
+
+std::string over_verbs(const std::string& script) {
+  const finished job = shell("export HERALD_TRANSPORTS=verbs\n" + script);
+  return job.out + job.error;
+}
+
+TEST_CASE("with no device, only those who ask for verbs hear of it", "[herald]") {
+  if (!can("! ls /sys/class/infiniband/*", "this host has an RDMA device.")) return;
+  const finished quiet = shell("HERALD_TRANSPORTS=^shm mpiexec -n 2 traveller all | sort");
+  CHECK(quiet.out + quiet.error == "0: tcp\n1: tcp\n");
+  for (const std::string wish : {"HERALD_TRANSPORTS=shm,verbs", "HERALD_VERBS_DEVICES=mlx5_0"}) {
+    const finished asked = shell(wish + " traveller all");
+    CHECK(asked.status != 0);
+    CHECK_THAT(asked.error,
+               Contains("verbs transport cannot be used: this host has no RDMA device"));
+  }
+  CHECK_THAT(shell("herald info").out, Contains("this host has no RDMA device"));
+  CHECK_THAT(shell("ldd $(command -v traveller)").out, Contains("libherald") && !Contains("verbs"));
+}
+
+TEST_CASE("herald info shows each port, what is made of it, and why", "[.verbs_jobs]") {
+  const auto ports = nlohmann::json::parse(shell("herald info --format json").out)["verbs_ports"];
+  REQUIRE(ports.size() == 3);
+  CHECK(ports[0]["rail"] == 0);
+  CHECK_THAT(ports[0]["address"], Contains("(10.77.0.1), the first that is RoCE v2"));
+  CHECK(ports[0]["limits"]["mtu_bytes"] == 4096);
+  CHECK(ports[0]["limits"]["message_bytes"] == 8 << 20);
+  CHECK(ports[1]["rail"] == 1);
+  CHECK(ports[2]["rail"].is_null());
+  CHECK_THAT(shell("HERALD_VERBS_DEVICES=rxe1,rxe2 herald info").out,
+             Contains("rxe0:1  not used: HERALD_VERBS_DEVICES leaves it out") &&
+                 Contains("rxe1:1  rail 0: HERALD_VERBS_DEVICES names it") &&
+                 Contains("rxe2:1  not used: its state is down"));
+}
+
+TEST_CASE("a device that is asked for and cannot be had stops the start", "[.verbs_jobs]") {
+  CHECK_THAT(shell("HERALD_VERBS_DEVICES=mlx5_0 traveller all").error,
+             Contains("names mlx5_0, but this host has only rxe0:1, rxe1:1, rxe2:1"));
+  CHECK_THAT(shell("HERALD_VERBS_DEVICES=rxe2 traveller all").error,
+             Contains("no port can be used") && Contains("rxe2:1: its state is down"));
+  CHECK_THAT(over_verbs("HERALD_VERBS_PKEY=0x8002 traveller all"),
+             Contains("rxe0:1: it is no full member of HERALD_VERBS_PKEY=0x8002"));
+  CHECK(over_verbs("HERALD_VERBS_PKEY=0x7fff mpiexec -n 2 traveller all | sort") ==
+        "0: verbs\n1: verbs\n");
+}
+
+TEST_CASE("by default a job takes shm within a host, and verbs between hosts", "[.verbs_jobs]") {
+  const std::string wire = "wire 10.0.0.1/24 10.0.0.2/24; ";
+  CHECK(output_of(wire + "job 2 1 all") == "0: shm verbs\n1: shm verbs\n2: verbs\n");
+  CHECK(output_of(wire + "mpiexec -n 2 ip netns exec a matrix_product : ip netns exec b "
+                         "matrix_product") == "192 by 192: correct\n");
+  CHECK(output_of(wire + "mpiexec ip netns exec a traveller all : ip netns exec b env "
+                         "HERALD_TRANSPORTS=^verbs traveller all | sort") == "0: tcp\n1: tcp\n");
+}
+
+/// The guest's two rails are separate networks.
+TEST_CASE("ranks whose adapters do not reach each other fall back on tcp", "[.verbs_jobs]") {
+  const std::string job =
+      "HERALD_PEER_TIMEOUT=2s mpiexec env HERALD_VERBS_DEVICES=rxe0 traveller all : "
+      "env HERALD_VERBS_DEVICES=rxe1 traveller all | sort";
+  const finished by_default = shell("HERALD_TRANSPORTS=^shm " + job);
+  CHECK(by_default.out == "0: tcp\n1: tcp\n");
+  CHECK_THAT(by_default.error, Contains("warning: rank 0 falls back on tcp for peer 1 (verbs: "));
+  CHECK_THAT(over_verbs(job), Contains("0: rank 1 of the job is out of reach: verbs: ") &&
+                                  Contains("1: rank 0 of the job is out of reach: verbs: "));
+}
+
+TEST_CASE("jobs on several hosts meet, whether or not their adapters reach", "[.verbs_jobs]") {
+  const std::string device = GENERATE("rxe0", "rxe1");
+  const finished jobs = on_hosts(R"sh(wire 10.0.0.1/24 10.0.0.2/24
+    export HERALD_TRANSPORTS=^shm HERALD_PEER_TIMEOUT=2s
+    on_both() { mpiexec ip netns exec a "$@" : ip netns exec b "$@"; }
+    HERALD_VERBS_DEVICES=rxe0 on_both meeting accept &
+    HERALD_VERBS_DEVICES=)sh" + device +
+                                 " on_both meeting connect; wait");
+  CHECK(jobs.out == "4 together\n");
+  CHECK((jobs.error.find("falls back on tcp") != std::string::npos) == (device == "rxe1"));
+}
+
+TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
+  const std::string limited = "setpriv --bounding-set=-ipc_lock prlimit --memlock=";
+  for (const std::string path : {"auto", "push"}) {
+    CHECK(over_verbs("HERALD_LARGE_PATH=" + path + " " + limited +
+                     "65536 mpiexec -n 2 traveller all | sort") == "0: verbs\n1: verbs\n");
+  }
+  for (const std::string bytes : {"65536", "262144"})
+    CHECK(over_verbs(limited + bytes + " mpiexec -n 2 matrix_product") == "192 by 192: correct\n");
+  CHECK_THAT(over_verbs(limited + "4096 traveller all"), Contains("memlock limit (ulimit -l)"));
+  CHECK(over_verbs("HERALD_TRANSPORTS=^shm " + limited + "0 mpiexec -n 2 traveller all | sort") ==
+        "0: tcp\n1: tcp\n");
+}
+
+/// A shell stands around rank 1, so that the launcher does not end the job for its death.
+TEST_CASE("a killed peer ends the operations that wait for it", "[.verbs_jobs]") {
+  CHECK_THAT(over_verbs(R"sh(
+    mpiexec traveller wait 'kill -KILL $(cat victim)' : sh -c 'traveller wait & echo $! >victim; wait; exec sleep 100' >out &
+    until [ -s out ]; do sleep 0.1; done; cat out; kill $!; wait)sh"),
+             Contains("0: rank 1 of the job") && Contains("its process ended"));
+}
+
+TEST_CASE("a rank that is only stopped is waited for, though its buffers run out",
+          "[.verbs_jobs]") {
+  CHECK(over_verbs("HERALD_PEER_TIMEOUT=2s mpiexec -n 2 traveller stall 4 | sort") ==
+        "0: verbs\n1: verbs\n");
+}
+
+} // namespace
+} // namespace herald::test
