@@ -25,7 +25,7 @@ add_executable(core_tests
   actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
   verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
-  verbs/registrations_test.cpp)
+  verbs/registrations_test.cpp verbs/waking_test.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup test_shell Catch2::Catch2WithMain)
 foreach(part memory transport tcp turn matching protocol collective one_sided failure waiting metrics
         settings ports)

@@ -37,7 +37,9 @@ TEST_CASE("each path for large messages moves them in its own way", "[.verbs]") 
   verbs_job job(2, {{"HERALD_LARGE_PATH", path}, {"HERALD_VERBS_RAILS", "1"}});
   const growth requests("work_requests");
   const growth nudges("nudges");
+  const growth completions("send_completions");
   job.pass(mebibyte);
+  CHECK(completions() <= (path == "stream" ? 131 / 16 + 8 : 1));
   CHECK(verbs_count("pulled_bytes") == pulled);
   CHECK(verbs_count("pushed_bytes") == pushed);
   CHECK(verbs_count("staged_out_bytes") == mebibyte - pulled - pushed);

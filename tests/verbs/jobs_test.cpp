@@ -44,6 +44,15 @@ TEST_CASE("herald info shows each port, what is made of it, and why", "[.verbs_j
                  Contains("rxe2:1  not used: its state is down"));
 }
 
+TEST_CASE("the manual lists the verbs actor's own metrics, and no other", "[.verbs_jobs]") {
+  CHECK(over_verbs(R"sh(
+    names() { grep -E '[|] (total|level|peak) [|]' "$@" | cut -d '|' -f 2 | grep -oP '\w+' | sort -u; }
+    traveller all 'herald stats $PPID --format prometheus >page' >/dev/null
+    grep -oP 'herald_actor_\K\w+?(?=(_total)?\{.*actor="verbs")' page | sort |
+      comm -23 - <(names $SOURCE/docs/metrics.md) | diff - <(names $SOURCE/docs/verbs.md)
+    grep -c '^herald_actor_buffer_bytes.* 7340032$' page)sh") == "1\n");
+}
+
 TEST_CASE("a device that is asked for and cannot be had stops the start", "[.verbs_jobs]") {
   CHECK_THAT(shell("HERALD_VERBS_DEVICES=mlx5_0 traveller all").error,
              Contains("names mlx5_0, but this host has only rxe0:1, rxe1:1, rxe2:1"));
