@@ -85,7 +85,7 @@ TEST_CASE("links form on demand, and add nothing to a rank's buffers", "[.verbs]
   constexpr int size = 6;
   verbs_job job(size);
   const growth buffers("buffer_bytes");
-  constexpr std::uint64_t per_link = 2 * 3; // Each side has one for frames, and one on each rail.
+  constexpr std::uint64_t per_link = 6; // Each side has one for frames, and one on each rail.
   CHECK(verbs_count("queue_pairs") == per_link);
   for (int one = 0; one < size; ++one) {
     for (int other = 0; other < one; ++other) job.catch_up(one, other);

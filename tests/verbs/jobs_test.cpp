@@ -99,9 +99,9 @@ TEST_CASE("jobs on several hosts meet, whether or not their adapters reach", "[.
 
 TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
   const std::string limited = "setpriv --bounding-set=-ipc_lock prlimit --memlock=";
-  for (const std::string path : {"auto", "push"}) {
-    CHECK(over_verbs("HERALD_LARGE_PATH=" + path + " " + limited +
-                     "65536 mpiexec -n 2 traveller all | sort") == "0: verbs\n1: verbs\n");
+  for (const std::string path : {"HERALD_LARGE_PATH=auto ", "HERALD_LARGE_PATH=push "}) {
+    CHECK(over_verbs(path + limited + "65536 mpiexec -n 2 traveller all | sort") ==
+          "0: verbs\n1: verbs\n");
   }
   for (const std::string bytes : {"65536", "262144"})
     CHECK(over_verbs(limited + bytes + " mpiexec -n 2 matrix_product") == "192 by 192: correct\n");

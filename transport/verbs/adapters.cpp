@@ -81,7 +81,7 @@ adapters::registration adapters::pin(unsigned rail, std::span<std::byte> bytes, 
 ibv_mr* adapters::try_to_pin(unsigned rail, std::span<std::byte> bytes, unsigned access) {
   ibv_mr* region = nullptr;
   errno = ENOMEM;
-  if ((pinned_bytes_ += bytes.size()) <= budget_bytes_)
+  if (pinned_bytes_.fetch_add(bytes.size()) + bytes.size() <= budget_bytes_)
     region = ibv().reg_mr(domain_of(rail), bytes.data(), bytes.size(), static_cast<int>(access));
   if (region == nullptr) pinned_bytes_ -= bytes.size();
   return region;
