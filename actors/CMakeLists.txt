@@ -27,7 +27,7 @@ herald_layer(herald_actors
   request_handler/lookout.cpp request_handler/outlet.cpp request_handler/posted_table.cpp
   request_handler/receiver.cpp request_handler/receiver_services.cpp
   request_handler/request_handler.cpp request_handler/sender.cpp request_handler/surveyor.cpp
-  request_handler/unexpected_table.cpp
+  request_handler/unexpected_table.cpp request_handler/vigil.cpp
   supervisor/supervisor.cpp
   transport_actor/transport_actor.cpp
   turn/actor.cpp)

@@ -12,7 +12,6 @@
 namespace herald::actors {
 namespace {
 
-constexpr std::uint64_t world_context = 0;
 constexpr std::uint64_t self_context = channel_count;
 
 /// Mappings are scarce too, so a small whiteboard counts for more than its size.
@@ -61,6 +60,7 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       addresses_(*job_, actors_, board_.guests, options.network),
       clock_(options.time),
       stop_timeout_(options.stop_timeout),
+      keeps_going_(options.protocol.keeps_going),
       world_hosts_(host_map::of(group(job_->place().size), job_->place().hosts)) {
   job_->exchange(card_for(actors_));
   plate_.mark_running(actors_, *job_);
@@ -105,6 +105,17 @@ void core::stop() {
     plate_.mark_ended();
     if (!records_folder_.empty()) leave_record();
   });
+}
+
+void core::muster() {
+  operation receipt;
+  receipt.kind = action::muster;
+  perform("start", receipt);
+}
+
+void core::announce_failures() {
+  actors_.requests.announce({});
+  engine_.leave();
 }
 
 void core::leave_record() const {

@@ -38,6 +38,18 @@ public:
   /// True in a forked child, which shares its parent's rings and so must touch nothing.
   bool inherited() const { return sentinel_.in_child(); }
 
+  /// Makes the links by which every rank hears of any that fails, and waits for them.
+  void muster();
+
+  /// From now on, each rank that has failed is told of in a message on `channel::failures`. That
+  /// rank is its source, the outcome its match bits, and the cause its text.
+  void announce_failures();
+
+  /// True if the job is meant to outlive a rank that fails.
+  bool keeps_going() const { return keeps_going_; }
+
+  const obituaries& failed_ranks() const { return board_.failed; }
+
   transport::bootstrap& job() const { return *job_; }
   communicator world() const;
   communicator self() const;
@@ -209,6 +221,7 @@ private:
   address_book addresses_;
   const clock clock_;
   const duration stop_timeout_;
+  const bool keeps_going_;
   const std::shared_ptr<const host_map> world_hosts_;
   std::atomic<std::uint64_t> contexts_made_{0};
   const std::shared_ptr<std::atomic<std::size_t>> whiteboard_bytes_ =

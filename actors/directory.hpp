@@ -42,6 +42,7 @@ struct directory {
     address<route_found> route;
     address<peer_lost> lost;
     address<close_service> close;
+    address<announce_failures> announce;
   } requests;
 
   struct transport_entry {
@@ -93,6 +94,7 @@ struct directory {
     port<drain_part> drain;
     port<request_came> request;
     port<operation_done> step_done;
+    address<peer_lost> lost;
   } data_server;
 
   struct {

@@ -215,6 +215,9 @@ struct link_declined {
   std::string cause;
 };
 
+/// Asks for a message on the world's `channel::failures` about each rank that has failed or does.
+struct announce_failures {};
+
 /// Something that the user should know, though nothing has failed.
 struct warning {
   std::string line;

@@ -33,8 +33,11 @@ enum class channel : std::uint64_t {
   partitions,
   accesses, ///< These go to the data server, and match no receive.
   access_data,
+  failures, ///< The runtime's own notices, which only the world has.
 };
-inline constexpr std::uint64_t channel_count = 8; ///< With room to spare, since it is a divisor.
+inline constexpr std::uint64_t channel_count = 8; ///< A power of two, since it is a divisor.
+
+inline constexpr std::uint64_t world_context = 0;
 
 /// Set in the context of every communicator that has members in several jobs.
 inline constexpr std::uint64_t across_jobs = std::uint64_t{1} << 63;
@@ -108,6 +111,7 @@ enum class action : std::uint8_t {
   put,     ///< The same, the other way.
   flush,   ///< Completes when the transports have taken every frame.
   drain,   ///< A flush, once no send on `match`'s context awaits its receiver. `ignore` masks it.
+  muster,  ///< Completes once this rank and its neighbours watch each other.
   pause,   ///< Completes at its deadline.
   receipt, ///< Stands for another actor's work, which starts it and sends `finish_operation`.
 };

@@ -47,7 +47,10 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   if (place.size > 1 && !reaches_others) {
     throw std::runtime_error("no transport can reach the other ranks" + refusals);
   }
-  return std::make_unique<actors::core>(std::move(options), std::move(job));
+  auto started = std::make_unique<actors::core>(std::move(options), std::move(job));
+  // Otherwise the launcher sees every failure, and ends the job.
+  if (started->keeps_going() || place.spans_hosts) started->muster();
+  return started;
 }
 
 std::string explain(const actors::operation& failed) {
@@ -86,8 +89,12 @@ std::string explain(const actors::access_fault& failed) {
     case actors::outcome::bad_request:
       return fmt::format("rank {} cannot be sent an access whose layout is so intricate",
                          failed.rank);
-    default: return explain(failed.result, failed.peer);
+    case actors::outcome::peer_failed:
+      if (failed.peer != nullptr) break;
+      return fmt::format("rank {} has failed, and may have held the lock", failed.rank);
+    default: break;
   }
+  return explain(failed.result, failed.peer);
 }
 
 std::string explain(actors::outcome result, const actors::peer_failure* failure) {

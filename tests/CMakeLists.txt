@@ -22,7 +22,7 @@ add_executable(core_tests
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/collective_test.cpp actors/failure_test.cpp actors/foreigners_test.cpp
   actors/matching_test.cpp actors/one_sided_test.cpp
-  actors/protocol_test.cpp actors/turn_test.cpp actors/waiting_test.cpp
+  actors/protocol_test.cpp actors/turn_test.cpp actors/vigil_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
   verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
   verbs/registrations_test.cpp verbs/waking_test.cpp)
@@ -60,7 +60,8 @@ add_executable(hot_path api/mpi/hot_path.cpp)
 add_executable(meeting api/tools/meeting.cpp)
 add_executable(stuck api/tools/stuck.cpp)
 add_executable(watched api/tools/watched.cpp)
-foreach(program meeting scenario stuck watched hot_path)
+add_executable(survivor survival/survivor.cpp)
+foreach(program meeting scenario survivor stuck watched hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
@@ -70,14 +71,17 @@ target_link_libraries(outside_init_tests PRIVATE Herald::mpi_abi herald_setup Ca
 
 add_executable(traveller hosts/traveller.cpp)
 target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
+add_executable(mourner survival/mourner.cpp)
+target_link_libraries(mourner PRIVATE Herald::herald)
 
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
-  api/tools/dynamic_test.cpp hosts/hosts_test.cpp verbs/jobs_test.cpp)
+  api/tools/dynamic_test.cpp hosts/hosts_test.cpp survival/survival_test.cpp verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
-  matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched)
+  matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched
+  mourner survivor)
 
 foreach(target job_main mpi_tests cpp_tests hot_path scenario)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -131,7 +135,7 @@ endforeach()
 foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
-foreach(part dynamic stats other_user endpoint prometheus top why records)
+foreach(part dynamic stats other_user endpoint prometheus top why records survival)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
@@ -142,7 +146,7 @@ set_tests_properties(tools.mpiexec tools.hydra PROPERTIES RESOURCE_LOCK dev_shm)
 # Tests with a higher cost start first. So the one that compiles runs beside those that mostly
 # sleep, and no long one is left to run alone at the end.
 set_tests_properties(tools.fetch_content PROPERTIES COST 300)
-set_tests_properties(tools.why tools.hosts tools.dynamic PROPERTIES COST 200)
+set_tests_properties(tools.why tools.hosts tools.survival tools.dynamic PROPERTIES COST 200)
 set_tests_properties(tools.packages mpi.thread.7 cpp.crowd cpp.tcp cpp.thread core.waiting
   core.collective core.collective.tcp PROPERTIES COST 100)
 

@@ -128,7 +128,7 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
                      requests.on<burst_arrived>(),   requests.on<find_destination>(),
                      requests.on<frame_returned>(),  requests.on<take_survey>(),
                      requests.at<route_found>(),     requests.at<peer_lost>(),
-                     requests.at<close_service>()};
+                     requests.at<close_service>(),   requests.at<announce_failures>()};
   stage_->employ(boss, requests);
 
   for (offered_transport& each : std::exchange(options.transports, {})) {
@@ -158,9 +158,9 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   stage_->employ(boss, client);
 
   const auto server = stage_->spawn<data_server>(notices, actors, peer_id{place.rank, 0});
-  actors.data_server = {server.on<expose_part>(), server.on<conceal_part>(),
-                        server.on<drain_part>(), server.on<request_came>(),
-                        server.on<operation_done>()};
+  actors.data_server = {server.on<expose_part>(),    server.on<conceal_part>(),
+                        server.on<drain_part>(),     server.on<request_came>(),
+                        server.on<operation_done>(), server.at<peer_lost>()};
   stage_->employ(boss, server);
 
   // Ready actors run in the order of their making, so a survey follows the others' work.

@@ -31,6 +31,15 @@ std::optional<memory::segment> map_whiteboard(const whereabouts& where, std::siz
   return found;
 }
 
+/// A rank that fails meanwhile may keep the votes from only some of the others. So the first to
+/// come decides for all, in the word after the stamp.
+bool agree_on(const memory::segment& board, bool own) {
+  enum verdict : std::uint64_t { open, used, unused };
+  std::atomic<verdict>& word = reinterpret_cast<std::atomic<verdict>*>(board.data())[1];
+  verdict earlier = open;
+  return word.compare_exchange_strong(earlier, own ? used : unused) ? own : earlier == used;
+}
+
 void exchange_nothing(whiteboard::visit& by, int rank) {
   by.plan.send({}, rank);
   by.plan.receive({}, rank);
@@ -68,12 +77,13 @@ std::optional<whiteboard> whiteboard::share(visit& by, std::size_t surface_bytes
   by.run_steps();
 
   std::optional<memory::segment> mapped;
-  if (permit && where.process != 0) mapped = map_whiteboard(where, bytes);
+  if (permit && by.went_well() && where.process != 0) mapped = map_whiteboard(where, bytes);
   std::array<bool, max_ranks> votes{};
   votes[static_cast<std::size_t>(team.rank)] = mapped.has_value();
   collective::allgather(by.plan, std::nullopt, {memory::buffer::of(votes.data(), 1), 1});
   by.run_steps();
-  if (std::ranges::count(votes, true) != team.members.size()) return std::nullopt;
+  const bool all_have_it = by.went_well() && std::ranges::count(votes, true) == team.members.size();
+  if (!mapped || !agree_on(*mapped, all_have_it)) return std::nullopt;
   return whiteboard(std::move(*mapped), team.members.size(), permit);
 }
 

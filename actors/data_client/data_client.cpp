@@ -165,6 +165,7 @@ void data_client::handle(const operation_done& message) {
   } else if (&step == &part.answer && !own) {
     said = access_protocol::verdict::in(step.bits);
     own.result = said.own;
+    if (said.own == outcome::peer_failed) own.rank = part.culprit;
     part.deliver();
   }
 

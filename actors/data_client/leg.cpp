@@ -112,6 +112,7 @@ void leg::compose(header head) {
 }
 
 memory::buffer leg::room_for_answer() {
+  if (what == verb::lock) return memory::buffer::of(&culprit, sizeof culprit);
   const memory::buffer& result = owner->what.result;
   if (what != verb::update || step_bytes() == result.size) return result;
   if (result.contiguous()) return {result.base + skip, step_bytes()};

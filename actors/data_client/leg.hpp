@@ -38,6 +38,7 @@ struct leg : leg_task {
   unsigned pending = 0; ///< Its operations that are under way.
   bool by_adapter = false;
   bool rejected = false; ///< The adapter has not done it.
+  int culprit = 0;       ///< The failed rank for whose sake a lock is refused.
   operation request;
   operation data;
   operation answer;

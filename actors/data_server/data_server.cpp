@@ -20,9 +20,10 @@ data_server::data_server(board& notices, const directory& actors, peer_id self)
     : actor(notices, "data_server"),
       actors_(actors),
       self_(self),
-      locks_([this](return_address to, outcome result) {
+      locks_([this](return_address to, outcome result, int culprit) {
         to.label.bits |= access_protocol::verdict{result}.bits();
-        send_empty(to);
+        send_empty(to,
+                   result == outcome::peer_failed ? &*culprits_.insert(culprit).first : nullptr);
       }),
       served_(add_counter({"served_requests", "One-sided requests that it has finished."})),
       refused_(add_counter({"refused_requests", "Those that were out of bounds, or too late."})),
@@ -36,6 +37,15 @@ data_server::data_server(board& notices, const directory& actors, peer_id self)
 void data_server::handle(const conceal_part& message) {
   parts_.erase(message.part->key);
   locks_.dismiss(*message.part);
+  lock_waiters_.set(locks_.waiting());
+}
+
+void data_server::receive(const peer_lost& letter) {
+  for (const auto& [key, part] : parts_) {
+    for (int rank = 0; rank < part->members.size(); ++rank) {
+      if (part->members.peer(rank) == letter.failure.peer) locks_.mourn(*part, rank);
+    }
+  }
   lock_waiters_.set(locks_.waiting());
 }
 
@@ -126,8 +136,11 @@ void data_server::serve(origin& from) {
 
   const auto index = static_cast<std::size_t>(request.head().offset);
   if (what == verb::lock) {
-    locks_.ask(*from.part, index, request.mode(),
-               request.head().is(access_protocol::header::overtakes), return_address_of(from));
+    if (notices().failed.is_empty() || notices().failed.find(from.peer) == nullptr) {
+      locks_.ask(*from.part, index, request.mode(),
+                 request.head().is(access_protocol::header::overtakes), from.label.source,
+                 return_address_of(from));
+    }
     finish(from);
   } else {
     if (!locks_.give_back(*from.part, index, request.mode())) from.admission = outcome::bad_request;
@@ -151,7 +164,7 @@ void data_server::serve_put(origin& from) {
 
 void data_server::serve_update(origin& from) {
   update_lock& lock = from.part->control->updates;
-  if (!lock.try_lock()) {
+  if (!from.part->try_lock(lock)) {
     from.now = origin::stage::stalled;
     stalled_.push_back(&from);
     return schedule();
@@ -192,13 +205,14 @@ void data_server::start_transfer(origin& from, action kind, const memory::buffer
   send(actors_.requests.start, {&transfer}); // Its answer is mail, since this turn is taken.
 }
 
-void data_server::send_empty(const return_address& to) {
+void data_server::send_empty(const return_address& to, const int* culprit) {
   if (spare_empties_.empty()) spare_empties_.push_back(&empties_.emplace_back());
   operation& message = *spare_empties_.back();
   spare_empties_.pop_back();
   message.kind = action::send_urgent;
   message.peer = to.peer;
   message.match.wanted = to.label;
+  message.data = memory::buffer::of(culprit, culprit != nullptr ? sizeof *culprit : 0);
   message.reply_to = &actors_.data_server.step_done;
   message.reply_context = nullptr;
   send(actors_.requests.start, {&message});

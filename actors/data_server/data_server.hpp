@@ -16,7 +16,7 @@ namespace herald::actors {
 /// before the origin's next. Origins take turns, one request at a time.
 class data_server final : public actor {
 public:
-  using letters = letter_list<>;
+  using letters = letter_list<peer_lost>;
 
   static constexpr std::size_t max_buffers = 16;
 
@@ -28,6 +28,7 @@ public:
   void handle(const drain_part& message);
   [[gnu::noinline]] void handle(const request_came& message);
   [[gnu::noinline]] void handle(const operation_done& message);
+  void receive(const peer_lost& letter);
 
 private:
   struct origin {
@@ -60,7 +61,7 @@ private:
   void serve_update(origin& from);
   void start_transfer(origin& from, action kind, const memory::buffer& data, const envelope& label);
   void answer(origin& from, const memory::buffer& fetched = {});
-  void send_empty(const return_address& to);
+  void send_empty(const return_address& to, const int* culprit = nullptr);
   void return_buffer(origin& from);
   void finish(origin& from);
 
@@ -78,8 +79,9 @@ private:
   std::size_t buffers_out_ = 0;
   std::vector<drain> drains_;
   lock_keeper locks_;
+  std::set<int> culprits_; ///< The ranks that answers have named, which must outlast those.
 
-  /// Sends with no data, which nothing here waits for. They are used again.
+  /// Sends with no data of their own, which nothing here waits for. They are used again.
   std::deque<operation> empties_;
   std::vector<operation*> spare_empties_;
 

@@ -3,10 +3,10 @@
 namespace herald::actors {
 
 void lock_keeper::ask(const exposure& part, std::size_t index, lock_mode mode, bool overtakes,
-                      const return_address& asker) {
+                      int rank, const return_address& asker) {
   const auto queue = queues_.try_emplace({part.key, index}).first;
   std::deque<waiter>& line = queue->second;
-  line.insert(overtakes ? line.begin() : line.end(), {mode, asker});
+  line.insert(overtakes ? line.begin() : line.end(), {mode, rank, asker});
   ++waiting_;
   pass_on(part.control->lock(index), queue);
 }
@@ -21,9 +21,16 @@ bool lock_keeper::give_back(const exposure& part, std::size_t index, lock_mode m
 
 void lock_keeper::pass_on(fair_lock& lock, queue_map::iterator queue) {
   for (std::deque<waiter>& line = queue->second; !line.empty(); line.pop_front(), --waiting_) {
-    if (!lock.take_for_queue(line.front().mode, line.size() > 1)) return;
-    answer_(line.front().address, outcome::success);
+    const waiter& first = line.front();
+    if (lock.take_for_queue(first.mode, first.rank, line.size() > 1)) {
+      answer_(first.address, outcome::success, 0);
+    } else if (lock.is_in_doubt()) {
+      answer_(first.address, outcome::peer_failed, culprits_[queue->first]);
+    } else {
+      return;
+    }
   }
+  lock.end_queue();
   queues_.erase(queue);
 }
 
@@ -31,10 +38,23 @@ void lock_keeper::dismiss(const exposure& part) {
   const auto first = queues_.lower_bound({part.key, 0});
   const auto end = queues_.lower_bound({part.key + 1, 0});
   for (auto queue = first; queue != end; ++queue) {
-    for (const waiter& each : queue->second) answer_(each.address, outcome::released);
+    for (const waiter& each : queue->second) answer_(each.address, outcome::released, 0);
     waiting_ -= queue->second.size();
   }
   queues_.erase(first, end);
+  culprits_.erase(culprits_.lower_bound({part.key, 0}), culprits_.lower_bound({part.key + 1, 0}));
+}
+
+void lock_keeper::mourn(const exposure& part, int rank) {
+  for (std::size_t index = 0; index < part.locks; ++index) {
+    if (part.control->lock(index).doubt_for(rank)) culprits_[{part.key, index}] = rank;
+  }
+  const auto end = queues_.lower_bound({part.key + 1, 0});
+  for (auto next = queues_.lower_bound({part.key, 0}); next != end;) {
+    const auto queue = next++;
+    waiting_ -= std::erase_if(queue->second, [&](const waiter& each) { return each.rank == rank; });
+    pass_on(part.control->lock(queue->first.second), queue);
+  }
 }
 
 } // namespace herald::actors

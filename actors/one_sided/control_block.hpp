@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <thread>
 
 #include "actors/one_sided/access.hpp"
 #include "memory/processor.hpp"
@@ -13,14 +12,18 @@
 namespace herald::actors {
 
 /// Makes updates atomic. Every path takes it, whatever the type and the operator, and for at most
-/// `update_step_bytes` of data.
+/// `update_step_bytes` of data. It names its holder by rank, so that it outlives one who dies.
 class update_lock {
 public:
-  /// For the data server, which must not wait.
-  bool try_lock() {
+  /// Fails if another is waiting, since a busy updater would otherwise keep it for good.
+  bool try_at_once(int rank) {
+    return !wanted_.load(std::memory_order_relaxed) && pass(nobody, rank);
+  }
+
+  /// Tries for a moment.
+  bool try_lock(int rank) {
     for (int tries = 0; tries < patient_tries; ++tries, memory::relax()) {
-      if (held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire))
-        continue;
+      if (holder() != nobody || !pass(nobody, rank)) continue;
       if (wanted_.load(std::memory_order_relaxed)) wanted_.store(false, std::memory_order_relaxed);
       return true;
     }
@@ -28,24 +31,21 @@ public:
     return false;
   }
 
-  void lock() {
-    if (wanted_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire))
-        [[unlikely]]
-      wait_for_it();
+  /// Gives it to `to`, if `from` has it.
+  bool pass(int from, int to) {
+    int expected = from + 1;
+    return held_.compare_exchange_strong(expected, to + 1, std::memory_order_acquire);
   }
 
-  void unlock() { held_.store(false, std::memory_order_release); }
+  void unlock() { held_.store(0, std::memory_order_release); }
+  int holder() const { return held_.load(std::memory_order_relaxed) - 1; }
+
+  static constexpr int nobody = -1;
 
 private:
   static constexpr int patient_tries = 128;
 
-  /// Whoever finds it wanted stands back once. Otherwise a busy updater would keep it for good.
-  [[gnu::noinline]] void wait_for_it() {
-    if (wanted_.load(std::memory_order_relaxed)) std::this_thread::yield();
-    while (!try_lock()) std::this_thread::yield();
-  }
-
-  std::atomic<bool> held_;
+  std::atomic<int> held_;
   std::atomic<bool> wanted_; ///< Only a hint.
 };
 
@@ -54,54 +54,83 @@ private:
 /// While nobody waits, an origin that has mapped it takes it and gives it back alone. Waiters queue
 /// at the data server, which marks the word. From then on all must go through the server, and so
 /// the lock passes in the order in which it was asked for.
+///
+/// A lock that a failed rank may hold is **in doubt**, and nobody waits for it. Sharers are only
+/// counted, so any that is shared at a failure is in doubt, until it is next free.
 class fair_lock {
 public:
-  bool try_take(lock_mode mode) {
-    return add_if(share(mode), [&](word bits) { return bits < queued && admits(bits, mode); });
+  bool try_take(lock_mode mode, int rank) {
+    return add_if(share(mode, rank),
+                  [&](word bits) { return bits < queued && admits(bits, mode); });
   }
 
   bool try_overtake() {
-    return add_if(share(lock_mode::shared),
-                  [](word bits) { return admits(bits, lock_mode::shared); });
+    return add_if(1, [](word bits) { return admits(bits, lock_mode::shared); });
   }
 
-  bool try_give_back(lock_mode mode) {
-    return add_if(-share(mode), [&](word bits) { return bits < queued && is_held(bits, mode); });
-  }
+  bool try_give_back(lock_mode mode) { return give_back_below(mode, queued); }
 
   // The data server's.
 
   /// Takes it for the first in the queue, if it is free enough.
-  bool take_for_queue(lock_mode mode, bool others_wait) {
+  bool take_for_queue(lock_mode mode, int rank, bool others_wait) {
     bits_ |= queued; // First, so that whoever holds it now will come to the server.
-    return add_if(share(mode) - (others_wait ? 0 : queued),
+    return add_if(share(mode, rank) - (others_wait ? 0 : queued),
                   [&](word bits) { return admits(bits, mode); });
   }
 
+  void end_queue() { bits_ &= ~queued; }
+
   /// Returns false if it is not held in this way.
-  bool give_back(lock_mode mode) {
-    return add_if(-share(mode), [&](word bits) { return is_held(bits, mode); });
+  bool give_back(lock_mode mode) { return give_back_below(mode, ~word{0}); }
+
+  /// Returns false if this rank cannot be a holder.
+  bool doubt_for(int rank) {
+    const auto may_hold = [&](word bits) {
+      return (bits & owned) != 0 ? (bits & holders) == static_cast<word>(rank)
+                                 : (bits & holders) != 0;
+    };
+    return change_if(may_hold, [](word bits) { return bits | doubted; });
   }
+
+  bool is_in_doubt() const { return (bits_ & doubted) != 0; }
 
 private:
   using word = std::uint64_t;
 
   static constexpr word queued = word{1} << 63;
   static constexpr word owned = word{1} << 62;
-  static constexpr word sharers = owned - 1;
+  static constexpr word doubted = word{1} << 61;
+  static constexpr word holders = doubted - 1; ///< The owner's rank, or how many share it.
 
-  static word share(lock_mode mode) { return mode == lock_mode::shared ? 1 : owned; }
+  static word share(lock_mode mode, int rank) {
+    return mode == lock_mode::shared ? 1 : owned | static_cast<word>(rank);
+  }
   static bool admits(word bits, lock_mode mode) {
-    return (bits & (mode == lock_mode::shared ? owned : owned | sharers)) == 0;
+    return (bits & (mode == lock_mode::shared ? owned : owned | holders)) == 0;
   }
   static bool is_held(word bits, lock_mode mode) {
-    return (bits & (mode == lock_mode::shared ? sharers : owned)) != 0;
+    const bool is_owned = (bits & owned) != 0;
+    return mode == lock_mode::shared ? !is_owned && (bits & holders) != 0 : is_owned;
+  }
+
+  bool give_back_below(lock_mode mode, word limit) {
+    return change_if([&](word bits) { return bits < limit && is_held(bits, mode); },
+                     [&](word bits) {
+                       const bool is_last = mode != lock_mode::shared || (bits & holders) == 1;
+                       return is_last ? bits & queued : bits - 1;
+                     });
   }
 
   template <class Test>
   bool add_if(word amount, Test allows) {
+    return change_if(allows, [&](word bits) { return bits + amount; });
+  }
+
+  template <class Test, class Change>
+  bool change_if(Test allows, Change changed) {
     for (word seen = bits_.load(std::memory_order_relaxed); allows(seen);) {
-      if (bits_.compare_exchange_weak(seen, seen + amount)) return true;
+      if (bits_.compare_exchange_weak(seen, changed(seen))) return true;
     }
     return false;
   }

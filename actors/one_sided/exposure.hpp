@@ -3,7 +3,9 @@
 #include <map>
 #include <set>
 
+#include "actors/communicator.hpp"
 #include "actors/one_sided/control_block.hpp"
+#include "actors/supervisor/obituaries.hpp"
 #include "memory/spin_lock.hpp"
 
 namespace herald::actors {
@@ -21,7 +23,23 @@ public:
   bool attach(std::int64_t address, std::size_t bytes);
   bool detach(std::int64_t address);
 
+  /// Null unless this rank of the region has failed.
+  const peer_failure* failure_of(int member) const {
+    return failed->is_empty() ? nullptr : failed->find(members.peer(member));
+  }
+
+  /// Tries for a moment to take any part's update lock, and takes it over from a rank that has
+  /// failed. That one's update may have reached only some of its elements.
+  bool try_lock(update_lock& lock) const {
+    if (lock.try_lock(rank)) return true;
+    const int holder = lock.holder();
+    return members.contains(holder) && failure_of(holder) != nullptr && lock.pass(holder, rank);
+  }
+
   // These never change once it is exposed.
+  group members{0};
+  int rank = 0;
+  const obituaries* failed = nullptr;
   std::uint64_t key = 0; ///< No other part of this runtime's ever has it.
   std::byte* data = nullptr;
   std::size_t size = 0;

@@ -12,6 +12,7 @@
 //
 // An answer comes on that channel too, and is nothing but the bytes fetched, so it goes straight
 // into place as well. Puts and plain updates get none. The next answer tells of their errors.
+// A lock's answer is empty, unless it gives the rank of a holder that has failed.
 
 #include "actors/one_sided/update.hpp"
 

@@ -2,6 +2,8 @@
 
 #include "actors/one_sided/region.hpp"
 
+#include <thread>
+
 #include "actors/one_sided/protocol.hpp"
 
 namespace herald::actors {
@@ -20,13 +22,13 @@ constexpr std::size_t backward_step_bytes = 64 << 10;
 } // namespace
 
 access_fault region::start(const access& what, operation& receipt, access_fault& fault) {
-  if (const std::optional<outcome> result = settle(what)) return {*result, what.rank};
+  if (const std::optional<outcome> result = settle(what)) return fault_for(*result, what.rank);
   hand_over(what, &receipt, &fault);
   return {};
 }
 
 access_fault region::launch(const access& what) {
-  if (const std::optional<outcome> result = move_data(what)) return {*result, what.rank};
+  if (const std::optional<outcome> result = move_data(what)) return fault_for(*result, what.rank);
   const std::size_t limit = max_unsettled + cards_.size();
   if (itinerary_.unsettled >= limit) {
     runtime_.wait(purpose("(too many accesses)"),
@@ -37,7 +39,7 @@ access_fault region::launch(const access& what) {
 }
 
 access_fault region::perform(const char* call, const access& what) {
-  if (const std::optional<outcome> result = settle(what)) return {*result, what.rank};
+  if (const std::optional<outcome> result = settle(what)) return fault_for(*result, what.rank);
   return perform_trip(call, what);
 }
 
@@ -74,6 +76,7 @@ void region::hand_over(const access& what, operation* receipt, access_fault* fau
 }
 
 std::optional<outcome> region::settle(const access& what) {
+  if (has_failed(what.rank) && view_of(what.rank).is_direct) return outcome::peer_failed;
   if (what.what >= verb::flush)
     return try_flush(what.what, what.rank) ? std::optional(outcome::success) : std::nullopt;
   keep_moving();
@@ -90,6 +93,7 @@ std::optional<outcome> region::move_data(const access& what) {
   const view& to = view_of(what.rank);
   if (!to.is_direct) return obstacle_to_sending(what);
   if (!to.control->is_open.load(std::memory_order_relaxed)) return outcome::released;
+  if (has_failed(what.rank)) return outcome::peer_failed;
   if (theirs.is_dynamic && !own_.holds(what.where)) return outcome::out_of_bounds;
   do_directly(what, to);
   return outcome::success;
@@ -115,10 +119,18 @@ void region::do_directly(const access& what, const view& to) {
     } else if (what.what == verb::get) {
       memory::copy(what.result, skip, target, skip, bytes);
     } else {
-      const std::scoped_lock held(to.control->updates);
+      const std::unique_lock held = hold(to.control->updates);
       update_range(what, target, skip, skip, bytes);
     }
   }
+}
+
+/// It polls now and then, since nobody else may be there to hear of the holder's death.
+void region::wait_for(update_lock& lock) {
+  do {
+    std::this_thread::yield();
+    keep_moving();
+  } while (!own_.try_lock(lock));
 }
 
 std::optional<outcome> region::settle_lock(const access& what) {
@@ -129,7 +141,7 @@ std::optional<outcome> region::settle_lock(const access& what) {
   fair_lock& lock = control->lock(what.lock);
   bool done = false;
   if (what.what == verb::lock) {
-    done = what.overtakes ? lock.try_overtake() : lock.try_take(what.mode);
+    done = what.overtakes ? lock.try_overtake() : lock.try_take(what.mode, own_.rank);
   } else if (is_flushed(what.flushes_all ? every_rank : what.rank)) {
     done = lock.try_give_back(what.mode);
   }

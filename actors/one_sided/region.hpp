@@ -107,6 +107,13 @@ public:
     return {to.data + where.offset, &to.control->updates};
   }
 
+  /// Takes a part's lock for an update.
+  std::unique_lock<update_lock> hold(update_lock& lock) {
+    if (!lock.try_at_once(own_.rank)) [[unlikely]]
+      wait_for(lock);
+    return {lock, std::adopt_lock};
+  }
+
   /// Does an access, or sets it off. An error that is not known at once comes from the next flush.
   /// For gets, updates, and puts with no notice.
   access_fault launch(const access& what);
@@ -121,7 +128,7 @@ public:
 
   /// Does a flush if it has nothing to wait for, and says whether it has.
   bool try_flush(verb how_far, int rank) {
-    if (!is_flushed(rank)) return false;
+    if (!is_flushed(rank) || has_failed(rank)) return false;
     keep_moving();
     if (how_far == verb::flush) memory::fence();
     return true;
@@ -164,6 +171,13 @@ private:
   std::optional<outcome> settle_lock(const access& what);
   static std::optional<outcome> obstacle_to_sending(const access& what);
 
+  /// A failed rank's part stays mapped, but nobody should take an access to it for a success.
+  bool has_failed(int rank) const { return rank != every_rank && own_.failure_of(rank) != nullptr; }
+
+  access_fault fault_for(outcome result, int rank) const {
+    return {result, rank, result == outcome::peer_failed ? own_.failure_of(rank) : nullptr};
+  }
+
   bool is_flushed(int rank) {
     return itinerary_.unsettled == 0 || (rank != every_rank && view_of(rank).is_direct);
   }
@@ -179,6 +193,7 @@ private:
 
   [[gnu::noinline]] void poll() { runtime_.poll(); }
 
+  [[gnu::noinline]] void wait_for(update_lock& lock);
   void make_own_part(const part_options& own);
   memory::far_place open_to_adapters();
   [[gnu::noinline]] void map_part(int rank);

@@ -24,6 +24,9 @@ region::region(core& runtime, const communicator& parent, const part_options& ow
       views_(cards_.size()),
       itinerary_{{parent.members, parent.rank, 0}} {
   card& mine = cards_[static_cast<std::size_t>(parent.rank)];
+  own_.members = parent.members;
+  own_.rank = parent.rank;
+  own_.failed = &runtime.failed_ranks();
   mine.context = runtime.new_context_for(parent.members);
   try {
     make_own_part(own);

@@ -30,6 +30,9 @@ struct protocol_options {
   std::size_t max_envelopes = 0;
 
   large_path path{};
+
+  /// The job is meant to outlive a rank that fails.
+  bool keeps_going = false;
 };
 
 } // namespace herald::actors

@@ -24,6 +24,7 @@ request_handler::request_handler(board& notices, const directory& actors,
       lookout_(notices.guests, outlet_, sender_),
       receiver_(notices, outlet_, ledger_, creditor_, fetcher_, lookout_, options.max_envelopes),
       desk_(notices.guests, actors, outlet_, sender_, creditor_, receiver_),
+      vigil_(outlet_, notifier_, notices.time, job.self, job.size),
       violations_(add_counter(
           {"protocol_violations", "Times that a peer broke the protocol, and lost its link."})) {}
 
@@ -46,6 +47,8 @@ void request_handler::handle(const start_operation& message) {
   } else if (target.kind == action::drain) {
     drains_.push_back(&target);
     settle_drains();
+  } else if (target.kind == action::muster) {
+    vigil_.muster(target);
   }
   note_unfinished();
 }
@@ -92,6 +95,7 @@ void request_handler::handle(const set_deadline& message) {
 
 void request_handler::handle(const alarm_rang& /*message*/) {
   while (operation* late = notifier_.take_overdue()) {
+    if (vigil_.on_alarm(*late)) continue;
     late->expired = true;
     ++late->errands;
     cancel(*late);
@@ -169,9 +173,16 @@ void request_handler::dispatch(peer_id from, const wire::frame_header& header,
       sender_.on_answer(from, header, payload);
       if (!drains_.empty()) settle_drains();
       break;
+    case wire::kind::greeting:
+    case wire::kind::obituary: keep_vigil(from, header); break;
     default: throw wire::violation("it sent a frame of an unknown kind");
   }
   note_unfinished();
+}
+
+void request_handler::keep_vigil(peer_id from, const wire::frame_header& header) {
+  if (wire::kind_of(header) == wire::kind::greeting) return vigil_.on_greeting(from);
+  vigil_.on_obituary(from, wire::number_of(header), wire::value_of(header));
 }
 
 void request_handler::handle(const frame_returned& message) {
@@ -220,7 +231,7 @@ void request_handler::receive(const route_found& letter) {
 void request_handler::receive(const peer_lost& letter) {
   const peer_id peer = letter.failure.peer;
   if (is_guest(peer) && !desk_.enter(peer)) return;
-  const peer_failure& failure = outlet_.lose(letter.failure);
+  const peer_failure& failure = outlet_.lose(vigil_.explain(letter.failure));
   ledger_.note_loss(peer);
   sender_.on_peer_lost(peer, failure);
   fetcher_.on_peer_lost(peer, failure);
@@ -230,6 +241,26 @@ void request_handler::receive(const peer_lost& letter) {
   note_unfinished();
   if (is_guest(peer)) desk_.see_off(letter.failure);
   desk_.retire_departed();
+  if (peer.index >= job_size_) return;
+  vigil_.on_peer_lost(failure);
+  if (failure.kind != outcome::peer_closed) unannounced_.push_back(&failure);
+  announce_failed_ranks();
+}
+
+void request_handler::receive(const announce_failures& /*letter*/) {
+  announces_failures_ = true;
+  announce_failed_ranks();
+}
+
+/// Unasked, such messages would only puzzle those who look at a rank's queues.
+void request_handler::announce_failed_ranks() {
+  if (!announces_failures_) return;
+  for (const peer_failure* each : std::exchange(unannounced_, {})) {
+    receiver_.announce(
+        {world_context + static_cast<std::uint64_t>(channel::failures),
+         static_cast<std::uint64_t>(each->kind), static_cast<std::int32_t>(each->peer.index)},
+        each->cause);
+  }
 }
 
 } // namespace herald::actors

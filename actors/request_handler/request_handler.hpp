@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/request_handler/guest_desk.hpp"
+#include "actors/request_handler/vigil.hpp"
 
 namespace herald::actors {
 
@@ -8,7 +9,7 @@ namespace herald::actors {
 /// deals with it; `wire.hpp` describes the protocols' frames.
 class request_handler final : public actor {
 public:
-  using letters = letter_list<route_found, peer_lost, close_service>;
+  using letters = letter_list<route_found, peer_lost, close_service, announce_failures>;
 
   struct job_facts {
     peer_id self;
@@ -38,6 +39,7 @@ public:
   void receive(const route_found& letter);
   void receive(const peer_lost& letter);
   void receive(const close_service& letter) { closing_.push_back(letter.side); }
+  void receive(const announce_failures& letter);
 
 private:
   request_handler(board& notices, const directory& actors, const protocol_options& options,
@@ -52,6 +54,8 @@ private:
   [[gnu::cold, gnu::noinline]] void expel(peer_id peer, const char* offence);
   bool is_guest(peer_id peer) const { return peer.index >= job_size_ && !peer.is_foreign(); }
   [[gnu::noinline]] void settle_drains();
+  [[gnu::cold, gnu::noinline]] void keep_vigil(peer_id from, const wire::frame_header& header);
+  void announce_failed_ranks();
 
   void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.awaited() != 0); }
 
@@ -65,8 +69,11 @@ private:
   lookout lookout_;
   receiver receiver_;
   guest_desk desk_;
+  vigil vigil_;
   memory::counter violations_;
   std::vector<operation*> drains_;
+  std::vector<const peer_failure*> unannounced_;
+  bool announces_failures_ = false;
   std::vector<std::shared_ptr<transport::service>> closing_;
   std::vector<std::shared_ptr<transport::service>> due_to_close_;
 };

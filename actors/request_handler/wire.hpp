@@ -36,6 +36,10 @@ enum class kind : std::uint8_t {
   refused,   ///< The offer is dropped, since the receiver holds too many.
   withdrawn, ///< Answers `withdraw`. Value: 1 if the message was still unmatched, and is gone.
   credit,    ///< Value: the bytes granted, or 0 if the budget is spent.
+
+  // Between the ranks of one job. See `vigil`.
+  greeting, ///< The sender takes the receiver for a neighbour.
+  obituary, ///< The rank in the number's place has failed. Value: the rank that found that.
 };
 
 /// A peer has broken the protocol, which costs it its link. Whoever throws this has left the

@@ -9,6 +9,7 @@
 #include "actors/connection_manager/roster.hpp"
 #include "actors/metrics/journal.hpp"
 #include "actors/metrics/wait_list.hpp"
+#include "actors/supervisor/obituaries.hpp"
 #include "memory/counter_page.hpp"
 #include "memory/shared_heap.hpp"
 #include "transport/transport.hpp"
@@ -84,6 +85,7 @@ struct board {
   wait_list waits{counters};
 
   roster guests;
+  obituaries failed;
 
   /// Blocks of it may outlive the runtime.
   const std::shared_ptr<memory::shared_heap> heap = std::make_shared<memory::shared_heap>();

@@ -1,4 +1,4 @@
-// Services, and their clients.
+// Services and their clients, and word of peers that come and go.
 
 #include <fmt/core.h>
 
@@ -146,6 +146,12 @@ operation<endpoint> runtime::async_connect(std::string_view address,
   return detail::own<endpoint>(event);
 } catch (const bad_result& failure) {
   return detail::refused<endpoint>(world_, {failure.code(), failure.what()});
+}
+
+operation<peer_event> runtime::async_failure() const {
+  if (world_->usable()) world_->core().announce_failures();
+  return detail::own<peer_event>(
+      start_fitting_receive(world_, any_source, 0, any_tag, actors::channel::failures));
 }
 
 communicator endpoint::peers() const {

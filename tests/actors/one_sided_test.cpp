@@ -18,7 +18,7 @@ TEST_CASE("origins take turns at a bounded pool, and each keeps its order", "[on
   long old = 0; // A first answer waits for its link, and would lose its origin some turns.
   for (int origin = 1; origin <= origins; ++origin)
     region.finish(region.fetch_and_add(origin, old));
-  control.updates.lock(); // Holds all requests up, until they have all come.
+  REQUIRE(control.updates.try_lock(0)); // Holds all requests up, until they have all come.
 
   std::vector<std::array<long, each>> tickets(origins);
   std::vector<const served_region::pending*> all;

@@ -1,5 +1,7 @@
 #include "transport/shm/shm_transport.hpp"
 
+#include <poll.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include <charconv>
@@ -8,11 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "memory/heap_reader.hpp"
 #include "memory/record_bytes.hpp"
-#include "memory/segment.hpp"
-#include "transport/shm/ring.hpp"
-#include "transport/shm/socket.hpp"
+#include "transport/shm/link.hpp"
 
 namespace herald::transport::shm {
 namespace {
@@ -40,45 +39,6 @@ bool read_across(pid_t owner, std::uint64_t address, std::span<std::byte> into) 
   const iovec remote{reinterpret_cast<void*>(address), into.size()};
   return ::process_vm_readv(owner, &local, 1, &remote, 1, 0) == std::ssize(into);
 }
-
-template <class End>
-struct ring_end {
-  ring_end(segment mapped, link_socket beside)
-      : memory(std::move(mapped)), socket(std::move(beside)), end(shared()) {}
-  ring& shared() const { return *reinterpret_cast<ring*>(memory.data()); }
-
-  segment memory;
-  link_socket socket;
-  End end;
-};
-
-struct link {
-  explicit link(peer_id id) : peer(id) {}
-
-  void mark_closed() const {
-    if (in) in->shared().closed = true;
-    if (out) out->shared().closed = true;
-  }
-
-  bool closed_in_order() const {
-    return (in && in->shared().closed) || (out && out->shared().closed);
-  }
-
-  peer_id peer;
-  std::optional<ring_end<ring_reader>> in;
-  unsigned batch = 1; ///< How many frames the next poll may take.
-  unsigned due = 0;   ///< At most this many frames were in the ring when its writer last rang.
-  bool knows_our_bell = false;
-
-  std::optional<ring_end<ring_writer>> out;
-  bool blocked = false;           ///< The last post found no room.
-  bool owes_room = false;         ///< The peer has not been chased for that yet.
-  bool owes_answer = false;       ///< Nor for the last urgent frame.
-  std::uint32_t urgent_until = 0; ///< The frames written up to the last urgent one.
-
-  memory::heap_reader heap;
-  std::optional<departure> ending; ///< Set once the peer has gone, until that is reported.
-};
 
 class shm_transport final : public transport {
 public:
@@ -167,6 +127,7 @@ public:
   void on_readable(int fd) override {
     if (const auto known = sockets_.find(fd); known != sockets_.end()) {
       link& with = *known->second;
+      if (fd == with.process.get()) return check_process(with);
       link_socket& socket =
           with.in && with.in->socket.fd() == fd ? with.in->socket : with.out->socket;
       attend_to(with);
@@ -262,10 +223,28 @@ private:
   void watch(link& with, const link_socket& socket) {
     sockets_[socket.fd()] = &with;
     host_->watch(socket.fd());
+    if (with.process || socket.process() == 0) return;
+    // Where the kernel gives no such descriptor, the sockets have to do.
+    with.process =
+        memory::descriptor(static_cast<int>(::syscall(SYS_pidfd_open, socket.process(), 0)));
+    if (with.process) {
+      sockets_[with.process.get()] = &with;
+      host_->watch(with.process.get());
+    } else if (errno == ESRCH) {
+      socket.hang_up();
+    }
   }
 
-  void unwatch(const link_socket& socket) {
-    if (sockets_.erase(socket.fd()) != 0) host_->unwatch(socket.fd());
+  void check_process(link& with) {
+    pollfd entry{with.process.get(), POLLIN, 0};
+    if (::poll(&entry, 1, 0) > 0) end(with, "its process ended");
+  }
+
+  void unwatch(const link& with) {
+    for (const int fd : {with.in ? with.in->socket.fd() : -1, with.out ? with.out->socket.fd() : -1,
+                         with.process.get()}) {
+      if (sockets_.erase(fd) != 0) host_->unwatch(fd);
+    }
   }
 
   /// Accepts every waiting connection, and takes the ring of each one whose greeting has come.
@@ -319,8 +298,7 @@ private:
     if (with.ending) return;
     const bool orderly = with.closed_in_order();
     with.ending = {orderly, orderly ? "it has closed" : std::move(cause)};
-    if (with.in) unwatch(with.in->socket);
-    if (with.out) unwatch(with.out->socket);
+    unwatch(with);
     endings_.push_back(&with);
     attend_to(with);
   }
@@ -336,8 +314,7 @@ private:
   }
 
   void remove(link& with) {
-    if (with.in) unwatch(with.in->socket);
-    if (with.out) unwatch(with.out->socket);
+    unwatch(with);
     if (with.out && with.out->end.is_wide()) wide_bytes_ -= wide_bytes;
     std::erase(readers_, &with);
     std::erase(writers_, &with);

@@ -57,6 +57,9 @@ public:
   /// Swallows the rings so far. Returns false once the peer has closed its end.
   bool drain();
 
+  /// Makes `drain` return false.
+  void hang_up() const { ::shutdown(socket_.get(), SHUT_RDWR); }
+
   int fd() const { return socket_.get(); }
 
   /// The peer's process, or 0 if it is outside this process's PID namespace.

@@ -23,7 +23,7 @@ struct connect_options {
   std::chrono::steady_clock::duration retry_for{};
 };
 
-/// A peer has come to an endpoint, or gone from it.
+/// A peer has come to an endpoint or gone from it, or a rank has failed.
 struct peer_event {
   int rank = 0;
 

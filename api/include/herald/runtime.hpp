@@ -47,6 +47,11 @@ public:
     return async_connect(address, options).wait();
   }
 
+  /// The next rank of the job that has failed, with the cause in `left`. Each is given once, to one
+  /// of these, even if it failed before the first call. By then all that it sent has come, and
+  /// operations that needed it have ended. Only a job that keeps going outlives a failure.
+  operation<peer_event> async_failure() const;
+
   /// This rank's metrics now, or its last ones once it has stopped. Any thread may ask, and it
   /// waits for no actor. A forked child gets `errc::stopped`.
   result<herald::snapshot> snapshot() const;

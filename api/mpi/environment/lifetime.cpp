@@ -18,6 +18,7 @@
 #include "api/mpi/communicators/group.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
+#include "api/mpi/environment/farewell.hpp"
 #include "api/mpi/environment/info.hpp"
 #include "api/mpi/files/file.hpp"
 #include "api/mpi/point_to_point/buffered.hpp"
@@ -78,27 +79,6 @@ void stop_runtime() {
   close_datatypes();
   close_operators();
   delete std::exchange(runtime, nullptr);
-}
-
-/// Returns once every rank has come here or has ended. Unlike a barrier, it sends to each rank that
-/// it waits for, and so finds out about one that has left without a word.
-void take_leave() {
-  finish_sends_to_other_jobs();
-  constexpr std::uint64_t no_collective = ~std::uint64_t{0};
-  const actors::communicator job = core().world();
-  const int size = job.members.size();
-  for (int distance = 1; distance < size; distance *= 2) {
-    std::array<actors::operation, 4> words;
-    for (auto* word = words.begin(); const int step : {distance, size - distance}) {
-      const int other = (job.rank + step) % size;
-      job.aim(*word, other, no_collective, actors::channel::collectives);
-      core().submit(*word++);
-      word->kind = actors::action::receive;
-      job.expect(*word, other, no_collective, 0, actors::channel::collectives);
-      core().submit(*word++);
-    }
-    for (const actors::operation& word : words) core().wait_for("exit", word);
-  }
 }
 
 /// A process that fails waits for nobody, since its peers may be waiting for it.
@@ -199,7 +179,7 @@ void Finalize() {
   std::unique_lock lock(lifetime_mutex);
   bool job_has_sessions = lasts_until_exit;
   if (job_has_sessions) lock.unlock(); // Otherwise a first session must wait for the verdict.
-  Allreduce(MPI_IN_PLACE, &job_has_sessions, 1, MPI_CXX_BOOL, MPI_LOR, MPI_COMM_WORLD);
+  job_has_sessions = meet_all_ranks(job_has_sessions);
   if (!lock) lock.lock();
   if (job_has_sessions) keep_runtime_until_exit();
   remove_runtime_user();

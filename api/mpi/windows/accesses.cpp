@@ -204,7 +204,7 @@ void exchange(const void* origin_addr, const void* compare_addr, void* result_ad
   const actors::area& where = to.where;
   if (const auto there =
           to.type->dense ? subject.memory.spot_for(target.rank, where) : actors::region::spot()) {
-    const std::scoped_lock held(*there.updates);
+    const std::unique_lock held = subject.memory.hold(*there.updates);
     return actors::update_element(how, there.data, operand, expected, old);
   }
   until_epoch_ends()(subject, {.what = verb::update,

@@ -24,6 +24,7 @@ For the whole job:
   -x NAME[=VALUE]      set a variable (ranks inherit the whole environment anyway)
   -genv NAME VALUE     the same
   --timeout SECONDS    after this long, say what the job waits for and end it with status 124
+  --keep-going         let the other ranks go on when one dies
   --report             at the end, show where each rank waited and who talked to whom
   --trace FILE         write a timeline of actors' turns and of messages, for Perfetto
   --tag-output         start each line of output with its rank
@@ -95,6 +96,9 @@ private:
     } else if (name == "trace") {
       request_.trace_path = value();
       if (request_.trace_path.empty()) reject("", "a file's name");
+    } else if (name == "keep-going") {
+      request_.keep_going = true;
+      shared_environment_["HERALD_KEEP_GOING"] = "on";
     } else if (name == "tag-output") {
       request_.tag_output = true;
     } else if (name == "bind-to") {

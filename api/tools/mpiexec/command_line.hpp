@@ -31,6 +31,7 @@ struct job_request {
   bool report = false;
   std::string trace_path;
   bool tag_output = false;
+  bool keep_going = false;
   bool bind = true;
   host_list hosts; ///< Empty if none are named.
   map_by order = map_by::slot;

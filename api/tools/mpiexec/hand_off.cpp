@@ -97,13 +97,14 @@ words srun_options(const job_request& request, const rank_map& map, const inheri
                 "--nodelist=" + file.path(),
                 "--export=ALL",
                 "--input=0",
-                "--kill-on-bad-exit=1",
+                fmt::format("--kill-on-bad-exit={:d}", !request.keep_going),
                 "--quit-on-interrupt"};
   // Outside an allocation, this would ask for a single CPU on each node.
   if (map.oversubscribed() && in_allocation()) options.emplace_back("--overcommit");
   // Otherwise Slurm binds as the site has it do. Only Slurm knows which cores are this job's.
   if (!request.bind) options.emplace_back("--cpu-bind=none");
   if (request.tag_output) options.emplace_back("--label");
+  if (request.keep_going) options.insert(options.end(), {"--no-kill", "--wait=0"});
   return options;
 }
 
@@ -133,6 +134,7 @@ words hydra_options(const job_request& request, const rank_map& map, const inher
   words options{"-f", file.path()};
   if (by_node && !goes_round) options.insert(options.end(), {"-rankmap", hydra_rank_map(map)});
   if (request.tag_output) options.insert(options.end(), {"-prepend-pattern", "[%r] "});
+  if (request.keep_going) options.emplace_back("-disable-auto-cleanup");
   options.insert(options.end(), {"-n", std::to_string(map.ranks())});
   return options;
 }

@@ -33,7 +33,8 @@ constexpr auto blame_delay = 250ms;
 
 class job {
 public:
-  job(bool tag_output, recorder& records) : records_(records), output_(tag_output) {
+  job(const job_request& request, recorder& records)
+      : keeps_going_(request.keep_going), records_(records), output_(request.tag_output) {
     sigset_t handled;
     sigemptyset(&handled);
     for (const int each :
@@ -80,6 +81,7 @@ public:
       keep_deadlines();
     }
     output_.close();
+    if (first_death_ && !has_survivor_) record({*first_death_, "no rank has survived"});
     if (verdict_) output_.say("mpiexec: " + verdict_->message);
     // A reader that has stalled is waited for, unless this job was told to end.
     while (output_.has_unwritten() && clock::now() < std::min(timeout_at_, give_up_at_))
@@ -98,11 +100,11 @@ private:
     ::setrlimit(RLIMIT_NOFILE, &ours);
   }
 
-  /// The launcher holds three descriptors for each rank. A rank holds three for each peer, and a
+  /// The launcher holds three descriptors for each rank. A rank holds four for each peer, and a
   /// user's rings that are on their way, up to one for each pair, count against the same limit.
   rlimit open_files_among(rlim_t ranks) const {
     const auto [least, most] = original_files_;
-    return {std::clamp<rlim_t>(ranks * (ranks + 3) + 256, least, most), most};
+    return {std::clamp<rlim_t>(ranks * (ranks + 4) + 256, least, most), most};
   }
 
   /// Throws `launch_error`.
@@ -204,12 +206,28 @@ private:
         const std::optional<int> status = team.reap(number);
         if (!status) continue;
         --running_;
-        std::optional<verdict> failure = team.judge_words(number);
-        if (!failure) failure = team.judge_exit(number, *status);
-        if (failure) end(*failure);
+        if (const std::optional<verdict> said = team.judge_words(number)) {
+          end(*said);
+        } else {
+          note_exit(team.judge_exit(number, *status), team.pmi.of(number).joined);
+        }
       }
     }
     std::erase_if(worlds_, [](const world& each) { return each.has_ended(); });
+  }
+
+  /// Nobody can go on without a rank that has never joined.
+  void note_exit(const std::optional<verdict>& failure, bool has_joined) {
+    if (!failure) {
+      has_survivor_ = true;
+    } else if (!keeps_going_ || !has_joined || interrupted_) {
+      end(*failure);
+    } else if (failure->after_finalize) {
+      record(*failure);
+    } else {
+      output_.say("mpiexec: " + failure->message);
+      if (!first_death_) first_death_ = failure->status;
+    }
   }
 
   void judge_running_ranks() {
@@ -270,6 +288,7 @@ private:
     terminate_at_ = std::min(terminate_at_, clock::now() + (failure.secondary ? blame_delay : 0ms));
   }
 
+  const bool keeps_going_;
   recorder& records_;
   guardian guardian_;
   sigset_t original_mask_{};
@@ -281,6 +300,8 @@ private:
   unsigned spawned_ = 0;
   unsigned running_ = 0;
   std::optional<verdict> verdict_;
+  std::optional<int> first_death_; ///< Its status, if the job has gone on.
+  bool has_survivor_ = false;
   bool interrupted_ = false;
   clock::time_point timeout_at_ = never;
   clock::time_point finalize_by_ = never;
@@ -295,7 +316,7 @@ int run_job(const job_request& request, recorder& records) {
   const memory::topology machine;
   const unsigned size = request.ranks();
   announce_universe(size, machine.cores());
-  job running(request.tag_output, records);
+  job running(request, records);
   running.start(request,
                 request.bind ? machine.share_between(size) : std::vector<memory::cpu_set>());
   return running.finish();

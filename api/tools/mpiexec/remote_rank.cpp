@@ -1,5 +1,9 @@
 #include "api/tools/mpiexec/remote_rank.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
@@ -33,6 +37,24 @@ void bind_under_hydra() {
   if (!shares.empty()) shares.at(number_in("MPI_LOCALRANKID")).bind_this_thread();
 }
 
+/// Whatever its options, Hydra kills a host's ranks when a signal has ended one, and sends the
+/// others SIGUSR1. So this returns in a child, and the parent turns its end into an exit status.
+/// Hydra's own signals go to the whole process group.
+void hide_death_from_hydra() {
+  std::signal(SIGUSR1, SIG_IGN);
+  const pid_t child = memory::checked(::fork(), "starting a rank");
+  if (child == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return;
+  }
+  sigset_t all;
+  sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  std::_Exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
 [[noreturn]] void become_rank(const job_request& request, unsigned rank) {
   if (rank == 0 || rank + 1 == request.ranks())
     explain_at_time_limit(rank == 0 ? speaker::first : speaker::stand_in);
@@ -55,6 +77,7 @@ std::vector<std::string> rank_command(const job_request& request, cluster_launch
       std::filesystem::read_symlink("/proc/self/exe"),
       std::string(starter == cluster_launcher::srun ? of_srun : of_hydra)};
   if (!request.bind) words.emplace_back("--bind-to=none");
+  if (request.keep_going) words.emplace_back("--keep-going");
   for (const program& each : request.programs) {
     if (&each != &request.programs.front()) words.push_back(escaped(":"));
     words.push_back(fmt::format("-n={}", each.ranks));
@@ -74,6 +97,7 @@ void become_rank_if_asked(std::span<char* const> words) {
   const job_request request = parse_command_line(plain);
   if (words.front() == of_srun) become_rank(request, number_in("SLURM_PROCID"));
   if (request.bind) bind_under_hydra();
+  if (request.keep_going) hide_death_from_hydra();
   try {
     become_rank(request, number_in("PMI_RANK"));
   } catch (const launch_error& failure) {

@@ -1,0 +1,52 @@
+// mourner COMMAND RANK...: a C++ job whose ranks wait until they have heard that these have failed.
+//
+// The first of them runs COMMAND, and with an empty one they all kill themselves at once. The
+// others print whom they have heard of, and on stderr how many microseconds the last news took.
+
+#include <csignal>
+#include <iostream>
+#include <set>
+#include <thread>
+
+#include <herald/herald.hpp>
+
+int main(int argc, char** argv) try {
+  using clock = std::chrono::steady_clock;
+  using namespace std::chrono_literals;
+  const herald::runtime runtime = herald::runtime::start().value();
+  const herald::communicator world = runtime.world();
+  std::set<int> victims;
+  for (const char* word : std::span(argv + 2, argv + argc)) victims.insert(std::stoi(word));
+
+  std::array times{(clock::now() + 200ms).time_since_epoch().count()};
+  world.async_allreduce(times, herald::reduction::max).wait().value();
+  const clock::time_point doom{clock::duration(times[0])};
+  if (victims.contains(world.rank())) {
+    std::this_thread::sleep_until(doom);
+    if (*argv[1] == '\0') ::raise(SIGKILL);
+    if (world.rank() == *victims.begin() && std::system(argv[1]) != 0) return 1;
+    return runtime.async_failure().wait() ? 0 : 1;
+  }
+
+  std::set<int> heard;
+  while (heard.size() < victims.size()) {
+    const herald::peer_event event = runtime.async_failure().wait().value();
+    if (event.left.value().code() != herald::errc::peer_failed || !heard.insert(event.rank).second)
+      return 1;
+  }
+  std::cerr << "after " + std::to_string((clock::now() - doom) / 1us) + "\n";
+  std::string line = "failed:";
+  for (const int each : heard) line += " " + std::to_string(each);
+  std::cout << line + "\n" << std::flush;
+
+  // Those who are left pass on the news, so they stay until all have had it.
+  for (int other = 0; other < world.size(); ++other) {
+    if (!heard.contains(other)) world.send(line, {.to = other}).value();
+  }
+  for (int other = 0; other < world.size(); ++other) {
+    if (!heard.contains(other)) world.receive({.from = other}).value();
+  }
+} catch (const std::exception& failure) {
+  std::cerr << failure.what() << '\n';
+  return 1;
+}
