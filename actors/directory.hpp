@@ -14,6 +14,7 @@ struct directory {
     address<peer_lost> lost;
     address<stop_runtime> stop;
     address<warning> warn;
+    address<rank_failed> failed;
   } supervisor;
 
   struct {
@@ -94,7 +95,7 @@ struct directory {
     port<drain_part> drain;
     port<request_came> request;
     port<operation_done> step_done;
-    address<peer_lost> lost;
+    address<rank_failed> failed;
   } data_server;
 
   struct {

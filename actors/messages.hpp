@@ -215,6 +215,11 @@ struct link_declined {
   std::string cause;
 };
 
+/// Follows `peer_lost`, if the peer is a rank of any job and is known to have failed.
+struct rank_failed {
+  peer_failure failure;
+};
+
 /// Asks for a message on the world's `channel::failures` about each rank that has failed or does.
 struct announce_failures {};
 

@@ -95,6 +95,9 @@ struct peer_failure {
   outcome kind;
   peer_id peer;
   std::string cause;
+  bool may_be_well = false; ///< Only the link to it could not be made.
+
+  bool suggests_death() const { return kind == outcome::peer_failed && !may_be_well; }
 };
 
 enum class action : std::uint8_t {

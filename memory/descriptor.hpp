@@ -16,6 +16,13 @@ Result checked(Result result, const char* attempt) {
   return result;
 }
 
+/// True if this process or its host has run out of something.
+inline bool is_shortage(const std::error_code& error) {
+  const int code = error.value();
+  return code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS || code == ENOSPC ||
+         code == EAGAIN || code == EADDRNOTAVAIL || code == ETOOMANYREFS;
+}
+
 /// Repeats a system call for as long as signals interrupt it.
 template <class Call>
 auto uninterrupted(Call call) {

@@ -73,6 +73,7 @@ struct departure {
   bool orderly = false; ///< The peer closed it, and did not just vanish.
   std::string cause;
   bool rejected = false; ///< There never was one, since the other side has another key or protocol.
+  bool peer_may_be_well = false; ///< The link could not be made, as for want of a descriptor.
 };
 
 /// A client that a service has let in.

@@ -104,7 +104,8 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   const crowding host{place.ranks_on_host, memory::usable_cpus(place.host_cpus)};
 
   const auto boss = stage_->spawn<supervisor>(notices, actors, options.log);
-  actors.supervisor = {boss.at<peer_lost>(), boss.at<stop_runtime>(), boss.at<warning>()};
+  actors.supervisor = {boss.at<peer_lost>(), boss.at<stop_runtime>(), boss.at<warning>(),
+                       boss.at<rank_failed>()};
   stage_->report_ends_to(boss);
 
   const auto engine = stage_->spawn<progress_engine>(notices, actors, options.progress, host);
@@ -160,7 +161,7 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
   const auto server = stage_->spawn<data_server>(notices, actors, peer_id{place.rank, 0});
   actors.data_server = {server.on<expose_part>(),    server.on<conceal_part>(),
                         server.on<drain_part>(),     server.on<request_came>(),
-                        server.on<operation_done>(), server.at<peer_lost>()};
+                        server.on<operation_done>(), server.at<rank_failed>()};
   stage_->employ(boss, server);
 
   // Ready actors run in the order of their making, so a survey follows the others' work.

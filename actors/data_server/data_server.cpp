@@ -40,7 +40,7 @@ void data_server::handle(const conceal_part& message) {
   lock_waiters_.set(locks_.waiting());
 }
 
-void data_server::receive(const peer_lost& letter) {
+void data_server::receive(const rank_failed& letter) {
   for (const auto& [key, part] : parts_) {
     for (int rank = 0; rank < part->members.size(); ++rank) {
       if (part->members.peer(rank) == letter.failure.peer) locks_.mourn(*part, rank);

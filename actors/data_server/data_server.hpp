@@ -16,7 +16,7 @@ namespace herald::actors {
 /// before the origin's next. Origins take turns, one request at a time.
 class data_server final : public actor {
 public:
-  using letters = letter_list<peer_lost>;
+  using letters = letter_list<rank_failed>;
 
   static constexpr std::size_t max_buffers = 16;
 
@@ -28,7 +28,7 @@ public:
   void handle(const drain_part& message);
   [[gnu::noinline]] void handle(const request_came& message);
   [[gnu::noinline]] void handle(const operation_done& message);
-  void receive(const peer_lost& letter);
+  void receive(const rank_failed& letter);
 
 private:
   struct origin {

@@ -14,6 +14,7 @@ request_handler::request_handler(board& notices, const directory& actors,
                                  const protocol_options& options, const job_facts& job,
                                  const alarm_clock& alarm, const budget& funds)
     : actor(notices, "request_handler"),
+      actors_(actors),
       job_size_(job.size),
       notifier_(*this, alarm),
       ledger_(notices),
@@ -183,6 +184,7 @@ void request_handler::dispatch(peer_id from, const wire::frame_header& header,
 void request_handler::keep_vigil(peer_id from, const wire::frame_header& header) {
   if (wire::kind_of(header) == wire::kind::greeting) return vigil_.on_greeting(from);
   vigil_.on_obituary(from, wire::number_of(header), wire::value_of(header));
+  confirm_failures();
 }
 
 void request_handler::handle(const frame_returned& message) {
@@ -241,9 +243,20 @@ void request_handler::receive(const peer_lost& letter) {
   note_unfinished();
   if (is_guest(peer)) desk_.see_off(letter.failure);
   desk_.retire_departed();
-  if (peer.index >= job_size_) return;
+  if (is_guest(peer)) return;
   vigil_.on_peer_lost(failure);
-  if (failure.kind != outcome::peer_closed) unannounced_.push_back(&failure);
+  if (failure.kind == outcome::peer_closed) return;
+  unconfirmed_.push_back(&failure);
+  confirm_failures();
+}
+
+void request_handler::confirm_failures() {
+  std::erase_if(unconfirmed_, [&](const peer_failure* each) {
+    if (!vigil_.confirms(*each)) return false;
+    actors_.supervisor.failed({*each});
+    if (!each->peer.is_foreign()) unannounced_.push_back(each);
+    return true;
+  });
   announce_failed_ranks();
 }
 
@@ -256,10 +269,10 @@ void request_handler::receive(const announce_failures& /*letter*/) {
 void request_handler::announce_failed_ranks() {
   if (!announces_failures_) return;
   for (const peer_failure* each : std::exchange(unannounced_, {})) {
-    receiver_.announce(
-        {world_context + static_cast<std::uint64_t>(channel::failures),
-         static_cast<std::uint64_t>(each->kind), static_cast<std::int32_t>(each->peer.index)},
-        each->cause);
+    receiver_.announce({world_context + static_cast<std::uint64_t>(channel::failures),
+                        static_cast<std::uint64_t>(outcome::peer_failed),
+                        static_cast<std::int32_t>(each->peer.index)},
+                       each->cause);
   }
 }
 

@@ -55,10 +55,12 @@ private:
   bool is_guest(peer_id peer) const { return peer.index >= job_size_ && !peer.is_foreign(); }
   [[gnu::noinline]] void settle_drains();
   [[gnu::cold, gnu::noinline]] void keep_vigil(peer_id from, const wire::frame_header& header);
+  void confirm_failures();
   void announce_failed_ranks();
 
   void note_unfinished() { set_unfinished(sender_.awaited() + fetcher_.awaited() != 0); }
 
+  const directory& actors_;
   const std::size_t job_size_;
   notifier notifier_;
   ledger ledger_;
@@ -72,6 +74,7 @@ private:
   vigil vigil_;
   memory::counter violations_;
   std::vector<operation*> drains_;
+  std::vector<const peer_failure*> unconfirmed_;
   std::vector<const peer_failure*> unannounced_;
   bool announces_failures_ = false;
   std::vector<std::shared_ptr<transport::service>> closing_;

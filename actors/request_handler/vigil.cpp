@@ -53,7 +53,7 @@ void vigil::on_peer_lost(const peer_failure& failure) {
   const std::uint32_t rank = failure.peer.index;
   if (!neighbours_.contains(rank)) return;
   unheard_.erase(rank);
-  if (failure.kind == outcome::peer_failed && !witnesses_.contains(rank)) spread(rank, self_);
+  if (failure.suggests_death() && !witnesses_.contains(rank)) spread(rank, self_);
   settle_muster();
 }
 
@@ -90,6 +90,11 @@ bool vigil::on_alarm(const operation& late) {
     out_.hang_up_on(explain({outcome::peer_failed, {suspects_.front().rank, 0}, {}}));
   if (!suspects_.empty()) alarms_.set_deadline(timer_, suspects_.front().until);
   return true;
+}
+
+bool vigil::confirms(const peer_failure& failure) const {
+  if (failure.peer.is_foreign() || neighbours_.empty()) return failure.suggests_death();
+  return witnesses_.contains(failure.peer.index);
 }
 
 peer_failure vigil::explain(const peer_failure& failure) const {

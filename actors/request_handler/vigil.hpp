@@ -31,6 +31,10 @@ public:
   void on_obituary(peer_id from, std::uint64_t rank, std::uint64_t witness);
   void on_peer_lost(const peer_failure& failure);
 
+  /// Says whether a peer that has been lost is known to have failed. One that could not be dialled
+  /// may have left in good order, and only its neighbours can tell.
+  bool confirms(const peer_failure& failure) const;
+
   /// Gives a failure the cause that was heard, if it was heard of first.
   peer_failure explain(const peer_failure& failure) const;
 

@@ -14,12 +14,12 @@ supervisor::supervisor(board& notices, const directory& actors, log_sink log)
 
 void supervisor::receive(const peer_lost& letter) {
   peers_lost_.add();
-  const peer_failure& failure = letter.failure;
-  if (failure.kind == outcome::peer_failed && !notices().guests.is_guest(failure.peer)) {
-    notices().failed.add(failure);
-    actors_.data_server.lost(letter);
-  }
   actors_.requests.lost(letter);
+}
+
+void supervisor::receive(const rank_failed& letter) {
+  notices().failed.add(letter.failure);
+  actors_.data_server.failed(letter);
 }
 
 void supervisor::receive(const stop_runtime& /*letter*/) {

@@ -13,11 +13,12 @@ namespace herald::actors {
 /// supervisor logs why and stops the rest, which ends every wait with an error.
 class supervisor final : public actor {
 public:
-  using letters = letter_list<peer_lost, stop_runtime, warning>;
+  using letters = letter_list<peer_lost, rank_failed, stop_runtime, warning>;
 
   supervisor(board& notices, const directory& actors, log_sink log);
 
   void receive(const peer_lost& letter);
+  void receive(const rank_failed& letter);
   void receive(const stop_runtime& letter);
   void receive(const warning& letter);
 

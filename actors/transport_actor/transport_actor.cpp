@@ -235,7 +235,7 @@ void transport_actor::lose(peer_id peer, const transport::departure& how) {
   report({how.orderly    ? outcome::peer_closed
           : how.rejected ? outcome::rejected
                          : outcome::peer_failed,
-          peer, how.cause});
+          peer, how.cause, how.peer_may_be_well});
 }
 
 void transport_actor::report(const peer_failure& failure) {

@@ -1,5 +1,7 @@
 // Failures that are declared by hand, so that each order of events is certain.
 
+#include <sys/resource.h>
+
 #include <numeric>
 
 #include "tests/support/served_region.hpp"
@@ -12,6 +14,15 @@ void declare_failed(local_job& job, int witness, int rank) {
   job[witness].actors().connections.hang_up_on({{outcome::peer_failed, peer, "so says the test"}});
 }
 
+void muster(local_job& job, std::size_t size) {
+  std::deque<operation> receipts(size);
+  for (int rank = 0; operation & each : receipts) {
+    each.kind = action::muster;
+    job[rank++].start(each);
+  }
+  for (const operation& each : receipts) job.finish(each);
+}
+
 TEST_CASE("one neighbour's word of a failure reaches every survivor, whoever has gone before",
           "[failure]") {
   const unsigned seed = GENERATE(range(0U, 3U));
@@ -21,12 +32,7 @@ TEST_CASE("one neighbour's word of a failure reaches every survivor, whoever has
   local_job job(static_cast<unsigned>(size), {{"HERALD_PROGRESS", "manual"}});
   std::vector<int> alive(size);
   std::iota(alive.begin(), alive.end(), 0);
-  std::deque<operation> musters(size);
-  for (const int rank : alive) {
-    musters[static_cast<unsigned>(rank)].kind = action::muster;
-    job[rank].start(musters[static_cast<unsigned>(rank)]);
-  }
-  for (const operation& each : musters) job.finish(each);
+  muster(job, size);
 
   bytes nothing;
   while (alive.size() > 2) {
@@ -46,6 +52,30 @@ TEST_CASE("one neighbour's word of a failure reaches every survivor, whoever has
   const operation& send = job.send(alive[0], alive[1], 1, nothing, action::send_synchronous);
   CHECK(job.finish(job.receive(alive[1], alive[0], 1, nothing)) == outcome::success);
   CHECK(job.finish(send) == outcome::success);
+}
+
+TEST_CASE("neither a rank that has left nor a want of descriptors is taken for a death",
+          "[failure]") {
+  local_job job(8, {{"HERALD_PROGRESS", "manual"}});
+  muster(job, 8);
+  job[3].stop();
+  REQUIRE(job.finish(job.send(0, 3, 0, {})) == outcome::peer_failed); // They were no neighbours.
+
+  // Rank 6 takes rank 1 for a neighbour in place of rank 0, and cannot dial it.
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit none{3, files.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &none);
+  declare_failed(job, 6, 0);
+  const operation& send = job.send(6, 1, 0, {});
+  while (!send.settled() || job[6].failed_ranks().is_empty()) job[6].poll();
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  REQUIRE(send.result == outcome::peer_failed);
+  job.run_until([&] { return !job[2].failed_ranks().is_empty(); });
+  job.catch_up(6, 2);
+  job.catch_up(2, 1);
+  CHECK(job[0].failed_ranks().find({3, 0}) == nullptr);
+  CHECK(job[6].failed_ranks().find({1, 0}) == nullptr);
 }
 
 TEST_CASE("updates go on when a rank fails in the middle of one", "[failure]") {

@@ -4,6 +4,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "actors/request_handler/wire.hpp"
 #include "tests/support/local_job.hpp"
 #include "transport/tcp/handshake.hpp"
 #include "transport/tcp/stream.hpp"
@@ -104,6 +105,16 @@ TEST_CASE("a rank that was away while it dialled still gets through", "[tcp]") {
   CHECK(job.finish(send) == outcome::success);
 }
 
+TEST_CASE("a rank that is away when it is dialled is waited for", "[tcp]") {
+  local_job job(2, {{"HERALD_TRANSPORTS", "tcp"}, {"HERALD_CONNECT_TIMEOUT", "100ms"}},
+                [](unsigned rank, actors::core_options& options) {
+                  if (rank == 1) options.progress.mode = actors::progress_mode::manual;
+                });
+  const operation& send = job.send(0, 1, 0, {});
+  std::this_thread::sleep_for(std::chrono::milliseconds(350));
+  CHECK(job.finish(send) == outcome::success);
+}
+
 /// Stands in for rank 2 at rank 0's port.
 struct stranger {
   stranger() {
@@ -180,11 +191,12 @@ TEST_CASE_METHOD(stranger, "a crowd of stalled handshakes does not keep a rank o
 TEST_CASE_METHOD(stranger, "a peer that sends an absurd length or a senseless frame loses its link",
                  "[tcp]") {
   using kind = tcp::prefix::kind;
-  const auto [frame, cause] =
-      GENERATE(table<tcp::prefix, std::string>({{{{}, 0xffffffff, kind::frame}, "malformed"},
-                                                {{{99}, 0, kind::frame}, "unknown kind"},
-                                                {{{3}, 0, kind::frame}, "not asked for"},
-                                                {{{6, 12345}, 0, kind::frame}, "not sent"}}));
+  using frame_kind = actors::wire::kind;
+  const auto [frame, cause] = GENERATE(table<tcp::prefix, std::string>(
+      {{{{}, 0xffffffff, kind::frame}, "malformed"},
+       {{{99}, 0, kind::frame}, "unknown kind"},
+       {{actors::wire::control_header(frame_kind::data, 0, 0), 0, kind::frame}, "not asked for"},
+       {{actors::wire::control_header(frame_kind::clear, 12345, 0), 0, kind::frame}, "not sent"}}));
   bytes nothing;
   const operation& receive = job.receive(0, 2, 0, nothing);
   const memory::socket link = join(secret);

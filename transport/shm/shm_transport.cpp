@@ -66,7 +66,7 @@ public:
       writers_.push_back(&to);
       host_->connected(peer, {});
     } catch (const std::system_error& failure) {
-      end(to, failure.what());
+      end(to, failure.what(), memory::is_shortage(failure.code()));
     }
   }
 
@@ -280,7 +280,7 @@ private:
       if (memory.size() != sizeof(ring)) throw std::runtime_error("its ring has the wrong size");
       from.in.emplace(std::move(memory), std::move(socket));
     } catch (const std::runtime_error& failure) {
-      return note_end(from, failure.what());
+      return note_end(from, failure.what(), true);
     }
     watch(from, from.in->socket); // Afresh, to hear of what followed the greeting.
     readers_.push_back(&from);
@@ -288,16 +288,16 @@ private:
     attend_to(from);
   }
 
-  void end(link& with, std::string cause) {
+  void end(link& with, std::string cause, bool peer_may_be_well = false) {
     if (with.ending) return;
     welcome_newcomers(); // The peer may have sent its last words on a ring that we have not seen.
-    note_end(with, std::move(cause));
+    note_end(with, std::move(cause), peer_may_be_well);
   }
 
-  void note_end(link& with, std::string cause) {
+  void note_end(link& with, std::string cause, bool peer_may_be_well) {
     if (with.ending) return;
     const bool orderly = with.closed_in_order();
-    with.ending = {orderly, orderly ? "it has closed" : std::move(cause)};
+    with.ending = {orderly, orderly ? "it has closed" : std::move(cause), false, peer_may_be_well};
     unwatch(with);
     endings_.push_back(&with);
     attend_to(with);

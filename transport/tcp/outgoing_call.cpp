@@ -11,6 +11,12 @@ constexpr clock::duration head_start = std::chrono::milliseconds(50);
 constexpr unsigned max_redials = 8;
 constexpr clock::duration max_backoff = std::chrono::seconds(2);
 
+bool is_connected(int socket) {
+  sockaddr_storage other{};
+  socklen_t length = sizeof other;
+  return ::getpeername(socket, reinterpret_cast<sockaddr*>(&other), &length) == 0;
+}
+
 } // namespace
 
 bool outgoing_call::owns(int fd) const {
@@ -24,6 +30,9 @@ std::optional<outgoing_call::outcome> outgoing_call::advance(clock::time_point n
     if (claimed_ != had_claimed) next = attempts_.end();
   }
   start_attempts(now);
+  const auto is_taken = [](const attempt& each) { return is_connected(each.talk.fd()); };
+  if (target_.is_patient && now >= deadline_ && std::ranges::any_of(attempts_, is_taken))
+    extend_deadline();
   const bool exhausted = attempts_.empty() && started_ == target_.addresses.size() && !yielded_;
   if (exhausted || (started_ != 0 && now >= deadline_)) return give_up_or_retry(now);
   shop_.wake_by(started_ < target_.addresses.size() ? next_start_ : deadline_);
@@ -53,6 +62,7 @@ std::optional<outgoing_call::outcome> outgoing_call::talk_to(std::list<attempt>:
       return made;
     }
     yielded_ = theirs->word == answer::use_ours;
+    peer_may_be_well_ = true;
     note_failure(next->where,
                  yielded_ ? "its own connection never came" : "it takes no more connections");
   } catch (const handshake_failure& failure) {
@@ -82,6 +92,7 @@ void outgoing_call::start_attempts(clock::time_point now) {
       attempts_.push_back({where, {std::move(connection), target_.secret}});
     } catch (const std::system_error& failure) {
       note_failure(where, failure.code().message());
+      peer_may_be_well_ |= memory::is_shortage(failure.code());
     }
   }
 }
@@ -91,7 +102,7 @@ std::optional<outgoing_call::outcome> outgoing_call::give_up_or_retry(clock::tim
     note_failure(each.where, "no answer within HERALD_CONNECT_TIMEOUT");
   drop_attempts();
   if (rejected_ || now >= target_.retry_until)
-    return outcome{{}, {}, "tried " + failures_, rejected_};
+    return outcome{{}, {}, "tried " + failures_, rejected_, peer_may_be_well_};
   // The jitter keeps a restarted service's clients from all coming back at once.
   next_start_ =
       std::min(now + backoff_ / 2 + backoff_ * random_block()[0] / 512, target_.retry_until);

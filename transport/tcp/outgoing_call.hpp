@@ -19,6 +19,9 @@ public:
     std::vector<address> addresses;
     claim ours;
     clock::time_point retry_until; ///< Until then, it starts over when all addresses have failed.
+
+    /// Once the peer's kernel has taken the connection, its process may take as long as it likes.
+    bool is_patient = false;
   };
 
   /// How it ended: with a connection, or with what was tried.
@@ -27,6 +30,7 @@ public:
     std::string introduction;
     std::string failure;
     bool rejected = false; ///< The other side has another key or another protocol.
+    bool peer_may_be_well = false;
   };
 
   outgoing_call(workshop& shop, target wanted) : shop_(shop), target_(std::move(wanted)) {}
@@ -68,6 +72,7 @@ private:
   bool claimed_ = false;
   bool yielded_ = false; ///< The peer's own call is to be the link.
   bool rejected_ = false;
+  bool peer_may_be_well_ = false; ///< It has answered, or this side could not ask.
 };
 
 } // namespace herald::transport::tcp

@@ -51,7 +51,8 @@ public:
     if (parts().links.has(peer)) return host_->connected(peer, {});
     try {
       rank_address other = rank_address::parse(address);
-      call(peer, {other.secret, std::move(other.addresses), claim_for(peer), {}});
+      call(peer,
+           {other.secret, std::move(other.addresses), claim_for(peer), {}, peer.index < job_size_});
     } catch (const std::invalid_argument& failure) {
       host_->lose(peer, {false, failure.what()});
     }
@@ -161,7 +162,7 @@ private:
     parts_->calls.erase(peer);
     if (!done->connection) {
       if (is_rank(peer)) given_up_.insert(peer);
-      return host_->lose(peer, {false, done->failure, done->rejected});
+      return host_->lose(peer, {false, done->failure, done->rejected, done->peer_may_be_well});
     }
     if (done->introduction.empty()) parts_->links.add(peer, std::move(done->connection));
     host_->connected(peer, done->introduction);

@@ -48,8 +48,8 @@ public:
   }
 
   /// The next rank of the job that has failed, with the cause in `left`. Each is given once, to one
-  /// of these, even if it failed before the first call. By then all that it sent has come, and
-  /// operations that needed it have ended. Only a job that keeps going outlives a failure.
+  /// of these, even if it failed before the first call. By then the sends and receives that needed
+  /// it have ended. Only a job that keeps going outlives a failure.
   operation<peer_event> async_failure() const;
 
   /// This rank's metrics now, or its last ones once it has stopped. Any thread may ask, and it

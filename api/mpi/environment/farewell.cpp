@@ -41,7 +41,8 @@ private:
   std::deque<actors::operation> under_way_;
 };
 
-/// The lowest rank that is left waits for all the others, and then dismisses them.
+/// The lowest rank that is left waits for all the others, and then dismisses them. Each stops next,
+/// so one that a dying leader has not dismissed is not left waiting for those that it has.
 void meet_survivors() {
   last_words words;
   const int own = words.job.rank;
@@ -62,19 +63,18 @@ void meet_survivors() {
 
 } // namespace
 
-/// The reduction may fail on some ranks only. Where it succeeds, all have come.
 bool meet_all_ranks(bool own) try {
   bool any = false;
   Allreduce(&own, &any, 1, MPI_CXX_BOOL, MPI_LOR, MPI_COMM_WORLD);
   return any;
 } catch (const failure& cause) {
   if (!core().keeps_going() || cause.code != MPI_ERR_PROC_ABORTED) throw;
-  meet_survivors();
   return own;
 }
 
 void take_leave() {
   finish_sends_to_other_jobs();
+  if (core().keeps_going()) return meet_survivors();
   last_words words;
   const int size = words.job.members.size();
   for (int distance = 1; distance < size; distance *= 2) {

@@ -5,10 +5,10 @@
 namespace herald::mpi {
 
 /// Returns once every rank has called it, and says whether any gave true. In a job that keeps going
-/// it waits for all that survive, and may then give the caller's own value.
+/// a failure may cut it short, with the caller's own value, so `take_leave` has to follow.
 bool meet_all_ranks(bool own);
 
-/// Returns once every rank has come here or has ended.
+/// Returns once every rank has come here or has ended. The runtime must stop next.
 void take_leave();
 
 } // namespace herald::mpi

@@ -103,7 +103,7 @@ void remove_runtime_user() {
     raise_events();
     return;
   }
-  if (lasts_until_exit) take_leave();
+  if (lasts_until_exit || core().keeps_going()) take_leave();
   stop_runtime();
 }
 
