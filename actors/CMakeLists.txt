@@ -1,6 +1,8 @@
 herald_layer(herald_actors
   core.cpp
   caf/cast.cpp
+  checkpoint/folder.cpp checkpoint/format.cpp checkpoint/keeper.cpp checkpoint/poll.cpp
+  checkpoint/wave.cpp
   collective/allgather.cpp collective/allreduce.cpp collective/alltoall.cpp collective/broadcast.cpp
   collective/chore_list.cpp collective/circle.cpp collective/collective_actor.cpp
   collective/gather.cpp collective/host_map.cpp collective/reduce.cpp collective/scan.cpp
@@ -22,10 +24,12 @@ herald_layer(herald_actors
   partitions/partitioned_transfer.cpp
   progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
   progress_engine/sleepers.cpp progress_engine/wait_meter.cpp progress_engine/watch_set.cpp
+  recovery/agreement_actor.cpp recovery/motion.cpp recovery/sitting.cpp recovery/standing.cpp
   request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/guest_desk.cpp
   request_handler/ledger.cpp request_handler/message_store.cpp request_handler/notifier.cpp
   request_handler/lookout.cpp request_handler/outlet.cpp request_handler/posted_table.cpp
-  request_handler/receiver.cpp request_handler/receiver_services.cpp
+  request_handler/receiver.cpp request_handler/receiver_detention.cpp
+  request_handler/receiver_services.cpp request_handler/recorder.cpp
   request_handler/request_handler.cpp request_handler/sender.cpp request_handler/surveyor.cpp
   request_handler/unexpected_table.cpp request_handler/vigil.cpp
   supervisor/supervisor.cpp
@@ -33,7 +37,7 @@ herald_layer(herald_actors
   turn/actor.cpp)
 target_link_libraries(herald_actors
   PUBLIC herald_transport Boost::headers Threads::Threads
-  PRIVATE ${HERALD_CAF_LIBRARY})
+  PRIVATE ${HERALD_CAF_LIBRARY} PkgConfig::sodium)
 
 # CAF's headers are slow, and stay out of everything else's way.
 set_source_files_properties(caf/cast.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

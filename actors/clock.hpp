@@ -31,6 +31,9 @@ struct clock {
   void* context = nullptr;
   time_point (*read_roughly)(void* context) = last_tick;
 
+  /// If set, takes the place of the kernel's timer. Its owner then sends the `alarm_rang`.
+  void (*set_alarm)(void* context, time_point when) = nullptr;
+
   time_point now() const { return read(context); }
 
   /// May be a few milliseconds behind.

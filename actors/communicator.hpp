@@ -8,6 +8,7 @@
 
 #include "actors/connection_manager/roster.hpp"
 #include "actors/operation.hpp"
+#include "actors/recovery/standing.hpp"
 #include "memory/counter_page.hpp"
 
 namespace herald::actors {
@@ -41,6 +42,17 @@ public:
     return index < members_->size() ? (*members_)[index] : roster::peer_at(rank, job_size_);
   }
 
+  /// Takes time in proportion to the size, unless this is a whole job.
+  std::optional<int> rank_of(peer_id wanted) const {
+    if (!members_) {
+      const bool is_member = wanted.index < static_cast<std::uint32_t>(size_);
+      return is_member ? std::optional(static_cast<int>(wanted.index)) : std::nullopt;
+    }
+    const auto found = std::ranges::find(*members_, wanted);
+    if (found == members_->end()) return std::nullopt;
+    return static_cast<int>(found - members_->begin());
+  }
+
 private:
   int size_;
   std::uint32_t job_size_ = 0;
@@ -69,6 +81,9 @@ struct communicator {
   /// Set if this member's own group should work host by host, and then for all of that group.
   std::shared_ptr<const host_map> hosts{};
 
+  /// Copies share this too.
+  std::shared_ptr<standing> failures = std::make_shared<standing>();
+
   bool is_inter() const { return home.has_value(); }
   const group& own_group() const { return home ? *home : members; }
 
@@ -84,6 +99,12 @@ struct communicator {
               channel way = channel::messages) const {
     if (source != any_source) receive.peer = members.peer(source);
     receive.match = {{context + static_cast<std::uint64_t>(way), bits, source}, ignore};
+  }
+
+  /// Has a receive from any source end when a member fails. This must outlive it.
+  void guard(operation& receive) const {
+    receive.heeds_failures = true;
+    receive.team = this;
   }
 };
 

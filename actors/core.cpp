@@ -8,11 +8,10 @@
 #include "actors/connection_manager/card.hpp"
 #include "actors/metrics/records.hpp"
 #include "actors/partitions/partitioned_send.hpp"
+#include "actors/recovery/agreement.hpp"
 
 namespace herald::actors {
 namespace {
-
-constexpr std::uint64_t self_context = channel_count;
 
 /// Mappings are scarce too, so a small whiteboard counts for more than its size.
 constexpr std::size_t whiteboard_budget_bytes = 32 << 20;
@@ -118,6 +117,34 @@ void core::announce_failures() {
   engine_.leave();
 }
 
+void core::revoke(const communicator& team) {
+  operation order;
+  order.kind = action::revoke;
+  order.match.wanted.context = team.context;
+  perform("revoke", order);
+}
+
+void core::start(agreement& call, operation& receipt) {
+  const standing::report known = call.team.failures->read(call.team, board_.casualties);
+  for (std::size_t i = 0; i < known.failed.size(); ++i) {
+    const int rank = call.team.members.rank_of(known.failed[i]).value_or(-1);
+    call.value.failed.insert(rank);
+    if (i < known.acknowledged) call.value.acknowledged.insert(rank);
+  }
+  call.serial = call.team.failures->next_agreement();
+  call.receipt = &receipt;
+  issue(receipt);
+  engine_.submit(actors_.agreements.start, {&call});
+  engine_.leave();
+}
+
+communicator core::establish(communicator team, std::string_view name) {
+  if (!team.hosts) team.hosts = hosts_of(team.own_group());
+  team = plate_.enlist(std::move(team), name);
+  addresses_.watch_over(team);
+  return team;
+}
+
 void core::leave_record() const {
   try {
     leave_page(records_folder_, board_.counters.capture());
@@ -166,7 +193,8 @@ communicator core::self() const {
 
 /// Made of this rank and a count, so that ranks need not agree before they use one.
 std::uint64_t core::new_context() {
-  return channel_count * ((++contexts_made_ + 1) * job_->place().size + job_->place().rank);
+  return channel_count *
+         ((contexts_made_++ + fixed_contexts) * job_->place().size + job_->place().rank);
 }
 
 std::uint64_t core::new_context_for(const group& members) {

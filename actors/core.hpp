@@ -15,6 +15,7 @@
 
 namespace herald::actors {
 
+struct agreement;
 class partitioned_send;
 class trace_file;
 
@@ -49,6 +50,18 @@ public:
   bool keeps_going() const { return keeps_going_; }
 
   const obituaries& failed_ranks() const { return board_.failed; }
+
+  const casualty_list& casualties() const { return board_.casualties; }
+
+  /// Ends a communicator's messages and collectives: here at once, and at its other members soon.
+  void revoke(const communicator& team);
+  bool is_revoked(const communicator& team) const { return board_.revoked.contains(team.context); }
+
+  /// Starts an agreement, adding what this member knows of failures. `receipt` completes after it.
+  void start(agreement& call, operation& receipt);
+
+  /// Completes a new communicator, which must have no copy yet, and shows it to those who watch.
+  communicator establish(communicator team, std::string_view name);
 
   transport::bootstrap& job() const { return *job_; }
   communicator world() const;

@@ -40,6 +40,7 @@ struct directory {
     port<find_destination> destination;
     port<frame_returned> returned;
     port<take_survey> survey;
+    port<operation_done> step_done;
     address<route_found> route;
     address<peer_lost> lost;
     address<close_service> close;
@@ -97,6 +98,13 @@ struct directory {
     port<operation_done> step_done;
     address<rank_failed> failed;
   } data_server;
+
+  struct {
+    port<start_agreement> start;
+    port<request_came> motion;
+    port<operation_done> step_done;
+    address<peer_lost> lost;
+  } agreements;
 
   struct {
     actor* surveyor = nullptr; ///< Scheduling it asks for a survey.

@@ -11,6 +11,7 @@
 
 namespace herald::actors {
 
+struct agreement;
 struct trip;
 class exposure;
 class partitioned_transfer;
@@ -159,6 +160,10 @@ struct run_schedule {
   operation* receipt; ///< If set, it completes after the schedule.
 };
 
+struct start_agreement {
+  agreement* target;
+};
+
 /// Its receiver owns it from here on.
 struct start_trip {
   trip* target;
@@ -179,7 +184,7 @@ struct drain_part {
   operation* receipt;
 };
 
-/// The message has been claimed for the data server, which reads only its peer, label and size.
+/// The message has been claimed for an actor, which reads only its peer, label and size.
 struct request_came {
   held_message* request;
 };
@@ -268,7 +273,8 @@ struct route_found {
   chain<outgoing> frames;
 };
 
-/// Goes from a transport actor to the connection manager, the supervisor and the request handler.
+/// Goes from a transport actor to the connection manager, the supervisor, the request handler and
+/// the agreement actor, in that order.
 struct peer_lost {
   peer_failure failure;
 };

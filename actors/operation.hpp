@@ -19,8 +19,10 @@ using transport::peer_id;
 template <class Message>
 class port;
 class completion;
+struct communicator;
 struct held_message;
 struct operation_done;
+struct recording;
 
 inline constexpr std::int32_t any_source = -1;
 
@@ -38,6 +40,25 @@ enum class channel : std::uint64_t {
 inline constexpr std::uint64_t channel_count = 8; ///< A power of two, since it is a divisor.
 
 inline constexpr std::uint64_t world_context = 0;
+inline constexpr std::uint64_t self_context = channel_count;
+
+/// For the runtime's own traffic, which no revocation by the program may end.
+namespace own_context {
+
+constexpr std::uint64_t on(channel way) {
+  return 3 * channel_count + static_cast<std::uint64_t>(way);
+}
+
+inline constexpr std::uint64_t waves = 2 * channel_count; ///< A communicator of the whole job.
+inline constexpr std::uint64_t farewells = on(channel::collectives);
+inline constexpr std::uint64_t markers = on(channel::calls);
+inline constexpr std::uint64_t motions = on(channel::accesses); ///< For the agreement actor.
+inline constexpr std::uint64_t wave_notices = on(channel::failures);
+
+} // namespace own_context
+
+/// How many communicators' worth of contexts are taken above.
+inline constexpr std::uint64_t fixed_contexts = 4;
 
 /// Set in the context of every communicator that has members in several jobs.
 inline constexpr std::uint64_t across_jobs = std::uint64_t{1} << 63;
@@ -82,6 +103,7 @@ enum class outcome : std::uint8_t {
   peer_failed,
   unreachable,
   rejected, ///< What answered has another key, or another protocol. Or a copy was not possible.
+  revoked,
 
   // Of one-sided accesses.
   out_of_bounds,
@@ -115,6 +137,11 @@ enum class action : std::uint8_t {
   flush,   ///< Completes when the transports have taken every frame.
   drain,   ///< A flush, once no send on `match`'s context awaits its receiver. `ignore` masks it.
   muster,  ///< Completes once this rank and its neighbours watch each other.
+  revoke,  ///< Ends the work on `match`'s context, here at once and at all ranks in time.
+  cut,     ///< Starts to fill `log`. Completes once all that this rank sent before has arrived.
+  seal,    ///< Follows every rank's cut. Completes once the log is whole.
+  unmark,  ///< Follows every rank's seal, and ends the wave.
+  replay,  ///< Has the messages in `log` arrive.
   pause,   ///< Completes at its deadline.
   receipt, ///< Stands for another actor's work, which starts it and sends `finish_operation`.
 };
@@ -135,6 +162,9 @@ struct operation {
   /// A receive with no buffer gets one that fits its message. Its owner must `delete[]` it.
   bool fits_message = false;
 
+  /// A receive from any source ends while `team` has a failure that is not acknowledged.
+  bool heeds_failures = false;
+
   // What happened.
   outcome result = outcome::success;
   std::int32_t source;
@@ -144,6 +174,8 @@ struct operation {
   union {
     held_message* claimed;
     const memory::far_place* far;
+    const communicator* team;
+    recording* log;
   };
 
   std::atomic<bool> done{true};
@@ -162,6 +194,14 @@ struct operation {
   std::uint64_t moved;
   time_point queued_at;
   std::array<chain_link<operation>, 2> links; ///< The second is for a hashed receive's age.
+
+  /// For the request handler, as it takes the operation on.
+  void begin() {
+    result = outcome::success;
+    failure = nullptr;
+    progress = stage::idle;
+    holds = 1;
+  }
 
   bool settled() const { return done && errands == 0; }
   bool is_send() const { return kind <= action::send_synchronous; }

@@ -24,9 +24,10 @@ add_custom_target(herald_abi_files DEPENDS ${PROJECT_BINARY_DIR}/include/mpi.h)
 
 # The C++ interface. It is apart from MPI so that the sanitizers' builds need only this.
 add_library(herald_cpp OBJECT
-  cpp/call.cpp cpp/callback_thread.cpp cpp/collectives.cpp cpp/communicator.cpp
+  cpp/call.cpp cpp/callback_thread.cpp cpp/checkpoint.cpp cpp/collectives.cpp
+  cpp/communicator.cpp
   cpp/completion_queue.cpp cpp/endpoint.cpp cpp/error_code.cpp cpp/metrics.cpp cpp/operation.cpp
-  cpp/recycler.cpp cpp/reduction.cpp cpp/region.cpp cpp/region_accesses.cpp
+  cpp/recovery.cpp cpp/recycler.cpp cpp/reduction.cpp cpp/region.cpp cpp/region_accesses.cpp
   cpp/region_arithmetic.cpp cpp/region_mutex.cpp cpp/runtime.cpp cpp/selection.cpp cpp/server.cpp
   cpp/split.cpp cpp/subscription.cpp cpp/task_set.cpp)
 target_include_directories(herald_cpp PUBLIC include)

@@ -67,13 +67,21 @@ std::string explain(const actors::operation& failed) {
 std::string explain(const actors::schedule& failed) {
   const actors::schedule::fault& fault = failed.trouble();
   const bool truncated = fault.result == actors::outcome::truncated;
-  if (fault.second_hand) {
+  if (fault.second_hand && fault.result != actors::outcome::revoked) {
     return fmt::format("this rank needed data from another, which {}",
                        truncated ? "got more than it expected" : "could not reach a third");
   }
   if (!truncated) return explain(fault.result, fault.peer);
   return fmt::format("a part of {} bytes does not fit a buffer of {} bytes", fault.bytes,
                      fault.room);
+}
+
+std::string explain(const actors::checkpoint::poll& failed, const actors::core& core) {
+  if (failed.loss().result == actors::outcome::success) return failed.trouble();
+  const actors::peer_failure* lost =
+      core.casualties().size() != 0 ? &core.casualties()[0] : failed.loss().peer;
+  return "a checkpoint needs every rank, and " +
+         (lost != nullptr ? explain(lost->kind, lost) : "one is out of reach");
 }
 
 std::string explain(const actors::access_fault& failed) {
@@ -106,6 +114,7 @@ std::string explain(actors::outcome result, const actors::peer_failure* failure)
     case actors::outcome::truncated: return "another rank sent more data than this one expected";
     case actors::outcome::too_many_envelopes:
       return "the receiver already holds as many unmatched messages as HERALD_MAX_ENVELOPES allows";
+    case actors::outcome::revoked: return "the communicator has been revoked";
     default: return "the operation was cancelled";
   }
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "actors/checkpoint/poll.hpp"
 #include "actors/core.hpp"
 #include "actors/one_sided/access.hpp"
 #include "api/settings/settings.hpp"
@@ -26,7 +27,12 @@ void warn_on_stderr(std::string_view line);
 /// Says why an operation did not succeed.
 std::string explain(const actors::operation& failed);
 std::string explain(const actors::schedule& failed);
+std::string explain(const actors::checkpoint::poll& failed, const actors::core& core);
 std::string explain(const actors::access_fault& failed);
 std::string explain(actors::outcome result, const actors::peer_failure* failure);
+
+/// For a rank that an agreement has left out.
+inline constexpr const char* exclusion =
+    "the others have agreed that this rank has failed, since one of them has lost it";
 
 } // namespace herald

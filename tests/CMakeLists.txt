@@ -167,3 +167,4 @@ guest_test(mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
 guest_test(jobs "tool_tests [verbs_jobs]")
 
 add_subdirectory(launchers)
+add_subdirectory(simulator)

@@ -8,6 +8,7 @@
 #include "actors/metrics/metrics_actor.hpp"
 #include "actors/partitions/partition_actor.hpp"
 #include "actors/progress_engine/progress_engine.hpp"
+#include "actors/recovery/agreement_actor.hpp"
 #include "actors/request_handler/request_handler.hpp"
 #include "actors/supervisor/supervisor.hpp"
 #include "actors/transport_actor/transport_actor.hpp"
@@ -122,14 +123,15 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
       notices, actors, options.protocol,
       request_handler::job_facts{{place.rank, 0}, place.size, host.exceeded_by(1)},
       alarm_clock{options.time, &engine_->watches()});
-  actors.requests = {requests.on<start_operation>(), requests.on<cancel_operation>(),
-                     requests.on<set_deadline>(),    requests.on<watch_operation>(),
-                     requests.on<recall_listener>(), requests.on<finish_operation>(),
-                     requests.on<alarm_rang>(),      requests.on<frame_arrived>(),
-                     requests.on<burst_arrived>(),   requests.on<find_destination>(),
-                     requests.on<frame_returned>(),  requests.on<take_survey>(),
-                     requests.at<route_found>(),     requests.at<peer_lost>(),
-                     requests.at<close_service>(),   requests.at<announce_failures>()};
+  actors.requests = {requests.on<start_operation>(),  requests.on<cancel_operation>(),
+                     requests.on<set_deadline>(),     requests.on<watch_operation>(),
+                     requests.on<recall_listener>(),  requests.on<finish_operation>(),
+                     requests.on<alarm_rang>(),       requests.on<frame_arrived>(),
+                     requests.on<burst_arrived>(),    requests.on<find_destination>(),
+                     requests.on<frame_returned>(),   requests.on<take_survey>(),
+                     requests.on<operation_done>(),   requests.at<route_found>(),
+                     requests.at<peer_lost>(),        requests.at<close_service>(),
+                     requests.at<announce_failures>()};
   stage_->employ(boss, requests);
 
   for (offered_transport& each : std::exchange(options.transports, {})) {
@@ -163,6 +165,11 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
                         server.on<drain_part>(),     server.on<request_came>(),
                         server.on<operation_done>(), server.at<rank_failed>()};
   stage_->employ(boss, server);
+
+  const auto agreements = stage_->spawn<agreement_actor>(notices, actors);
+  actors.agreements = {agreements.on<start_agreement>(), agreements.on<request_came>(),
+                       agreements.on<operation_done>(), agreements.at<peer_lost>()};
+  stage_->employ(boss, agreements);
 
   // Ready actors run in the order of their making, so a survey follows the others' work.
   const auto metrics =

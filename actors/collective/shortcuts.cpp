@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "actors/collective/circle.hpp"
+#include "actors/core.hpp"
 
 namespace herald::actors {
 namespace {
@@ -12,9 +13,9 @@ using memory::buffer;
 /// How much of each rank's slice is on the surface at once. It stays in a core's own cache.
 constexpr std::size_t slice_part_bytes = 64 << 10;
 
-bool could_share_a_whiteboard(const communicator& team) {
+bool could_share_a_whiteboard(const core& runtime, const communicator& team) {
   return !team.is_inter() && team.members.size() > 1 &&
-         team.members.size() <= whiteboard::max_ranks;
+         team.members.size() <= whiteboard::max_ranks && !runtime.is_revoked(team);
 }
 
 /// Adds up in the order of recursive doubling: the first ranks in pairs, until a power of two is
@@ -62,7 +63,7 @@ whiteboard* shortcuts::on_demand::get(whiteboard::visit& by, std::size_t surface
 }
 
 bool shortcuts::barrier(core& runtime, const char* call, schedule& plan) {
-  if (!could_share_a_whiteboard(plan.team())) return false;
+  if (!could_share_a_whiteboard(runtime, plan.team())) return false;
   plan.open("barrier");
   whiteboard::visit by{runtime, call, plan};
   whiteboard* board = small_.get(by, 0);
@@ -75,7 +76,8 @@ bool shortcuts::barrier(core& runtime, const char* call, schedule& plan) {
 bool shortcuts::allreduce(core& runtime, const char* call, schedule& plan, const buffer& input,
                           const buffer& result) {
   // Only a user's operator allows layouts that differ between ranks.
-  if (!could_share_a_whiteboard(plan.team()) || plan.op().users_code || !result.contiguous())
+  if (!could_share_a_whiteboard(runtime, plan.team()) || plan.op().users_code ||
+      !result.contiguous())
     return false;
   plan.open("allreduce");
   whiteboard::visit by{runtime, call, plan};

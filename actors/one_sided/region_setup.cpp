@@ -97,8 +97,7 @@ access_fault region::open(std::string_view name) {
   communicator& ranks = itinerary_.team;
   ranks.context = part(0).context;
   ranks.hosts = parent_.hosts;
-  ranks = runtime_.plate().enlist(std::move(ranks), name);
-  runtime_.addresses().watch_over(ranks);
+  ranks = runtime_.establish(std::move(ranks), name);
   return {};
 }
 

@@ -20,9 +20,7 @@ const peer_failure* lookout::watch_over(const operation& receive) {
     sends_.hail(each);
     const peer_failure* failure = out_.failure_of(each);
     all_gone &= failure != nullptr;
-    // One that never answered may as well have finished in good order before it was hailed.
-    if (failure != nullptr && failure->kind == outcome::peer_failed && sends_.has_heard_from(each))
-      return failure;
+    if (failure != nullptr && !keeps_going_ && shows_death(*failure)) return failure;
   }
   if (all_gone) return out_.failure_of(senders.foreigners.front());
   if (sound_.size() == max_sound_contexts) sound_.clear();

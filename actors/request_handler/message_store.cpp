@@ -37,6 +37,12 @@ held_message& message_store::hold(const held_message& description) {
   return *message;
 }
 
+held_message& message_store::hold_unpaid(const envelope& label, peer_id peer, std::uint64_t size) {
+  held_message& message = hold({label, peer, wire::kind::eager, ~std::uint64_t{0}, size, 0, {}});
+  credit_.release(-eager_cost(size)); // For `discard` to undo.
+  return message;
+}
+
 void message_store::discard(held_message& message) {
   pool_used_.subtract(footprint_of(message));
   if (message.is_offer()) {

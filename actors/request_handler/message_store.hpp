@@ -13,6 +13,9 @@ public:
   /// The message has room for its payload, if that is eager.
   held_message& hold(const held_message& description);
 
+  /// The same for an eager message that has taken no credit, and that no sender can withdraw.
+  held_message& hold_unpaid(const envelope& label, peer_id peer, std::uint64_t size);
+
   /// Frees a message, and gives back the credit that paid for it.
   void discard(held_message& message);
 

@@ -64,6 +64,7 @@ void notifier::forget_deadline(operation& target) {
 
 void notifier::set_alarm(time_point when) {
   alarm_at_ = when;
+  if (alarm_.time.set_alarm != nullptr) return alarm_.time.set_alarm(alarm_.time.context, when);
   const time_point now = alarm_.time.now();
   alarm_.watches->set_alarm(std::max(when, now) - now);
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "actors/directory.hpp"
+#include "actors/request_handler/held_message.hpp"
 #include "actors/request_handler/ledger.hpp"
 #include "actors/request_handler/notifier.hpp"
 #include "actors/request_handler/wire.hpp"
@@ -49,8 +50,10 @@ public:
     return adapters != nullptr ? adapters->expose(bytes, rights) : memory::grant{};
   }
 
-  void pass_to_data_server(held_message& request) {
-    owner_.send(actors_.data_server.request, {&request});
+  /// For a message that needs no receive.
+  void pass_to_its_actor(held_message& request) {
+    const bool is_motion = request.label.context == own_context::motions;
+    owner_.send(is_motion ? actors_.agreements.motion : actors_.data_server.request, {&request});
   }
 
   /// Takes back a frame that a transport actor has finished with.

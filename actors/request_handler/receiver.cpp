@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "actors/communicator.hpp"
+
 namespace herald::actors {
 namespace {
 
@@ -56,7 +58,8 @@ constexpr std::array unexpected_metrics{
 
 receiver::receiver(board& notices, outlet& out, ledger& traffic, creditor& credit, fetcher& fetches,
                    lookout& foreigners, std::size_t max_envelopes)
-    : out_(out),
+    : board_(notices),
+      out_(out),
       traffic_(traffic),
       credit_(credit),
       fetches_(fetches),
@@ -100,21 +103,26 @@ void receiver::start_beside_held(operation& receive) {
 
 void receiver::wait_for_match(operation& receive) {
   if (receive.kind == action::try_probe || receive.kind == action::try_claim) {
+    if (const peer_failure* failure = obstacle_to(receive)) return out_.release(receive, *failure);
     return out_.release(receive, outcome::nothing_waiting);
   }
   if (receive.match.wanted.context >= across_jobs) [[unlikely]] {
     if (const peer_failure* failure = lookout_.watch_over(receive))
       return out_.release(receive, *failure);
   }
-  if (receive.match.wanted.source != any_source) {
-    if (const peer_failure* failure = out_.failure_of(receive.peer)) [[unlikely]] {
-      return out_.release(receive, *failure);
-    }
-  }
+  const bool is_directed = receive.match.wanted.source != any_source;
+  if (const peer_failure* failure =
+          is_directed ? out_.failure_of(receive.peer) : obstacle_to(receive)) [[unlikely]]
+    return out_.release(receive, *failure);
   receive.progress = stage::posted;
   table_for(receive).add(receive);
   if (receive.kind != action::probe)
     receive.queued_at = posted_gauge_.add(receive.data.size, receive.number);
+}
+
+const peer_failure* receiver::obstacle_to(const operation& wildcard) const {
+  if (!wildcard.heeds_failures) return nullptr;
+  return wildcard.team->failures->unacknowledged(*wildcard.team, board_.casualties);
 }
 
 void receiver::accept(operation& receive, held_message& message) {
@@ -161,7 +169,7 @@ void receiver::on_eager(peer_id peer, const wire::frame_header& header, bytes pa
       from.filling_receive = receive;
     credit_.release(eager_cost(size));
   } else {
-    hold_eager(from, {label, peer, kind, number, size, 0, {}}, payload, receive);
+    shelve(hold_eager(from, {label, peer, kind, number, size, 0, {}}, payload), receive);
   }
   credit_.charge(peer, eager_cost(size));
 }
@@ -176,13 +184,10 @@ void receiver::on_offer(peer_id peer, const envelope& label, const wire::terms& 
   if (receive != nullptr && receive->kind == action::receive) {
     bind(*receive, peer, label, number, size);
     fetches_.start(*receive, place);
-  } else if (receive == nullptr && store_.offers() >= max_envelopes_ &&
-             (!limits_itself(label.context) || out_.is_guest(peer))) {
-    out_.send_control(peer, wire::control_header(wire::kind::refused, number, 0), urgency::relaxed);
-  } else {
-    held_message& message = store_.hold({label, peer, wire::kind::offer, number, size, 0, {}});
-    message.place() = place;
-    shelve(message, receive);
+  } else if (held_message* message =
+                 hold_offer({label, peer, wire::kind::offer, number, size, 0, {}}, place,
+                            receive != nullptr)) {
+    shelve(*message, receive);
   }
 }
 
@@ -213,28 +218,31 @@ bool receiver::accept_eager(operation& receive, wire::kind kind, bytes payload) 
 void receiver::continue_eager(source& from, bytes part) {
   if (held_message* message = from.filling_message) {
     message->append(part);
-    if (message->filled == message->size) from.filling_message = nullptr;
+    if (message->filled == message->size) stop_filling(from);
   } else if (accept_eager(*from.filling_receive, wire::kind::eager, part)) {
     from.filling_receive = nullptr;
   }
 }
 
-void receiver::on_withdraw(peer_id peer, const envelope& label, std::uint64_t number) {
+void receiver::stop_filling(source& from) {
+  held_message* message = std::exchange(from.filling_message, nullptr);
+  if (std::exchange(from.fills_in_vain, false)) dismiss(*message, std::nullopt);
+}
+
+bool receiver::withdraw(peer_id peer, const envelope& label, std::uint64_t number) {
   held_message* message = unexpected_.find(label, number);
-  if (message != nullptr) {
-    if (message == source_of(peer).filling_message)
-      throw wire::violation("it withdrew half a message");
-    drop(*message);
-  }
-  out_.send_control(peer,
-                    wire::control_header(wire::kind::withdrawn, number, message != nullptr ? 1 : 0),
-                    urgency::relaxed);
+  if (message == nullptr || message->peer != peer) return false;
+  if (message == source_of(peer).filling_message)
+    throw wire::violation("it withdrew half a message");
+  drop(*message);
+  return true;
 }
 
 /// Messages that came whole can still be received.
 void receiver::on_peer_lost(peer_id peer, const peer_failure& failure) {
   if (source* from = sources_.find(peer)) {
     if (from->filling_receive != nullptr) out_.release(*from->filling_receive, failure);
+    stop_filling(*from);
     sources_.erase(peer);
   }
   lookout_.note_loss();
@@ -243,6 +251,16 @@ void receiver::on_peer_lost(peer_id peer, const peer_failure& failure) {
     return peer.is_foreign() && lookout_.watch_over(receive) != nullptr;
   };
   for (operation* receive : take_waiting(needs_peer)) out_.release(*receive, failure);
+}
+
+/// Another thread may acknowledge a failure at any time, so each receive's is looked up only once.
+void receiver::on_casualty() {
+  std::map<const operation*, const peer_failure*> obstacles;
+  const auto is_doomed = [&](const operation& receive) {
+    const peer_failure* failure = obstacle_to(receive);
+    return failure != nullptr && obstacles.emplace(&receive, failure).second;
+  };
+  for (operation* receive : take_waiting(is_doomed)) out_.release(*receive, *obstacles[receive]);
 }
 
 std::vector<operation*> receiver::take_waiting(
@@ -255,19 +273,43 @@ std::vector<operation*> receiver::take_waiting(
 
 // Messages that wait.
 
-void receiver::hold_eager(source& from, const held_message& description, bytes payload,
-                          operation* claimant) {
+held_message& receiver::hold_eager(source& from, const held_message& description, bytes payload) {
   held_message& message = store_.hold(description);
   message.append(payload);
   if (message.filled < message.size) from.filling_message = &message;
-  shelve(message, claimant);
+  return message;
+}
+
+/// Returns null if the offer has been refused.
+held_message* receiver::hold_offer(const held_message& description, const memory::far_place& place,
+                                   bool is_claimed) {
+  if (!is_claimed && store_.offers() >= max_envelopes_ &&
+      (!limits_itself(description.label.context) || out_.is_guest(description.peer))) {
+    out_.send_control(description.peer,
+                      wire::control_header(wire::kind::refused, description.number, 0),
+                      urgency::relaxed);
+    return nullptr;
+  }
+  held_message& message = store_.hold(description);
+  message.place() = place;
+  return &message;
+}
+
+void receiver::match_or_shelve(held_message& message) {
+  operation* receive = take_receive(message.label);
+  if (receive != nullptr && receive->kind == action::receive) return accept(*receive, message);
+  shelve(message, receive);
 }
 
 void receiver::shelve(held_message& message, operation* claimant) {
   if (claimant != nullptr) return claim(*claimant, message);
   if (channel_of(message.label.context) == channel::accesses) [[unlikely]] {
     claimed_.push_back(message);
-    return out_.pass_to_data_server(message);
+    return out_.pass_to_its_actor(message);
+  }
+  if (board_.revoked.voids(message.label)) [[unlikely]] {
+    claimed_.push_back(message);
+    return dismiss(message, wire::kind::voided);
   }
   unexpected_.add(message);
   message.queued_at = unexpected_gauge_.add(message.size, shelved_++);

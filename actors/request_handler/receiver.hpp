@@ -30,8 +30,14 @@ public:
 
   void on_eager(peer_id peer, const wire::frame_header& header, bytes payload);
   [[gnu::noinline]] void on_offer(peer_id peer, const envelope& label, const wire::terms& offered);
-  [[gnu::noinline]] void on_withdraw(peer_id peer, const envelope& label, std::uint64_t number);
   void on_peer_lost(peer_id peer, const peer_failure& failure);
+  void on_revocation();
+
+  /// Ends the receives from any source that a new casualty concerns.
+  void on_casualty();
+
+  /// Drops a message if it is still unmatched, and says whether it was.
+  bool withdraw(peer_id peer, const envelope& label, std::uint64_t number);
 
   /// The receive that a peer's next eager frame continues.
   const operation* filling(peer_id peer) const {
@@ -51,8 +57,8 @@ public:
   /// Drops unmatched messages. Their senders must be out of hearing.
   void drop_if(const std::function<bool(const held_message&)>& chosen);
 
-  /// Adds a message that no peer has sent.
-  void announce(const envelope& label, std::string_view text);
+  /// Adds a message that has come over no link.
+  void announce(const envelope& label, std::string_view text, peer_id from = {});
 
   /// Takes back such a message. Returns false if it has been received.
   bool retract(const envelope& label);
@@ -60,7 +66,26 @@ public:
   /// Drops the messages and cancels the receives on all channels of a context.
   void purge(std::uint64_t context);
 
+  /// Holds a message that has just come, out of matching. Returns null if it has been refused.
+  held_message* detain(peer_id peer, const wire::frame_header& header, bytes payload);
+
+  /// Takes unmatched messages out of matching, and returns them in order.
+  std::vector<held_message*> detain_if(const std::function<bool(const held_message&)>& chosen);
+
+  /// A detained message like the original, whose payload the caller fills. Throws `std::bad_alloc`.
+  held_message& blank_for(const held_message& original);
+
+  /// A detained message ends in one of these, or in a `receive_claimed`. `answer` is for a sender
+  /// that awaits one.
+  void admit(held_message& message);
+  void dismiss(held_message& message, std::optional<wire::kind> answer);
+
+  bool has_receive_on(std::uint64_t context) const;
+
 private:
+  /// An offer may claim any size, and sums of sizes must not overflow.
+  static constexpr std::uint64_t max_blank_bytes = std::uint64_t{1} << 40;
+
   /// A long eager message comes in several frames, with no other envelope between them.
   struct source {
     source(ledger* traffic, peer_id peer) : account(traffic->open(peer)) {}
@@ -69,6 +94,7 @@ private:
     std::uint64_t next_number = 0;
     operation* filling_receive = nullptr;
     held_message* filling_message = nullptr;
+    bool fills_in_vain = false; ///< That message has been dismissed.
   };
 
   source& source_of(peer_id peer) { return sources_.obtain(peer, &traffic_, peer); }
@@ -80,10 +106,15 @@ private:
   [[gnu::noinline]] void accept(operation& receive, held_message& message);
   [[gnu::noinline]] void start_beside_held(operation& receive);
   void wait_for_match(operation& receive);
-  [[gnu::noinline]] void hold_eager(source& from, const held_message& description, bytes payload,
-                                    operation* claimant);
+  const peer_failure* obstacle_to(const operation& wildcard) const;
+  [[gnu::noinline]] held_message& hold_eager(source& from, const held_message& description,
+                                             bytes payload);
+  held_message* hold_offer(const held_message& description, const memory::far_place& place,
+                           bool is_claimed);
+  void stop_filling(source& from);
 
-  void shelve(held_message& message, operation* claimant);
+  void match_or_shelve(held_message& message);
+  [[gnu::noinline]] void shelve(held_message& message, operation* claimant);
   void unshelve(held_message& message);
   void drop(held_message& message);
   void claim(operation& claimant, held_message& message);
@@ -94,6 +125,7 @@ private:
     return receive.kind == action::probe ? probes_ : posted_;
   }
 
+  const board& board_;
   outlet& out_;
   ledger& traffic_;
   creditor& credit_;

@@ -4,12 +4,10 @@
 
 namespace herald::actors {
 
-void receiver::announce(const envelope& label, std::string_view text) {
-  held_message& message = store_.hold({label, {}, wire::kind::eager, 0, text.size(), 0, {}});
+void receiver::announce(const envelope& label, std::string_view text, peer_id from) {
+  held_message& message = store_.hold_unpaid(label, from, text.size());
   message.append(std::as_bytes(std::span(text)));
-  credit_.release(-eager_cost(text.size())); // Nobody has paid for what `discard` will free.
-  if (operation* receive = take_receive(label)) return accept(*receive, message);
-  shelve(message, nullptr);
+  match_or_shelve(message);
 }
 
 bool receiver::retract(const envelope& label) {

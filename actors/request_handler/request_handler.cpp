@@ -16,32 +16,50 @@ request_handler::request_handler(board& notices, const directory& actors,
     : actor(notices, "request_handler"),
       actors_(actors),
       job_size_(job.size),
+      keeps_going_(options.keeps_going),
       notifier_(*this, alarm),
       ledger_(notices),
       outlet_(*this, actors, notifier_, notices.guests, ledger_),
       sender_(outlet_, ledger_, options, funds.initial_credit(), *notices.heap, job.self),
       creditor_(outlet_, funds),
       fetcher_(outlet_, sender_, options.path, job.self, job.crowded),
-      lookout_(notices.guests, outlet_, sender_),
+      lookout_(notices.guests, outlet_, sender_, options.keeps_going),
       receiver_(notices, outlet_, ledger_, creditor_, fetcher_, lookout_, options.max_envelopes),
       desk_(notices.guests, actors, outlet_, sender_, creditor_, receiver_),
       vigil_(outlet_, notifier_, notices.time, job.self, job.size),
+      recorder_(*this, actors, outlet_, sender_, receiver_, job.self, job.size),
       violations_(add_counter(
           {"protocol_violations", "Times that a peer broke the protocol, and lost its link."})) {}
 
 void request_handler::handle(const start_operation& message) {
   operation& target = *message.target;
-  target.result = outcome::success;
-  target.failure = nullptr;
-  target.progress = operation::stage::idle;
-  target.holds = 1;
+  target.begin();
+  if (is_wary_ && forestall(target)) [[unlikely]]
+    return;
   if (target.is_send()) {
     if (is_guest(target.peer) && !desk_.accepts(target)) [[unlikely]]
       return outlet_.release(target, outlet_.long_gone());
     sender_.start(target);
   } else if (target.kind < action::get) [[likely]] {
     receiver_.start(target);
-  } else if (target.kind < action::flush) {
+  } else if (target.kind < action::pause) {
+    start_other(target);
+  }
+  note_unfinished();
+}
+
+/// Returns true if that has ended the operation.
+bool request_handler::forestall(operation& target) {
+  if (target.kind < action::receive_claimed && notices().revoked.voids(target.match.wanted)) {
+    outlet_.release(target, outcome::revoked);
+    return true;
+  }
+  if (target.is_send() && recorder_.is_marking()) recorder_.before_send(target);
+  return false;
+}
+
+void request_handler::start_other(operation& target) {
+  if (target.kind < action::flush) {
     start_access(target);
   } else if (target.kind == action::flush) {
     outlet_.flush(target);
@@ -50,8 +68,13 @@ void request_handler::handle(const start_operation& message) {
     settle_drains();
   } else if (target.kind == action::muster) {
     vigil_.muster(target);
+  } else if (target.kind == action::revoke) {
+    revoke(target.match.wanted.context);
+    outlet_.release(target);
+  } else {
+    recorder_.start(target);
+    review_wave();
   }
-  note_unfinished();
 }
 
 void request_handler::start_access(operation& target) {
@@ -77,6 +100,7 @@ void request_handler::handle(const cancel_operation& message) {
 /// Ends one of the operation's errands, now or when the receiver has answered.
 void request_handler::cancel(operation& target) {
   if (target.is_send()) {
+    recorder_.before_cancelling_send();
     sender_.cancel(target);
   } else {
     if (target.kind == action::pause) {
@@ -147,17 +171,15 @@ void request_handler::handle(const find_destination& message) {
 void request_handler::dispatch(peer_id from, const wire::frame_header& header,
                                std::span<const std::byte> payload) {
   const wire::kind kind = wire::kind_of(header);
-  if (kind <= wire::kind::eager_sync) [[likely]]
+  if (kind == wire::kind::eager && !recorder_.is_listening()) [[likely]]
     return receiver_.on_eager(from, header, payload);
+  if (kind <= wire::kind::eager_sync) return take_message(from, header, payload);
   if (kind != wire::kind::data) ledger_.count_control_received(from);
   switch (kind) {
-    case wire::kind::offer:
-      receiver_.on_offer(from, wire::envelope_of(header), wire::fields_in<wire::terms>(payload));
-      break;
+    case wire::kind::offer: take_message(from, header, payload); break;
     case wire::kind::data: fetcher_.on_data(from, payload); break;
     case wire::kind::withdraw:
-      receiver_.on_withdraw(from, wire::envelope_of(header),
-                            wire::fields_in<std::uint64_t>(payload));
+      answer_withdrawal(from, wire::envelope_of(header), wire::fields_in<std::uint64_t>(payload));
       break;
     case wire::kind::need_credit:
       creditor_.on_request(from, static_cast<std::int64_t>(wire::value_of(header)));
@@ -169,6 +191,7 @@ void request_handler::dispatch(peer_id from, const wire::frame_header& header,
     case wire::kind::push:
     case wire::kind::fetched:
     case wire::kind::refused:
+    case wire::kind::voided:
     case wire::kind::withdrawn:
     case wire::kind::credit:
       sender_.on_answer(from, header, payload);
@@ -176,9 +199,57 @@ void request_handler::dispatch(peer_id from, const wire::frame_header& header,
       break;
     case wire::kind::greeting:
     case wire::kind::obituary: keep_vigil(from, header); break;
+    case wire::kind::revocation:
+      if (is_guest(from)) throw wire::violation("it posed as a rank");
+      revoke(wire::number_of(header));
+      break;
     default: throw wire::violation("it sent a frame of an unknown kind");
   }
   note_unfinished();
+}
+
+void request_handler::take_message(peer_id from, const wire::frame_header& header,
+                                   std::span<const std::byte> payload) {
+  const bool is_offer = wire::kind_of(header) == wire::kind::offer;
+  const bool continues = receiver_.is_mid_message(from);
+  if (is_offer && continues) throw wire::violation("it broke off a message");
+  if (!continues && recorder_.intercepts(from, wire::envelope_of(header))) {
+    if (held_message* message = receiver_.detain(from, header, payload))
+      recorder_.on_message(*message);
+    review_wave();
+  } else if (is_offer) {
+    receiver_.on_offer(from, wire::envelope_of(header), wire::fields_in<wire::terms>(payload));
+  } else {
+    receiver_.on_eager(from, header, payload);
+  }
+}
+
+void request_handler::answer_withdrawal(peer_id from, const envelope& label, std::uint64_t number) {
+  const bool is_gone = recorder_.withdraw(from, number) || receiver_.withdraw(from, label, number);
+  outlet_.send_control(from, wire::control_header(wire::kind::withdrawn, number, is_gone ? 1 : 0),
+                       transport::urgency::relaxed);
+}
+
+/// The whole job hears of it, members or not. So it needs no links of its own, and gets past any
+/// member that has died, or has freed the communicator, or is yet to make it.
+void request_handler::revoke(std::uint64_t context) {
+  if (!notices().revoked.add(context)) return;
+  has_revocations_ = is_wary_ = true;
+  if (context == own_context::waves) recorder_.give_up();
+  sender_.on_revocation(notices().revoked);
+  receiver_.on_revocation();
+  settle_drains();
+  if (context == self_context) return; // Each rank has its own by that number.
+  const wire::frame_header news = wire::control_header(wire::kind::revocation, context, 0);
+  vigil_.tell_all(news);
+  for (const peer_id each : notices().guests.senders_on(context).foreigners)
+    outlet_.send_control(each, news, transport::urgency::urgent);
+}
+
+/// A wave needs every rank. Without one, the others may never join it, and must not be waited for.
+void request_handler::review_wave() {
+  if (recorder_.is_in_vain()) revoke(own_context::waves);
+  is_wary_ = has_revocations_ || recorder_.is_marking();
 }
 
 void request_handler::keep_vigil(peer_id from, const wire::frame_header& header) {
@@ -234,10 +305,14 @@ void request_handler::receive(const peer_lost& letter) {
   const peer_id peer = letter.failure.peer;
   if (is_guest(peer) && !desk_.enter(peer)) return;
   const peer_failure& failure = outlet_.lose(vigil_.explain(letter.failure));
+  const bool is_casualty = keeps_going_ && !is_guest(peer) && lookout_.shows_death(failure);
+  if (is_casualty) notices().casualties.add(failure);
   ledger_.note_loss(peer);
   sender_.on_peer_lost(peer, failure);
   fetcher_.on_peer_lost(peer, failure);
+  recorder_.on_peer_lost(failure);
   receiver_.on_peer_lost(peer, failure);
+  if (is_casualty) receiver_.on_casualty();
   creditor_.on_peer_lost(peer);
   settle_drains();
   note_unfinished();
@@ -245,6 +320,8 @@ void request_handler::receive(const peer_lost& letter) {
   desk_.retire_departed();
   if (is_guest(peer)) return;
   vigil_.on_peer_lost(failure);
+  review_wave();
+  actors_.agreements.lost({failure});
   if (failure.kind == outcome::peer_closed) return;
   unconfirmed_.push_back(&failure);
   confirm_failures();

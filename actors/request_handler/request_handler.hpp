@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/request_handler/guest_desk.hpp"
+#include "actors/request_handler/recorder.hpp"
 #include "actors/request_handler/vigil.hpp"
 
 namespace herald::actors {
@@ -36,6 +37,7 @@ public:
   void handle(const find_destination& message);
   void handle(const frame_returned& message);
   void handle(const take_survey& message);
+  void handle(const operation_done& message) { recorder_.on_done(*message.target); }
   void receive(const route_found& letter);
   void receive(const peer_lost& letter);
   void receive(const close_service& letter) { closing_.push_back(letter.side); }
@@ -47,7 +49,15 @@ private:
 
   void resume() override;
   void cancel(operation& target);
-  [[gnu::noinline]] void start_access(operation& target);
+  [[gnu::noinline]] bool forestall(operation& target);
+  [[gnu::noinline]] void start_other(operation& target);
+  void start_access(operation& target);
+  [[gnu::noinline]] void take_message(peer_id from, const wire::frame_header& header,
+                                      std::span<const std::byte> payload);
+  [[gnu::noinline]] void answer_withdrawal(peer_id from, const envelope& label,
+                                           std::uint64_t number);
+  [[gnu::cold, gnu::noinline]] void revoke(std::uint64_t context);
+  void review_wave();
   [[gnu::noinline]] void end_copy(outgoing& frame);
   [[gnu::noinline]] void screen(const frame_arrived& message);
   void dispatch(peer_id from, const wire::frame_header& header, std::span<const std::byte> payload);
@@ -62,6 +72,9 @@ private:
 
   const directory& actors_;
   const std::size_t job_size_;
+  const bool keeps_going_;
+  bool has_revocations_ = false;
+  bool is_wary_ = false; ///< There are revocations or a wave, so `forestall` must see each start.
   notifier notifier_;
   ledger ledger_;
   outlet outlet_;
@@ -72,6 +85,7 @@ private:
   receiver receiver_;
   guest_desk desk_;
   vigil vigil_;
+  recorder recorder_;
   memory::counter violations_;
   std::vector<operation*> drains_;
   std::vector<const peer_failure*> unconfirmed_;

@@ -166,6 +166,8 @@ void sender::on_answer(peer_id from, const wire::frame_header& header,
     out_.copy(*send, copy_kind::push, value, landing);
   } else if (kind == wire::kind::refused) {
     out_.release(*send, outcome::too_many_envelopes);
+  } else if (kind == wire::kind::voided) {
+    out_.release(*send, outcome::revoked);
   } else {
     out_.release(*send);
   }
@@ -242,6 +244,18 @@ void sender::on_withdrawn(destination& to, std::uint64_t number, bool gone) {
     if (take_unmatched(to, number) != nullptr) out_.release(send);
   }
   notifier::end_errand(send);
+}
+
+void sender::on_revocation(const revocation_list& revoked) {
+  destinations_.for_each([&](destination& to) {
+    for (operation* next = to.awaiting_credit.front(); next != nullptr;) {
+      operation& send = *std::exchange(next, chain<operation>::after(*next));
+      if (!revoked.voids(send.match.wanted)) continue;
+      send.progress = stage::idle;
+      to.awaiting_credit.erase(send);
+      out_.release(send, outcome::revoked);
+    }
+  });
 }
 
 void sender::on_peer_lost(peer_id peer, const peer_failure& failure) {

@@ -34,6 +34,10 @@ public:
   /// Makes the link to a foreigner, if there is none, by asking it for credit.
   void hail(peer_id foreigner);
   bool has_heard_from(peer_id peer) const;
+  bool has_sent_to(peer_id peer) const { return destinations_.find(peer) != nullptr; }
+
+  /// Ends the void sends that have not left. The others end when their receivers have heard.
+  void on_revocation(const revocation_list& revoked);
 
   /// True while a send awaits its receiver on a context that agrees with `context` but in `ignore`.
   bool has_unmatched(std::uint64_t context, std::uint64_t ignore) const;

@@ -37,6 +37,15 @@ void vigil::befriend(std::uint32_t rank) {
   unheard_.insert(rank);
   out_.send_control({rank, 0}, wire::control_header(wire::kind::greeting, 0, 0), urgency::urgent);
   for (const auto& [failed, witness] : witnesses_) tell(rank, failed, witness);
+  for (const wire::frame_header& each : news_) out_.send_control({rank, 0}, each, urgency::urgent);
+}
+
+void vigil::tell_all(const wire::frame_header& news) {
+  choose_neighbours();
+  news_.push_back(news);
+  for (const std::uint32_t each : neighbours_) {
+    if (!is_gone(each)) out_.send_control({each, 0}, news, urgency::urgent);
+  }
 }
 
 void vigil::on_greeting(peer_id from) {
@@ -61,7 +70,8 @@ void vigil::on_obituary(peer_id from, std::uint64_t rank, std::uint64_t witness)
   if (rank_of(from) == rank || rank == self_ || std::max(rank, witness) >= size_)
     throw wire::violation("it told of an impossible failure");
   const auto failed = static_cast<std::uint32_t>(rank);
-  if (witnesses_.contains(failed)) return;
+  // A rank that is cut off sees all others fail, and must not take them with it.
+  if (witnesses_.contains(failed) || witnesses_.contains(from.index)) return;
   spread(failed, static_cast<std::uint32_t>(witness));
   if (is_gone(failed)) return;
   // Any frame will do to make a link, or to find that none can be made.

@@ -27,6 +27,9 @@ public:
   /// never calls this still serves those that do.
   void muster(operation& receipt);
 
+  /// Passes on other news that every rank must hear, to present neighbours and to later ones.
+  void tell_all(const wire::frame_header& news);
+
   void on_greeting(peer_id from);
   void on_obituary(peer_id from, std::uint64_t rank, std::uint64_t witness);
   void on_peer_lost(const peer_failure& failure);
@@ -63,6 +66,7 @@ private:
   std::set<std::uint32_t> neighbours_;
   std::set<std::uint32_t> unheard_; ///< Those of them that have not greeted this rank.
   std::map<std::uint32_t, std::uint32_t> witnesses_; ///< For each failed rank, who found that.
+  std::vector<wire::frame_header> news_;
   std::deque<suspect> suspects_; ///< Failed ranks whose links may still end by themselves.
   operation timer_;
   operation* muster_ = nullptr;

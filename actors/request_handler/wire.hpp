@@ -34,12 +34,15 @@ enum class kind : std::uint8_t {
   push,      ///< The same, but they are to be written. Payload: the `far_place` for them.
   fetched,   ///< The message is matched, and the receiver needs nothing more.
   refused,   ///< The offer is dropped, since the receiver holds too many.
+  voided,    ///< The message is dropped, since its communicator has been revoked.
   withdrawn, ///< Answers `withdraw`. Value: 1 if the message was still unmatched, and is gone.
   credit,    ///< Value: the bytes granted, or 0 if the budget is spent.
 
   // Between the ranks of one job. See `vigil`.
   greeting, ///< The sender takes the receiver for a neighbour.
   obituary, ///< The rank in the number's place has failed. Value: the rank that found that.
+
+  revocation, ///< The context in the number's place has been revoked. Foreigners send this too.
 };
 
 /// A peer has broken the protocol, which costs it its link. Whoever throws this has left the

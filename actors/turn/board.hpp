@@ -9,6 +9,8 @@
 #include "actors/connection_manager/roster.hpp"
 #include "actors/metrics/journal.hpp"
 #include "actors/metrics/wait_list.hpp"
+#include "actors/recovery/casualty_list.hpp"
+#include "actors/recovery/revocation_list.hpp"
 #include "actors/supervisor/obituaries.hpp"
 #include "memory/counter_page.hpp"
 #include "memory/shared_heap.hpp"
@@ -86,6 +88,8 @@ struct board {
 
   roster guests;
   obituaries failed;
+  casualty_list casualties;
+  revocation_list revoked;
 
   /// Blocks of it may outlive the runtime.
   const std::shared_ptr<memory::shared_heap> heap = std::make_shared<memory::shared_heap>();

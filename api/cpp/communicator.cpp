@@ -34,6 +34,8 @@ preparation prepare(actors::operation& work, const communicator_state& state,
   // A client has one peer, so its receives end when that has gone.
   const bool from_service = which.from == any_source && state.service && state.service->is_client();
   state.team.expect(work, from_service ? 0 : which.from, which.tag, which.ignore, way);
+  if (which.from == any_source && way == actors::channel::messages && !state.service)
+    state.team.guard(work);
   return std::nullopt;
 }
 

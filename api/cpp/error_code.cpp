@@ -28,6 +28,8 @@ public:
       case errc::overloaded: return "too many calls are under way";
       case errc::out_of_bounds: return "the access reaches outside the region";
       case errc::released: return "the region has been released";
+      case errc::revoked: return "the communicator has been revoked";
+      case errc::checkpoint_failed: return "the checkpoint could not be saved or read";
     }
     return "unknown error";
   }

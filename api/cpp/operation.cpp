@@ -153,6 +153,7 @@ error error_for(outcome result, std::string text) {
       case outcome::peer_failed: return errc::peer_failed;
       case outcome::unreachable: return errc::unreachable;
       case outcome::rejected: return errc::rejected;
+      case outcome::revoked: return errc::revoked;
       case outcome::out_of_bounds: return errc::out_of_bounds;
       case outcome::released: return errc::released;
       case outcome::bad_request: return errc::invalid_argument;

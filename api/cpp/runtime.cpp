@@ -29,6 +29,7 @@ runtime_state::runtime_state(const config::loaded& loaded, log_sink sink)
       core(start_core(loaded, transport::join_job(), log)),
       detached_sends(*core),
       detached_others(*core),
+      checkpoints(*core, loaded.values.restart_from),
       stop_timeout_(loaded.values.stop_timeout) {}
 
 std::shared_ptr<runtime_state> runtime_state::start(const settings& overrides, log_sink log) {
@@ -42,6 +43,9 @@ void runtime_state::stop() noexcept {
   std::call_once(stopped_, [&] {
     finish_detached_sends([&] { return detached_sends.idle(); });
     core->stop();
+    checkpoints.finish();
+    if (checkpoints.is_unclaimed() && core->job().place().rank == 0)
+      log("the job was to restart from a checkpoint, but the program has not asked for its state");
     detached_sends.drain();
     detached_others.drain();
     try {

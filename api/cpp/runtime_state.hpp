@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <herald/runtime.hpp>
 
+#include "actors/checkpoint/keeper.hpp"
 #include "actors/completion/completion_list.hpp"
 #include "api/cpp/callback_thread.hpp"
 #include "api/settings/settings.hpp"
@@ -44,6 +45,7 @@ public:
   const std::unique_ptr<actors::core> core;
   actors::completion_list detached_sends; ///< `stop` waits for these.
   actors::completion_list detached_others;
+  actors::checkpoint::keeper checkpoints;
   callback_thread callbacks;
 
 private:

@@ -27,16 +27,13 @@ struct splitting final : detail::attachment {
     std::ranges::transform(ranks, members.begin(),
                            [&](int rank) { return parent.members.peer(rank); });
 
-    actors::core& core = finished.core();
-    actors::communicator team{
+    const actors::communicator team{
         actors::group(std::move(members)),
         static_cast<int>(std::ranges::find(ranks, parent.rank) - ranks.begin()),
         wish_of(ranks.front()).context};
-    team.hosts = core.hosts_of(team.members);
-    team = core.plate().enlist(std::move(team), "");
-    core.addresses().watch_over(team);
-    finished.buffer = detail::keep(detail::access::make<communicator>(
-        std::make_shared<detail::communicator_state>(finished.owner->runtime, std::move(team))));
+    finished.buffer = detail::keep(
+        detail::access::make<communicator>(std::make_shared<detail::communicator_state>(
+            finished.owner->runtime, finished.core().establish(team, ""))));
     return std::nullopt;
   }
 

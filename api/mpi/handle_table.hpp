@@ -76,6 +76,15 @@ public:
     home.next_spare = std::exchange(spare_, &home);
   }
 
+  /// Says whether some object is `chosen`. It cannot look while other threads may use the table.
+  template <class Test>
+  bool surely_has(Test chosen) const {
+    for (std::uint32_t index = 0; private_ && index < used_; ++index) {
+      if (slot_at(index).occupied && chosen(slot_at(index).object)) return true;
+    }
+    return false;
+  }
+
   /// Destroys every object. No other thread may be using the table.
   void clear() {
     for (std::size_t i = 0; i * chunk_slots < used_; ++i) delete chunks_[i].exchange(nullptr);

@@ -21,6 +21,7 @@ struct configuration {
   actors::duration stop_timeout{};
   actors::metrics_options metrics;
   std::size_t max_calls = 0;
+  std::string restart_from;
   selection transports;
   transport::shm::options shm;
   transport::tcp::options tcp;

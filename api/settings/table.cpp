@@ -52,10 +52,6 @@ constexpr std::array table{
             "How long a runtime that is stopping waits for peers to make room for its last frames.",
             [](configuration& c, text value) { c.stop_timeout = parse_duration(value); }},
 
-    setting{"HERALD_KEEP_GOING", "protocol", "on|off", "off",
-            "Whether the job is meant to outlive a rank that fails. mpiexec --keep-going sets it. "
-            "Another launcher must be told so too.",
-            [](configuration& c, text value) { c.protocol.keeps_going = parse_flag(value); }},
     setting{"HERALD_EAGER_LIMIT", "protocol", "size", "64KiB",
             "Messages up to this size travel at once. Larger ones wait for their receive.",
             [](configuration& c, text value) {
@@ -83,6 +79,14 @@ constexpr std::array table{
         [](configuration& c, text value) {
           c.protocol.path = static_cast<actors::large_path>(parse_choice(value, large_paths));
         }},
+
+    setting{"HERALD_KEEP_GOING", "failures", "on|off", "off",
+            "Whether the job is meant to outlive a rank that fails. mpiexec --keep-going sets it. "
+            "Another launcher must be told so too.",
+            [](configuration& c, text value) { c.protocol.keeps_going = parse_flag(value); }},
+    setting{"HERALD_RESTART", "failures", "path", "none",
+            "The checkpoints to resume from. mpiexec --restart sets it.",
+            [](configuration& c, text value) { c.restart_from = value == "none" ? "" : value; }},
 
     setting{"HERALD_TRANSPORTS", "transports", "list", "all",
             "The transports to use (shm,tcp), or after ^ those to leave out (^verbs). Sends to "

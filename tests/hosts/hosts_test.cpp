@@ -58,6 +58,7 @@ TEST_CASE("asked at one rank, why covers all hosts, with ranks that are stopped 
     why $(<pid0) Deadlock
     $(at 2) sh -c "kill -STOP $(<pid2)"; why $(<pid0) 'rank 2  *stopped'
     $(at 1) sh -c "kill -STOP $(<pid1)"; why $(<pid0) 'no answer'
+    $(at 0) sh -c "kill -STOP $(<pid0)" # Or it would hear of the death, and wait no more.
     $(at 1) sh -c "kill -KILL $(<pid1)"; why $(<pid0) 'Exited peer'
     kill -KILL $job ${hosts[@]})sh"));
   CHECK_THAT(text, Contains("4 ranks on 2 hosts") &&

@@ -122,10 +122,11 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
   CHECK(spawner.status == 0);
   CHECK_THAT(spawner.out, Contains("start them separately, and use MPI_Comm_connect"));
 
-  // Slurm may queue a job for seconds behind the one before, so each short limit has a fresh start.
+  // The launcher cannot see this rank end, but its peer does. Slurm may queue a job for seconds
+  // behind the one before, so each short limit has a fresh start.
   CHECK_THAT(
       run(setup + "\nstart --hosts $a,$b --timeout 3 sh -c 'stuck first_exits; sleep 50'").error,
-      Contains("Exited peer: rank 1 waits for rank 0"));
+      Contains("rank 1: MPI_Recv: rank 0 of the job is out of reach"));
   CHECK(run(setup + "\nstart --hosts $a,$b --timeout 0.1 sleep 0.5").status == 0); // Just late.
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include <herald/operation.hpp>
 #include <herald/reduction.hpp>
@@ -28,6 +29,13 @@ struct filter {
   int from = any_source;
   std::uint64_t tag = 0;
   std::uint64_t ignore = 0; ///< The tag bits that need not agree.
+};
+
+/// What the survivors of a communicator have agreed. It is the same at all of them.
+struct consensus {
+  std::uint64_t flags = 0;   ///< The bits that all who took part had set.
+  std::vector<int> failed;   ///< In order of rank.
+  bool acknowledged = false; ///< All had acknowledged each of those.
 };
 
 namespace detail {
@@ -202,6 +210,45 @@ public:
                           sizeof(std::ranges::range_value_t<To>));
   }
 
+  // Failures, in a job that keeps going.
+
+  /// The ranks that this one knows to have failed, in the order in which it learnt that.
+  std::vector<int> failed() const;
+
+  /// A receive or a probe from any source gives `errc::peer_failed` instead of waiting, until each
+  /// failure has been acknowledged. This does so for up to the first `count`, and returns how many
+  /// are acknowledged in all.
+  std::size_t acknowledge_failed(std::size_t count = SIZE_MAX) const;
+
+  /// Has messages and collectives end with `errc::revoked`, at all ranks. Only one need call it.
+  result<> revoke() const;
+  bool is_revoked() const;
+
+  // These two are collective among the survivors, and work on a revoked communicator too.
+
+  operation<consensus> async_agree(std::uint64_t flags = ~std::uint64_t{0}) const;
+
+  /// Gives a communicator of the survivors, in their order.
+  operation<communicator> async_shrink() const;
+
+  // Checkpoints, on a communicator that has all ranks of the job.
+
+  /// Every rank calls this, with no receive or collective pending. It copies `state`, and saves
+  /// that and the messages in flight while the program goes on. It first waits for the previous
+  /// one.
+  template <readable_buffer Range>
+  operation<void> async_checkpoint(std::string_view directory, Range&& state) const {
+    return start_checkpoint(directory, std::as_bytes(detail::view(state)));
+  }
+
+  /// Ends once another rank has started a checkpoint that this one has not. What that rank sends
+  /// afterwards is held back until this one has.
+  operation<void> async_checkpoint_notice() const;
+
+  /// Collective. Under `mpiexec --restart`, gives this rank's state and has the saved messages
+  /// arrive. Otherwise gives nothing.
+  result<std::optional<message>> restore() const;
+
 private:
   friend detail::access;
 
@@ -220,6 +267,8 @@ private:
   detail::operation_state* start_send(const detail::selected& data, const destination& where) const;
   detail::operation_state* start_receive(const detail::selected& into, const filter& which) const;
   operation<message> start_call(int rank, std::string_view name, detail::payload&& arguments) const;
+  operation<void> start_checkpoint(std::string_view directory,
+                                   std::span<const std::byte> state) const;
   operation<void> start_broadcast(std::span<std::byte> data, int root) const;
   operation<void> start_allreduce(std::span<std::byte> data, std::size_t element_bytes,
                                   detail::kernel combine) const;
@@ -240,6 +289,7 @@ private:
 
 namespace detail {
 HERALD_API result<communicator> take_as(operation_state* work, std::type_identity<communicator>);
+HERALD_API result<consensus> take_as(operation_state* work, std::type_identity<consensus>);
 } // namespace detail
 
 } // namespace herald

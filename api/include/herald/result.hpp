@@ -30,9 +30,11 @@ enum class errc {
   overloaded = 15,     ///< `HERALD_MAX_CALLS` calls to that rank are under way. Try again later.
   rejected =
       16, ///< What answered at the address has another key, or is not this version of Herald.
-  listen_failed = 17, ///< The address is in use, or is not this host's.
-  out_of_bounds = 18, ///< An access reaches outside its target's part, and has changed nothing.
-  released = 19,      ///< The region has been released, here or at the target.
+  listen_failed = 17,     ///< The address is in use, or is not this host's.
+  out_of_bounds = 18,     ///< An access reaches outside its target's part, and has changed nothing.
+  released = 19,          ///< The region has been released, here or at the target.
+  revoked = 20,           ///< A member has revoked the communicator.
+  checkpoint_failed = 21, ///< It could not be saved, or read.
 };
 
 HERALD_API std::error_code make_error_code(errc code) noexcept;

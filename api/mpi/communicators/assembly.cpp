@@ -46,6 +46,7 @@ assembly::assembly(const actors::communicator& parent) : team_(parent) {
   team_ = {leads ? concatenation(local, parent.members) : concatenation(parent.members, local),
            first_local_ + parent.rank, parent.context};
   team_.collectives = parent.collectives;
+  team_.failures = parent.failures;
 }
 
 assembly::assembly(const actors::group& members, int rank, std::string_view occasion)

@@ -105,11 +105,18 @@ constexpr std::array<description, MPI_T_ERR_PVAR_NO_ATOMIC - MPI_T_ERR_CANNOT_IN
     {"MPI_T_ERR_PVAR_NO_ATOMIC", "the variable cannot be read and reset at once"},
 }};
 
+constexpr std::array<description, 2> extension_classes{{
+    {"MPIX_ERR_PROC_FAILED_PENDING", "a peer has failed, and the receive is still pending"},
+    {"MPIX_ERR_REVOKED", "revoked"},
+}};
+
 thread_local std::map<int, std::string> latest_errors;
 
 const description* find_description(int code) {
   if (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC)
     return &tool_codes[static_cast<std::size_t>(code - MPI_T_ERR_CANNOT_INIT)];
+  if (code == MPIX_ERR_PROC_FAILED_PENDING || code == MPIX_ERR_REVOKED)
+    return &extension_classes[static_cast<std::size_t>(code - MPIX_ERR_PROC_FAILED_PENDING)];
   return code >= 0 && code < std::ssize(classes) ? &classes[static_cast<std::size_t>(code)]
                                                  : nullptr;
 }

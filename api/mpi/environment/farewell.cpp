@@ -12,17 +12,16 @@ namespace {
 /// for, and so find out about one that has left without a word.
 class last_words {
 public:
-  /// No collective has these serials.
-  enum kind : std::uint64_t { leaving = ~std::uint64_t{2}, present, dismissed };
+  enum kind : std::uint64_t { leaving, present, dismissed };
 
   void say(kind what, int to) {
-    job.aim(under_way_.emplace_back(), to, what, actors::channel::collectives);
+    job.aim(under_way_.emplace_back(), to, what);
     core().submit(under_way_.back());
   }
 
   void expect(kind what, int from) {
     under_way_.emplace_back().kind = actors::action::receive;
-    job.expect(under_way_.back(), from, what, 0, actors::channel::collectives);
+    job.expect(under_way_.back(), from, what, 0);
     core().submit(under_way_.back());
   }
 
@@ -35,7 +34,8 @@ public:
     return all_came;
   }
 
-  const actors::communicator job = core().world();
+  const actors::communicator job{core().world().members, core().world().rank,
+                                 actors::own_context::farewells};
 
 private:
   std::deque<actors::operation> under_way_;
@@ -68,7 +68,8 @@ bool meet_all_ranks(bool own) try {
   Allreduce(&own, &any, 1, MPI_CXX_BOOL, MPI_LOR, MPI_COMM_WORLD);
   return any;
 } catch (const failure& cause) {
-  if (!core().keeps_going() || cause.code != MPI_ERR_PROC_ABORTED) throw;
+  const bool is_outlived = core().keeps_going() && cause.code == MPI_ERR_PROC_ABORTED;
+  if (!is_outlived && cause.code != MPIX_ERR_REVOKED) throw;
   return own;
 }
 

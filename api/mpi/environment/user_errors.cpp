@@ -68,7 +68,10 @@ void Add_error_class(int* errorclass) {
 void Add_error_code(int errorclass, int* errorcode) {
   int& result = required(errorcode, "errorcode");
   const std::scoped_lock lock(user_errors_mutex);
-  if (errorclass <= MPI_SUCCESS || errorclass > MPI_ERR_ABI) require_added_class(errorclass);
+  const bool is_predefined = (errorclass > MPI_SUCCESS && errorclass <= MPI_ERR_ABI) ||
+                             errorclass == MPIX_ERR_PROC_FAILED_PENDING ||
+                             errorclass == MPIX_ERR_REVOKED;
+  if (!is_predefined) require_added_class(errorclass);
   result = user_errors().emplace(next_error_number(), user_error{errorclass}).first->first;
   if (errorclass > MPI_ERR_LASTCODE) ++user_errors().at(errorclass).codes;
 }

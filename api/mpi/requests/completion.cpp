@@ -5,6 +5,7 @@
 
 #include "api/mpi/environment/error_text.hpp"
 #include "api/mpi/requests/request.hpp"
+#include "api/start.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -84,9 +85,22 @@ template <class Handle>
   if (last) throw failure(*last);
 }
 
-/// Completes a request that has settled, and throws its failure if it has one.
+/// Another thread may have acknowledged the failure since, but the wait is over all the same.
+[[noreturn, gnu::cold, gnu::noinline]] void fail_hindered(const request& pending,
+                                                          MPI_Status* status) {
+  set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
+  const actors::peer_failure* lost = pending.hindrance();
+  failure cause(MPIX_ERR_PROC_FAILED_PENDING,
+                lost != nullptr ? explain(lost->kind, lost) : "a member has failed", pending.comm);
+  cause.caused_by_peer = true;
+  throw cause;
+}
+
+/// Completes a request that is due, and throws its failure if it has one.
 template <class Handle>
 void complete(Handle& handle, request& done, MPI_Status* status) {
+  if (!done.settled()) [[unlikely]]
+    fail_hindered(done, status);
   if (done.how == request::style::task) [[unlikely]]
     return complete_task(handle, done, status);
   if (const actors::operation* failed = describe(done, status)) [[unlikely]] {
@@ -116,16 +130,20 @@ public:
     }
   }
 
+  /// For a request that is neither done nor failed, where the call cannot wait for it.
+  void skip() { errors_.emplace_back(size_++, MPI_ERR_PENDING); }
+
   int size() const { return size_; }
 
   void finish() const {
-    if (!first_) [[likely]]
+    if (errors_.empty()) [[likely]]
       return;
     if (statuses_ != MPI_STATUSES_IGNORE) {
       for (int i = 0; i < size_; ++i) statuses_[i].MPI_ERROR = MPI_SUCCESS;
       for (const auto& [place, code] : errors_) statuses_[place].MPI_ERROR = code;
     }
-    throw failure(*first_);
+    // The receive that hindered the call may have been matched since.
+    throw first_.value_or(failure(MPI_ERR_IN_STATUS, "a member has failed, and some are pending"));
   }
 
 private:
@@ -156,15 +174,23 @@ public:
 
   awaited_requests awaited() const { return {handles_}; }
 
-  bool all_settled() const { return std::ranges::none_of(handles_, is_pending); }
+  /// True also if one is hindered.
+  bool all_settled() const { return std::ranges::none_of(handles_, is_pending) || is_hindered(); }
+
+  bool is_hindered() const {
+    return core().casualties().size() != 0 && std::ranges::any_of(handles_, [](MPI_Request each) {
+             const request* found = requests.find(each);
+             return found != nullptr && found->hindrance() != nullptr;
+           });
+  }
 
   /// True also if there is nothing to wait for.
   bool any_settled() const { return !any_active_ || next_settled(0) != MPI_UNDEFINED; }
 
-  void complete_all(MPI_Status* statuses) const {
+  void complete_all(MPI_Status* statuses, int& all_done) const {
+    all_done = std::ranges::none_of(handles_, is_pending);
     batch done(statuses);
-    for (std::ptrdiff_t i = 0; i < std::ssize(handles_); ++i) done.add(handle_at(i), at(i), i);
-    done.finish();
+    complete_rest(done);
   }
 
   /// Completes each request as it settles, which leaves little to do after the last one.
@@ -175,7 +201,9 @@ public:
       request* each = at(index);
       if (each != nullptr && !each->settled()) {
         const awaited_requests rest{handles_.subspan(static_cast<std::size_t>(index))};
-        wait_until(rest.for_call(need::all), [each] { return each->settled(); });
+        wait_until(rest.for_call(need::all), [&] { return each->settled() || is_hindered(); });
+        if (!each->settled()) [[unlikely]]
+          return complete_rest(done);
       }
       done.add(handle, each, index);
     }
@@ -199,6 +227,16 @@ public:
   }
 
 private:
+  /// Some may be pending, if one is hindered.
+  [[gnu::noinline]] void complete_rest(batch& done) const {
+    for (std::ptrdiff_t i = done.size(); i < std::ssize(handles_); ++i) {
+      request* each = at(i);
+      const bool is_left = each != nullptr && !each->is_due();
+      is_left ? done.skip() : done.add(handle_at(i), each, i);
+    }
+    done.finish();
+  }
+
   Handle& handle_at(std::ptrdiff_t index) const {
     return handles_[static_cast<std::size_t>(index)];
   }
@@ -209,7 +247,7 @@ private:
   int next_settled(int from) const {
     for (int i = from; i < std::ssize(handles_); ++i) {
       const request* found = requests.find(handle_at(i));
-      if (found != nullptr && found->active && found->settled()) return i;
+      if (found != nullptr && found->active && found->is_due()) return i;
     }
     return MPI_UNDEFINED;
   }
@@ -234,9 +272,11 @@ template <class Handle>
 void test_one(Handle& handle, int* flag, MPI_Status* status) {
   int& done = required(flag, "flag");
   request* target = active_request(handle);
-  done = target == nullptr || test({{&handle, 1}}, need::all, [&] { return target->settled(); });
+  done = target == nullptr || test({{&handle, 1}}, need::all, [&] { return target->is_due(); });
   if (target == nullptr) return set_empty_status(status);
-  if (done != 0) complete(handle, *target, status);
+  if (done == 0) return;
+  done = target->settled();
+  done != 0 ? complete(handle, *target, status) : fail_hindered(*target, status);
 }
 
 template <class Handle>
@@ -244,7 +284,7 @@ void test_all(int count, Handle* handles, int* flag, MPI_Status* statuses) {
   const request_list list(handles, count);
   int& done = required(flag, "flag");
   done = test(list.awaited(), need::all, [&] { return list.all_settled(); });
-  if (done != 0) list.complete_all(statuses);
+  if (done != 0) list.complete_all(statuses, done);
 }
 
 template <class Handle>
@@ -277,7 +317,7 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
   MPI_Request& handle = required(request, "request");
   mpi::request* target = active_request(handle);
   if (target == nullptr) return set_empty_status(status);
-  wait_until(awaited_requests{{&handle, 1}}.for_call(need::all), [&] { return target->settled(); });
+  wait_until(awaited_requests{{&handle, 1}}.for_call(need::all), [&] { return target->is_due(); });
   complete(handle, *target, status);
 }
 

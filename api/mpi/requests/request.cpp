@@ -77,6 +77,13 @@ bool request::extras::settled() const {
   return std::ranges::all_of(sides, [](const auto& side) { return side->work.settled(); });
 }
 
+const actors::peer_failure* request::find_hindrance() const {
+  const bool is_wildcard = how == style::direct && work.kind == actors::action::receive &&
+                           work.match.wanted.source == actors::any_source;
+  if (!is_wildcard || !active || work.done) return nullptr;
+  return comm->team.failures->unacknowledged(comm->team, running_core->casualties());
+}
+
 actors::operation* request::first_pending() {
   if (!work.settled()) return &work;
   if (!extra) return nullptr;

@@ -42,6 +42,14 @@ struct request {
 
   bool settled() const { return work.settled() && (!extra || extra->settled()); }
 
+  /// The failure that keeps a receive from any source from being waited for, if there is one.
+  const actors::peer_failure* hindrance() const {
+    return running_core->casualties().size() != 0 ? find_hindrance() : nullptr;
+  }
+
+  /// True if a wait for it is over.
+  bool is_due() const { return settled() || hindrance() != nullptr; }
+
   /// One of its operations that has not settled, if there is any.
   actors::operation* first_pending();
 
@@ -60,6 +68,9 @@ struct request {
   bool watched = false; ///< A callback will complete it, so it is not `active` for the wait family.
   comm_ref comm;        ///< Null if it belongs to no communicator.
   std::unique_ptr<extras> extra;
+
+private:
+  [[gnu::cold, gnu::noinline]] const actors::peer_failure* find_hindrance() const;
 };
 
 extern constinit handle_table<MPI_Request, request> requests;

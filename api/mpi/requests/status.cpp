@@ -14,6 +14,7 @@ failure failure_for(actors::outcome result, const std::string& text) {
     return {MPI_ERR_NO_MEM, text};
   if (result == outcome::out_of_bounds || result == outcome::released)
     return {MPI_ERR_RMA_RANGE, text};
+  if (result == outcome::revoked) return {MPIX_ERR_REVOKED, text};
   if (result == outcome::bad_request) return {MPI_ERR_TYPE, text};
   if (result == outcome::unreachable || result == outcome::rejected) return {MPI_ERR_OTHER, text};
   failure lost(MPI_ERR_PROC_ABORTED, text);

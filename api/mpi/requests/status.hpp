@@ -41,7 +41,8 @@ inline void set_status(MPI_Status* status, const actors::operation& done) {
   const bool cancelled = done.result == actors::outcome::cancelled;
   if (cancelled || done.is_send())
     return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, {0, cancelled});
-  if (done.failure != nullptr || done.result == actors::outcome::nothing_waiting) {
+  if (done.failure != nullptr || done.result == actors::outcome::nothing_waiting ||
+      done.result == actors::outcome::revoked) {
     return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
   }
   const bool moved_data = done.kind == action::receive || done.kind == action::receive_claimed;

@@ -25,6 +25,7 @@ For the whole job:
   -genv NAME VALUE     the same
   --timeout SECONDS    after this long, say what the job waits for and end it with status 124
   --keep-going         let the other ranks go on when one dies
+  --restart DIR        resume from the newest complete checkpoint in DIR, with as many ranks
   --report             at the end, show where each rank waited and who talked to whom
   --trace FILE         write a timeline of actors' turns and of messages, for Perfetto
   --tag-output         start each line of output with its rank
@@ -99,6 +100,9 @@ private:
     } else if (name == "keep-going") {
       request_.keep_going = true;
       shared_environment_["HERALD_KEEP_GOING"] = "on";
+    } else if (name == "restart") {
+      request_.restart_from = value();
+      if (request_.restart_from.empty()) reject("", "a directory");
     } else if (name == "tag-output") {
       request_.tag_output = true;
     } else if (name == "bind-to") {

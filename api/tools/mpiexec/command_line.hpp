@@ -32,6 +32,7 @@ struct job_request {
   std::string trace_path;
   bool tag_output = false;
   bool keep_going = false;
+  std::string restart_from;
   bool bind = true;
   host_list hosts; ///< Empty if none are named.
   map_by order = map_by::slot;

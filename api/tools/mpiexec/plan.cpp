@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/checkpoint/folder.hpp"
 #include "memory/topology.hpp"
 
 namespace herald::launcher {
@@ -15,9 +16,22 @@ host_list hosts_for(const job_request& request) {
   return {{this_host(), memory::topology().cores()}};
 }
 
+/// Names the one wave to all ranks. Each of them checks its own part of it.
+void prepare_restart(job_request& request) {
+  const actors::checkpoint::stored_wave wave = actors::checkpoint::find_wave(request.restart_from);
+  if (request.ranks() == 0) request.programs.front().ranks = wave.label.ranks;
+  if (request.ranks() != wave.label.ranks) {
+    throw usage_error(fmt::format("the checkpoint is of {} ranks, but {} are asked for",
+                                  wave.label.ranks, request.ranks()));
+  }
+  for (program& each : request.programs)
+    each.environment["HERALD_RESTART"] = std::filesystem::absolute(wave.place);
+}
+
 } // namespace
 
 plan make_plan(job_request& request) {
+  if (!request.restart_from.empty()) prepare_restart(request);
   const host_list hosts = hosts_for(request);
   const bool is_local = names_only_this_host(hosts);
   std::uint64_t ranks = 0;

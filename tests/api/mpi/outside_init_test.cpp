@@ -160,7 +160,7 @@ TEST_CASE_METHOD(tools_in_use, "a control variable refuses what its setting woul
   int length = name.size(), count = 0, last = 0;
   SUCCEEDS(MPI_T_enum_get_info(choices, &count, nullptr, nullptr));
   SUCCEEDS(MPI_T_enum_get_item(choices, count - 1, &last, name.data(), &length));
-  CHECK(std::string(name.data()) == "pull");
+  CHECK(std::string(name.data()) == "push");
   CHECK(MPI_T_enum_get_item(choices, count, &last, nullptr, nullptr) == MPI_T_ERR_INVALID_INDEX);
   CHECK(path.write(count) == MPI_T_ERR_INVALID);
   CHECK(cvar("HERALD_EAGER_LIMIT").write(~number{0}) == MPI_T_ERR_INVALID);

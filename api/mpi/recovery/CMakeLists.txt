@@ -1,0 +1,1 @@
+target_sources(herald PRIVATE agreements.cpp checkpoints.cpp failures.cpp)

@@ -1,0 +1,15 @@
+add_library(simulation OBJECT cluster.cpp network.cpp)
+target_link_libraries(simulation PUBLIC herald_setup)
+add_executable(simulator agreements.cpp checkpoints.cpp main.cpp scale.cpp traffic.cpp)
+target_link_libraries(simulator PRIVATE simulation)
+foreach(target simulation simulator)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
+# With one thread, TSan has nothing to find.
+if(NOT HERALD_SANITIZE)
+  herald_test(simulator.seeds simulator 0 600)
+  herald_test(simulator.scale simulator scale 256)
+else()
+  herald_test(simulator.seeds simulator 1000 90)
+endif()
