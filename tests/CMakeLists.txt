@@ -20,7 +20,7 @@ add_executable(core_tests
   memory/counter_page_test.cpp memory/heap_test.cpp memory/layout_test.cpp memory/system_test.cpp
   memory/registration_cache_test.cpp
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
-  actors/collective_test.cpp actors/failure_test.cpp actors/foreigners_test.cpp
+  actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp actors/foreigners_test.cpp
   actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/vigil_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
@@ -28,7 +28,7 @@ add_executable(core_tests
   verbs/registrations_test.cpp verbs/waking_test.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup test_shell Catch2::Catch2WithMain)
 foreach(part memory transport tcp turn matching protocol collective one_sided failure waiting metrics
-        settings ports)
+        settings ports checkpoint_files)
   herald_test(core.${part} core_tests [${part}])
 endforeach()
 
@@ -45,7 +45,8 @@ list(FILTER mpi_test_sources EXCLUDE REGEX outside_init)
 add_executable(mpi_tests ${mpi_test_sources} api/mpi/world.cpp)
 target_link_libraries(mpi_tests PRIVATE job_main Herald::mpi_abi Herald::herald Threads::Threads)
 add_executable(cpp_tests
-  api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp api/cpp/guest_test.cpp
+  api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp
+  api/cpp/checkpoint_test.cpp api/cpp/guest_test.cpp
   api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/region_test.cpp
   api/cpp/service_test.cpp api/cpp/task_test.cpp)
 set(cpp_library Herald::herald)
@@ -61,7 +62,8 @@ add_executable(meeting api/tools/meeting.cpp)
 add_executable(stuck api/tools/stuck.cpp)
 add_executable(watched api/tools/watched.cpp)
 add_executable(survivor survival/survivor.cpp)
-foreach(program meeting scenario survivor stuck watched hot_path)
+add_executable(mender survival/mender.cpp)
+foreach(program meeting mender scenario survivor stuck watched hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
@@ -77,13 +79,14 @@ target_link_libraries(mourner PRIVATE Herald::herald)
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
-  api/tools/dynamic_test.cpp hosts/hosts_test.cpp survival/survival_test.cpp verbs/jobs_test.cpp)
+  api/tools/dynamic_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
+  survival/soak_test.cpp survival/survival_test.cpp verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
   matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched
-  mourner survivor)
+  checkpoint mender mourner survivor)
 
-foreach(target job_main mpi_tests cpp_tests hot_path scenario)
+foreach(target job_main mpi_tests cpp_tests hot_path mender scenario survivor)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
 endforeach()
 
@@ -135,13 +138,14 @@ endforeach()
 foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
-foreach(part dynamic stats other_user endpoint prometheus top why records survival)
+foreach(part dynamic stats other_user endpoint prometheus top why records survival restart soak
+        shortage)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
 
-# One test looks for files left in /dev/shm, where the other's MPICH keeps some.
-set_tests_properties(tools.mpiexec tools.hydra PROPERTIES RESOURCE_LOCK dev_shm)
+# Two tests look for files left in /dev/shm, where the third's MPICH keeps some.
+set_tests_properties(tools.mpiexec tools.soak tools.hydra PROPERTIES RESOURCE_LOCK dev_shm)
 
 # Tests with a higher cost start first. So the one that compiles runs beside those that mostly
 # sleep, and no long one is left to run alone at the end.
@@ -168,3 +172,4 @@ guest_test(jobs "tool_tests [verbs_jobs]")
 
 add_subdirectory(launchers)
 add_subdirectory(simulator)
+add_subdirectory(fuzz)

@@ -107,7 +107,7 @@ void encode(const part& saved, const byte_sink& out) {
 
 wave_label decode_manifest(std::string_view bytes) {
   const file_head head = unseal(bytes, file_kind::manifest);
-  if (!bytes.empty()) throw failure("it is too long");
+  if (!bytes.empty() || head.rank != 0) throw failure("it is no manifest");
   return {head.number, head.stamp, head.ranks};
 }
 

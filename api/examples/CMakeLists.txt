@@ -11,6 +11,7 @@ endfunction()
 
 herald_example(heat.c Herald::mpi_abi m)
 herald_example(progress.c Herald::mpi_abi)
+herald_example(checkpoint.c Herald::mpi_abi)
 herald_example(ring.cpp Herald::herald)
 herald_example(matrix_product.cpp Herald::herald)
 herald_example(key_value.cpp Herald::herald)

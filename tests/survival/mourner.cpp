@@ -1,7 +1,8 @@
 // mourner COMMAND RANK...: a C++ job whose ranks wait until they have heard that these have failed.
 //
 // The first of them runs COMMAND, and with an empty one they all kill themselves at once. The
-// others print whom they have heard of, and on stderr how many microseconds the last news took.
+// others recover, and print whom they have heard of. On stderr they say how many microseconds the
+// last news took.
 
 #include <csignal>
 #include <iostream>
@@ -37,15 +38,22 @@ int main(int argc, char** argv) try {
   std::cerr << "after " + std::to_string((clock::now() - doom) / 1us) + "\n";
   std::string line = "failed:";
   for (const int each : heard) line += " " + std::to_string(each);
-  std::cout << line + "\n" << std::flush;
 
   // Those who are left pass on the news, so they stay until all have had it.
-  for (int other = 0; other < world.size(); ++other) {
-    if (!heard.contains(other)) world.send(line, {.to = other}).value();
-  }
-  for (int other = 0; other < world.size(); ++other) {
-    if (!heard.contains(other)) world.receive({.from = other}).value();
-  }
+  const std::vector<int> all(heard.begin(), heard.end());
+  const herald::result<herald::message> in_vain = world.receive({.from = herald::any_source});
+  const herald::consensus surprised = world.async_agree().wait().value();
+  const std::size_t acknowledged = world.acknowledge_failed();
+  const herald::consensus prepared = world.async_agree().wait().value();
+  const herald::communicator left = world.async_shrink().wait().value();
+  std::array heads{1};
+  left.async_allreduce(heads, herald::reduction::sum).wait().value();
+  const bool is_right = in_vain == herald::errc::peer_failed && surprised.failed == all &&
+                        !surprised.acknowledged && prepared.acknowledged &&
+                        acknowledged == all.size() &&
+                        std::ranges::is_permutation(world.failed(), all) &&
+                        heads[0] == world.size() - std::ssize(all);
+  std::cout << (is_right ? line : "wrong") + "\n" << std::flush;
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';
   return 1;

@@ -72,12 +72,26 @@ TEST_CASE("a dead rank's lock is refused by its name, and other locks work", "[s
   CHECK(job.status == 0);
 }
 
-TEST_CASE("a death in the middle of traffic leaves the others' whole and in order", "[survival]") {
+TEST_CASE("a receive from any source stays pending until a failure is acknowledged", "[survival]") {
+  CHECK(keep_going(EACH_SETTING, "-n 3 mender wildcard").out == "ok\n");
+}
+
+TEST_CASE("survivors revoke, agree and shrink to the same result while more ranks die",
+          "[survival]") {
   const std::string setting = EACH_SETTING;
   const finished job =
-      keep_going(setting, "-n 5 survivor traffic " + std::to_string(GENERATE(range(0, 3))) + tally);
-  CHECK(job.out == "4 survived\n");
+      keep_going(setting, "-n 8 mender iterate " + std::to_string(GENERATE(range(0, 3))) + tally);
+  CHECK_THAT(job.out, Catch::Matches("4 done after \\d+ repairs, with checksum \\d+\n"));
   CHECK(job.status == 0);
+}
+
+TEST_CASE("a spawned process takes a dead one's place, and hears of a revocation", "[survival]") {
+  CHECK(keep_going("", std::string("-n 3 mender replace") + tally).out == "3 mended\n");
+}
+
+TEST_CASE("a death ends a checkpoint, though another rank never starts it", "[survival]") {
+  const finished job = keep_going(EACH_SETTING, "-n 3 mender desert; ls saved/*/manifest");
+  CHECK_THAT(job.out, Catch::Matches(".*a checkpoint needs every rank, and rank 1 of the job.*\n"));
 }
 
 /// Rank 0 has no link to ranks 5 to 7.

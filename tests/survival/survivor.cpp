@@ -1,61 +1,17 @@
 // survivor NAME [ARGUMENT]: an MPI job in which a rank dies, and the others print what they see.
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
-#include <iostream>
-#include <map>
+#include <filesystem>
 #include <random>
-#include <thread>
 #include <vector>
 
-#include <mpi.h>
+#include "tests/survival/scene.hpp"
 
 namespace {
 
-constexpr int victim = 1;
-int rank = 0;
-int size = 0;
-std::string argument;
+using namespace herald::test::scene;
 
-void die() {
-  ::raise(SIGKILL);
-}
-
-void say(const std::string& words) {
-  std::cout << words + "\n" << std::flush;
-}
-
-void insist(bool holds, const char* claim) {
-  if (holds) return;
-  say(std::string("wrong: ") + claim);
-  MPI_Abort(MPI_COMM_WORLD, 3);
-}
-
-/// Any other error is wrong.
-bool works(int code) {
-  int kind = MPI_SUCCESS;
-  MPI_Error_class(code, &kind);
-  insist(kind == MPI_SUCCESS || kind == MPI_ERR_PROC_ABORTED, "an error's class");
-  return kind == MPI_SUCCESS;
-}
-
-void report(int code) {
-  std::string text(MPI_MAX_ERROR_STRING, '\0');
-  int length = 0;
-  MPI_Error_string(code, text.data(), &length);
-  say(works(code) ? "ok" : text.c_str());
-}
-
-int receive_word(int from) {
-  int word = 0;
-  return MPI_Recv(&word, 1, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-}
-
-void send_word(int to) {
-  MPI_Send(&rank, 1, MPI_INT, to, 0, MPI_COMM_WORLD);
-}
+int victim = 1;
 
 /// With an argument, a child outlives the victim, and keeps its sockets open.
 void wait_for_the_dead() {
@@ -142,23 +98,21 @@ void add_up(int count) {
 void update(MPI_Win win, int count, int lock_type) {
   const std::vector<long> ones(static_cast<unsigned>(count), 1);
   if (!works(MPI_Win_lock(lock_type, 0, 0, win))) return;
-  insist(works(MPI_Accumulate(ones.data(), count, MPI_LONG, 0, 0, count, MPI_LONG, MPI_SUM, win)) &&
-             works(MPI_Win_unlock(0, win)),
-         "an update of a survivor");
+  const bool added =
+      works(MPI_Accumulate(ones.data(), count, MPI_LONG, 0, 0, count, MPI_LONG, MPI_SUM, win));
+  const bool unlocked = works(MPI_Win_unlock(0, win));
+  insist((added && unlocked) || victim == 0, "an update of a survivor");
 }
 
-/// The victim is killed wherever it is, at a time that the argument seeds.
+/// The argument seeds which rank is killed, and when. Rank 0 has the memory that all update.
 void die_in_traffic() {
   constexpr int most = 1 << 17;
   std::mt19937 random(static_cast<unsigned>(std::stoi(argument)));
+  victim = static_cast<int>(random() % static_cast<unsigned>(size));
   MPI_Win win = make_window(most);
   works(MPI_Barrier(MPI_COMM_WORLD));
-  const auto delay = static_cast<unsigned>(random() % 30'000);
-  if (rank == victim)
-    std::thread([delay] {
-      ::usleep(delay);
-      die();
-    }).detach();
+  const std::chrono::microseconds delay(random() % 30'000);
+  if (rank == victim) die_after(delay);
   for (int round = 0; round < 120; ++round) {
     const int count = 1 + static_cast<int>(random() % (most >> random() % 17));
     switch (random() % 4) {
@@ -169,25 +123,30 @@ void die_in_traffic() {
     }
   }
   if (rank == victim) ::pause();
-  // A failed collective does not wait for all, so rank 0 has to be told when its memory may go.
-  for (int other = 1; rank == 0 && other < size; ++other) receive_word(other);
-  if (rank != 0) send_word(0);
+  // Unlike a collective that fails, this waits for all survivors. So rank 0's memory may go then.
+  MPI_Comm left = MPI_COMM_NULL;
+  int heads = 1;
+  insist(works(MPIX_Comm_shrink(MPI_COMM_WORLD, &left)) &&
+             works(MPI_Allreduce(MPI_IN_PLACE, &heads, 1, MPI_INT, MPI_SUM, left)) &&
+             heads == size - 1,
+         "shrinking");
+  MPI_Comm_free(&left);
   works(MPI_Win_free(&win));
   say("survived");
+}
+
+std::ptrdiff_t open_descriptors() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  argument = argc > 2 ? argv[2] : "";
-  const std::map<std::string, void (*)()> scenes{{"wait", wait_for_the_dead},
-                                                 {"finalize", finalize_with_a_send_out},
-                                                 {"lock", die_with_a_lock},
-                                                 {"traffic", die_in_traffic}};
-  scenes.at(argv[1])();
-  insist(works(MPI_Finalize()), "finalizing");
+  const std::ptrdiff_t before = open_descriptors();
+  play(argc, argv,
+       {{"wait", wait_for_the_dead},
+        {"finalize", finalize_with_a_send_out},
+        {"lock", die_with_a_lock},
+        {"traffic", die_in_traffic}});
+  if (open_descriptors() > before) say("a descriptor has leaked");
 }

@@ -23,7 +23,7 @@ namespace herald::transport::tcp {
 
 /// Changes whenever these records, the link's framing, the frames' meaning or the verbs transport's
 /// records do. It also differs between byte orders.
-inline constexpr std::uint64_t wire_version = 0x32'70'63'74'64'6c'72'68; // "hrldtcp2"
+inline constexpr std::uint64_t wire_version = 0x33'70'63'74'64'6c'72'68; // "hrldtcp3"
 
 struct challenge {
   std::uint64_t version;

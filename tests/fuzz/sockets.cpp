@@ -1,0 +1,144 @@
+// What a TCP connection may bring: before the key is proved, and after.
+
+#include "memory/record_bytes.hpp"
+#include "tests/fuzz/targets.hpp"
+#include "transport/tcp/handshake.hpp"
+#include "transport/tcp/rank_address.hpp"
+#include "transport/tcp/stream.hpp"
+
+namespace herald::test::fuzz {
+namespace {
+
+namespace tcp = transport::tcp;
+using transport::peer_id;
+
+/// Notes what is delivered. Its `moods` say when it refuses, and when it offers a destination.
+class listener final : public transport::host {
+public:
+  explicit listener(std::size_t moods) : moods_(moods) {}
+
+  bool deliver(peer_id /*from*/, const transport::frame_header& /*header*/,
+               std::span<const std::byte> payload) override {
+    if ((moods_ & 1) != 0 && ++offers_ % 3 == 0) return false;
+    heard.append(reinterpret_cast<const char*>(payload.data()), payload.size());
+    return true;
+  }
+
+  std::span<std::byte> destination(peer_id, const transport::frame_header&) override {
+    return std::span(room_).first((moods_ & 2) != 0 ? room_.size() : 0);
+  }
+
+  memory::counter count(const memory::metric&) override { return memory::counter(cell_); }
+
+  // A stream has no use for the rest.
+  void copied(void*, bool) override {}
+  void connected(peer_id, std::string_view) override {}
+  void declined(peer_id, std::string_view) override {}
+  void called_by(peer_id) override {}
+  std::optional<transport::admission> admit(const std::shared_ptr<transport::service>&,
+                                            std::string_view) override {
+    return std::nullopt;
+  }
+  void inquired(transport::reply_path) override {}
+  bool knows(peer_id) const override { return true; }
+  transport::global_name name_of(peer_id) const override { return {}; }
+  peer_id recognize(transport::global_name, std::string_view) override { return {}; }
+  void lose(peer_id, const transport::departure&) override {}
+  void watch(int) override {}
+  void unwatch(int) override {}
+  void request_poll() override {}
+  void set_polled(bool) override {}
+  void set_holding(bool) override {}
+  const memory::descriptor& loop_bell() const override { throw std::logic_error("not needed"); }
+  memory::registration_cache& registrations() override { throw std::logic_error("not needed"); }
+
+  std::string heard;
+
+private:
+  std::size_t moods_;
+  std::size_t offers_ = 0;
+  std::array<std::byte, 700> room_{};
+  memory::cell cell_{};
+};
+
+std::string payloads_in(std::string_view input, std::size_t moods, std::size_t piece_bytes) {
+  listener owner(moods);
+  const tcp::options settings{};
+  tcp::workshop shop(owner, settings, tcp::counters(owner));
+  const socket_pair link;
+  tcp::stream_reader reader(shop, link.ours.get(), {});
+  tcp::stream_reader::scratch space;
+  while (!reader.ending()) {
+    feed(link.theirs.get(), take_bytes(input, piece_bytes));
+    if (input.empty()) ::shutdown(link.theirs.get(), SHUT_WR);
+    do reader.read(space);
+    while (reader.stalled());
+  }
+  return owner.heard;
+}
+
+/// How the bytes are cut up and taken must make no difference.
+void run_stream(std::string_view input) {
+  const std::size_t moods = take_byte(input);
+  const std::size_t piece_bytes = 1 + take_byte(input);
+  input = input.substr(0, 16 << 10); // A socket has room for that.
+  require(payloads_in(input, moods, piece_bytes) == payloads_in(input, 0, input.size()),
+          "a stream's frames depend on its pieces");
+}
+
+std::vector<std::string> sample_streams() {
+  std::string bytes = "\3\77";
+  for (const std::uint32_t size : {0U, 8U, 33U, 1500U}) {
+    memory::put(bytes, tcp::prefix{{1, 2, 3}, size, tcp::prefix::kind::frame});
+    for (std::uint32_t i = 0; i < size; ++i) bytes += static_cast<char>(i);
+  }
+  memory::put(bytes, tcp::prefix{{}, 0, tcp::prefix::kind::goodbye});
+  return {bytes};
+}
+
+/// Nobody without the key gets in. Whoever has it may then claim anything.
+void run_handshake(std::string_view input) {
+  static const tcp::key secret = tcp::key::random();
+  const std::size_t role = take_byte(input) % 4;
+  socket_pair link;
+  const int other_end = link.theirs.get();
+  tcp::handshake ours(memory::socket(std::move(link.ours)), secret);
+  tcp::handshake theirs(memory::socket(std::move(link.theirs)), secret);
+  if (role != 0) ours.send_challenge();
+  if (role == 2) {
+    theirs.await_proof();
+    require(!ours.await_claim() && theirs.await_proof(), "the right key is not accepted");
+  }
+  if (role == 3) {
+    allowing<std::invalid_argument>([&] { tcp::rank_address::parse(input); });
+    require(!secret.unseal(input), "a forged text is unsealed");
+  }
+  allowing<tcp::handshake_failure>([&] {
+    for (const std::size_t piece_bytes = 1 + take_byte(input); !input.empty();) {
+      feed(other_end, take_bytes(input, piece_bytes));
+      if (role == 0) {
+        require(!ours.await_proof(), "a stranger passes for the acceptor");
+      } else if (const std::optional<tcp::claim> claimed = ours.await_claim()) {
+        require(role == 2, "a stranger passes for a dialer");
+        require(claimed->introduction().size() <= claimed->note.size(), "a note has no end");
+      }
+    }
+  });
+}
+
+std::vector<std::string> sample_handshakes() {
+  std::vector<std::string> all{std::string("\0\7", 2), "\1\7", "\2\7",
+                               "\3" + std::string(64, 'a') + ",127.0.0.1:7000,[::1]:1"};
+  memory::put(all[0], tcp::challenge{tcp::wire_version, {}});
+  memory::put(all[0], tcp::block{});
+  memory::put(all[1], tcp::response{tcp::wire_version, {}, {}});
+  memory::put(all[2], tcp::claim(1, "shm:host/name#3.0;"));
+  return all;
+}
+
+} // namespace
+
+const target stream{"stream", run_stream, sample_streams};
+const target handshake{"handshake", run_handshake, sample_handshakes};
+
+} // namespace herald::test::fuzz
