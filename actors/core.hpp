@@ -36,6 +36,9 @@ public:
   /// True once the runtime has stopped, on request or because an actor failed.
   bool halted() const { return board_.halted; }
 
+  /// Frees a little memory, for a caller that has to report that there is none.
+  void drop_ballast() { board_.ballast.drop(); }
+
   /// True in a forked child, which shares its parent's rings and so must touch nothing.
   bool inherited() const { return sentinel_.in_child(); }
 

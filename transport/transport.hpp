@@ -136,6 +136,9 @@ public:
   /// Reports that a link has ended, after every frame that came over it.
   virtual void lose(peer_id peer, const departure& how) = 0;
 
+  /// Tells the user of a shortage that costs a peer its link, though no operation here need fail.
+  virtual void warn_of_shortage(std::string_view /*cause*/) {}
+
   /// Asks for `on_readable(fd)` if `fd` is readable now, and each time that more comes.
   virtual void watch(int fd) = 0;
   virtual void unwatch(int fd) = 0;

@@ -44,7 +44,8 @@ public:
   /// Takes the state ready made, since CAF's storage does not honour its alignment.
   hosted(caf::actor_config& config, std::unique_ptr<State> state)
       : base(config), turn_bound(*this, *state), state_(std::move(state)) {
-    this->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr& thrown) {
+    this->set_exception_handler([this](caf::scheduled_actor*, std::exception_ptr& thrown) {
+      state_->drop_ballast();
       try {
         std::rethrow_exception(thrown);
       } catch (const std::exception& failure) {

@@ -20,6 +20,7 @@ std::shared_ptr<const wave> keeper::start(recording log, const std::filesystem::
   const std::scoped_lock lock(mutex_);
   if (worker_.joinable()) worker_.join();
   if (!everyone_) {
+    runtime_.plate().set_one_caller(false); // Or a wait for the disk would pass for a deadlock.
     const communicator world = runtime_.world();
     everyone_ = runtime_.establish({world.members, world.rank, own_context::waves}, "checkpoints");
   }

@@ -121,9 +121,11 @@ void shortcuts::add_up_slices(whiteboard::visit& by, const buffer& input, const 
       if (round == 0) memory::copy(sum_of(slice), part_of(inputs, slice));
       if (round != 0) by.plan.op().combine(part_of(inputs, slice), sum_of(slice));
       board.meet(by, {}, result.size);
-      // All ranks see sizes differ in the same round. A loss is only this rank's news, and the
-      // others still count on it.
-      if (by.fault.result == outcome::truncated || by.runtime.halted()) return;
+      // All ranks see sizes differ in the same round, and all hear of a revocation. A loss is only
+      // this rank's news, and the others still count on it.
+      if (by.fault.result == outcome::truncated || by.fault.result == outcome::revoked ||
+          by.runtime.halted())
+        return;
     }
     for (int round = ranks.size - 1; round >= 0; --round) // The one in its cache comes first.
       memory::copy(part_of(results, ranks.behind(round)), sum_of(ranks.behind(round)));

@@ -20,7 +20,8 @@ void partitioned_receive::greet(std::uint32_t /*number*/) {
 
 /// A buffer that is too small is no reason to stop: the sender's round must end, too.
 bool partitioned_receive::expects_more() const {
-  return summary_.failure == nullptr && claimed_bytes_ < greeting_.total_bytes;
+  return summary_.failure == nullptr && summary_.result != outcome::revoked &&
+         claimed_bytes_ < greeting_.total_bytes;
 }
 
 bool partitioned_receive::round_is_over() const {
@@ -59,7 +60,9 @@ void partitioned_receive::on_done(operation& done) {
     greeted_ = true;
     return;
   }
-  if (done.failure != nullptr) summary_.result = outcome::success; // A lost peer matters most.
+  // What ends the round matters most.
+  if (done.failure != nullptr || done.result == outcome::revoked)
+    summary_.result = outcome::success;
   note_result(done);
   if (done.kind == action::claim) {
     claiming_ = false;

@@ -80,7 +80,8 @@ public:
   void admit(held_message& message);
   void dismiss(held_message& message, std::optional<wire::kind> answer);
 
-  bool has_receive_on(std::uint64_t context) const;
+  /// Counts the receives that are posted on a context, and its messages that are out of matching.
+  std::size_t loose_ends_on(std::uint64_t context) const;
 
 private:
   /// An offer may claim any size, and sums of sizes must not overflow.

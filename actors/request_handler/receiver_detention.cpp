@@ -72,12 +72,15 @@ void receiver::dismiss(held_message& message, std::optional<wire::kind> answer) 
   store_.discard(message);
 }
 
-bool receiver::has_receive_on(std::uint64_t context) const {
-  bool found = false;
+std::size_t receiver::loose_ends_on(std::uint64_t context) const {
+  std::size_t count = 0;
   posted_.visit_oldest(~std::size_t{0}, [&](const operation& each) {
-    found |= each.match.wanted.context == context;
+    count += each.match.wanted.context == context ? 1 : 0;
   });
-  return found;
+  for (held_message* each = claimed_.front(); each != nullptr;
+       each = chain<held_message>::after(*each))
+    count += each->label.context == context ? 1 : 0;
+  return count;
 }
 
 void receiver::on_revocation() {

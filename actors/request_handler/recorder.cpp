@@ -10,12 +10,27 @@ constexpr envelope wave_notice{own_context::wave_notices, 0, 0};
 constexpr std::string_view strayed =
     "a message was in flight on another communicator, and only those on this one are saved";
 constexpr std::string_view no_room = "there was no memory for the messages in flight";
+constexpr std::string_view crossed =
+    "a collective, a partitioned transfer or a call crossed the cut";
+
+bool is_watched(const envelope& label) {
+  const channel way = channel_of(label.context);
+  const bool is_own =
+      label.context >= own_context::waves && label.context < fixed_contexts * channel_count;
+  return way > channel::messages && way <= channel::partitions && !is_own;
+}
+
+bool concerns_cut(const envelope& label) {
+  return channel_of(label.context) == channel::messages || is_watched(label);
+}
 
 } // namespace
 
-recorder::recorder(actor& owner, const directory& actors, outlet& out, sender& sends,
-                   receiver& receives, peer_id self, std::size_t job_size)
-    : actors_(actors),
+recorder::recorder(actor& owner, const revocation_list& revoked, const directory& actors,
+                   outlet& out, sender& sends, receiver& receives, peer_id self,
+                   std::size_t job_size)
+    : revoked_(revoked),
+      actors_(actors),
       out_(out),
       sends_(sends),
       receives_(receives),
@@ -54,8 +69,7 @@ void recorder::cut(operation& step) {
   ++wave_;
   receives_.retract(wave_notice);
   if (has_given_up_) return;
-  if (receives_.has_receive_on(recording_->team.context))
-    object("a receive was pending on the communicator");
+  check_for_loose_ends();
   const auto is_in_flight = [&](const held_message& each) {
     return channel_of(each.label.context) == channel::messages && is_rank(each.peer);
   };
@@ -74,9 +88,28 @@ void recorder::cut(operation& step) {
   }
 }
 
+void recorder::check_for_loose_ends() {
+  std::size_t in_line = 0;
+  for (const auto& [rank, from] : sources_) {
+    for (const detainee& each : from.line)
+      in_line += each.message->label.context == recording_->team.context ? 1 : 0;
+  }
+  if (receives_.loose_ends_on(recording_->team.context) != in_line)
+    object("a receive was pending on the communicator");
+
+  // Each watched message that waits must be an early one, and each early one must still wait.
+  std::size_t waiting = 0;
+  receives_.unexpected().visit_ends(~std::size_t{0}, [&](const held_message& each) {
+    if (!is_rank(each.peer) || !is_watched(each.label)) return;
+    const source& from = sources_[each.peer.index];
+    if (from.wave < wave_ || each.number < from.marker_number) object(crossed);
+    ++waiting;
+  });
+  if (std::exchange(early_watched_, 0) != waiting) object(crossed);
+}
+
 void recorder::before_send(const operation& send) {
-  if (is_rank(send.peer) && channel_of(send.match.wanted.context) == channel::messages)
-    mark(send.peer.index);
+  if (is_rank(send.peer) && concerns_cut(send.match.wanted)) mark(send.peer.index);
 }
 
 /// Its sender's state may count it as sent, and its receiver would never save it.
@@ -105,14 +138,18 @@ std::shared_ptr<operation> recorder::new_operation(action kind) {
 // As a receiver.
 
 bool recorder::intercepts(peer_id from, const envelope& label) const {
-  return is_rank(from) && (label.context == own_context::markers ||
-                           (is_listening_ && channel_of(label.context) == channel::messages));
+  return is_rank(from) &&
+         (label.context == own_context::markers || (is_listening_ && concerns_cut(label)));
 }
 
 void recorder::on_message(held_message& message) {
   source& from = sources_[message.peer.index];
   if (message.label.context == own_context::markers) {
     on_marker(message);
+  } else if (is_watched(message.label)) {
+    if (from.wave < wave_) object(crossed);
+    early_watched_ += from.wave > wave_ ? 1 : 0;
+    receives_.admit(message);
   } else if (recording_ != nullptr && from.wave < wave_ && !has_given_up_) {
     save(message);
   } else {
@@ -124,7 +161,9 @@ void recorder::on_message(held_message& message) {
 }
 
 void recorder::on_marker(held_message& marker) {
-  const std::uint64_t wave = sources_[marker.peer.index].wave = marker.label.bits;
+  source& from = sources_[marker.peer.index];
+  const std::uint64_t wave = from.wave = marker.label.bits;
+  from.marker_number = marker.number;
   receives_.dismiss(marker, wire::kind::fetched);
   if (wave <= std::max(wave_heard_, wave_)) return;
   wave_heard_ = wave;
@@ -217,6 +256,19 @@ void recorder::on_peer_lost(const peer_failure& failure) {
   settle();
 }
 
+/// Their senders may be waiting for them, and this rank may be about to wait for those senders.
+void recorder::on_revocation() {
+  for (auto& [rank, from] : sources_) {
+    detained_ -= std::erase_if(from.line, [&](const detainee& each) {
+      const bool is_void = !each.fetch && revoked_.voids(each.message->label);
+      if (is_void) receives_.dismiss(*each.message, wire::kind::voided);
+      return is_void;
+    });
+    advance(from);
+  }
+  settle();
+}
+
 void recorder::give_up() {
   has_given_up_ = true;
   is_marking_ = false;
@@ -230,6 +282,7 @@ void recorder::object(std::string_view reason) {
 
 void recorder::settle() {
   if (step_ != nullptr && (step_->kind == action::cut ? markers_out_ : saving_) == 0) {
+    if (revoked_.contains(recording_->team.context)) object("the communicator has been revoked");
     if (step_->kind == action::seal) recording_ = nullptr;
     out_.release(*std::exchange(step_, nullptr));
   }

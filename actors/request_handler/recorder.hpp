@@ -19,10 +19,13 @@ namespace herald::actors {
 /// A message that comes before its sender's marker and after this rank's cut is saved: fetched
 /// whole, noted, and only then matched. One that comes after the marker and before the cut is held
 /// back until the cut. Either way, later messages from its sender wait in line behind it.
+///
+/// Only the program's own messages on one communicator can be saved. Those of collectives,
+/// partitions and calls are **watched**: they pass at once, and spoil the cut if they cross it.
 class recorder {
 public:
-  recorder(actor& owner, const directory& actors, outlet& out, sender& sends, receiver& receives,
-           peer_id self, std::size_t job_size);
+  recorder(actor& owner, const revocation_list& revoked, const directory& actors, outlet& out,
+           sender& sends, receiver& receives, peer_id self, std::size_t job_size);
 
   /// While this is false, only a marker need be shown to `intercepts`.
   bool is_listening() const { return is_listening_; }
@@ -43,6 +46,7 @@ public:
 
   void on_done(const operation& work);
   void on_peer_lost(const peer_failure& failure);
+  void on_revocation();
 
   /// True if a wave is on that can never end well, since a rank has failed.
   bool is_in_vain() const { return has_lost_a_rank_ && (is_listening_ || is_marking_); }
@@ -59,11 +63,13 @@ private:
 
   struct source {
     std::uint64_t wave = 0; ///< That of its latest marker.
+    std::uint64_t marker_number = 0;
     std::deque<detainee> line;
   };
 
   bool is_rank(peer_id peer) const { return peer.index < size_; }
   void cut(operation& step);
+  void check_for_loose_ends();
   void mark(std::uint32_t rank);
   void on_marker(held_message& marker);
   void save(held_message& message);
@@ -74,6 +80,7 @@ private:
   void object(std::string_view reason);
   void settle();
 
+  const revocation_list& revoked_;
   const directory& actors_;
   outlet& out_;
   sender& sends_;
@@ -92,6 +99,8 @@ private:
   std::set<std::uint32_t> marked_;
   std::map<std::uint32_t, source> sources_;
   std::map<const operation*, std::shared_ptr<operation>> under_way_;
+  std::size_t early_watched_ =
+      0; ///< Watched messages that have come after a marker and before the cut.
   std::size_t markers_out_ = 0;
   std::size_t saving_ = 0;
   std::size_t detained_ = 0;

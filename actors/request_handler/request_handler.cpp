@@ -27,7 +27,7 @@ request_handler::request_handler(board& notices, const directory& actors,
       receiver_(notices, outlet_, ledger_, creditor_, fetcher_, lookout_, options.max_envelopes),
       desk_(notices.guests, actors, outlet_, sender_, creditor_, receiver_),
       vigil_(outlet_, notifier_, notices.time, job.self, job.size),
-      recorder_(*this, actors, outlet_, sender_, receiver_, job.self, job.size),
+      recorder_(*this, notices.revoked, actors, outlet_, sender_, receiver_, job.self, job.size),
       violations_(add_counter(
           {"protocol_violations", "Times that a peer broke the protocol, and lost its link."})) {}
 
@@ -237,6 +237,7 @@ void request_handler::revoke(std::uint64_t context) {
   has_revocations_ = is_wary_ = true;
   if (context == own_context::waves) recorder_.give_up();
   sender_.on_revocation(notices().revoked);
+  recorder_.on_revocation();
   receiver_.on_revocation();
   settle_drains();
   if (context == self_context) return; // Each rank has its own by that number.
@@ -305,7 +306,9 @@ void request_handler::receive(const peer_lost& letter) {
   const peer_id peer = letter.failure.peer;
   if (is_guest(peer) && !desk_.enter(peer)) return;
   const peer_failure& failure = outlet_.lose(vigil_.explain(letter.failure));
-  const bool is_casualty = keeps_going_ && !is_guest(peer) && lookout_.shows_death(failure);
+  // Otherwise a death ends the job, and a rank that cannot be dialled has most likely finished.
+  const bool is_casualty =
+      (keeps_going_ || failure.may_be_well) && !is_guest(peer) && lookout_.shows_death(failure);
   if (is_casualty) notices().casualties.add(failure);
   ledger_.note_loss(peer);
   sender_.on_peer_lost(peer, failure);

@@ -232,10 +232,18 @@ void transport_actor::mark(std::atomic<actor_set>& set, bool member) const {
 }
 
 void transport_actor::lose(peer_id peer, const transport::departure& how) {
+  // The peer may never hear, and this rank may be waiting for something else.
+  if (how.peer_may_be_well && !how.orderly && !notices().guests.is_guest(peer))
+    warn_of_shortage("a peer is out of reach: " + how.cause);
   report({how.orderly    ? outcome::peer_closed
           : how.rejected ? outcome::rejected
                          : outcome::peer_failed,
           peer, how.cause, how.peer_may_be_well});
+}
+
+void transport_actor::warn_of_shortage(std::string_view cause) {
+  if (!std::exchange(has_warned_, true))
+    actors_.supervisor.warn({name() + ": " + std::string(cause)});
 }
 
 void transport_actor::report(const peer_failure& failure) {

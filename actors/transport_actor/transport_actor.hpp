@@ -84,6 +84,7 @@ private:
   void set_polled(bool polled) override { mark(notices().polled, polled); }
   void set_holding(bool holding) override { mark(notices().holding, holding); }
   memory::counter count(const memory::metric& what) override { return add_counter(what); }
+  void warn_of_shortage(std::string_view cause) override;
   void watch(int fd) override { watches_.add(index_, fd); }
   void unwatch(int fd) override { watches_.remove(fd); }
   void request_poll() override { schedule(); }
@@ -95,6 +96,7 @@ private:
   const unsigned index_;
   const bool self_only_; ///< Then nobody polls it, and nothing can wake it.
   bool closing_ = false;
+  bool has_warned_ = false;
   transport::audience armed_for_ = transport::audience::nobody;
   std::unique_ptr<transport::transport> transport_;
   transport::peer_table<send_queue> queues_;

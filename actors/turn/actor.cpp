@@ -138,8 +138,13 @@ void actor::offer_refused() {
 }
 
 void actor::fail(const std::exception& failure) {
+  drop_ballast();
   on_stop();
-  if (letters_ != nullptr) letters_->fail(failure.what());
+  try {
+    if (letters_ != nullptr) letters_->fail(failure.what());
+  } catch (const std::bad_alloc&) {
+    board_.halted = true; // The supervisor cannot be told.
+  }
 }
 
 } // namespace herald::actors

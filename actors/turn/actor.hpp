@@ -128,6 +128,9 @@ public:
     lent_sampler_.skip(messages);
   }
 
+  /// Comes before a failure is reported, since memory may be what has run out.
+  void drop_ballast() const { board_.ballast.drop(); }
+
   void count_letter() { meters_.letters.add(); }
   std::uint64_t messages_handled() const {
     return meters_.lent.get() + meters_.mailed.get() + meters_.letters.get();

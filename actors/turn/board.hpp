@@ -12,6 +12,7 @@
 #include "actors/recovery/casualty_list.hpp"
 #include "actors/recovery/revocation_list.hpp"
 #include "actors/supervisor/obituaries.hpp"
+#include "memory/ballast.hpp"
 #include "memory/counter_page.hpp"
 #include "memory/shared_heap.hpp"
 #include "transport/transport.hpp"
@@ -90,6 +91,7 @@ struct board {
   obituaries failed;
   casualty_list casualties;
   revocation_list revoked;
+  memory::ballast ballast;
 
   /// Blocks of it may outlive the runtime.
   const std::shared_ptr<memory::shared_heap> heap = std::make_shared<memory::shared_heap>();

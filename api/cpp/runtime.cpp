@@ -94,6 +94,8 @@ result<runtime> runtime::start(const settings& overrides, log_sink log) {
     return error(errc::invalid_setting, failure.what());
   } catch (const std::runtime_error& failure) {
     return error(errc::start_failed, failure.what());
+  } catch (const std::bad_alloc&) {
+    return error(errc::no_resources, "out of memory");
   }
 }
 

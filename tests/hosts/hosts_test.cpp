@@ -39,7 +39,7 @@ TEST_CASE("jobs on different hosts meet, and open their doors only then", "[host
 
 /// Each rank has a process namespace of its own too, and the tool runs in rank 0's. So all that it
 /// knows of the others has come over the network. Ranks 2 and 3 share one, as neighbours do.
-TEST_CASE("asked at one rank, why covers all hosts, with ranks that are stopped or gone",
+TEST_CASE("asked at one rank, why covers all hosts, with ranks that are stopped or silent",
           "[hosts]") {
   if (!has_hosts()) return;
   const std::string text = output_of(why_functions + std::string(R"sh(
@@ -58,14 +58,13 @@ TEST_CASE("asked at one rank, why covers all hosts, with ranks that are stopped 
     why $(<pid0) Deadlock
     $(at 2) sh -c "kill -STOP $(<pid2)"; why $(<pid0) 'rank 2  *stopped'
     $(at 1) sh -c "kill -STOP $(<pid1)"; why $(<pid0) 'no answer'
-    $(at 0) sh -c "kill -STOP $(<pid0)" # Or it would hear of the death, and wait no more.
-    $(at 1) sh -c "kill -KILL $(<pid1)"; why $(<pid0) 'Exited peer'
-    kill -KILL $job ${hosts[@]})sh"));
+    $(at 1) sh -c "kill -KILL $(<pid1)"; wait $job || true
+    kill -KILL ${hosts[@]})sh"));
   CHECK_THAT(text, Contains("4 ranks on 2 hosts") &&
                        Contains("Deadlock: ranks 0-3 wait for each other") &&
                        Contains("rank 2       stopped by a signal or a debugger; MPI_Recv") &&
                        Contains("no answer") && Contains("rank 1 is out of reach") &&
-                       Contains("Exited peer: rank 0 waits for rank 1, which has exited."));
+                       Contains("rank 0: MPI_Recv: rank 1 of the job is out of reach"));
 }
 
 TEST_CASE("an address that both hosts have, and one that leads nowhere, need no setting",

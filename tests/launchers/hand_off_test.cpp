@@ -127,6 +127,10 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
   CHECK_THAT(
       run(setup + "\nstart --hosts $a,$b --timeout 3 sh -c 'stuck first_exits; sleep 50'").error,
       Contains("rank 1: MPI_Recv: rank 0 of the job is out of reach"));
+  CHECK_THAT(
+      run(setup + "\nstart --hosts $a,$b --timeout 3 sh -c 'stuck first_exits_unmissed; sleep 50'")
+          .error,
+      Contains("rank 0  exited"));
   CHECK(run(setup + "\nstart --hosts $a,$b --timeout 0.1 sleep 0.5").status == 0); // Just late.
 }
 

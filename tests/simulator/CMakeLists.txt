@@ -6,10 +6,9 @@ foreach(target simulation simulator)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
-# With one thread, TSan has nothing to find.
 if(NOT HERALD_SANITIZE)
   herald_test(simulator.seeds simulator 0 600)
   herald_test(simulator.scale simulator scale 256)
 else()
-  herald_test(simulator.seeds simulator 1000 90)
+  herald_test(simulator.seeds simulator 1000 60)
 endif()

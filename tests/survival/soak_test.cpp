@@ -58,13 +58,15 @@ constexpr const char* both_ways = "error\nsuccess\n";
 TEST_CASE("running out of descriptors gives an error, wherever it happens", "[shortage]") {
   const std::string launch = GENERATE(as<std::string>{}, "", "HERALD_TRANSPORTS=tcp ") +
                              "HERALD_CONNECT_TIMEOUT=200ms mpiexec --timeout 10 -n 3 ";
-  CHECK(endings("{4..24} 100", launch + "prlimit --nofile=$limit ring") == both_ways);
+  CHECK(endings("{4..30} 100", launch + "prlimit --nofile=$limit checkpoint saved 20") ==
+        both_ways);
   CHECK(endings("{0..6} 100", launch + "mender descriptors $limit") == both_ways);
 }
 
 TEST_CASE("running out of memory gives an error, wherever it happens", "[shortage]") {
   const std::string launch = "mpiexec --timeout 10 -n 3 ";
-  CHECK(endings("{20..120..5} 4000", launch + "prlimit --as=${limit}000000 ring") == both_ways);
+  CHECK(endings("{20..120..5} 4000", launch + "prlimit --as=${limit}000000 checkpoint saved 20") ==
+        both_ways);
   CHECK(endings("0 {1..20}00000 4000000000", launch + "mender memory $limit") == both_ways);
 }
 

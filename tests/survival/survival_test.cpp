@@ -63,6 +63,11 @@ TEST_CASE("finalizing succeeds, and still waits for all who are left", "[surviva
   CHECK(job.status == 0);
 }
 
+TEST_CASE("finalizing waits for all though the world has been revoked", "[survival]") {
+  const finished job = shell("mpiexec -n 4 survivor finalize revoked");
+  CHECK(job.out + job.error == "ok\n");
+}
+
 TEST_CASE("a dead rank's lock is refused by its name, and other locks work", "[survival]") {
   const std::string setting = EACH_SETTING;
   const finished job =

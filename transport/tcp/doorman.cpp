@@ -1,5 +1,8 @@
 #include "transport/tcp/doorman.hpp"
 
+#include <poll.h>
+#include <sys/eventfd.h>
+
 #include <algorithm>
 
 namespace herald::transport::tcp {
@@ -56,7 +59,9 @@ bool doorman::accept_from(const std::shared_ptr<service>& door) {
         ::accept4(door->door.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!accepted && (errno == EAGAIN || errno == EINVAL)) return errno == EAGAIN;
     if (!accepted && errno == ECONNABORTED) continue;
+    if (!accepted && errno == EMFILE && refuse_one(*door)) continue;
     if (!accepted) break;
+    starved_since_.reset();
     memory::socket connection(std::move(accepted));
     prepare(connection, shop_.settings.peer_timeout);
     visitor& next =
@@ -71,6 +76,22 @@ bool doorman::accept_from(const std::shared_ptr<service>& door) {
   }
   has_queue_ = true;
   shop_.wake_by(clock::now() + pause_for_descriptors);
+  return true;
+}
+
+/// A shortage may pass. But ranks wait for each other without end, and must hear if it does not.
+bool doorman::refuse_one(const service& door) {
+  pollfd queue{door.door.get(), POLLIN, 0}; // Accepting fails even if nobody is waiting.
+  if (::poll(&queue, 1, 0) <= 0) return false;
+  if (!starved_since_) starved_since_ = clock::now();
+  if (clock::now() < *starved_since_ + shop_.settings.connect_timeout) return false;
+  reserve_ = {};
+  const bool is_refused =
+      static_cast<bool>(memory::descriptor(::accept4(queue.fd, nullptr, nullptr, SOCK_CLOEXEC)));
+  reserve_ = memory::descriptor(::eventfd(0, EFD_CLOEXEC));
+  if (!is_refused) return false;
+  shop_.connections_rejected.add();
+  shop_.home.warn_of_shortage("a peer is turned away: Too many open files");
   return true;
 }
 

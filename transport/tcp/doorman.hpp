@@ -37,6 +37,7 @@ private:
   /// Returns false once the door has been shut down.
   bool accept_from(const std::shared_ptr<service>& door);
   void accept_from_all();
+  bool refuse_one(const service& door);
   bool make_room();
   void attend_to(std::list<visitor>::iterator next);
   void turn_away(std::list<visitor>::iterator unwanted);
@@ -46,6 +47,10 @@ private:
   std::vector<std::shared_ptr<service>> doors_;
   std::list<visitor> visitors_; ///< The oldest comes first.
   bool has_queue_ = false;      ///< Connections are waiting in the kernel for room.
+
+  /// Since when there has been no descriptor for them, and the one that is kept for refusing them.
+  std::optional<clock::time_point> starved_since_;
+  memory::descriptor reserve_ = memory::new_bell();
 };
 
 } // namespace herald::transport::tcp

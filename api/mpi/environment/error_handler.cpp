@@ -90,6 +90,7 @@ failure current_failure() {
   } catch (const failure& thrown) {
     return thrown;
   } catch (const std::bad_alloc&) {
+    if (running_core != nullptr) running_core->drop_ballast();
     return {MPI_ERR_NO_MEM, "out of memory"};
   } catch (const std::exception& thrown) {
     return {MPI_ERR_OTHER, thrown.what()};

@@ -70,6 +70,7 @@ bool meet_all_ranks(bool own) try {
 } catch (const failure& cause) {
   const bool is_outlived = core().keeps_going() && cause.code == MPI_ERR_PROC_ABORTED;
   if (!is_outlived && cause.code != MPIX_ERR_REVOKED) throw;
+  if (!core().keeps_going() && !own) take_leave(); // No other will follow.
   return own;
 }
 

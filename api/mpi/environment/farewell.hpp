@@ -5,7 +5,8 @@
 namespace herald::mpi {
 
 /// Returns once every rank has called it, and says whether any gave true. In a job that keeps going
-/// a failure may cut it short, with the caller's own value, so `take_leave` has to follow.
+/// a failure may cut it short, with the caller's own value, so `take_leave` has to follow. After a
+/// revocation of the world it may give the caller's own value too.
 bool meet_all_ranks(bool own);
 
 /// Returns once every rank has come here or has ended. The runtime must stop next.

@@ -26,9 +26,9 @@ bool probe(action kind, int source, int tag, MPI_Comm comm, MPI_Message* message
     set_null_peer_status(status);
     return true;
   }
-  if (source == MPI_ANY_SOURCE) team->team.guard(look);
   if (kind == action::try_probe || kind == action::try_claim) core().poll({current_call, look});
-  perform(look, MPI_STATUS_IGNORE);
+  source == MPI_ANY_SOURCE ? perform_guarded(look, comm, MPI_STATUS_IGNORE)
+                           : perform(look, MPI_STATUS_IGNORE);
   if (look.result == actors::outcome::nothing_waiting) return false;
   set_status(status, look);
   if (message != nullptr) *message = messages.add(matched_message{look.claimed, team}).handle;

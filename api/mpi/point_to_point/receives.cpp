@@ -43,7 +43,8 @@ void exchange_now(const exchange& both, const communicator& comm, MPI_Status* st
   const bool receives = prepare_receive(receive, action::receive, both.incoming.view, both.source,
                                         both.recvtag, comm, "recvtag");
   if (sends && receives && both.replaces) side.take_copy(nullptr);
-  if (both.source == MPI_ANY_SOURCE) comm.team.guard(receive);
+  const comm_ref guardian = both.source == MPI_ANY_SOURCE ? comm_of(comm.handle) : nullptr;
+  if (guardian) guardian->team.guard(receive);
   if (sends) core().submit(send);
   if (receives) core().submit(receive);
   const auto halves = [&](actors::purpose::operations& out) {
@@ -86,7 +87,7 @@ void exchange_later(const exchange& both, const comm_ref& comm, MPI_Request* res
                        team)) {
     return set_null_peer_status(status);
   }
-  if (source == MPI_ANY_SOURCE) team.team.guard(receive);
+  if (source == MPI_ANY_SOURCE) return perform_guarded(receive, comm, status);
   perform(receive, status);
 }
 

@@ -51,4 +51,11 @@ inline void perform(actors::operation& work, MPI_Status* status) {
     throw failure_of(work);
 }
 
+/// The same for any source, so that it ends if a member fails. Another thread may free `comm`.
+inline void perform_guarded(actors::operation& work, MPI_Comm comm, MPI_Status* status) {
+  const comm_ref guardian = comm_of(comm); // NOLINT(performance-unnecessary-copy-initialization)
+  guardian->team.guard(work);
+  perform(work, status);
+}
+
 } // namespace herald::mpi

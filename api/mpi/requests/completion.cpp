@@ -85,9 +85,11 @@ template <class Handle>
   if (last) throw failure(*last);
 }
 
-/// Another thread may have acknowledged the failure since, but the wait is over all the same.
-[[noreturn, gnu::cold, gnu::noinline]] void fail_hindered(const request& pending,
-                                                          MPI_Status* status) {
+/// Fails for a hindered request, unless a step of progress settles it. A program may do nothing but
+/// try again. Another thread may have acknowledged the failure, but the wait is over all the same.
+[[gnu::cold, gnu::noinline]] void give_last_chance(const request& pending, MPI_Status* status) {
+  core().poll();
+  if (pending.settled()) return;
   set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
   const actors::peer_failure* lost = pending.hindrance();
   failure cause(MPIX_ERR_PROC_FAILED_PENDING,
@@ -100,7 +102,7 @@ template <class Handle>
 template <class Handle>
 void complete(Handle& handle, request& done, MPI_Status* status) {
   if (!done.settled()) [[unlikely]]
-    fail_hindered(done, status);
+    give_last_chance(done, status);
   if (done.how == request::style::task) [[unlikely]]
     return complete_task(handle, done, status);
   if (const actors::operation* failed = describe(done, status)) [[unlikely]] {
@@ -185,7 +187,7 @@ public:
   }
 
   /// True also if there is nothing to wait for.
-  bool any_settled() const { return !any_active_ || next_settled(0) != MPI_UNDEFINED; }
+  bool any_settled() const { return !any_active_ || next_due(0) != MPI_UNDEFINED; }
 
   void complete_all(MPI_Status* statuses, int& all_done) const {
     all_done = std::ranges::none_of(handles_, is_pending);
@@ -210,15 +212,24 @@ public:
     done.finish();
   }
 
-  void complete_any(int& index, MPI_Status* status) const {
-    index = next_settled(0);
-    if (index == MPI_UNDEFINED) return set_empty_status(status);
+  /// Returns false if none is due after all, since another thread has acknowledged a failure.
+  bool complete_any(int& index, MPI_Status* status) const {
+    index = next_due(0);
+    if (index == MPI_UNDEFINED) {
+      set_empty_status(status);
+      return !any_active_;
+    }
+    for (int later = index; later != MPI_UNDEFINED && !at(index)->settled();
+         later = next_due(later + 1)) {
+      if (at(later)->settled()) index = later; // One that is hindered must not hide the others.
+    }
     complete(handle_at(index), *at(index), status);
+    return true;
   }
 
   void complete_some(int& outcount, int* indices, MPI_Status* statuses) const {
     batch done(statuses);
-    for (int i = next_settled(0); i != MPI_UNDEFINED; i = next_settled(i + 1)) {
+    for (int i = next_due(0); i != MPI_UNDEFINED; i = next_due(i + 1)) {
       (&required(indices, "array_of_indices"))[done.size()] = i;
       done.add(handle_at(i), at(i), i);
     }
@@ -244,7 +255,7 @@ private:
     return active_request(handle_at(index), array_name, index);
   }
 
-  int next_settled(int from) const {
+  int next_due(int from) const {
     for (int i = from; i < std::ssize(handles_); ++i) {
       const request* found = requests.find(handle_at(i));
       if (found != nullptr && found->active && found->is_due()) return i;
@@ -275,8 +286,10 @@ void test_one(Handle& handle, int* flag, MPI_Status* status) {
   done = target == nullptr || test({{&handle, 1}}, need::all, [&] { return target->is_due(); });
   if (target == nullptr) return set_empty_status(status);
   if (done == 0) return;
-  done = target->settled();
-  done != 0 ? complete(handle, *target, status) : fail_hindered(*target, status);
+  done = 0;
+  if (!target->settled()) give_last_chance(*target, status);
+  done = 1;
+  complete(handle, *target, status);
 }
 
 template <class Handle>
@@ -293,7 +306,7 @@ void test_any(int count, Handle* handles, int* index, int* flag, MPI_Status* sta
   int& done = required(flag, "flag");
   required(index, "index") = MPI_UNDEFINED;
   done = test(list.awaited(), need::any, [&] { return list.any_settled(); });
-  if (done != 0) list.complete_any(*index, status);
+  if (done != 0 && !list.complete_any(*index, status)) done = 0;
 }
 
 template <class Handle>
@@ -329,8 +342,8 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
 void Waitany(int count, MPI_Request handles[], int* indx, MPI_Status* status) {
   const request_list list(handles, count);
   int& index = required(indx, "index");
-  wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
-  list.complete_any(index, status);
+  do wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
+  while (!list.complete_any(index, status));
 }
 
 void Waitsome(int incount, MPI_Request handles[], int* outcount, int indices[],
@@ -338,8 +351,10 @@ void Waitsome(int incount, MPI_Request handles[], int* outcount, int indices[],
   const request_list list(handles, incount);
   int& completed = required(outcount, "outcount");
   core().poll(); // Even if some are done, so that the others are not starved.
-  wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
-  list.complete_some(completed, indices, statuses);
+  do {
+    wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
+    list.complete_some(completed, indices, statuses);
+  } while (completed == 0);
 }
 
 void Test(MPI_Request* request, int* flag, MPI_Status* status) {

@@ -80,7 +80,7 @@ bool request::extras::settled() const {
 const actors::peer_failure* request::find_hindrance() const {
   const bool is_wildcard = how == style::direct && work.kind == actors::action::receive &&
                            work.match.wanted.source == actors::any_source;
-  if (!is_wildcard || !active || work.done) return nullptr;
+  if (!is_wildcard || !active || work.done || work.errands != 0) return nullptr;
   return comm->team.failures->unacknowledged(comm->team, running_core->casualties());
 }
 

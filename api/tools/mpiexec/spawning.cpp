@@ -56,6 +56,7 @@ std::vector<program> programs_for(const transport::spawn_order& order, const pro
     program& added = programs.emplace_back(
         program{each.ranks, each.arguments, parent.environment, origin / each.directory});
     added.arguments.front() = locate(each, origin, parent);
+    added.environment["HERALD_RESTART"] = "none"; // A checkpoint is of one job.
   }
   // A universe that a spawn has outgrown would seem to have no room for the children's parents.
   const std::optional<int> universe =

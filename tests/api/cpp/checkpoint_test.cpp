@@ -80,8 +80,33 @@ TEST_CASE_METHOD(savers,
     CHECK_THAT(failure_of_wave(), Contains("between the same collectives"));
     if (world.rank() != 0) world.async_broadcast(word, 0).wait().value();
   }
+  for (const bool root_is_early : {true, false}) {
+    std::array word{1};
+    const bool is_early = (world.rank() == 0) == root_is_early;
+    if (world.size() == 1) break;
+    if (is_early) other.async_broadcast(word, 0).wait().value();
+    operation wave = world.async_checkpoint(directory, ""sv);
+    if (!is_early) other.async_broadcast(word, 0).wait().value();
+    CHECK_THAT(wave.wait().error().message(), Contains("crossed the cut"));
+  }
+  other.revoke().value();
+  CHECK_THAT(other.async_checkpoint(directory, ""sv).wait().error().message(), Contains("revoked"));
   CHECK(world.async_checkpoint("/dev/null/waves", ""sv).wait() == errc::checkpoint_failed);
   CHECK(world.async_checkpoint(directory, ""sv).wait());
+}
+
+TEST_CASE_METHOD(savers, "a revocation ends a send that a wave holds back") {
+  const communicator other = world.async_split(0).wait().value();
+  operation<void> wave;
+  if (world.rank() == 0) {
+    wave = world.async_checkpoint(directory, ""sv);
+    operation send = other.async_send("early"sv, {.to = next, .synchronous = true});
+    other.revoke().value();
+    CHECK(send.wait() == errc::revoked);
+  }
+  other.async_agree().wait().value();
+  if (world.rank() != 0) wave = world.async_checkpoint(directory, ""sv);
+  CHECK(wave.wait());
 }
 
 TEST_CASE_METHOD(ranks, "a revoked communicator can still agree and shrink") {

@@ -1,5 +1,7 @@
 // The ULFM calls while nobody fails. tests/survival has the deaths.
 
+#include <span>
+
 #include <mpi-ext.h>
 
 #include "tests/api/mpi/communicators.hpp"
@@ -8,15 +10,18 @@ namespace herald::test::communicators {
 namespace {
 
 MPI_TEST("a revocation ends what is pending at all ranks, and what comes later") {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   for (int round = 0; round < 40; ++round) MPI_Barrier(comm); // These come to use a whiteboard.
   const std::vector<int> large = series(100'000, 0);
   int word = 0;
-  std::array<MPI_Request, 4> pending{};
+  std::array<MPI_Request, 6> pending{};
   MPI_Irecv(&word, 1, MPI_INT, MPI_ANY_SOURCE, 1, comm, pending.data());
   MPI_Issend(&rank, 1, MPI_INT, next, 2, comm, &pending[1]);
   MPI_Isend(large.data(), length(large), MPI_INT, next, 3, comm, &pending[2]);
   MPI_Recv_init(&word, 1, MPI_INT, previous, 4, comm, &pending[3]);
-  MPI_Start(&pending[3]);
+  MPI_Precv_init(&word, 1, 1, MPI_INT, previous, 5, comm, MPI_INFO_NULL, &pending[4]);
+  MPI_Psend_init(&rank, 1, 1, MPI_INT, next, 5, comm, MPI_INFO_NULL, &pending[5]);
+  MPI_Startall(2, &pending[3]);
   int is_revoked = 1;
   MPIX_Comm_is_revoked(comm, &is_revoked);
   CHECK(is_revoked == 0);
@@ -29,9 +34,9 @@ MPI_TEST("a revocation ends what is pending at all ranks, and what comes later")
   }
   MPIX_Comm_is_revoked(comm, &is_revoked);
   CHECK(is_revoked == 1);
-  for (MPI_Request& each : pending)
+  for (MPI_Request& each : std::span(pending).first(5))
     expect_error(MPI_Wait(&each, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED, "has been revoked");
-  MPI_Request_free(&pending[3]);
+  for (MPI_Request& each : std::span(pending).last(3)) MPI_Request_free(&each);
   CHECK(MPI_Send(&rank, 1, MPI_INT, next, 0, comm) == MPIX_ERR_REVOKED);
   CHECK(MPI_Probe(previous, 2, comm, MPI_STATUS_IGNORE) == MPIX_ERR_REVOKED);
   CHECK(MPI_Barrier(world) == MPI_SUCCESS);
@@ -43,6 +48,7 @@ MPI_TEST("a revocation ends what is pending at all ranks, and what comes later")
 }
 
 MPI_TEST("a revocation leaves the other parts of a split alone") {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   owned_comm half;
   MPI_Comm_split(comm, rank % 2, 0, half.out());
   MPI_Barrier(comm);
@@ -55,6 +61,7 @@ MPI_TEST("a revocation leaves the other parts of a split alone") {
 }
 
 MPI_TEST("agreements give the bits that all have set, and may overlap") {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   std::array flags{~(1 << rank), rank == size - 1 ? 5 : -1};
   std::array<MPI_Request, 2> both{};
   for (std::size_t i = 0; i < both.size(); ++i) MPIX_Comm_iagree(comm, &flags[i], &both[i]);
@@ -67,6 +74,7 @@ MPI_TEST("agreements give the bits that all have set, and may overlap") {
 }
 
 MPI_TEST("each side of an intercommunicator agrees on the other's flags, and both shrink") {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   if (size == 1) return;
   owned_comm half, bridge, shrunk;
   MPI_Comm_split(comm, rank % 2, 0, half.out());
@@ -81,11 +89,14 @@ MPI_TEST("each side of an intercommunicator agrees on the other's flags, and bot
 }
 
 MPI_TEST("a checkpoint is refused for bad arguments") {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   MPI_Request request = MPI_REQUEST_NULL;
   expect_error(MPIX_Checkpoint_start("", &rank, 4, comm, &request), MPI_ERR_BAD_FILE, "empty");
   expect_error(MPIX_Checkpoint_start("x", nullptr, 4, comm, &request), MPI_ERR_ARG, "state");
   if (size > 1) {
-    expect_error(MPIX_Checkpoint_start("x", &rank, 4, MPI_COMM_SELF, &request), MPI_ERR_COMM,
+    owned_comm alone;
+    MPI_Comm_split(comm, rank, 0, alone.out());
+    expect_error(MPIX_Checkpoint_start("x", &rank, 4, alone, &request), MPI_ERR_COMM,
                  "all ranks of the job");
   }
 }

@@ -216,6 +216,11 @@ const std::map<std::string_view, void (*)()> scenarios{
        if (rank == 0) ::_exit(0);
        receive(0, 0);
      }},
+    {"first_exits_unmissed",
+     [] {
+       if (rank == 0) ::_exit(0);
+       receive(MPI_ANY_SOURCE, 0);
+     }},
     {"posted", // As an event loop does.
      [] {
        if (rank == 1) ::_exit(0);
