@@ -11,7 +11,7 @@ namespace {
 /// Returns a socket on which `bind` or `connect` has succeeded, or none.
 memory::descriptor at_name_of(std::string_view job, unsigned rank, decltype(::connect)& call) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
-  fmt::format_to_n(&name.sun_path[1], sizeof name.sun_path - 1, "herald {} of {}", rank, job);
+  fmt::format("herald {} of {}", rank, job).copy(&name.sun_path[1], sizeof name.sun_path - 1);
   memory::descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   if (call(socket.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0) return {};
   ::shutdown(socket.get(), SHUT_RD); // So it never holds what a stranger sends.
