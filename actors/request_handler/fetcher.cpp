@@ -25,7 +25,7 @@ void fill(operation& receive, std::span<const std::byte> part) {
   if (offset >= receive.data.size) return;
   if (part.data() == receive.data.base + offset) return; // The transport has read it into place.
   const std::size_t bytes = std::min(part.size(), receive.data.size - offset);
-  if (receive.size >= past_cache_bytes && receive.data.contiguous()) [[unlikely]] {
+  if (receive.size >= past_cache_bytes && bytes != 0 && receive.data.contiguous()) [[unlikely]] {
     return memory::copy_past_cache(receive.data.base + offset, part.data(), bytes);
   }
   receive.data.write(offset, part.data(), bytes);

@@ -33,6 +33,9 @@ struct protocol_options {
 
   /// The job is meant to outlive a rank that fails.
   bool keeps_going = false;
+
+  /// The most that one rank saves of messages in flight, in one wave.
+  std::size_t checkpoint_budget_bytes = 0;
 };
 
 } // namespace herald::actors

@@ -84,9 +84,6 @@ public:
   std::size_t loose_ends_on(std::uint64_t context) const;
 
 private:
-  /// An offer may claim any size, and sums of sizes must not overflow.
-  static constexpr std::uint64_t max_blank_bytes = std::uint64_t{1} << 40;
-
   /// A long eager message comes in several frames, with no other envelope between them.
   struct source {
     source(ledger* traffic, peer_id peer) : account(traffic->open(peer)) {}

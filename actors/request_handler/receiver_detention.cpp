@@ -46,7 +46,6 @@ std::vector<held_message*> receiver::detain_if(
 }
 
 held_message& receiver::blank_for(const held_message& original) {
-  if (original.size > max_blank_bytes) throw std::bad_alloc();
   held_message& blank = store_.hold_unpaid(original.label, original.peer, original.size);
   blank.filled = blank.size;
   claimed_.push_back(blank);

@@ -28,7 +28,7 @@ bool concerns_cut(const envelope& label) {
 
 recorder::recorder(actor& owner, const revocation_list& revoked, const directory& actors,
                    outlet& out, sender& sends, receiver& receives, peer_id self,
-                   std::size_t job_size)
+                   std::size_t job_size, std::size_t budget_bytes)
     : revoked_(revoked),
       actors_(actors),
       out_(out),
@@ -36,6 +36,7 @@ recorder::recorder(actor& owner, const revocation_list& revoked, const directory
       receives_(receives),
       self_(self.index),
       size_(job_size),
+      budget_bytes_(budget_bytes),
       saved_(owner.add_counter({"saved_messages", "Messages in flight that checkpoints caught."})),
       shown_detained_(
           owner.add_counter({"held_back_messages",
@@ -66,6 +67,7 @@ void recorder::start(operation& step) {
 
 void recorder::cut(operation& step) {
   recording_ = step.log;
+  room_bytes_ = budget_bytes_;
   ++wave_;
   receives_.retract(wave_notice);
   if (has_given_up_) return;
@@ -176,7 +178,9 @@ void recorder::save(held_message& message) {
   detainee& entry = line.emplace_back(detainee{&message});
   ++detained_;
   if (message.label.context != recording_->team.context) object(strayed);
+  if (message.size > room_bytes_) object("more was in flight than HERALD_CHECKPOINT_BUDGET allows");
   if (!recording_->objection.empty()) return;
+  room_bytes_ -= message.size;
   try {
     entry.message = &receives_.blank_for(message);
   } catch (const std::bad_alloc&) {

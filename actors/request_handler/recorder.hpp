@@ -25,7 +25,8 @@ namespace herald::actors {
 class recorder {
 public:
   recorder(actor& owner, const revocation_list& revoked, const directory& actors, outlet& out,
-           sender& sends, receiver& receives, peer_id self, std::size_t job_size);
+           sender& sends, receiver& receives, peer_id self, std::size_t job_size,
+           std::size_t budget_bytes);
 
   /// While this is false, only a marker need be shown to `intercepts`.
   bool is_listening() const { return is_listening_; }
@@ -87,6 +88,7 @@ private:
   receiver& receives_;
   const std::uint32_t self_;
   const std::size_t size_;
+  const std::size_t budget_bytes_;
 
   bool is_listening_ = false;
   bool is_marking_ = false;
@@ -103,6 +105,7 @@ private:
       0; ///< Watched messages that have come after a marker and before the cut.
   std::size_t markers_out_ = 0;
   std::size_t saving_ = 0;
+  std::size_t room_bytes_ = 0; ///< What this wave has left of the budget.
   std::size_t detained_ = 0;
   memory::counter saved_;
   memory::counter shown_detained_;

@@ -27,7 +27,8 @@ request_handler::request_handler(board& notices, const directory& actors,
       receiver_(notices, outlet_, ledger_, creditor_, fetcher_, lookout_, options.max_envelopes),
       desk_(notices.guests, actors, outlet_, sender_, creditor_, receiver_),
       vigil_(outlet_, notifier_, notices.time, job.self, job.size),
-      recorder_(*this, notices.revoked, actors, outlet_, sender_, receiver_, job.self, job.size),
+      recorder_(*this, notices.revoked, actors, outlet_, sender_, receiver_, job.self, job.size,
+                options.checkpoint_budget_bytes),
       violations_(add_counter(
           {"protocol_violations", "Times that a peer broke the protocol, and lost its link."})) {}
 

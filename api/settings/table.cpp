@@ -88,6 +88,12 @@ constexpr std::array table{
             "The checkpoints to resume from. mpiexec --restart sets it.",
             [](configuration& c, text value) { c.restart_from = value == "none" ? "" : value; }},
 
+    setting{"HERALD_CHECKPOINT_BUDGET", "failures", "size", "1GiB",
+            "The most that one rank saves of messages in flight. Past it the checkpoint fails.",
+            [](configuration& c, text value) {
+              c.protocol.checkpoint_budget_bytes = parse_size(value, std::size_t{1} << 40);
+            }},
+
     setting{"HERALD_TRANSPORTS", "transports", "list", "all",
             "The transports to use (shm,tcp), or after ^ those to leave out (^verbs). Sends to "
             "oneself always work.",

@@ -39,8 +39,7 @@ void run_frames(std::string_view input) {
   std::optional<actors::agreement> call;
   actors::operation cut;
   actors::operation agreed;
-  cluster job({3, {}, {64, 4'000, 4, actors::large_path::automatic, true}}, luck);
-  job.net.deafen(forger, 0);
+  cluster job({1, {}, {64, 4'000, 4, actors::large_path::automatic, true, 1000}, 2}, luck);
   actors::core& core = job.core_of(0);
   const actors::communicator& world = job.world_of(0);
   const std::size_t choices = take_byte(input);
@@ -67,7 +66,7 @@ void run_frames(std::string_view input) {
     if ((kind & 0x40) != 0) work.emplace_back().receive(core, world, forger, header[2], 100);
   }
   job.run();
-  job.kill(forger);
+  job.net.kill(forger);
   job.run();
   for (const transfer& each : work) require(each.work.settled(), "an operation outlasts its peer");
 }

@@ -42,26 +42,27 @@ blueprint blueprint::at_random(dice& luck) {
     return std::data(choices)[luck.below(choices.size())];
   };
   // Up to 6 ranks are all neighbours. A delay may outlast the vigil's grace.
-  return {static_cast<int>(one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 7, 8, 11})),
-          {std::chrono::microseconds(one_of({1, 100, 10'000, 400'000})), one_of({0, 0, 2, 10}),
-           one_of({1, 4, 1024}), one_of({40, 300, 1 << 16}), luck.one_in(2)},
-          {one_of({0, 64, 700, 1 << 16}), one_of({2'000, 20'000, 1 << 28}), 1 << 20,
-           luck.one_in(2) ? actors::large_path::pull : actors::large_path::automatic, true}};
+  return {
+      static_cast<int>(one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 7, 8, 11})),
+      {std::chrono::microseconds(one_of({1, 100, 10'000, 400'000})), one_of({0, 0, 2, 10}),
+       one_of({1, 4, 1024}), one_of({40, 300, 1 << 16}), luck.one_in(2)},
+      {one_of({0, 64, 700, 1 << 16}), one_of({2'000, 20'000, 1 << 28}), 1 << 20,
+       luck.one_in(2) ? actors::large_path::pull : actors::large_path::automatic, true, 1 << 30}};
 }
 
 cluster::cluster(const blueprint& plan, dice& chance)
-    : design(plan), luck(chance), net(plan.size, plan.conditions, chance) {
+    : design(plan), luck(chance), net(plan.size + plan.ghosts, plan.conditions, chance) {
   for (int rank = 0; rank < size(); ++rank) {
     actors::core_options options{
         {.mode = actors::progress_mode::manual}, design.protocol, {}, {}, net.clock_for(rank), {}};
     actors::offered_transport& self = options.transports.emplace_back();
     self.mechanism = transport::self::make_transport(self.offer);
     options.transports.push_back(net.transport_for(rank));
-    auto core = std::make_unique<actors::core>(std::move(options),
-                                               std::make_unique<simulated_launcher>(rank, size()));
+    auto core = std::make_unique<actors::core>(
+        std::move(options), std::make_unique<simulated_launcher>(rank, size() + design.ghosts));
     actors::communicator world = core->world();
     members_.push_back({std::move(core), std::move(world)});
-    add(rank, "mustering", muster(*this, rank));
+    add(rank, design.ghosts == 0 ? "mustering" : nullptr, muster(*this, rank));
   }
   run();
 }

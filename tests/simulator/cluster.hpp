@@ -15,6 +15,7 @@ struct blueprint {
   int size;
   weather conditions;
   actors::protocol_options protocol;
+  int ghosts = 0; ///< Further ranks with no runtime, for whom a test forges frames.
 };
 
 /// A job of production runtimes on one thread, over a `network`. The same dice give the same run.

@@ -73,7 +73,7 @@ time_point network::some_time_on() {
 bool network::skip_ahead(time_point limit) {
   time_point next = limit;
   for (const node& each : nodes_) {
-    if (each.has_ended) continue;
+    if (each.has_ended || each.owner == nullptr) continue;
     next = std::min({next, each.alarm, each.dials.empty() ? next : each.dials.begin()->first});
     for (const auto& [from, in] : each.inbound) {
       if (in.is_forgotten) continue;

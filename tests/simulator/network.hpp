@@ -49,9 +49,6 @@ public:
   /// Breaks a link at random, and returns its ends. Both find the other to have failed.
   std::optional<std::pair<int, int>> break_a_link();
 
-  /// Has a rank hear nothing more from a peer, which is not told.
-  void deafen(int rank, int peer) { wire_of(peer, rank).is_forgotten = true; }
-
   /// Puts a frame on a wire, as if its sender had.
   void forge(int from, int to, const transport::frame_header& header, bytes payload);
 

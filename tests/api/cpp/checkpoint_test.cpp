@@ -95,6 +95,17 @@ TEST_CASE_METHOD(savers,
   CHECK(world.async_checkpoint(directory, ""sv).wait());
 }
 
+TEST_CASE_METHOD(savers, "messages past the budget fail the wave, and still arrive") {
+  const ranks frugal({{"HERALD_CHECKPOINT_BUDGET", "1MiB"s}});
+  const bytes data = noise(600'000, 1);
+  std::array sends{frugal.world.async_send(data, {.to = next}),
+                   frugal.world.async_send(data, {.to = next})};
+  CHECK_THAT(frugal.world.async_checkpoint(directory, ""sv).wait().error().message(),
+             Catch::Contains("HERALD_CHECKPOINT_BUDGET"));
+  for (int i = 0; i < 2; ++i) CHECK(std::ranges::equal(frugal.world.receive().value(), data));
+  for (operation<>& each : sends) each.wait().value();
+}
+
 TEST_CASE_METHOD(savers, "a revocation ends a send that a wave holds back") {
   const communicator other = world.async_split(0).wait().value();
   operation<void> wave;
