@@ -28,6 +28,7 @@ access_fault region::start(const access& what, operation& receipt, access_fault&
 }
 
 access_fault region::launch(const access& what) {
+  if (is_mapped_in_vain(what.rank)) return fault_for(outcome::peer_failed, what.rank);
   if (const std::optional<outcome> result = move_data(what)) return fault_for(*result, what.rank);
   const std::size_t limit = max_unsettled + cards_.size();
   if (itinerary_.unsettled >= limit) {
@@ -76,7 +77,7 @@ void region::hand_over(const access& what, operation* receipt, access_fault* fau
 }
 
 std::optional<outcome> region::settle(const access& what) {
-  if (has_failed(what.rank) && view_of(what.rank).is_direct) return outcome::peer_failed;
+  if (is_mapped_in_vain(what.rank)) return outcome::peer_failed;
   if (what.what >= verb::flush)
     return try_flush(what.what, what.rank) ? std::optional(outcome::success) : std::nullopt;
   keep_moving();
@@ -93,7 +94,6 @@ std::optional<outcome> region::move_data(const access& what) {
   const view& to = view_of(what.rank);
   if (!to.is_direct) return obstacle_to_sending(what);
   if (!to.control->is_open.load(std::memory_order_relaxed)) return outcome::released;
-  if (has_failed(what.rank)) return outcome::peer_failed;
   if (theirs.is_dynamic && !own_.holds(what.where)) return outcome::out_of_bounds;
   do_directly(what, to);
   return outcome::success;

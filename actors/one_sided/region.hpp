@@ -172,7 +172,11 @@ private:
   static std::optional<outcome> obstacle_to_sending(const access& what);
 
   /// A failed rank's part stays mapped, but nobody should take an access to it for a success.
-  bool has_failed(int rank) const { return rank != every_rank && own_.failure_of(rank) != nullptr; }
+  bool has_failed(int rank) const { return !own_.failed->is_empty() && is_mourned(rank); }
+  [[gnu::cold, gnu::noinline]] bool is_mourned(int rank) const {
+    return rank != every_rank && own_.failure_of(rank) != nullptr;
+  }
+  bool is_mapped_in_vain(int rank) { return has_failed(rank) && view_of(rank).is_direct; }
 
   access_fault fault_for(outcome result, int rank) const {
     return {result, rank, result == outcome::peer_failed ? own_.failure_of(rank) : nullptr};

@@ -23,7 +23,8 @@ void soak(int rounds) {
     done
     diff <(echo "$before") <(files))sh",
                              60 + rounds);
-  CHECK(all.out == "");
+  INFO(all.out);
+  CHECK(all.out.empty());
   CHECK(all.status == 0);
 }
 
