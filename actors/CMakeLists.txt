@@ -30,7 +30,8 @@ herald_layer(herald_actors
   request_handler/lookout.cpp request_handler/outlet.cpp request_handler/posted_table.cpp
   request_handler/receiver.cpp request_handler/receiver_detention.cpp
   request_handler/receiver_services.cpp request_handler/recorder.cpp
-  request_handler/request_handler.cpp request_handler/sender.cpp request_handler/surveyor.cpp
+  request_handler/request_handler.cpp request_handler/request_handler_failures.cpp
+  request_handler/sender.cpp request_handler/surveyor.cpp
   request_handler/unexpected_table.cpp request_handler/vigil.cpp
   supervisor/supervisor.cpp
   transport_actor/transport_actor.cpp

@@ -20,8 +20,8 @@ add_executable(core_tests
   memory/counter_page_test.cpp memory/heap_test.cpp memory/layout_test.cpp memory/system_test.cpp
   memory/registration_cache_test.cpp
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
-  actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp actors/foreigners_test.cpp
-  actors/matching_test.cpp actors/one_sided_test.cpp
+  actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp
+  actors/foreigners_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/vigil_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
   verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp

@@ -56,12 +56,16 @@ result<> communicator::revoke() const {
   return {};
 }
 
+/// A program may do nothing but ask, and the news must still come.
 bool communicator::is_revoked() const {
-  return state_->usable() && state_->core().is_revoked(state_->team);
+  if (!state_->usable()) return false;
+  state_->core().poll();
+  return state_->core().is_revoked(state_->team);
 }
 
 std::vector<int> communicator::failed() const {
   if (!state_->usable() || state_->service) return {};
+  state_->core().poll();
   const actors::communicator& team = state_->team;
   std::vector<int> ranks;
   for (const actors::peer_id each : team.failures->read(team, state_->core().casualties()).failed) {

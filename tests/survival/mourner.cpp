@@ -3,6 +3,8 @@
 // The first of them runs COMMAND, and with an empty one they all kill themselves at once. The
 // others recover, and print whom they have heard of. On stderr they say how many microseconds the
 // last news took.
+//
+// With no arguments, rank 1 dies with a mutex, and the others print what asking for it gives.
 
 #include <csignal>
 #include <iostream>
@@ -11,11 +13,29 @@
 
 #include <herald/herald.hpp>
 
+namespace {
+
+void die_with_a_mutex(const herald::communicator& world) {
+  const auto shared = herald::region<int>::async_allocate(world, 1, {.mutexes = 1}).wait().value();
+  herald::held_mutex held;
+  if (world.rank() == 1) held = shared.async_lock({.rank = 0}).wait().value();
+  world.async_agree().wait().value();
+  if (held) ::raise(SIGKILL);
+  std::cout << shared.async_lock({.rank = 0}).wait().error().message() + "\n" << std::flush;
+  world.async_agree().wait().value();
+}
+
+} // namespace
+
 int main(int argc, char** argv) try {
   using clock = std::chrono::steady_clock;
   using namespace std::chrono_literals;
   const herald::runtime runtime = herald::runtime::start().value();
   const herald::communicator world = runtime.world();
+  if (argc == 1) {
+    die_with_a_mutex(world);
+    return 0;
+  }
   std::set<int> victims;
   for (const char* word : std::span(argv + 2, argv + argc)) victims.insert(std::stoi(word));
 

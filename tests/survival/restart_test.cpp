@@ -63,6 +63,14 @@ TEST_CASE("a full disk fails the wave, and leaves the previous one usable", "[re
   CHECK(job.out == "wave-1\nresuming at step 200\nright\n");
 }
 
+TEST_CASE("a job is saved and resumed over verbs", "[.verbs_jobs]") {
+  CHECK_THAT(shell(R"sh(export HERALD_TRANSPORTS=verbs
+    { mpiexec -n 2 checkpoint saved 200; mpiexec --restart saved/wave-19 checkpoint more 200; } |
+      sort | uniq -c)sh")
+                 .out,
+             Catch::Matches(" *1 resuming at step 190\n *2 the answer is .*\n"));
+}
+
 TEST_CASE("a receive that has matched unseen fails the wave", "[restart]") {
   CHECK_THAT(shell("mpiexec -n 2 mender hasty").error, Contains("a receive was pending"));
 }

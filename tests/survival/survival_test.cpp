@@ -77,6 +77,18 @@ TEST_CASE("a dead rank's lock is refused by its name, and other locks work", "[s
   CHECK(job.status == 0);
 }
 
+TEST_CASE("a dead rank's mutex is refused by its name", "[survival]") {
+  CHECK(keep_going(EACH_SETTING, std::string("-n 3 mourner") + tally).out ==
+        "2 rank 1 has failed, and may have held the lock\n");
+}
+
+TEST_CASE("a message that its sender has half written is never received", "[survival]") {
+  const std::string bytes = GENERATE("24", "4000", "4000000");
+  const finished job = keep_going("", "-n 2 survivor torn " + bytes);
+  CHECK_THAT(job.out, Catch::Matches("ok\n.*rank 1 of the job is out of reach.*\n"));
+  CHECK_THAT(job.error, Contains("SIGSEGV"));
+}
+
 TEST_CASE("a receive from any source stays pending until a failure is acknowledged", "[survival]") {
   CHECK(keep_going(EACH_SETTING, "-n 3 mender wildcard").out == "ok\n");
 }

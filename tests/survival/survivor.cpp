@@ -1,5 +1,8 @@
 // survivor NAME [ARGUMENT]: an MPI job in which a rank dies, and the others print what they see.
 
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <random>
@@ -45,6 +48,23 @@ void finalize_with_a_send_out() {
   ::usleep(300'000);
   report(MPI_Recv(data.data(), count, MPI_CHAR, 3, 0, team, MPI_STATUS_IGNORE));
   insist(data.back() == 3, "the data");
+}
+
+/// The victim sends as many bytes as the argument says, and crashes on their second half.
+void die_in_mid_message() {
+  const std::size_t half = std::stoul(argument) / 2;
+  const std::size_t edge = 8 << 20;
+  auto* memory = static_cast<char*>(
+      ::mmap(nullptr, 2 * edge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const auto count = static_cast<int>(2 * half);
+  if (rank == victim) {
+    MPI_Ssend(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    ::prctl(PR_SET_DUMPABLE, 0);
+    ::mprotect(memory + edge, edge, PROT_NONE);
+    MPI_Ssend(memory + edge - half, count, MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+  }
+  report(receive_word(victim));
+  report(MPI_Recv(memory, count, MPI_CHAR, victim, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
 }
 
 MPI_Win make_window(int count) {
@@ -153,6 +173,7 @@ int main(int argc, char** argv) {
   play(argc, argv,
        {{"wait", wait_for_the_dead},
         {"finalize", finalize_with_a_send_out},
+        {"torn", die_in_mid_message},
         {"lock", die_with_a_lock},
         {"traffic", die_in_traffic}});
   if (open_descriptors() > before) say("a descriptor has leaked");
