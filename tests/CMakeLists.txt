@@ -171,5 +171,8 @@ guest_test(mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
 guest_test(jobs "tool_tests [verbs_jobs]")
 
 add_subdirectory(launchers)
-add_subdirectory(simulator)
-add_subdirectory(fuzz)
+
+# These find most under ASan, and each takes a minute to link when optimised. So they are built only
+# when asked for.
+add_subdirectory(simulator EXCLUDE_FROM_ALL)
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "tests/support/local_job.hpp"
+#include "tests/support/seccomp.hpp"
 
 namespace herald::test {
 namespace {
@@ -52,16 +53,11 @@ TEST_CASE("a peer with no transport in common is unreachable", "[failure]") {
 
 TEST_CASE("a peer that could not be dialled is turned away, and not left waiting", "[failure]") {
   local_job job(2, {{"HERALD_PROGRESS", "manual"}});
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  const rlimit none{3, files.rlim_max};
   const bytes large(300'000);
-  job.catch_up(0, 0); // The sanitizers open files when they first meet a type.
-  ::setrlimit(RLIMIT_NOFILE, &none);
-  const operation& send = job.send(0, 1, 0, large);
-  ::setrlimit(RLIMIT_NOFILE, &files);
-  REQUIRE(job.finish(send) == outcome::peer_failed);
-  CHECK_THAT(send.failure->cause, Catch::Contains("Too many open files"));
+  const operation* send = nullptr;
+  without_descriptors([&] { send = &job.send(0, 1, 0, large); });
+  REQUIRE(job.finish(*send) == outcome::peer_failed);
+  CHECK_THAT(send->failure->cause, Catch::Contains("Too many open files"));
   CHECK(job.finish(job.send(1, 0, 0, large)) == outcome::peer_failed);
 }
 

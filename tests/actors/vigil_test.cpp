@@ -1,9 +1,8 @@
 // Failures that are declared by hand, so that each order of events is certain.
 
-#include <sys/resource.h>
-
 #include <numeric>
 
+#include "tests/support/seccomp.hpp"
 #include "tests/support/served_region.hpp"
 
 namespace herald::test {
@@ -62,15 +61,13 @@ TEST_CASE("neither a rank that has left nor a want of descriptors is taken for a
   REQUIRE(job.finish(job.send(0, 3, 0, {})) == outcome::peer_failed); // They were no neighbours.
 
   // Rank 6 takes rank 1 for a neighbour in place of rank 0, and cannot dial it.
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  const rlimit none{3, files.rlim_max};
-  ::setrlimit(RLIMIT_NOFILE, &none);
-  declare_failed(job, 6, 0);
-  const operation& send = job.send(6, 1, 0, {});
-  while (!send.settled() || job[6].failed_ranks().is_empty()) job[6].poll();
-  ::setrlimit(RLIMIT_NOFILE, &files);
-  REQUIRE(send.result == outcome::peer_failed);
+  const operation* send = nullptr;
+  without_descriptors([&] {
+    declare_failed(job, 6, 0);
+    send = &job.send(6, 1, 0, {});
+    while (!send->settled() || job[6].failed_ranks().is_empty()) job[6].poll();
+  });
+  REQUIRE(send->result == outcome::peer_failed);
   job.run_until([&] { return !job[2].failed_ranks().is_empty(); });
   job.catch_up(6, 2);
   job.catch_up(2, 1);

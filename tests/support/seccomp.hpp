@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <thread>
 
 namespace herald::test {
 
@@ -24,6 +26,16 @@ inline bool filter_system_calls(std::uint32_t call, std::uint32_t matching, std:
   return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
          ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
                    all_threads ? SECCOMP_FILTER_FLAG_TSYNC : 0, &program) == 0;
+}
+
+/// Runs `work` on a thread that has no descriptor for a ring. A real limit would stop UBSan too,
+/// which opens a pipe when it first meets a type.
+template <class Work>
+void without_descriptors(Work work) {
+  std::thread([&] {
+    filter_system_calls(SYS_memfd_create, SECCOMP_RET_ERRNO | EMFILE, SECCOMP_RET_ALLOW, false);
+    work();
+  }).join();
 }
 
 } // namespace herald::test

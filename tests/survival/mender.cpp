@@ -102,7 +102,7 @@ void replace_the_dead() {
   const bool is_new = bridge != MPI_COMM_NULL;
   if (!is_new) {
     if (rank == 0) die();
-    if (!works(MPI_Barrier(world))) MPIX_Comm_revoke(world);
+    if (MPI_Barrier(world) != MPI_SUCCESS) MPIX_Comm_revoke(world);
     MPI_Comm left = MPI_COMM_NULL;
     MPIX_Comm_shrink(world, &left);
     std::string scene = "replace";
