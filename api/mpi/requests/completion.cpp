@@ -98,11 +98,9 @@ template <class Handle>
   throw cause;
 }
 
-/// Completes a request that is due, and throws its failure if it has one.
+/// Completes a request that has settled, and throws its failure if it has one.
 template <class Handle>
 void complete(Handle& handle, request& done, MPI_Status* status) {
-  if (!done.settled()) [[unlikely]]
-    give_last_chance(done, status);
   if (done.how == request::style::task) [[unlikely]]
     return complete_task(handle, done, status);
   if (const actors::operation* failed = describe(done, status)) [[unlikely]] {
@@ -114,19 +112,27 @@ void complete(Handle& handle, request& done, MPI_Status* status) {
   retire(handle, done);
 }
 
+/// The same for one that may only be hindered.
+template <class Handle>
+void complete_due(Handle& handle, request& due, MPI_Status* status) {
+  if (!due.settled()) [[unlikely]]
+    give_last_chance(due, status);
+  complete(handle, due, status);
+}
+
 /// Completes several requests. Their errors go into their statuses, and are raised together.
 class batch {
 public:
   explicit batch(MPI_Status* statuses) : statuses_(statuses) {}
 
   template <class Handle>
-  void add(Handle& handle, request* done, std::ptrdiff_t index) {
+  void add(Handle& handle, request* done, std::ptrdiff_t index, bool is_settled = false) {
     MPI_Status* status = statuses_ != MPI_STATUSES_IGNORE ? &statuses_[size_] : MPI_STATUS_IGNORE;
     ++size_;
 
     if (done == nullptr) return set_empty_status(status);
     try {
-      complete(handle, *done, status);
+      is_settled ? complete(handle, *done, status) : complete_due(handle, *done, status);
     } catch (const failure& cause) {
       note(cause, index);
     }
@@ -203,11 +209,12 @@ public:
       request* each = at(index);
       if (each != nullptr && !each->settled()) {
         const awaited_requests rest{handles_.subspan(static_cast<std::size_t>(index))};
-        wait_until(rest.for_call(need::all), [&] { return each->settled() || is_hindered(); });
+        wait_until(rest.for_call(need::all),
+                   [this, each] { return each->settled() || is_hindered(); });
         if (!each->settled()) [[unlikely]]
           return complete_rest(done);
       }
-      done.add(handle, each, index);
+      done.add(handle, each, index, true);
     }
     done.finish();
   }
@@ -223,7 +230,7 @@ public:
          later = next_due(later + 1)) {
       if (at(later)->settled()) index = later; // One that is hindered must not hide the others.
     }
-    complete(handle_at(index), *at(index), status);
+    complete_due(handle_at(index), *at(index), status);
     return true;
   }
 
@@ -331,7 +338,7 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
   mpi::request* target = active_request(handle);
   if (target == nullptr) return set_empty_status(status);
   wait_until(awaited_requests{{&handle, 1}}.for_call(need::all), [&] { return target->is_due(); });
-  complete(handle, *target, status);
+  complete_due(handle, *target, status);
 }
 
 [[gnu::flatten]] void Waitall(int count, MPI_Request handles[], MPI_Status* statuses) {
