@@ -125,9 +125,8 @@ void epochs::take_lock(int rank, lock_mode mode, bool holds_another, standing if
                                      .rank = rank,
                                      .mode = mode,
                                      .overtakes = holds_another && mode == lock_mode::shared});
-  standing_of(rank) = fault                       ? if_it_fails
-                      : mode == lock_mode::shared ? standing::shared
-                                                  : standing::exclusive;
+  const standing held = mode == lock_mode::shared ? standing::shared : standing::exclusive;
+  standing_of(rank).store(fault ? if_it_fails : held, std::memory_order_release);
   check(fault);
 }
 
@@ -137,7 +136,7 @@ access_fault epochs::give_lock_back(int rank) {
       current_call, {.what = was >= standing::shared ? verb::unlock : verb::flush,
                      .rank = rank,
                      .mode = was == standing::shared ? lock_mode::shared : lock_mode::exclusive});
-  standing_of(rank) = standing::closed;
+  standing_of(rank).store(standing::closed, std::memory_order_release);
   return fault;
 }
 
