@@ -12,6 +12,7 @@ partitioned_receive::partitioned_receive(description what)
 void partitioned_receive::reset() {
   for (std::atomic<std::size_t>& each : filled_) each.store(0, std::memory_order_relaxed);
   claimed_bytes_ = 0;
+  claimed_any_ = false;
 }
 
 void partitioned_receive::greet(std::uint32_t /*number*/) {
@@ -21,7 +22,8 @@ void partitioned_receive::greet(std::uint32_t /*number*/) {
 /// A buffer that is too small is no reason to stop: the sender's round must end, too.
 bool partitioned_receive::expects_more() const {
   return summary_.failure == nullptr && summary_.result != outcome::revoked &&
-         claimed_bytes_ < greeting_.total_bytes;
+         (claimed_any_ ? claimed_bytes_ < greeting_.total_bytes
+                       : hello_.result == outcome::success);
 }
 
 bool partitioned_receive::round_is_over() const {
@@ -68,6 +70,7 @@ void partitioned_receive::on_done(operation& done) {
     claiming_ = false;
     if (done.result != outcome::success) return give_back(done);
     claimed_bytes_ += done.size;
+    claimed_any_ = true;
     aim_at_buffer(done);
     claimed_ = &done;
     return;

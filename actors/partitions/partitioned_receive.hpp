@@ -34,6 +34,7 @@ private:
   bool claiming_ = false;
   operation* claimed_ = nullptr; ///< Ready to be started as a receive.
   std::size_t claimed_bytes_ = 0;
+  bool claimed_any_ = false; ///< Even an empty message has a piece.
 };
 
 } // namespace herald::actors

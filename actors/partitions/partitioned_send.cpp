@@ -1,10 +1,13 @@
 #include "actors/partitions/partitioned_send.hpp"
 
+#include <utility>
+
 namespace herald::actors {
 
 void partitioned_send::reset() {
   ready_.clear();
   announced_ = taken_ = 0;
+  owes_empty_piece_ = what_.data.size == 0;
 }
 
 void partitioned_send::greet(std::uint32_t number) {
@@ -18,15 +21,23 @@ bool partitioned_send::find_work() {
     std::uint64_t none = 0;
     asleep_ = news_.compare_exchange_strong(none, wants_waking);
     if (!asleep_) announced_ += news_.exchange(0) & ~wants_waking;
-    if (partition_bytes_ == 0) taken_ = announced_; // The greeting has said all there is to say.
+    if (partition_bytes_ == 0) taken_ = announced_;
   }
   return taken_ < announced_;
 }
 
 operation* partitioned_send::next() {
-  if (!has_room() || !find_work()) return nullptr;
-  const auto [first, count] =
-      ready_.take(std::max<std::size_t>(max_piece_bytes / partition_bytes_, 1));
+  if (!has_room()) return nullptr;
+  if (find_work()) {
+    const auto [first, count] =
+        ready_.take(std::max<std::size_t>(max_piece_bytes / partition_bytes_, 1));
+    return piece_of(first, count);
+  }
+  const bool all_ready = announced_ == what_.partitions;
+  return all_ready && std::exchange(owes_empty_piece_, false) ? piece_of(0, 0) : nullptr;
+}
+
+operation* partitioned_send::piece_of(std::size_t first, std::size_t count) {
   taken_ += count;
   operation& piece = take_piece();
   piece.kind = action::send_synchronous;
@@ -42,7 +53,8 @@ void partitioned_send::on_done(operation& done) {
 }
 
 bool partitioned_send::round_is_over() const {
-  return announced_ == what_.partitions && taken_ == announced_ && in_flight() == 0;
+  return announced_ == what_.partitions && taken_ == announced_ && !owes_empty_piece_ &&
+         in_flight() == 0;
 }
 
 } // namespace herald::actors

@@ -34,6 +34,7 @@ private:
   bool round_is_over() const override;
 
   bool find_work();
+  operation* piece_of(std::size_t first, std::size_t count);
 
   ready_set ready_;
 
@@ -45,6 +46,9 @@ private:
   std::size_t announced_ = 0;
   std::size_t taken_ =
       0; ///< It may run ahead, since partitions are marked before they are announced.
+
+  /// An empty message is one piece, so that it does not arrive before it is ready.
+  bool owes_empty_piece_ = false;
 };
 
 } // namespace herald::actors

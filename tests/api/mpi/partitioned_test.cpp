@@ -178,6 +178,19 @@ MPI_TEST("a partitioned message may be empty or shorter than its buffer, but not
   }
 }
 
+MPI_TEST("an empty partitioned message arrives only once all its partitions are ready") {
+  partitioned_ring ring(comm, 0, 2, 2);
+  for (int round = 0; round < 2; ++round) {
+    ring.start();
+    MPI_Pready(0, ring.send);
+    MPI_Barrier(comm);
+    CHECK_FALSE(ring.has_arrived(1));
+    MPI_Barrier(comm);
+    MPI_Pready(1, ring.send);
+    CHECK(count_in(ring.wait()) == 0);
+  }
+}
+
 MPI_TEST("partitioned calls refuse what makes no sense, and take MPI_PROC_NULL") {
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   int value = 0;
