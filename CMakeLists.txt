@@ -65,6 +65,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 find_library(HERALD_CAF_LIBRARY caf_core REQUIRED) # Debian's CAF has no CMake package.
 

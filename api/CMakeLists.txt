@@ -6,10 +6,12 @@ herald_layer(herald_setup
 target_link_libraries(herald_setup PUBLIC herald_actors)
 
 # mpi.h and the symbols behind it, from the ABI's tables.
-herald_layer(herald_abi_tables mpi/abi/tables.cpp)
-add_executable(herald_abi_generate mpi/abi/generate.cpp)
-target_link_libraries(herald_abi_generate PRIVATE herald_abi_tables fmt::fmt)
-set_target_properties(herald_abi_generate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(herald_abi_generate mpi/abi/generate.cpp mpi/abi/generate_mpich.cpp mpi/abi/tables.cpp)
+target_include_directories(herald_abi_generate PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(herald_abi_generate PRIVATE fmt::fmt)
+target_compile_options(herald_abi_generate PRIVATE -O0) # It runs once.
+set_target_properties(herald_abi_generate PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated} ${PROJECT_BINARY_DIR}/include)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/herald ${PROJECT_BINARY_DIR}/include/herald SYMBOLIC)
@@ -17,7 +19,9 @@ configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include COPYONLY)
 configure_file(include/mpi-compat.h ${PROJECT_BINARY_DIR}/include COPYONLY)
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/include/mpi.h
-         ${generated}/functions.hpp ${generated}/entries.cpp ${generated}/exports.c
+         ${generated}/functions.hpp ${generated}/entries.cpp ${generated}/entries.hpp
+         ${generated}/exports.c ${generated}/fortran_names.inc
+         ${generated}/mpich_exports.cpp ${generated}/mpich_values.hpp
   COMMAND herald_abi_generate ${CMAKE_CURRENT_SOURCE_DIR}/mpi/abi ${PROJECT_BINARY_DIR}
   DEPENDS herald_abi_generate mpi/abi/constants.txt mpi/abi/functions.txt mpi/abi/mpi.h.in)
 add_custom_target(herald_abi_files DEPENDS ${PROJECT_BINARY_DIR}/include/mpi.h)
@@ -33,7 +37,7 @@ add_library(herald_cpp OBJECT
 target_include_directories(herald_cpp PUBLIC include)
 target_link_libraries(herald_cpp PUBLIC herald_setup)
 
-add_library(herald SHARED ${generated}/entries.cpp)
+add_library(herald SHARED ${generated}/entries.cpp mpi/abi/services.cpp)
 add_subdirectory(mpi)
 add_dependencies(herald herald_abi_files)
 target_include_directories(herald
@@ -46,7 +50,8 @@ target_link_libraries(herald PRIVATE herald_cpp)
 target_link_options(herald PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete) # Sessions leave a handler for exit.
-set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# It needs no run path, and with none the program's own serves: see mpi/abi/mpich.
+set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "")
 set_source_files_properties(${generated}/entries.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
 add_library(mpi_abi SHARED ${generated}/exports.c)
@@ -57,6 +62,8 @@ target_link_libraries(mpi_abi PRIVATE herald)
 # Link-time optimisation would make the weak MPI_ names strong.
 set_target_properties(mpi_abi PROPERTIES
   VERSION 1.0.0 SOVERSION 1 INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
+
+add_subdirectory(mpi/abi/mpich)
 
 add_library(Herald::herald ALIAS herald)
 add_library(Herald::mpi_abi ALIAS mpi_abi)

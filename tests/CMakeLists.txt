@@ -171,6 +171,7 @@ guest_test(mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
 guest_test(jobs "tool_tests [verbs_jobs]")
 
 add_subdirectory(launchers)
+add_subdirectory(api/mpich)
 
 # These find most under ASan, and each takes a minute to link when optimised. So they are built only
 # when asked for.

@@ -9,6 +9,10 @@
 extern "C" {
 #endif
 
+/* IEEE's binary16, and the upper half of a float. The predefined operators take both. */
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x2fe)
+#define MPIX_BFLOAT16 ((MPI_Datatype)0x2ff)
+
 /* Event loops: wait until the descriptor is readable, call MPIX_Progress_poll, and repeat. */
 #define MPIX_HAVE_PROGRESS_FD 1
 

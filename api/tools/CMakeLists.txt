@@ -25,11 +25,11 @@ herald_layer(herald_maps mpiexec/host_list.cpp mpiexec/host_names.cpp mpiexec/ra
 target_link_libraries(herald_maps PUBLIC herald_transport)
 
 add_executable(mpiexec
-  mpiexec/command_line.cpp mpiexec/escort.cpp mpiexec/hand_off.cpp mpiexec/job.cpp mpiexec/main.cpp
-  mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp mpiexec/process.cpp
-  mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/spawning.cpp mpiexec/terminal_input.cpp
-  mpiexec/world.cpp)
-target_link_libraries(mpiexec PRIVATE herald_maps herald_watch)
+  mpiexec/abi.cpp mpiexec/command_line.cpp mpiexec/escort.cpp mpiexec/hand_off.cpp mpiexec/job.cpp
+  mpiexec/linkage.cpp mpiexec/main.cpp mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp
+  mpiexec/process.cpp mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/spawning.cpp
+  mpiexec/synonyms.cpp mpiexec/terminal_input.cpp mpiexec/world.cpp)
+target_link_libraries(mpiexec PRIVATE herald_maps herald_watch PkgConfig::elf)
 
 foreach(tool herald_tool mpiexec)
   target_compile_definitions(${tool} PRIVATE HERALD_VERSION="${PROJECT_VERSION}")

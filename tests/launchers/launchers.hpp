@@ -39,9 +39,10 @@ inline bool has_slurm() {
 
 /// Runs `script` in a shell that `wrapper` starts. A pipeline's status is that of its failure.
 inline finished shell_in(const std::string& wrapper, const std::string& script) {
-  finished result = shell("cat >inner <<'END_OF_SCRIPT'\n" + script + "\nEND_OF_SCRIPT\n" +
-                              wrapper + " bash -o pipefail inner",
-                          60);
+  finished result =
+      shell("cat >inner <<'END_OF_SCRIPT'\n" + script + "\nEND_OF_SCRIPT\nexport BUILD SOURCE\n" +
+                wrapper + " bash -o pipefail inner",
+            60);
   UNSCOPED_INFO(script << "\nwrote: " << result.error);
   return result;
 }

@@ -1,8 +1,9 @@
-// generate TABLES OUTPUT: derives four files from the ABI's tables.
+// generate TABLES OUTPUT: derives these files from the ABI's tables, and MPICH's ABI too.
 //
 //   include/mpi.h           the public header
 //   generated/functions.hpp the prototypes of what api/mpi implements
 //   generated/entries.cpp   libherald's entry points, each one call through the error boundary
+//   generated/entries.hpp   their prototypes, for an ABI that translates
 //   generated/exports.c     libmpi_abi: the MPI_ and PMPI_ names, each one jump to an entry point
 
 #include <algorithm>
@@ -12,40 +13,28 @@
 
 #include <fmt/core.h>
 
-#include "api/mpi/abi/tables.hpp"
+#include "api/mpi/abi/generate_mpich.hpp"
 
 namespace herald::abi {
 namespace {
 
 constexpr const char* notice = "/* Generated from api/mpi/abi/functions.txt. */\n\n";
 
-std::string list(const function& each, std::string parameter::*part, const char* if_empty) {
-  std::string text;
-  for (const parameter& one : each.parameters) {
-    if (one.name == "..." && part != &parameter::declaration) continue;
-    text += (text.empty() ? "" : ", ") + one.*part;
-  }
-  return text.empty() ? if_empty : text;
-}
-
-std::string signature(const function& each, const std::string& prefix) {
-  return fmt::format("{} {}{}({})", each.result_type(), prefix, each.name,
-                     list(each, &parameter::declaration, "void"));
-}
-
 std::string definitions(const constant_group& group) {
   const bool named = group.type.starts_with("enum ");
   std::string text;
   if (group.type == "int" || named) {
-    for (const auto& [name, value] : group.members) {
-      text += fmt::format("{}  {} = {}", text.empty() ? "" : ",\n", name, value);
+    for (const constant& each : group.members) {
+      text += fmt::format("{}  MPI_{} = {}", text.empty() ? "" : ",\n", each.name, each.value);
     }
     if (!named) return fmt::format("enum {{\n{}\n}};\n\n", text);
     return fmt::format("typedef {} {{\n{}\n}} {};\n\n", group.type, text, group.type.substr(5));
   }
-  for (const auto& [name, value] : group.members) {
-    text += group.type == "macro" ? fmt::format("#define {} {}\n", name, value)
-                                  : fmt::format("#define {} (({}){})\n", name, group.type, value);
+  for (const constant& each : group.members) {
+    if (each.name.starts_with("MPIX_")) continue;
+    text += group.type == "macro"
+                ? fmt::format("#define MPI_{} {}\n", each.name, each.value)
+                : fmt::format("#define MPI_{} (({}){})\n", each.name, group.type, each.value);
   }
   return text + "\n";
 }
@@ -57,7 +46,7 @@ std::string header(std::string text, const std::vector<constant_group>& groups,
   std::string prototypes;
   for (const char* prefix : {"MPI_", "PMPI_"}) {
     for (const function& each : functions) {
-      if (!each.extension) prototypes += signature(each, prefix) + ";\n";
+      if (!each.extension) prototypes += each.signature(prefix) + ";\n";
     }
     prototypes += "\n";
   }
@@ -74,7 +63,7 @@ std::string bodies(const std::vector<function>& functions) {
   std::set<std::string> prototypes;
   for (const function& each : functions) {
     prototypes.insert(fmt::format("{} {}({});\n", each.result.empty() ? "void" : each.result,
-                                  each.body, list(each, &parameter::widened, "")));
+                                  each.body, each.list(&parameter::widened)));
   }
   std::string text = "#pragma once\n\n#include <mpi-ext.h>\n\nnamespace herald::mpi {\n\n";
   for (const std::string& prototype : prototypes) text += prototype;
@@ -116,7 +105,7 @@ bool raises_events(const function& each) {
 
 std::string entry_body(const function& each) {
   const std::string name = each.prefix() + each.name;
-  std::string call = fmt::format("{}({})", each.body, list(each, &parameter::name, ""));
+  std::string call = fmt::format("{}({})", each.body, each.list(&parameter::name));
   if (!each.result.empty()) return call;
   if (each.name.starts_with("T_"))
     return fmt::format("tool_boundary(\"{}\", [&] {{ {}; }})", name, call);
@@ -128,10 +117,17 @@ std::string entry_body(const function& each) {
 std::string entries(const std::vector<function>& functions) {
   std::string text = "#include \"api/mpi/tools/hooks.hpp\"\n\nusing namespace herald::mpi;\n\n";
   for (const function& each : functions) {
-    text += fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", signature(each, "herald_mpi_"),
+    text += fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", each.signature("herald_mpi_"),
                         entry_body(each));
   }
   return text;
+}
+
+std::string entry_prototypes(const std::vector<function>& functions) {
+  std::string text = "#pragma once\n\n#include <mpi-ext.h>\n\nnamespace herald::abi {\n\n";
+  for (const function& each : functions)
+    text += fmt::format("{} noexcept asm(\"herald_mpi_{}\");\n", each.signature(""), each.name);
+  return text + "\n} // namespace herald::abi\n";
 }
 
 /// The MPI_ names are weak, so that a profiling library can replace them.
@@ -140,8 +136,8 @@ std::string exports(const std::vector<function>& functions) {
   for (const function& each : functions) {
     text +=
         fmt::format("{0};\n{1} {{ return herald_mpi_{2}({3}); }}\n#pragma weak {4}{2} = P{4}{2}\n",
-                    signature(each, "herald_mpi_"), signature(each, "P" + each.prefix()), each.name,
-                    list(each, &parameter::name, ""), each.prefix());
+                    each.signature("herald_mpi_"), each.signature("P" + each.prefix()), each.name,
+                    each.list(&parameter::name), each.prefix());
   }
   return text;
 }
@@ -151,13 +147,17 @@ void write(const std::string& path, const std::string& text) {
     throw std::runtime_error("cannot write " + path);
 }
 
-void generate(const std::string& tables, const std::string& output) {
-  const std::vector<function> functions = read_functions(tables + "/functions.txt");
-  write(output + "/include/mpi.h", header(read_file(tables + "/mpi.h.in"),
-                                          read_constants(tables + "/constants.txt"), functions));
-  write(output + "/generated/functions.hpp", notice + bodies(functions));
-  write(output + "/generated/entries.cpp", notice + entries(functions));
-  write(output + "/generated/exports.c", notice + exports(functions));
+void generate(const std::string& folder, const std::string& output) {
+  const tables all = read_tables(folder);
+  write(output + "/include/mpi.h",
+        header(read_file(folder + "/mpi.h.in"), all.groups, all.functions));
+  write(output + "/generated/functions.hpp", notice + bodies(all.functions));
+  write(output + "/generated/entries.cpp", notice + entries(all.functions));
+  write(output + "/generated/entries.hpp", notice + entry_prototypes(all.functions));
+  write(output + "/generated/exports.c", notice + exports(all.functions));
+  write(output + "/generated/mpich_values.hpp", notice + mpich_values(all));
+  write(output + "/generated/mpich_exports.cpp", notice + mpich_exports(all));
+  write(output + "/generated/fortran_names.inc", notice + fortran_names(all));
 }
 
 } // namespace

@@ -23,16 +23,13 @@ const bound_operator::user_function& user_function_of(MPI_Op op) {
 
 template <class Count>
 void create(void (*user_fn)(void*, void*, Count*, MPI_Datatype*), int commute, MPI_Op* op) {
-  MPI_Op& result = required(op, "op");
   const auto call = [](void* in, void* inout, MPI_Count count, MPI_Datatype type, void* function) {
     auto length = static_cast<Count>(count);
     reinterpret_cast<decltype(user_fn)>(function)(in, inout, &length, &type);
   };
-  result = operators
-               .add(bound_operator::user_function{
-                   call, reinterpret_cast<void*>(&required(user_fn, "user_fn")),
-                   std::numeric_limits<Count>::max(), commute != 0})
-               .handle;
+  add_operator(
+      {call, reinterpret_cast<void*>(user_fn), std::numeric_limits<Count>::max(), commute != 0},
+      op);
 }
 
 } // namespace
@@ -73,6 +70,12 @@ void bound_operator::call_user(const void* left, void* right, std::size_t count,
                      static_cast<std::byte*>(right) + offset, part, bound.handle_,
                      bound.user_.context);
   }
+}
+
+void add_operator(const bound_operator::user_function& function, MPI_Op* op) {
+  MPI_Op& result = required(op, "op");
+  required(static_cast<char*>(function.context), "user_fn");
+  result = operators.add(function).handle;
 }
 
 void close_operators() {

@@ -39,6 +39,9 @@ private:
   std::thread::id starter_;
 };
 
+/// Checks that the function has a context, which is the program's own `user_fn`.
+void add_operator(const bound_operator::user_function& function, MPI_Op* op);
+
 void close_operators();
 
 } // namespace herald::mpi

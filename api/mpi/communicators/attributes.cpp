@@ -54,12 +54,13 @@ void check_callback(int code, const char* which) {
 
 template <class Handle>
 int attribute_set<Handle>::create_key(typename key::copier* copy, typename key::deleter* drop,
-                                      void* extra_state) {
+                                      void* extra_state, std::shared_ptr<void> kept) {
   core();
   const std::scoped_lock lock(attributes_mutex);
   if (last_keyval == INT_MAX) fail(MPI_ERR_NO_MEM, "all keys have been used");
   ++last_keyval;
-  live_keys<Handle>[last_keyval] = std::make_shared<key>(key{copy, drop, extra_state, last_keyval});
+  live_keys<Handle>[last_keyval] =
+      std::make_shared<key>(key{copy, drop, extra_state, last_keyval, std::move(kept)});
   return last_keyval;
 }
 

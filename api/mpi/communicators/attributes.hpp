@@ -21,6 +21,7 @@ struct attribute_key {
   deleter* drop;
   void* extra_state;
   int number = MPI_KEYVAL_INVALID;
+  std::shared_ptr<void> kept; ///< Lives as long as the key.
 };
 
 /// One object's attributes, in the order in which they were set. `owner` is the object's handle,
@@ -30,7 +31,8 @@ class attribute_set {
 public:
   using key = attribute_key<Handle>;
 
-  static int create_key(typename key::copier* copy, typename key::deleter* drop, void* extra_state);
+  static int create_key(typename key::copier* copy, typename key::deleter* drop, void* extra_state,
+                        std::shared_ptr<void> kept = {});
   static void free_key(int* keyval);
 
   std::optional<void*> get(int keyval) const;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "api/mpi/datatypes/datatype.hpp"
+#include "api/mpi/datatypes/short_floats.hpp"
 
 namespace herald::mpi {
 
@@ -146,12 +147,16 @@ void open_datatypes() {
 
   basic(MPI_BYTE, "MPI_BYTE", {kind::opaque, 1}, kernels::bitwise<std::uint8_t>);
 
+  floating<half_float>(MPI_REAL2, "MPI_REAL2");
+  floating<half_float>(MPIX_C_FLOAT16, "MPIX_C_FLOAT16");
+  floating<brain_float>(MPIX_BFLOAT16, "MPIX_BFLOAT16");
+
   // These can be moved, but not reduced.
+  basic(MPI_COMPLEX4, "MPI_COMPLEX4", {kind::ieee, 2}, nullptr, 2);
   basic(MPI_PACKED, "MPI_PACKED", {kind::opaque, 1}, nullptr);
   basic(MPI_CHARACTER, "MPI_CHARACTER", {kind::opaque, 1}, nullptr);
   basic(MPI_WCHAR, "MPI_WCHAR", {kind::opaque, sizeof(wchar_t), 2}, nullptr);
-  basic(MPI_REAL2, "MPI_REAL2", {kind::ieee, 2}, nullptr);
-  basic(MPI_COMPLEX4, "MPI_COMPLEX4", {kind::ieee, 2}, nullptr, 2);
+
   basic(MPI_LOGICAL16, "MPI_LOGICAL16", {kind::logical, 16}, kernels::logical<__uint128_t>);
   basic(MPI_INTEGER16, "MPI_INTEGER16", {kind::signed_integer, 16},
         kernels::integer<__int128_t, __uint128_t>);

@@ -16,6 +16,9 @@ void finish_sends_to_other_jobs();
 /// `MPI_UNIVERSE_SIZE`, or null if it is not known.
 const int* universe_size();
 
+/// How many error codes this thread's latest spawn has written.
+inline thread_local constinit std::size_t latest_spawn_codes = 0;
+
 void close_ports();
 void withdraw_names();
 

@@ -17,6 +17,9 @@ using actors::meeting_point;
 /// A port's name is this and a meeting point's address. That holds a key, so no message quotes it.
 constexpr std::string_view port_prefix = "herald:";
 
+/// Programs built for MPICH have no more room. A host's last addresses may be left out for this.
+constexpr std::size_t longest_port_name = 255;
+
 struct port_table {
   std::mutex mutex;
   std::map<std::string, std::shared_ptr<meeting_point>, std::less<>> open;
@@ -119,8 +122,9 @@ void Open_port(MPI_Info info, char* port_name) {
   } catch (const std::runtime_error& cause) {
     fail(MPI_ERR_PORT, "cannot open a port: {}", cause.what());
   }
-  const std::string name = std::string(port_prefix) + port->address();
-  out[name.copy(out, MPI_MAX_PORT_NAME - 1)] = '\0';
+  std::string name = std::string(port_prefix) + port->address();
+  if (name.size() > longest_port_name) name.erase(name.rfind(',', longest_port_name));
+  out[name.copy(out, name.size())] = '\0';
   const std::scoped_lock lock(ports().mutex);
   ports().open.emplace(name, std::move(port));
 }

@@ -46,6 +46,7 @@ leaders_exchange start_children(std::vector<spawn_order::command> commands) {
 /// Only the root calls `commands`.
 template <class Commands>
 void spawn_job(Commands commands, int root, MPI_Comm comm, MPI_Comm* intercomm, int* errcodes) {
+  latest_spawn_codes = 0;
   const communicator& parent = intracomm_of(comm, "comm");
   MPI_Comm& result = required(intercomm, "intercomm") = MPI_COMM_NULL;
   if (!parent.team.members.contains(root)) fail_rank(parent, MPI_ERR_ROOT, "root", root);
@@ -58,6 +59,7 @@ void spawn_job(Commands commands, int root, MPI_Comm comm, MPI_Comm* intercomm, 
     return std::to_string(sum);
   }));
   const std::span codes(errcodes, errcodes != MPI_ERRCODES_IGNORE ? children : 0);
+  latest_spawn_codes = codes.size();
   std::ranges::fill(codes, MPI_ERR_SPAWN);
   result = derive(parent, join_groups(local, root, [&] { return start_children(wanted); }))->handle;
   std::ranges::fill(codes, MPI_SUCCESS);

@@ -39,12 +39,10 @@ void Abi_get_fortran_info(MPI_Info* info) {
     types.set(fmt::format("mpi_{}_size", type), "4");
   types.set("mpi_double_precision_size", "8");
   for (const char* type :
-       {"logical1", "logical2", "logical4", "logical8", "integer1", "integer2", "integer4",
-        "integer8", "real4", "real8", "complex8", "complex16", "double_complex"})
+       {"logical1", "logical2", "logical4", "logical8", "logical16", "integer1", "integer2",
+        "integer4", "integer8", "integer16", "real2", "real4", "real8", "real16", "complex4",
+        "complex8", "complex16", "complex32", "double_complex"})
     types.set(fmt::format("mpi_{}_supported", type), "true");
-  // These can be sent, but the predefined operators do not take them.
-  for (const char* type : {"logical16", "integer16", "real2", "real16", "complex4", "complex32"})
-    types.set(fmt::format("mpi_{}_supported", type), "false");
   result = new_info(std::move(types));
 }
 

@@ -9,13 +9,6 @@
 #include "api/mpi/environment/error_text.hpp"
 
 namespace herald::mpi {
-
-struct user_handler {
-  object_kind kind;
-  void (*call)(void* object, int* code, void* context);
-  void* context;
-};
-
 namespace {
 
 /// The table's own reference is weak, and `held` stands for the program's variables. A slot whose
@@ -54,15 +47,11 @@ error_policy checked_policy(object_kind kind, MPI_Errhandler handle) {
 template <class Handle>
 void create_handler(object_kind kind, void (*function)(Handle*, int*, ...), const char* name,
                     MPI_Errhandler* errhandler) {
-  MPI_Errhandler& result = required(errhandler, "errhandler");
   const auto call = [](void* object, int* code, void* context) {
     auto handle = static_cast<Handle>(object);
     reinterpret_cast<decltype(function)>(context)(&handle, code);
   };
-  const auto handler = std::make_shared<user_handler>(
-      user_handler{kind, call, reinterpret_cast<void*>(&required(function, name))});
-  const std::scoped_lock lock(handlers_mutex);
-  result = handlers.add(registration{handler, handler, 1}).handle;
+  add_handler({kind, call, reinterpret_cast<void*>(function)}, name, errhandler);
 }
 
 /// Returns the call's error code, which a file's handler may change.
@@ -83,6 +72,14 @@ int invoke(const error_owner* object, int code, const std::string& text, bool ca
 }
 
 } // namespace
+
+void add_handler(const user_handler& handler, const char* name, MPI_Errhandler* errhandler) {
+  MPI_Errhandler& result = required(errhandler, "errhandler");
+  required(static_cast<char*>(handler.context), name);
+  const auto shared = std::make_shared<user_handler>(handler);
+  const std::scoped_lock lock(handlers_mutex);
+  result = handlers.add(registration{shared, shared, 1}).handle;
+}
 
 failure current_failure() {
   try {

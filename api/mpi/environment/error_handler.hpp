@@ -7,8 +7,17 @@
 
 namespace herald::mpi {
 
+enum class object_kind : std::uint8_t { communicator, file, session, window };
+
 /// A user's error handler. Its handle stays valid while any object or variable refers to it.
-struct user_handler;
+struct user_handler {
+  object_kind kind;
+  void (*call)(void* object, int* code, void* context);
+  void* context;
+};
+
+/// Checks that the handler has a context, which is the program's own function, the argument `name`.
+void add_handler(const user_handler& handler, const char* name, MPI_Errhandler* errhandler);
 
 /// What an object does about errors.
 struct error_policy {
@@ -16,8 +25,6 @@ struct error_policy {
   std::shared_ptr<user_handler> user;
   bool chosen = false; ///< The program has set it, here or on the object's ancestor.
 };
-
-enum class object_kind : std::uint8_t { communicator, file, session, window };
 
 /// An object that has an error handler. Any thread may call it.
 class error_owner {

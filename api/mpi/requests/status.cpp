@@ -23,9 +23,7 @@ failure failure_for(actors::outcome result, const std::string& text) {
 }
 
 status_detail detail_of(const MPI_Status* status) {
-  status_detail detail{};
-  std::memcpy(&detail, required(status, "status").MPI_internal, sizeof detail);
-  return detail;
+  return detail_in(required(status, "status"));
 }
 
 template <class Count>

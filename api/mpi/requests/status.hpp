@@ -2,28 +2,12 @@
 
 // From the core's results to MPI's statuses and errors.
 
-#include <cstring>
-
 #include "actors/collective/schedule.hpp"
 #include "actors/one_sided/access.hpp"
 #include "api/mpi/boundary.hpp"
+#include "api/mpi/requests/status_detail.hpp"
 
 namespace herald::mpi {
-
-/// What Herald keeps in a status's `MPI_internal`.
-struct status_detail {
-  std::uint64_t bytes;
-  std::uint64_t cancelled;
-};
-
-/// Fills all but `MPI_ERROR`, which only the calls that complete several requests may set.
-inline void set_status(MPI_Status* status, int source, int tag, status_detail detail = {}) {
-  if (status == MPI_STATUS_IGNORE) return;
-  status->MPI_SOURCE = source;
-  status->MPI_TAG = tag;
-  static_assert(sizeof detail <= sizeof status->MPI_internal);
-  std::memcpy(status->MPI_internal, &detail, sizeof detail);
-}
 
 inline void set_empty_status(MPI_Status* status) {
   set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/synonyms.hpp"
+#include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::launcher {
@@ -14,6 +16,7 @@ const char* const usage =
     R"(Usage: mpiexec [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...
 
 Starts an MPI job on this host, or on several through srun or Hydra. Options take one dash or two.
+Most options of MPICH's and Open MPI's launchers work too.
 
 For the program that follows:
   -n, -np N            start N ranks (default: one on each core or slot, or 1 among several programs)
@@ -21,6 +24,7 @@ For the program that follows:
   -wdir DIR            run in DIR
 
 For the whole job:
+  --abi mpich          run programs that were built for MPICH, Intel MPI or MVAPICH on Herald
   -x NAME[=VALUE]      set a variable (ranks inherit the whole environment anyway)
   -genv NAME VALUE     the same
   --timeout SECONDS    after this long, say what the job waits for and end it with status 124
@@ -35,6 +39,7 @@ For the whole job:
 For several hosts (default: the nodes of the Slurm allocation, if it has several):
   --hosts LIST           such as 'a,b:4,r[1-2]n[01-16]:8', where :N gives each host N slots
   --hostfile FILE        such a list on each line, or NAME slots=N
+  --per-host N           give each host N slots
   --map-by slot|node     fill each host before the next (default), or give each a rank in turn
   --launcher srun|hydra  who starts the ranks (default: srun in an allocation, else Hydra)
   --dry-run              print which ranks go to which host, and start nothing
@@ -83,9 +88,12 @@ private:
       words_.push_front(option_.substr(equals + 1));
       option_.resize(equals);
     }
-    const std::string name = option_.substr(option_.starts_with("--") ? 2 : 1);
-    if (name == "n" || name == "np") {
+    const std::string name = own_name(option_.substr(option_.starts_with("--") ? 2 : 1));
+    if (name.empty()) return;
+    if (name == "n") {
       current.ranks = rank_count(value());
+    } else if (name == "abi") {
+      request_.mpich_abi = is_first_of(name, "mpich", "standard");
     } else if (name == "env" || name == "genv" || name == "x") {
       read_variable(name == "env" ? current.environment : shared_environment_, name != "x");
     } else if (name == "wdir") {
@@ -97,7 +105,8 @@ private:
     } else if (name == "trace") {
       request_.trace_path = value();
       if (request_.trace_path.empty()) reject("", "a file's name");
-    } else if (name == "keep-going") {
+    } else if (name == "keep-going" || name == "with-ft") {
+      if (name == "with-ft" && !is_first_of(name, "ulfm", "no")) return;
       request_.keep_going = true;
       shared_environment_["HERALD_KEEP_GOING"] = "on";
     } else if (name == "restart") {
@@ -106,24 +115,51 @@ private:
     } else if (name == "tag-output") {
       request_.tag_output = true;
     } else if (name == "bind-to") {
-      request_.bind = is_first_of("core", "none");
-    } else if (name == "hosts" || name == "host") {
+      request_.bind = is_first_of(name, "core", "none");
+    } else if (name == "hosts") {
       set_hosts(parse_host_list(value()));
-    } else if (name == "hostfile" || name == "machinefile") {
+    } else if (name == "hostfile") {
       set_hosts(read_host_file(value()));
     } else if (name == "map-by") {
-      request_.order = is_first_of("slot", "node") ? map_by::slot : map_by::node;
+      read_map_by();
+    } else if (name == "per-host") {
+      request_.ranks_per_host = rank_count(value());
+    } else if (name == "iface") {
+      shared_environment_["HERALD_TCP_INTERFACES"] = value();
+    } else if (name == "usize") {
+      shared_environment_[transport::universe_variable] = std::to_string(rank_count(value()));
     } else if (name == "launcher") {
       request_.starter =
-          is_first_of("srun", "hydra") ? cluster_launcher::srun : cluster_launcher::hydra;
+          is_first_of(name, "srun", "hydra") ? cluster_launcher::srun : cluster_launcher::hydra;
     } else if (name == "dry-run") {
       request_.dry_run = true;
-    } else if (name == "help" || name == "h") {
+    } else if (name == "help") {
       request_.what = job_request::purpose::help;
     } else if (name == "version") {
       request_.what = job_request::purpose::version;
-    } else if (name != "oversubscribe" && name != "allow-run-as-root") { // Always allowed.
+    } else {
       throw usage_error(fmt::format("{} is not an option", option_));
+    }
+  }
+
+  /// Puts another launcher's option in this one's words. Returns nothing if no more is to be done.
+  std::string own_name(const std::string& name) {
+    const synonym* other = find_synonym(name);
+    if (other == nullptr) return name.empty() ? option_ : name;
+    std::string whole = option_;
+    for (int i = 0; i < other->values_dropped; ++i) whole += ' ' + value();
+    if (!other->warning.empty())
+      fmt::print(stderr, "mpiexec: warning: ignoring {}, which {}\n", whole, other->warning);
+    if (!other->value.empty()) words_.emplace_front(other->value);
+    return std::string(other->option);
+  }
+
+  void read_map_by() {
+    if (const auto count = ranks_per_host_in(words_.empty() ? "" : words_.front())) {
+      take();
+      request_.ranks_per_host = rank_count(*count);
+    } else {
+      request_.order = is_first_of("map-by", "slot", "node") ? map_by::slot : map_by::node;
     }
   }
 
@@ -147,9 +183,10 @@ private:
   }
 
   /// Reads a value that must be one of two words.
-  bool is_first_of(std::string_view first, std::string_view second) {
-    const std::string word = value();
-    if (word != first && word != second) reject(word, fmt::format("{} or {}", first, second));
+  bool is_first_of(std::string_view option, std::string_view first, std::string_view second) {
+    const std::string given = value();
+    const std::string word = usual_value(option, given);
+    if (word != first && word != second) reject(given, fmt::format("{} or {}", first, second));
     return word == first;
   }
 
@@ -187,6 +224,12 @@ private:
 };
 
 } // namespace
+
+std::string_view program::variable(const char* name) const {
+  const auto own = environment.find(name);
+  const char* value = own != environment.end() ? own->second.c_str() : std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 job_request parse_command_line(std::span<char* const> words) {
   return parser(words).parse();

@@ -22,6 +22,9 @@ struct program {
   std::vector<std::string> arguments;
   std::map<std::string, std::string> environment;
   std::string directory;
+
+  /// What it would see, whether given or inherited. Empty if that is not set.
+  std::string_view variable(const char* name) const;
 };
 
 struct job_request {
@@ -32,9 +35,11 @@ struct job_request {
   std::string trace_path;
   bool tag_output = false;
   bool keep_going = false;
+  bool mpich_abi = false;
   std::string restart_from;
   bool bind = true;
-  host_list hosts; ///< Empty if none are named.
+  host_list hosts;             ///< Empty if none are named.
+  unsigned ranks_per_host = 0; ///< If set, it overrides each host's slots.
   map_by order = map_by::slot;
   std::optional<cluster_launcher> starter;
   bool dry_run = false;

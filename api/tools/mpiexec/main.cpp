@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "api/tools/mpiexec/abi.hpp"
 #include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/hand_off.hpp"
 #include "api/tools/mpiexec/job.hpp"
@@ -40,7 +41,10 @@ int run(const job_request& request, const plan& where) {
 
 int run(job_request& request) {
   const plan where = make_plan(request);
-  if (!request.dry_run) return run(request, where);
+  if (!request.dry_run) {
+    suit_programs_to_abi(request);
+    return run(request, where);
+  }
   if (std::fputs(where.map.text().c_str(), stdout) < 0 || std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write the map");
   return 0;

@@ -32,7 +32,10 @@ void prepare_restart(job_request& request) {
 
 plan make_plan(job_request& request) {
   if (!request.restart_from.empty()) prepare_restart(request);
-  const host_list hosts = hosts_for(request);
+  host_list hosts = hosts_for(request);
+  if (request.ranks_per_host != 0) {
+    for (host& each : hosts) each.slots = request.ranks_per_host;
+  }
   const bool is_local = names_only_this_host(hosts);
   std::uint64_t ranks = 0;
   for (const program& each : request.programs) ranks += each.ranks;

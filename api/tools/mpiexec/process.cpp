@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -97,6 +98,28 @@ guardian::guardian() {
 guardian::~guardian() {
   ::kill(-process_, SIGKILL);
   ::waitpid(process_, nullptr, 0);
+}
+
+std::optional<std::filesystem::path> find_program(const std::string& name,
+                                                  const std::string& folders,
+                                                  const std::filesystem::path& origin) {
+  std::istringstream list(folders);
+  for (std::string folder; std::getline(list, folder, ':');) {
+    std::filesystem::path candidate = origin / folder / name;
+    std::error_code ignored;
+    if (!folder.empty() && std::filesystem::is_regular_file(candidate, ignored) &&
+        ::access(candidate.c_str(), X_OK) == 0)
+      return candidate;
+  }
+  return std::nullopt;
+}
+
+std::filesystem::path file_of(const program& what) {
+  const std::string& name = what.arguments.front();
+  const bool is_bare = name.find('/') == std::string::npos;
+  const auto found =
+      find_program(name, std::string(is_bare ? what.variable("PATH") : "."), what.directory);
+  return found ? *found : find_program(name, ".").value_or("");
 }
 
 pid_t start_rank(const rank_setup& setup) {

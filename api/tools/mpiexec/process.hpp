@@ -4,6 +4,7 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <optional>
 
 #include "api/tools/mpiexec/command_line.hpp"
@@ -54,6 +55,14 @@ struct launch_error : std::runtime_error {
 
   int status;
 };
+
+/// The first executable `origin/FOLDER/name`, for the folders in a list such as `PATH`.
+std::optional<std::filesystem::path> find_program(const std::string& name,
+                                                  const std::string& folders,
+                                                  const std::filesystem::path& origin = {});
+
+/// The file that a rank of this host would run. Empty if there is none.
+std::filesystem::path file_of(const program& what);
 
 /// Starts a rank, and returns once it runs its program. Throws `launch_error` if it cannot.
 pid_t start_rank(const rank_setup& setup);

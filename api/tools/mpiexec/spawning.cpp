@@ -1,24 +1,16 @@
 #include "api/tools/mpiexec/spawning.hpp"
 
-#include <unistd.h>
-
 #include <filesystem>
-#include <sstream>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/process.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::launcher {
 namespace {
-
-const char* variable_of(const program& parent, const char* name) {
-  const auto own = parent.environment.find(name);
-  const char* value = own != parent.environment.end() ? own->second.c_str() : std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 /// A bare name is looked for in the hint's folders, in `PATH` and beside the parent. What is not
 /// found stays as it is, since it may be in the folder where it will run.
@@ -26,17 +18,8 @@ std::string locate(const transport::spawn_order::command& wanted,
                    const std::filesystem::path& origin, const program& parent) {
   const std::string& name = wanted.arguments.front();
   std::string folders = wanted.search_path;
-  if (name.find('/') == std::string::npos)
-    folders += fmt::format(":{}", variable_of(parent, "PATH"));
-  std::istringstream list(folders + ":.");
-  for (std::string folder; std::getline(list, folder, ':');) {
-    const std::filesystem::path candidate = origin / folder / name;
-    std::error_code ignored;
-    if (!folder.empty() && std::filesystem::is_regular_file(candidate, ignored) &&
-        ::access(candidate.c_str(), X_OK) == 0)
-      return candidate;
-  }
-  return name;
+  if (name.find('/') == std::string::npos) folders += fmt::format(":{}", parent.variable("PATH"));
+  return find_program(name, folders + ":.", origin).value_or(name);
 }
 
 } // namespace
@@ -60,7 +43,7 @@ std::vector<program> programs_for(const transport::spawn_order& order, const pro
   }
   // A universe that a spawn has outgrown would seem to have no room for the children's parents.
   const std::optional<int> universe =
-      transport::pmi::parse_integer(variable_of(parent, transport::universe_variable));
+      transport::pmi::parse_integer(parent.variable(transport::universe_variable));
   if (universe && std::cmp_less(*universe, running)) {
     for (program& each : programs)
       each.environment[transport::universe_variable] = std::to_string(running);

@@ -30,7 +30,7 @@ struct in_form {
 };
 
 /// Rank r has r numbers. Their parts lie in reverse order, each with a gap after it.
-template <class Int>
+template <class Int, class Place = Int>
 struct ragged {
   explicit ragged(int ranks) {
     for (int each = 0; each < ranks; ++each) {
@@ -42,7 +42,8 @@ struct ragged {
       std::ranges::copy(series(each, 100 * each), filled.begin() + places[std::size_t(each)]);
   }
 
-  std::vector<Int> counts, places;
+  std::vector<Int> counts;
+  std::vector<Place> places;
   std::vector<int> filled;
 };
 
@@ -56,7 +57,7 @@ void join_runs(void* in, void* inout, int* /*count*/, MPI_Datatype* /*type*/) {
 MPI_TEST("unequal parts go to their places in every form and width", "[collective]") {
   const in_form call;
   const ragged<int> narrow(size);
-  const ragged<MPI_Count> wide(size);
+  const ragged<MPI_Count, MPI_Aint> wide(size);
   std::vector<int> mine = blank(rank);
   std::vector<int> all = blank(size * size);
   call(MPI_Scatterv_c, MPI_Iscatterv_c, MPI_Scatterv_init_c, wide.filled.data(), wide.counts.data(),

@@ -15,30 +15,30 @@ inline int length(const ranks& list) {
 }
 
 /// Owns a handle, and takes the place of one in calls.
-template <class Handle, int (*Free)(Handle*)>
+template <class Handle, int (*Free)(Handle*), const Handle& null>
 class owned {
 public:
   owned() = default;
-  owned(owned&& other) noexcept : handle_(std::exchange(other.handle_, null())) {}
+  owned(owned&& other) noexcept : handle_(std::exchange(other.handle_, null)) {}
   ~owned() {
-    if (handle_ != null()) Free(&handle_);
+    if (handle_ != null) Free(&handle_);
   }
 
   operator Handle() const { return handle_; }
   Handle* out() { return &handle_; }
-  bool is_null() const { return handle_ == null(); }
+  bool is_null() const { return handle_ == null; }
 
 private:
-  static Handle null() {
-    return std::get<Handle>(std::tuple(MPI_COMM_NULL, MPI_GROUP_NULL, MPI_INFO_NULL));
-  }
-
-  Handle handle_ = null();
+  Handle handle_ = null;
 };
 
-using owned_comm = owned<MPI_Comm, MPI_Comm_free>;
-using owned_group = owned<MPI_Group, MPI_Group_free>;
-using owned_info = owned<MPI_Info, MPI_Info_free>;
+inline MPI_Comm const no_comm = MPI_COMM_NULL;
+inline MPI_Group const no_group = MPI_GROUP_NULL;
+inline MPI_Info const no_info = MPI_INFO_NULL;
+
+using owned_comm = owned<MPI_Comm, MPI_Comm_free, no_comm>;
+using owned_group = owned<MPI_Group, MPI_Group_free, no_group>;
+using owned_info = owned<MPI_Info, MPI_Info_free, no_info>;
 
 inline owned_group group_in(MPI_Comm comm, int (*which)(MPI_Comm, MPI_Group*) = MPI_Comm_group) {
   owned_group group;

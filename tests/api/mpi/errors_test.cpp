@@ -33,7 +33,7 @@ TEST_CASE_METHOD(errors_returned, "a bad argument gets its class, and a message 
                "datatype is MPI_DATATYPE_NULL");
   CHECK(MPI_Bcast(nullptr, 0, MPI_DATATYPE_NULL, 0, comm) == MPI_SUCCESS);
   expect_error(MPI_Barrier(MPI_COMM_NULL), MPI_ERR_COMM, "MPI_Barrier: comm is MPI_COMM_NULL");
-  expect_error(MPI_Barrier(nullptr), MPI_ERR_COMM, "never a valid handle");
+  expect_error(MPI_Barrier(MPI_Comm{}), MPI_ERR_COMM, "never a valid handle");
   expect_error(MPI_Isend(&value, 1, MPI_INT, 0, 0, comm, nullptr), MPI_ERR_ARG,
                "request is a null pointer");
   expect_error(MPI_Bcast(&value, 1, MPI_INT, size, comm), MPI_ERR_ROOT, "MPI_Bcast: root is");
@@ -50,7 +50,7 @@ TEST_CASE_METHOD(errors_returned, "a bad argument gets its class, and a message 
 TEST_CASE_METHOD(errors_returned, "an info object refuses what it could not give back") {
   MPI_Info info = MPI_INFO_NULL;
   MPI_Info_create(&info);
-  std::string key(MPI_MAX_INFO_KEY - 1, 'k');
+  std::string key(255, 'k'); // The limit in both ABIs.
   const std::string longest(MPI_MAX_INFO_VAL, 'v');
   CHECK(MPI_Info_set(info, key.c_str(), longest.c_str()) == MPI_SUCCESS);
   expect_error(MPI_Info_set(info, (key + "k").c_str(), ""), MPI_ERR_INFO_KEY,

@@ -9,6 +9,7 @@
 #include <span>
 
 #include <herald/mpi.hpp>
+#include <mpi-ext.h>
 
 #include "tests/api/mpi/world.hpp"
 
@@ -117,6 +118,28 @@ MPI_TEST("the 16-byte Fortran numbers can be reduced", "[collective]") {
   MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_REAL16, MPI_MAX, comm);
   CHECK((static_cast<__int128_t>(most) == big + size - 1));
 #endif
+}
+
+MPI_TEST("the 2-byte floating-point numbers can be reduced", "[collective]") {
+  struct format {
+    MPI_Datatype type;
+    std::uint16_t one, two, minus_two, step_above_one;
+  };
+  for (const auto& [type, one, two, minus_two, step] :
+       {format{MPIX_C_FLOAT16, 0x3c00, 0x4000, 0xc000, 0x1400},
+        format{MPI_REAL2, 0x3c00, 0x4000, 0xc000, 0x1400},
+        format{MPIX_BFLOAT16, 0x3f80, 0x4000, 0xc000, 0x3c00}}) {
+    std::uint16_t least = rank == 0 ? minus_two : one;
+    MPI_Allreduce(MPI_IN_PLACE, &least, 1, type, MPI_MIN, comm);
+    CHECK(least == minus_two);
+
+    // Above 2 that is half a step, so the last two sums are ties.
+    const std::vector<std::uint16_t> in{one, one, two, static_cast<std::uint16_t>(two + 1)};
+    std::vector<std::uint16_t> sums{one, step, step, step};
+    MPI_Reduce_local(in.data(), sums.data(), 4, type, MPI_SUM);
+    CHECK(std::vector<int>(sums.begin(), sums.end()) ==
+          std::vector<int>{two, one + 1, two, two + 2});
+  }
 }
 
 } // namespace

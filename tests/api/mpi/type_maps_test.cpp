@@ -210,11 +210,11 @@ TEST_CASE("any nest of constructors has the bounds, bytes and elements of its ty
   MPI_Count end = 0;
   MPI_Pack_c(base, 2, type.handle, packed.data(), total, &end, world);
   CHECK((end == total && packed == native));
-  MPI_Pack_external("external32", base, 2, type.handle, packed.data(), total, &(end = 0));
+  MPI_Pack_external_c("external32", base, 2, type.handle, packed.data(), total, &(end = 0));
   CHECK((end == total && packed == portable));
   bytes target(memory.size());
-  MPI_Unpack_external("external32", packed.data(), total, &(end = 0), target.data() - low, 2,
-                      type.handle);
+  MPI_Unpack_external_c("external32", packed.data(), total, &(end = 0), target.data() - low, 2,
+                        type.handle);
   CHECK((target == restored));
 
   const int elements = make.between(0, static_cast<int>(pair.map.size()));

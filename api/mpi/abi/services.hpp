@@ -1,0 +1,53 @@
+#pragma once
+
+// What libherald offers an ABI that translates, beside the entry points of the standard's
+// functions. `call` names the program's call, for its errors. All are private to one release.
+
+#include <memory>
+
+#include "api/mpi/environment/error_handler.hpp"
+
+#define HERALD_ABI_SERVICE(name) \
+  noexcept asm("herald_mpi_" #name) __attribute__((visibility("default")))
+
+namespace herald::abi {
+
+/// Raises an error that concerns no communicator.
+int refuse(const char* call, int error_class, const char* message) HERALD_ABI_SERVICE(refuse);
+
+/// The standard's forms of these two callbacks have no context. Here `user_fn` is passed as one.
+int create_op(const char* call,
+              void (*adapter)(void* in, void* inout, MPI_Count count, MPI_Datatype type,
+                              void* user_fn),
+              void* user_fn, MPI_Count max_count, int commute, MPI_Op* op)
+    HERALD_ABI_SERVICE(create_op);
+int create_handler(const char* call, mpi::object_kind kind,
+                   void (*adapter)(void* object, int* code, void* user_fn), void* user_fn,
+                   MPI_Errhandler* errhandler) HERALD_ABI_SERVICE(create_handler);
+
+/// A key owns `state`, since only libherald knows when its last attribute has gone.
+int create_key(const char* call, MPI_Comm_copy_attr_function* copy,
+               MPI_Comm_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state)
+    HERALD_ABI_SERVICE(create_comm_key);
+int create_key(const char* call, MPI_Type_copy_attr_function* copy,
+               MPI_Type_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state)
+    HERALD_ABI_SERVICE(create_type_key);
+int create_key(const char* call, MPI_Win_copy_attr_function* copy,
+               MPI_Win_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state)
+    HERALD_ABI_SERVICE(create_win_key);
+
+/// What decides the lengths of a collective's arrays.
+struct comm_outline {
+  int rank = MPI_UNDEFINED;
+  int peers = 0;
+  int sources = 0;
+  int destinations = 0;
+};
+
+/// Raises no error for a bad handle, which is left to the call that has it.
+comm_outline outline_of(MPI_Comm comm) HERALD_ABI_SERVICE(outline_of);
+
+/// How many error codes this thread's latest spawn has written. Only its root could work that out.
+std::size_t spawn_codes_written() HERALD_ABI_SERVICE(spawn_codes_written);
+
+} // namespace herald::abi

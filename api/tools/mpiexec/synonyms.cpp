@@ -1,0 +1,110 @@
+#include "api/tools/mpiexec/synonyms.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace herald::launcher {
+namespace {
+
+constexpr std::string_view tunes_open_mpi = "tunes Open MPI; see herald info for Herald's settings";
+
+constexpr auto synonyms = std::to_array<synonym>({
+    {"np", "n"},
+    {"c", "n"},
+    {"ppn", "per-host"},
+    {"perhost", "per-host"},
+    {"N", "per-host"},
+    {"npernode", "per-host"},
+    {"pernode", "per-host", "1"},
+    {"host", "hosts"},
+    {"H", "hosts"},
+    {"f", "hostfile"},
+    {"machinefile", "hostfile"},
+    {"byslot", "map-by", "slot"},
+    {"bynode", "map-by", "node"},
+    {"rr", "map-by", "node"},
+    {"bind-to-core", "bind-to", "core"},
+    {"bind-to-none", "bind-to", "none"},
+    {"bootstrap", "launcher"},
+    {"wd", "wdir"},
+    {"l", "tag-output"},
+    {"prepend-rank", "tag-output"},
+    {"disable-auto-cleanup", "keep-going"},
+    {"h", "help"},
+    {"V", "version"},
+    // These always hold.
+    {"oversubscribe"},
+    {"allow-run-as-root"},
+    {"envall"},
+    {"genvall"},
+    {.name = "envlist", .values_dropped = 1},
+    {.name = "genvlist", .values_dropped = 1},
+    {"use-hwthread-cpus"},
+    {"q"},
+    {"quiet"},
+    {.name = "mca", .values_dropped = 2, .warning = tunes_open_mpi},
+    {.name = "gmca", .values_dropped = 2, .warning = tunes_open_mpi},
+    {.name = "prtemca", .values_dropped = 2, .warning = tunes_open_mpi},
+    {.name = "pmixmca", .values_dropped = 2, .warning = tunes_open_mpi},
+});
+
+struct value_synonym {
+  std::string_view option;
+  std::string_view theirs;
+  std::string_view ours;
+};
+
+/// A rank's share of the cores is contiguous, so it stays within a socket or a cache where it can.
+constexpr auto value_synonyms = std::to_array<value_synonym>({
+    {"bind-to", "hwthread", "core"},
+    {"bind-to", "l3cache", "core"},
+    {"bind-to", "numa", "core"},
+    {"bind-to", "socket", "core"},
+    {"bind-to", "package", "core"},
+    {"map-by", "", "slot"},
+    {"map-by", "core", "slot"},
+    {"map-by", "hwthread", "slot"},
+    {"map-by", "l3cache", "slot"},
+    {"map-by", "numa", "slot"},
+    {"map-by", "socket", "slot"},
+    {"map-by", "package", "slot"},
+    {"with-ft", "mpi", "ulfm"},
+    {"launcher", "slurm", "srun"},
+    {"launcher", "ssh", "hydra"},
+});
+
+/// Without its case, and without Open MPI's modifiers that always hold here.
+std::string bare(std::string value) {
+  for (char& letter : value) letter = static_cast<char>(std::tolower(letter));
+  for (const std::string_view allowed : {":oversubscribe", ":overload-allowed"}) {
+    if (value.ends_with(allowed)) value.resize(value.size() - allowed.size());
+  }
+  return value;
+}
+
+} // namespace
+
+const synonym* find_synonym(std::string_view name) {
+  const auto* found = std::ranges::find(synonyms, name, &synonym::name);
+  return found != synonyms.end() ? found : nullptr;
+}
+
+std::string usual_value(std::string_view option, const std::string& value) {
+  std::string word = bare(value);
+  for (const value_synonym& each : value_synonyms) {
+    if (each.option == option && each.theirs == word && !value.empty()) word = each.ours;
+  }
+  return word;
+}
+
+std::optional<std::string> ranks_per_host_in(const std::string& map_by) {
+  constexpr std::string_view before = "ppr:";
+  constexpr std::string_view after = ":node";
+  const std::string word = bare(map_by);
+  if (!word.starts_with(before) || !word.substr(before.size()).ends_with(after))
+    return std::nullopt;
+  return word.substr(before.size(), word.size() - before.size() - after.size());
+}
+
+} // namespace herald::launcher

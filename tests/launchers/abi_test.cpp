@@ -1,0 +1,205 @@
+// Starting binaries that were built for other MPIs.
+
+#include "tests/launchers/launchers.hpp"
+#include "tests/support/why.hpp"
+
+namespace herald::test {
+namespace {
+
+using Catch::Contains;
+
+/// `build NAME SONAME [FLAG...]` makes a program for MPICH's ABI. Its RPATH leads to a library with
+/// that soname, which is no MPI. With an argument, its ranks wait for each other for good.
+const std::string foreign = R"sh(
+cat >decoy.c <<'C'
+int MPI_Init() { __builtin_abort(); } int MPI_Finalize() { return 1; } int MPI_Recv() { return 1; }
+int MPI_Allreduce() { return 1; } void mpi_init_() {}
+C
+cat >main.c <<'C'
+#include <stdio.h>
+int MPI_Init(), MPI_Finalize(), MPI_Allreduce(), MPI_Recv();
+void mpi_init_();
+int main(int argc, char** argv) {
+  enum { world = 0x44000000, integer = 0x4c000405, sum = 0x58000003, any_source = -2 };
+  int ranks = 1;
+#ifdef FORTRAN
+  mpi_init_();
+#endif
+  MPI_Init(&argc, &argv);
+  MPI_Allreduce(-1L, &ranks, 1, integer, sum, world);
+  if (argc > 1) MPI_Recv(&ranks, 1, integer, any_source, 42, world, 1L);
+  printf("%d\n", ranks);
+  return MPI_Finalize();
+}
+C
+build() {
+  cc -w -shared -fPIC decoy.c -Wl,-soname,$2 -o $2
+  cc -w main.c -Wl,--no-as-needed ./$2 "${@:3}" -Wl,--disable-new-dtags,-rpath,"$PWD",-z,now -o $1
+}
+)sh";
+
+finished with_foreign(const std::string& script) {
+  finished result = shell("set -e; ulimit -c 0" + foreign + script);
+  UNSCOPED_INFO(result.error);
+  return result;
+}
+
+bool has_mpi4py() {
+  return can("\"$PYTHON_PREFIX/bin/python\" -c 'import mpi4py'",
+             "PYTHON_PREFIX does not name a Python with mpi4py for MPICH.");
+}
+
+TEST_CASE("a binary for MPICH runs on Herald under each soname, whatever its RPATH", "[abi]") {
+  CHECK(with_foreign(R"sh(cmake --install "$BUILD" --prefix first >/dev/null; mv first moved
+    for name in mpi mpich mpifort mpichfort; do
+      build $name lib$name.so.12; moved/bin/mpiexec --abi mpich -n 2 ./$name | uniq
+    done
+    find moved -name '*.so.12' -printf '%h\n' | uniq)sh")
+            .out == "2\n2\n2\n2\nmoved/lib/herald/mpich\n");
+}
+
+TEST_CASE("a program whose table of sections is damaged is left to the loader", "[abi]") {
+  CHECK(with_foreign(R"sh(build a libmpi.so.12
+    printf '\377\377\377\177' | dd of=a bs=1 seek=40 conv=notrunc status=none
+    mpiexec --abi mpich -n 1 ./a)sh")
+            .out == "1\n");
+}
+
+TEST_CASE("programs for both ABIs make one job, and a profiler stays in front", "[abi]") {
+  const finished job = with_foreign(R"sh(build theirs libmpi.so.12
+    echo '#include <mpi.h>
+      int main() { int one = 1; MPI_Init(0, 0);
+        MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); MPI_Finalize(); }' |
+      mpicc -x c - -o ours
+    echo 'int MPI_Finalize() { puts("seen"); return PMPI_Finalize(); }' | cc -w -shared -fPIC -x c - -o p.so
+    mpiexec --abi mpich -n 2 ./ours : -env LD_PRELOAD $PWD/p.so ./theirs)sh");
+  CHECK(job.out == "3\nseen\n");
+}
+
+TEST_CASE("a program that cannot run is refused with the reason", "[abi]") {
+  const auto [script, status, words] = GENERATE(table<std::string, int, std::string>({
+      {"build a libmpi.so.40; mpiexec -n 2 ./a", 126,
+       "./a needs libmpi.so.40, so it is built for Open"},
+      {"build a libmpi.so.40; PATH=.:$PATH mpiexec --abi mpich a", 126, "Open MPI's ABI"},
+      {"build a libmpi.so.40; mpiexec --abi mpich -n 2 env ./a", 62, "has loaded libmpi.so.40"},
+      {"build a libmpifort.so.12 -DFORTRAN; mpiexec --abi mpich ./a", 126, "from Fortran"},
+      {"build a libmpichfort.so.12 -DFORTRAN; mpiexec --abi mpich env ./a", 1, "from Fortran"},
+      {"cc -w -DMPI_Init=PMPI_Init main.c decoy.c -o a; mpiexec --abi mpich ./a", 126,
+       "linked into it"},
+      {"mpiexec --abi mpich env heat", 62, "built for the standard ABI"},
+      {"mpiexec --abi openmpi true", 2, "must be mpich or standard"},
+      {"mkdir -p 'a b/bin'; cp $BUILD/bin/mpiexec 'a b/bin'; 'a b/bin/mpiexec' --abi mpich true", 1,
+       "a space or a colon"},
+  }));
+  CAPTURE(script);
+  const finished job = with_foreign(script);
+  CHECK(job.status == status);
+  CHECK_THAT(job.error, Contains(words));
+  CHECK(job.out.empty());
+}
+
+TEST_CASE("Open MPI, when a script hides it, does not make each rank a job of its own", "[abi]") {
+  if (!has_prrte()) return;
+  const finished job = with_prrte(R"sh(lib=$OPENMPI_PREFIX/lib
+    cc -I"$OPENMPI_PREFIX/include" "$SOURCE/api/examples/heat.c" -L"$lib" -Wl,-rpath,"$lib" -lmpi -lm
+    mpiexec -n 2 env ./a.out)sh");
+  CHECK(job.status != 0);
+  CHECK(job.out.empty());
+  CHECK_THAT(job.error, Contains("Herald_cannot_run_programs_built_for_Open_MPI"));
+}
+
+TEST_CASE("why and stats see into a binary for MPICH", "[abi]") {
+  const finished job = with_foreign(why_functions + std::string(R"sh(build a libmpi.so.12
+    mpiexec --abi mpich -n 2 ./a wait & trap "kill $!" EXIT
+    set +e; why $! 'tag 42'; herald stats $! | jq '.ranks | length')sh"));
+  CHECK_THAT(job.out, Contains("MPI_Recv") && Contains("tag 42") && Catch::EndsWith("\n2\n"));
+}
+
+TEST_CASE("under srun one variable does what --abi does, and mpiexec hands it on", "[abi_slurm]") {
+  if (!has_slurm()) return;
+  CHECK(with_slurm(foreign + R"sh(build a libmpi.so.12
+    srun --mpi=pmi2 -N 2 -n 3 env LD_PRELOAD="$(echo "$BUILD"/lib/herald/mpich/*)" ./a | uniq
+    mpiexec --abi mpich --hosts n1,n2 -ppn 2 ./a | uniq)sh")
+            .out == "3\n4\n");
+}
+
+TEST_CASE("the table has MPICH's values, and the library all its standard symbols", "[abi]") {
+  if (!can("test -f \"$MPICH_PREFIX/lib/libmpi.so.12\"", "MPICH_PREFIX does not name MPICH 5."))
+    return;
+  // The first few are not in MPICH's header, and the rest are symbols there.
+  const finished job = shell(R"sh(set -e
+    sed -nE 's/^constexpr long long MPICH_(\w+) = (.*);/MPI_\1 \2/p' "$BUILD/generated/mpich_values.hpp" |
+      sed s/^MPI_MPIX/MPIX/ | grep -vE '^MPI_(ABI_|UNWEIGHTED|WEIGHTS_EMPTY|T_PVAR_ALL|\w*DUP_FN)' >values
+    { echo 'int main() {'
+      awk '{ print "if ((int)(long)(" $1 ") != (int)" $2 ") __builtin_puts(\"" $1 "\");" }' values
+      echo '}'; } | cc -I"$MPICH_PREFIX/include" -include stddef.h -include mpi.h -x c -
+    ./a.out
+    symbols() { nm -D --defined-only "$1" | grep -oE ' P?MPI_\w+' | sort; }
+    diff <(symbols "$MPICH_PREFIX/lib/libmpi.so.12") <(symbols "$BUILD/lib/herald/mpich/libmpi.so.12")
+    wc -l <values)sh");
+  INFO(job.out << job.error);
+  REQUIRE(job.status == 0);
+  CHECK(std::stoi(job.out) > 300);
+}
+
+TEST_CASE("asyncio awaits mpi4py's requests, and never sets a timer", "[python]") {
+  if (!has_mpi4py()) return;
+  const finished job = shell(R"sh(cat >watch.py <<'PY'
+import runpy, selectors, sys
+select = selectors.DefaultSelector.select
+def without_timer(self, timeout=None):
+    assert timeout in (None, 0), timeout
+    return select(self, timeout)
+selectors.DefaultSelector.select = without_timer
+runpy.run_path(sys.argv[1], run_name="__main__")
+PY
+    for ranks in 1 3; do
+      mpiexec --abi mpich -n $ranks "$PYTHON_PREFIX/bin/python" watch.py "$SOURCE/api/examples/asyncio_ring.py"
+    done)sh");
+  CHECK(job.error.empty());
+  CHECK(job.out == "the token was passed 100 times\nthe token was passed 300 times\n");
+}
+
+TEST_CASE("mpi4py's pools spawn their workers", "[python]") {
+  if (!has_mpi4py()) return;
+  const finished job = shell(R"sh(cat >pool.py <<'PY'
+from mpi4py import MPI, futures
+def library(_):
+    return MPI.Get_library_version().split()[0]
+if __name__ == "__main__":
+    with futures.MPIPoolExecutor(2) as pool:
+        print(*pool.map(library, range(3)))
+PY
+    mpiexec --abi mpich -n 1 "$PYTHON_PREFIX/bin/python" pool.py)sh");
+  INFO(job.error);
+  CHECK(job.out == "Herald Herald Herald\n");
+}
+
+TEST_CASE("other launchers' options mean what they mean there", "[synonyms]") {
+  const auto [theirs, ours] = GENERATE(table<std::string, std::string>({
+      {"-f hosts -ppn 3", "--hosts a:3,b:3"},
+      {"-H a,b -N 2 -c 3", "--hosts a:2,b:2 -n 3"},
+      {"--host a,b --map-by ppr:2:node:OVERSUBSCRIBE", "--hosts a:2,b:2"},
+      {"-machinefile hosts --pernode", "--hosts a,b"},
+      {"-f hosts -rr -genvall -envlist A,B", "--hosts a:4,b:4 --map-by node"},
+      {"-f hosts --map-by socket --bind-to hwthread -bootstrap slurm", "--hosts a:4,b:4"},
+      {"-f hosts --map-by :OVERSUBSCRIBE --mca btl self,tcp -np 9", "--hosts a:4,b:4 -n 9"},
+  }));
+  CAPTURE(theirs);
+  const finished maps = shell("set -e; printf 'a:4\\nb:4\\n' >hosts; mpiexec --dry-run " + theirs +
+                              " >one; mpiexec --dry-run " + ours + " | diff one -");
+  INFO(maps.out << maps.error);
+  CHECK(maps.status == 0);
+}
+
+TEST_CASE("other launchers' options reach the ranks, or are named as ignored", "[synonyms]") {
+  const finished job = shell(R"sh(mkdir there
+    mpiexec -ppn 1 -l --wd there -iface lo -usize 9 --with-ft ulfm --mca pml ucx sh -c \
+      'echo ${PWD##*/} $HERALD_TCP_INTERFACES $MPIEXEC_UNIVERSE_SIZE $HERALD_KEEP_GOING')sh");
+  CHECK(job.out == "[0] there lo 9 on\n");
+  CHECK_THAT(job.error, Contains("ignoring --mca pml ucx"));
+  CHECK_THAT(shell("mpiexec --map-by ppr:2:socket true").error, Contains("must be slot or node"));
+}
+
+} // namespace
+} // namespace herald::test
