@@ -28,7 +28,7 @@ int MPIX_Progress_fd(int* fd);
 int MPIX_Progress_poll(int* callbacks_run);
 
 /* Has callback run exactly once, in a later MPIX_Progress_poll, when the request is complete. The
- * status has MPI_ERROR set. The callback may call MPI.
+ * status has MPI_ERROR set. The callback may call MPI. Finalizing runs those that are left.
  *
  * This takes the place of a wait: *request becomes MPI_REQUEST_NULL, unless it is persistent, and
  * then it is inactive again when the callback runs. Until then a copy of the handle serves for

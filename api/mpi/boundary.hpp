@@ -46,16 +46,17 @@ std::shared_ptr<error_owner> answerable(MPI_Group handle);
 std::shared_ptr<error_owner> answerable(MPI_Session handle);
 std::shared_ptr<error_owner> answerable(MPI_Win handle);
 
-/// Hands the exception in flight to an error handler, and returns its error code.
-int report(const char* call, const std::shared_ptr<error_owner>& by_default) noexcept;
+/// Hands the exception in flight to an error handler, and returns its error code. A program's
+/// handler may throw in its turn.
+int report(const char* call, const std::shared_ptr<error_owner>& by_default);
 
 template <class Handle>
-[[gnu::cold, gnu::noinline]] int report(const char* call, Handle subject) noexcept {
+[[gnu::cold, gnu::noinline]] int report(const char* call, Handle subject) {
   return report(call, answerable(subject));
 }
 
 template <class Handle, class Body>
-int boundary(const char* call, Handle subject, Body body) noexcept {
+int boundary(const char* call, Handle subject, Body body) {
   try {
     body();
     return MPI_SUCCESS;
@@ -72,11 +73,13 @@ inline thread_local constinit bool on_library_thread = false;
 
 /// For all calls but those that start a request, which never wait and have no time to spare.
 template <class Handle, class Body>
-int named_boundary(const char* call, Handle subject, Body body) noexcept {
-  const char* const outer = std::exchange(current_call, call); // A callback may make calls too.
-  const int code = boundary(call, subject, body);
-  current_call = outer;
-  return code;
+int named_boundary(const char* call, Handle subject, Body body) {
+  struct naming {
+    ~naming() { current_call = outer; } // A callback may make calls too.
+    const char* outer;
+  };
+  const naming named{std::exchange(current_call, call)};
+  return boundary(call, subject, body);
 }
 
 } // namespace herald::mpi

@@ -76,6 +76,27 @@ TEST_CASE("programs for both ABIs make one job, and a profiler stays in front", 
   CHECK(job.out == "3\nseen\n");
 }
 
+TEST_CASE("a spawned program gets the libraries for its own ABI, or is refused", "[abi]") {
+  const finished job = with_foreign(R"sh(build theirs libmpi.so.12; build open libmpi.so.40
+    echo '#include <mpi.h>
+      int main(int argc, char** argv) { MPI_Comm children; MPI_Init(0, 0);
+        MPI_Comm_spawn(argv[1], 0, 2, MPI_INFO_NULL, 0, MPI_COMM_SELF, &children, 0);
+        MPI_Finalize(); }' | mpicc -x c - -o parent
+    mpiexec --abi mpich -n 1 ./parent ./theirs
+    mpiexec -n 1 ./parent ./theirs || mpiexec -n 1 ./parent ./open)sh");
+  CHECK(job.out == "2\n2\n");
+  CHECK_THAT(job.error, Contains("only with --abi mpich") && Contains("Open MPI's ABI"));
+}
+
+TEST_CASE("--abi beats the RPATH of a binary for the standard ABI, and lets ASan start", "[abi]") {
+  CHECK(with_foreign(R"sh(build a libmpi.so.12 -fsanitize=address
+    ASAN_OPTIONS=detect_leaks=0 mpiexec --abi mpich -n 2 ./a
+    sed -i 's/= 0x44000000/= 0x101/; s/= 0x4c000405/= 0x209/; s/= 0x58000003/= 0x21/; s/-1L/1L/' main.c
+    build a libmpi_abi.so.1
+    for abi in standard mpich; do mpiexec --abi $abi -n 1 ./a; done)sh")
+            .out == "2\n2\n1\n1\n");
+}
+
 TEST_CASE("a program that cannot run is refused with the reason", "[abi]") {
   const auto [script, status, words] = GENERATE(table<std::string, int, std::string>({
       {"build a libmpi.so.40; mpiexec -n 2 ./a", 126,
@@ -87,6 +108,7 @@ TEST_CASE("a program that cannot run is refused with the reason", "[abi]") {
       {"cc -w -DMPI_Init=PMPI_Init main.c decoy.c -o a; mpiexec --abi mpich ./a", 126,
        "linked into it"},
       {"mpiexec --abi mpich env heat", 62, "built for the standard ABI"},
+      {"build a libmpi.so.12; mpiexec heat : ./a", 126, "only with --abi mpich"},
       {"mpiexec --abi openmpi true", 2, "must be mpich or standard"},
       {"mkdir -p 'a b/bin'; cp $BUILD/bin/mpiexec 'a b/bin'; 'a b/bin/mpiexec' --abi mpich true", 1,
        "a space or a colon"},
@@ -160,6 +182,31 @@ PY
   CHECK(job.out == "the token was passed 100 times\nthe token was passed 300 times\n");
 }
 
+TEST_CASE("a request that asyncio has given up on is cancelled, or else waited for", "[python]") {
+  if (!has_mpi4py()) return;
+  const finished job = shell(R"sh(cp "$SOURCE/api/examples/asyncio_ring.py" .; cat >late.py <<'PY'
+import asyncio
+from asyncio_ring import MPI, Requests
+async def main(world, word):
+    async with Requests() as requests:
+        if world.rank == 0:
+            requests.wait(world.Irecv(bytearray(1), 1)).cancel()
+            requests.wait(world.Ibarrier()).cancel()
+            await asyncio.sleep(0)
+            await requests.wait(world.Isend(b"", 1))
+            status = await requests.wait(world.Irecv(word, 1))
+            print(word.decode(), status.source)
+        else:
+            world.Recv(word, 0)
+            world.Send(b"x", 0)
+            world.Ibarrier().Wait()
+asyncio.run(main(MPI.COMM_WORLD, bytearray(1)))
+PY
+    mpiexec --abi mpich -n 2 "$PYTHON_PREFIX/bin/python" -B late.py)sh");
+  INFO(job.error);
+  CHECK((job.status == 0 && job.out == "x 1\n"));
+}
+
 TEST_CASE("mpi4py's pools spawn their workers", "[python]") {
   if (!has_mpi4py()) return;
   const finished job = shell(R"sh(cat >pool.py <<'PY'
@@ -180,6 +227,9 @@ TEST_CASE("other launchers' options mean what they mean there", "[synonyms]") {
       {"-f hosts -ppn 3", "--hosts a:3,b:3"},
       {"-H a,b -N 2 -c 3", "--hosts a:2,b:2 -n 3"},
       {"--host a,b --map-by ppr:2:node:OVERSUBSCRIBE", "--hosts a:2,b:2"},
+      {"-hosts a,b -ppn 1 -n 4", "--hosts a,b --map-by node -n 4"},
+      {"-H 'a slots=2 max_slots=4' --map-by slot:PE=2 -bind-to core:2 -launcher fork",
+       "--hosts a:2"},
       {"-machinefile hosts --pernode", "--hosts a,b"},
       {"-f hosts -rr -genvall -envlist A,B", "--hosts a:4,b:4 --map-by node"},
       {"-f hosts --map-by socket --bind-to hwthread -bootstrap slurm", "--hosts a:4,b:4"},
@@ -199,6 +249,7 @@ TEST_CASE("other launchers' options reach the ranks, or are named as ignored", "
   CHECK(job.out == "[0] there lo 9 on\n");
   CHECK_THAT(job.error, Contains("ignoring --mca pml ucx"));
   CHECK_THAT(shell("mpiexec --map-by ppr:2:socket true").error, Contains("must be slot or node"));
+  CHECK_THAT(shell("mpiexec --dry-run -H a,b -ppn 2 -n 6").error, Contains("do not fit 2 hosts"));
 }
 
 } // namespace

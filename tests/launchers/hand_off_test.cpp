@@ -71,7 +71,7 @@ TEST_CASE("a bad request for hosts starts nothing", "[arguments]") {
   const auto [options, words] = GENERATE(table<std::string, std::string>({
       {"--hosts a,-oProxyCommand", "starts with a dash"},
       {"--hosts a --hosts b", "names hosts again"},
-      {"--hosts a,b --map-by socket", "must be slot or node"},
+      {"--hosts a,b --map-by rack", "must be slot or node"},
       {"--hosts localhost -n 5000", "at most 4096"},
       {"--hosts 'n[1-1000]:1000000'", "at most 10000000 ranks"},
       {"--hostfile missing", "cannot read the host file missing"},

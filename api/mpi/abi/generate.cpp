@@ -126,7 +126,7 @@ std::string entries(const std::vector<function>& functions) {
 std::string entry_prototypes(const std::vector<function>& functions) {
   std::string text = "#pragma once\n\n#include <mpi-ext.h>\n\nnamespace herald::abi {\n\n";
   for (const function& each : functions)
-    text += fmt::format("{} noexcept asm(\"herald_mpi_{}\");\n", each.signature(""), each.name);
+    text += fmt::format("{} asm(\"herald_mpi_{}\");\n", each.signature(""), each.name);
   return text + "\n} // namespace herald::abi\n";
 }
 

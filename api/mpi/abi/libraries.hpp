@@ -14,8 +14,12 @@ inline bool is_standard_library(std::string_view file) {
   return file.starts_with("libmpi_abi.so");
 }
 
+inline bool is_mpich_library(std::string_view file) {
+  return file.starts_with("libmpi.so.12") || file.starts_with("libmpich.so.12");
+}
+
 inline bool is_open_mpi_library(std::string_view file) {
-  return (file.starts_with("libmpi.so.") && !file.starts_with("libmpi.so.12")) ||
+  return (file.starts_with("libmpi.so.") && !is_mpich_library(file)) ||
          file.starts_with("libmpi_mpifh.so") || file.starts_with("libmpi_usempi");
 }
 

@@ -19,43 +19,40 @@ int create_key_for(const char* call, typename Key::copier* copy, typename Key::d
 
 } // namespace
 
-int refuse(const char* call, int error_class, const char* message) noexcept {
+int refuse(const char* call, int error_class, const char* message) {
   return mpi::boundary(call, MPI_COMM_NULL, [&] { mpi::fail(error_class, "{}", message); });
 }
 
 int create_op(const char* call, void (*adapter)(void*, void*, MPI_Count, MPI_Datatype, void*),
-              void* user_fn, MPI_Count max_count, int commute, MPI_Op* op) noexcept {
+              void* user_fn, MPI_Count max_count, int commute, MPI_Op* op) {
   return mpi::named_boundary(call, MPI_COMM_NULL, [&] {
     mpi::add_operator({adapter, user_fn, max_count, commute != 0}, op);
   });
 }
 
 int create_handler(const char* call, mpi::object_kind kind, void (*adapter)(void*, int*, void*),
-                   void* user_fn, MPI_Errhandler* errhandler) noexcept {
+                   void* user_fn, MPI_Errhandler* errhandler) {
   return mpi::named_boundary(call, MPI_COMM_NULL, [&] {
     mpi::add_handler({kind, adapter, user_fn}, "errhandler_fn", errhandler);
   });
 }
 
 int create_key(const char* call, MPI_Comm_copy_attr_function* copy,
-               MPI_Comm_delete_attr_function* drop, int* keyval,
-               std::shared_ptr<void> state) noexcept {
+               MPI_Comm_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state) {
   return create_key_for<MPI_Comm>(call, copy, drop, keyval, state);
 }
 
 int create_key(const char* call, MPI_Type_copy_attr_function* copy,
-               MPI_Type_delete_attr_function* drop, int* keyval,
-               std::shared_ptr<void> state) noexcept {
+               MPI_Type_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state) {
   return create_key_for<MPI_Datatype>(call, copy, drop, keyval, state);
 }
 
 int create_key(const char* call, MPI_Win_copy_attr_function* copy,
-               MPI_Win_delete_attr_function* drop, int* keyval,
-               std::shared_ptr<void> state) noexcept {
+               MPI_Win_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state) {
   return create_key_for<MPI_Win>(call, copy, drop, keyval, state);
 }
 
-comm_outline outline_of(MPI_Comm comm) noexcept {
+comm_outline outline_of(MPI_Comm comm) {
   const mpi::comm_ref* found = mpi::find_communicator(comm);
   if (found == nullptr) return {};
   comm_outline outline{(*found)->team.rank, (*found)->size()};
@@ -66,7 +63,7 @@ comm_outline outline_of(MPI_Comm comm) noexcept {
   return outline;
 }
 
-std::size_t spawn_codes_written() noexcept {
+std::size_t spawn_codes_written() {
   return mpi::latest_spawn_codes;
 }
 

@@ -7,8 +7,7 @@
 
 #include "api/mpi/environment/error_handler.hpp"
 
-#define HERALD_ABI_SERVICE(name) \
-  noexcept asm("herald_mpi_" #name) __attribute__((visibility("default")))
+#define HERALD_ABI_SERVICE(name) asm("herald_mpi_" #name) __attribute__((visibility("default")))
 
 namespace herald::abi {
 

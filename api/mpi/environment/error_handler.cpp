@@ -54,6 +54,11 @@ void create_handler(object_kind kind, void (*function)(Handle*, int*, ...), cons
   add_handler({kind, call, reinterpret_cast<void*>(function)}, name, errhandler);
 }
 
+/// Carries what a handler has thrown past the boundary of the call that asked for that handler.
+struct thrown_by_handler {
+  std::exception_ptr what;
+};
+
 /// Returns the call's error code, which a file's handler may change.
 int invoke(const error_owner* object, int code, const std::string& text, bool caused_by_peer) {
   const error_policy policy = object != nullptr ? object->policy() : error_policy{};
@@ -110,7 +115,14 @@ std::shared_ptr<error_owner> answerable(MPI_Comm handle) {
   return self->policy().chosen ? self : *find_communicator(MPI_COMM_WORLD);
 }
 
-int report(const char* call, const std::shared_ptr<error_owner>& by_default) noexcept {
+int report(const char* call, const std::shared_ptr<error_owner>& by_default) {
+  try {
+    throw;
+  } catch (const thrown_by_handler& passing) {
+    std::rethrow_exception(passing.what);
+  } catch (...) {
+    // Any other is this call's failure.
+  }
   const failure cause = current_failure();
   const std::string text = fmt::format("{}: {}", call, cause.what());
   remember_error(cause.code, text);
@@ -144,7 +156,12 @@ MPI_Errhandler error_owner::get_handler() const {
 }
 
 void error_owner::raise(int errorcode) const {
-  invoke(this, errorcode, fmt::format("{}: raised by the program", current_call), false);
+  const std::string text = fmt::format("{}: raised by the program", current_call);
+  try {
+    invoke(this, errorcode, text, false);
+  } catch (...) {
+    throw thrown_by_handler{std::current_exception()};
+  }
 }
 
 void Comm_create_errhandler(MPI_Comm_errhandler_function* comm_errhandler_fn,

@@ -34,8 +34,13 @@ void check_amode(int amode) {
     fail(MPI_ERR_AMODE, "amode has MPI_MODE_SEQUENTIAL with MPI_MODE_RDWR");
 }
 
+/// Programs that come from MPICH may name the kind of file system first, as ROMIO lets them.
 const char* path_in(const char* filename) {
-  if (required(filename, "filename") == '\0') fail(MPI_ERR_BAD_FILE, "filename is empty");
+  const std::string_view name = &required(filename, "filename");
+  for (const std::string_view kind : {"ufs:", "nfs:", "xfs:", "lustre:", "gpfs:", "panfs:"}) {
+    if (name.starts_with(kind)) filename += kind.size();
+  }
+  if (*filename == '\0') fail(MPI_ERR_BAD_FILE, "filename is empty");
   return filename;
 }
 
@@ -62,7 +67,7 @@ file::file(const communicator& parent, const char* filename, int mode, MPI_Info 
   verdict arguments;
   arguments.attempt([&] {
     required(fh, "fh") = MPI_FILE_NULL;
-    path_in(filename);
+    filename = path_in(filename);
     check_amode(amode);
     given = hints_in(info);
   });

@@ -25,6 +25,7 @@ For the program that follows:
 
 For the whole job:
   --abi mpich          run programs that were built for MPICH, Intel MPI or MVAPICH on Herald
+  --abi standard       the same for those built for another library's standard ABI
   -x NAME[=VALUE]      set a variable (ranks inherit the whole environment anyway)
   -genv NAME VALUE     the same
   --timeout SECONDS    after this long, say what the job waits for and end it with status 124
@@ -93,7 +94,8 @@ private:
     if (name == "n") {
       current.ranks = rank_count(value());
     } else if (name == "abi") {
-      request_.mpich_abi = is_first_of(name, "mpich", "standard");
+      request_.abi = is_first_of(name, "mpich", "standard") ? binary_interface::mpich
+                                                            : binary_interface::standard;
     } else if (name == "env" || name == "genv" || name == "x") {
       read_variable(name == "env" ? current.environment : shared_environment_, name != "x");
     } else if (name == "wdir") {
@@ -112,7 +114,9 @@ private:
     } else if (name == "restart") {
       request_.restart_from = value();
       if (request_.restart_from.empty()) reject("", "a directory");
-    } else if (name == "tag-output") {
+    } else if (name == "tag-output" || name == "output") {
+      if (const std::string how = name == "output" ? value() : "tag"; how != "tag")
+        reject(how, "tag");
       request_.tag_output = true;
     } else if (name == "bind-to") {
       request_.bind = is_first_of(name, "core", "none");
@@ -129,6 +133,7 @@ private:
     } else if (name == "usize") {
       shared_environment_[transport::universe_variable] = std::to_string(rank_count(value()));
     } else if (name == "launcher") {
+      if (!words_.empty() && words_.front() == "fork") return void(take()); // As on this host.
       request_.starter =
           is_first_of(name, "srun", "hydra") ? cluster_launcher::srun : cluster_launcher::hydra;
     } else if (name == "dry-run") {
@@ -177,7 +182,7 @@ private:
   }
 
   void set_hosts(host_list hosts) {
-    if (!request_.hosts.empty())
+    if (!request_.hosts.empty() && request_.hosts != hosts)
       throw usage_error(fmt::format("{} names hosts again, but one list serves the job", option_));
     request_.hosts = std::move(hosts);
   }

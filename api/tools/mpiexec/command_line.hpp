@@ -15,6 +15,7 @@ namespace herald::launcher {
 inline constexpr unsigned max_local_ranks = 4096;
 
 enum class cluster_launcher { srun, hydra };
+enum class binary_interface { standard, mpich };
 
 /// One of the parts between colons.
 struct program {
@@ -35,7 +36,7 @@ struct job_request {
   std::string trace_path;
   bool tag_output = false;
   bool keep_going = false;
-  bool mpich_abi = false;
+  std::optional<binary_interface> abi; ///< Without one, programs keep the MPI that they find.
   std::string restart_from;
   bool bind = true;
   host_list hosts;             ///< Empty if none are named.

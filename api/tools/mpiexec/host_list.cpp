@@ -56,7 +56,9 @@ private:
     if (rest.starts_with(':')) {
       slots = slot_count(rest.substr(1));
     } else if (rest.starts_with(label)) {
-      slots = slot_count(rest.substr(label.size()));
+      // Open MPI's limit on oversubscription may follow. There is none here.
+      const std::size_t limit = std::min(rest.find("max_slots="), rest.find("max-slots="));
+      slots = slot_count(trimmed(rest.substr(0, limit).substr(label.size())));
     } else if (!rest.empty()) {
       throw usage_error(
           fmt::format("{} follows a host's name, where only :N or slots=N may", excerpt(rest)));

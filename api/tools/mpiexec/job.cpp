@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/abi.hpp"
 #include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/output.hpp"
 #include "api/tools/mpiexec/spawning.hpp"
@@ -34,7 +35,10 @@ constexpr auto blame_delay = 250ms;
 class job {
 public:
   job(const job_request& request, recorder& records)
-      : keeps_going_(request.keep_going), records_(records), output_(request.tag_output) {
+      : keeps_going_(request.keep_going),
+        abi_(request.abi),
+        records_(records),
+        output_(request.tag_output) {
     sigset_t handled;
     sigemptyset(&handled);
     for (const int each :
@@ -144,9 +148,9 @@ private:
     const std::size_t before = worlds_.size();
     try {
       const auto order = transport::spawn_order::decode(encoded);
-      launch(worlds_.emplace_back(spawned_ + 1, programs_for(order, parent, running_),
-                                  order.invitation),
-             {});
+      std::vector<program> children = programs_for(order, parent, running_);
+      for (program& each : children) suit_spawned_program_to_abi(each, abi_);
+      launch(worlds_.emplace_back(spawned_ + 1, std::move(children), order.invitation), {});
       ++spawned_;
       return std::nullopt;
     } catch (const std::runtime_error& failure) {
@@ -289,6 +293,7 @@ private:
   }
 
   const bool keeps_going_;
+  const std::optional<binary_interface> abi_;
   recorder& records_;
   guardian guardian_;
   sigset_t original_mask_{};

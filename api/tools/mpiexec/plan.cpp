@@ -28,6 +28,17 @@ void prepare_restart(job_request& request) {
     each.environment["HERALD_RESTART"] = std::filesystem::absolute(wave.place);
 }
 
+/// Hydra deals ranks that are left over in further rounds, and a map has that only for single
+/// ranks.
+void go_round_hosts(job_request& request, std::size_t hosts) {
+  if (request.ranks() <= hosts * request.ranks_per_host) return;
+  if (request.ranks_per_host > 1) {
+    throw usage_error(fmt::format("{} ranks do not fit {} hosts with {} on each", request.ranks(),
+                                  hosts, request.ranks_per_host));
+  }
+  request.order = map_by::node;
+}
+
 } // namespace
 
 plan make_plan(job_request& request) {
@@ -48,6 +59,7 @@ plan make_plan(job_request& request) {
   if (ranks > max_job_ranks)
     throw usage_error(fmt::format("a job has at most {} ranks, not {}", max_job_ranks, ranks));
   if (fills_slots) request.programs.front().ranks = static_cast<unsigned>(ranks);
+  if (request.ranks_per_host != 0 && hosts.size() > 1) go_round_hosts(request, hosts.size());
   return {rank_map(hosts, static_cast<unsigned>(ranks), request.order), is_local};
 }
 

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::string_view tunes_open_mpi = "tunes Open MPI; see herald info for Herald's settings";
 
+constexpr std::string_view only_shows = "only prints details; --dry-run shows the map";
+
 constexpr auto synonyms = std::to_array<synonym>({
     {"np", "n"},
     {"c", "n"},
@@ -31,6 +33,7 @@ constexpr auto synonyms = std::to_array<synonym>({
     {"l", "tag-output"},
     {"prepend-rank", "tag-output"},
     {"disable-auto-cleanup", "keep-going"},
+    {"enable-recovery", "keep-going"},
     {"h", "help"},
     {"V", "version"},
     // These always hold.
@@ -43,6 +46,13 @@ constexpr auto synonyms = std::to_array<synonym>({
     {"use-hwthread-cpus"},
     {"q"},
     {"quiet"},
+    {.name = "report-bindings", .warning = only_shows},
+    {.name = "display-map", .warning = only_shows},
+    {.name = "print-all-exitcodes", .warning = only_shows},
+    {.name = "v", .warning = only_shows},
+    {.name = "verbose", .warning = only_shows},
+    {.name = "rank-by", .values_dropped = 1, .warning = "--map-by decides here"},
+    {.name = "prefix", .values_dropped = 1, .warning = "finds Open MPI on other hosts"},
     {.name = "mca", .values_dropped = 2, .warning = tunes_open_mpi},
     {.name = "gmca", .values_dropped = 2, .warning = tunes_open_mpi},
     {.name = "prtemca", .values_dropped = 2, .warning = tunes_open_mpi},
@@ -58,6 +68,7 @@ struct value_synonym {
 /// A rank's share of the cores is contiguous, so it stays within a socket or a cache where it can.
 constexpr auto value_synonyms = std::to_array<value_synonym>({
     {"bind-to", "hwthread", "core"},
+    {"bind-to", "l2cache", "core"},
     {"bind-to", "l3cache", "core"},
     {"bind-to", "numa", "core"},
     {"bind-to", "socket", "core"},
@@ -65,6 +76,7 @@ constexpr auto value_synonyms = std::to_array<value_synonym>({
     {"map-by", "", "slot"},
     {"map-by", "core", "slot"},
     {"map-by", "hwthread", "slot"},
+    {"map-by", "l2cache", "slot"},
     {"map-by", "l3cache", "slot"},
     {"map-by", "numa", "slot"},
     {"map-by", "socket", "slot"},
@@ -74,11 +86,15 @@ constexpr auto value_synonyms = std::to_array<value_synonym>({
     {"launcher", "ssh", "hydra"},
 });
 
-/// Without its case, and without Open MPI's modifiers that always hold here.
+/// Without its case, and without the modifiers at its end that change nothing here. Ranks may
+/// always outnumber cores, and otherwise share out all of them, which covers `pe=N` and `core:N`.
 std::string bare(std::string value) {
   for (char& letter : value) letter = static_cast<char>(std::tolower(letter));
-  for (const std::string_view allowed : {":oversubscribe", ":overload-allowed"}) {
-    if (value.ends_with(allowed)) value.resize(value.size() - allowed.size());
+  for (std::size_t colon = 0; (colon = value.rfind(':')) != std::string::npos;
+       value.resize(colon)) {
+    const std::string_view last = std::string_view(value).substr(colon + 1);
+    const bool counts_cores = last.starts_with("pe=") || value.starts_with("core:");
+    if (!counts_cores && last != "oversubscribe" && last != "overload-allowed") break;
   }
   return value;
 }

@@ -171,5 +171,19 @@ MPI_TEST("a user's handler is inherited, and outlives its handle") {
   MPI_Comm_free(&child);
 }
 
+void throw_code(MPI_Comm* /*comm*/, int* code, ...) {
+  throw std::runtime_error(std::to_string(*code));
+}
+
+MPI_TEST("an exception that a handler throws leaves through the call that failed") {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(throw_code, &handler);
+  MPI_Comm_set_errhandler(comm, handler);
+  MPI_Errhandler_free(&handler);
+  CHECK_THROWS_WITH(MPI_Send(&rank, 1, MPI_INT, size, 0, comm), std::to_string(MPI_ERR_RANK));
+  CHECK_THROWS_WITH(MPI_Comm_call_errhandler(comm, MPI_ERR_IO), std::to_string(MPI_ERR_IO));
+  CHECK(MPI_Barrier(comm) == MPI_SUCCESS);
+}
+
 } // namespace
 } // namespace herald::test

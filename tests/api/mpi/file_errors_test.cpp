@@ -34,6 +34,14 @@ FILE_TEST("a bad path or mode fails on every rank, with its class and its cause"
   MPI_File_close(&other);
 }
 
+FILE_TEST("a name may start with one of ROMIO's kinds of file system") {
+  MPI_File again = MPI_FILE_NULL;
+  REQUIRE(MPI_File_open(comm, ("ufs:" + path).c_str(), MPI_MODE_RDONLY, MPI_INFO_NULL, &again) ==
+          MPI_SUCCESS);
+  MPI_File_close(&again);
+  expect_error(MPI_File_delete("lustre:", MPI_INFO_NULL), MPI_ERR_BAD_FILE, "filename is empty");
+}
+
 FILE_TEST("a full disk fails every kind of write, also on the ranks that do not aggregate") {
   set_view(pattern({rank}, size));
   const numbers data = series(100, 0);

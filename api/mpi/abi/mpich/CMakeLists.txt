@@ -13,7 +13,9 @@ set_source_files_properties(${generated}/mpich_exports.cpp PROPERTIES GENERATED 
 add_library(mpich_functions OBJECT ${generated}/mpich_exports.cpp
   callbacks.cpp environment.cpp extras.cpp hidden_values.cpp removed.cpp)
 target_compile_definitions(mpich_functions PRIVATE HERALD_MPI_NO_COMPAT)
-target_compile_options(mpich_functions PRIVATE -fno-plt $<$<CONFIG:Release>:-O2>)
+# GCC finds that some functions cannot throw, and would have their weak names say so.
+target_compile_options(mpich_functions PRIVATE
+  -fno-plt $<$<CONFIG:Release>:-O2> $<$<CXX_COMPILER_ID:GNU>:-Wno-missing-attributes>)
 add_library(mpich_fortran OBJECT fortran.c)
 foreach(objects mpich_functions mpich_fortran)
   target_include_directories(${objects} PRIVATE

@@ -24,7 +24,7 @@ int check_other_libraries(const char* call) {
         "the program has loaded " + std::string(file) + ", so " +
         (is_open_mpi_library(file)
              ? built_for_open_mpi
-             : "it is built for the standard ABI; run it without --abi mpich");
+             : "it is built for the standard ABI; run it with --abi standard");
     return 1;
   };
   if (::dl_iterate_phdr(look_at, &other) == 0) return MPI_SUCCESS;
@@ -46,6 +46,14 @@ int Init_thread(int* argc, char*** argv, int required, int* provided) {
 int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session* session) {
   const int code = check_other_libraries("MPI_Session_init");
   return code != MPI_SUCCESS ? code : abi::Session_init(info, errhandler, session);
+}
+
+int Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler) {
+  if (from_standard<Errhandler>(errhandler) != Errhandler{0x54000002})
+    return abi::Comm_set_errhandler(comm, errhandler);
+  return refuse("MPI_Comm_set_errhandler", MPI_ERR_ERRHANDLER,
+                "Herald lacks MPI::ERRORS_THROW_EXCEPTIONS; throw from a handler that "
+                "MPI_Comm_create_errhandler has made");
 }
 
 // libherald has no class `process_failed`.

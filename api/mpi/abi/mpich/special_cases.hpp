@@ -104,6 +104,7 @@ int Type_create_struct(int count, const int* lengths, const MPI_Aint* displaceme
 int Init(int* argc, char*** argv);
 int Init_thread(int* argc, char*** argv, int required, int* provided);
 int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session* session);
+int Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler);
 int Error_class(int code, int* error_class);
 int Error_string(int code, char* text, int* length);
 int Abi_get_version(int* major, int* minor);

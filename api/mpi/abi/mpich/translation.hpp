@@ -12,11 +12,11 @@
 
 /// Begins the definition of a function under its PMPI_ name and, weakly, under its MPI_ name. They
 /// are assembler names, since <mpi.h> has declared both with other types.
-#define HERALD_MPICH_EXPORT(result, name, parameters)                                       \
-  [[gnu::visibility("default")]] result exported_##name parameters noexcept asm("P" #name); \
-  [[gnu::visibility("default"), gnu::weak,                                                  \
-    gnu::alias("P" #name)]] result weak_##name parameters noexcept asm(#name);              \
-  result exported_##name parameters noexcept
+#define HERALD_MPICH_EXPORT(result, name, parameters)                              \
+  [[gnu::visibility("default")]] result exported_##name parameters asm("P" #name); \
+  [[gnu::visibility("default"), gnu::weak,                                         \
+    gnu::alias("P" #name)]] result weak_##name parameters asm(#name);              \
+  result exported_##name parameters
 
 namespace herald::abi::mpich {
 
