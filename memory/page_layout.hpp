@@ -11,7 +11,6 @@
 
 #include <array>
 #include <string>
-#include <string_view>
 
 #include "memory/counter.hpp"
 

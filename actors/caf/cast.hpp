@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "actors/core_options.hpp"
 #include "actors/directory.hpp"

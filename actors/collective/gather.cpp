@@ -1,7 +1,5 @@
 // Gather and scatter, which are each other's mirror image.
 
-#include <bit>
-
 #include "actors/collective/circle.hpp"
 
 namespace herald::actors::collective {

@@ -3,7 +3,6 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <fstream>

@@ -2,8 +2,6 @@
 
 // What the world model and sessions share. MPI has one of it per process; the core has none.
 
-#include <atomic>
-
 #include "actors/core.hpp"
 #include "api/mpi/boundary.hpp"
 

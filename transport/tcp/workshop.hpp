@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "memory/wakeups.hpp"
 #include "transport/service.hpp"
 #include "transport/tcp/options.hpp"

@@ -19,9 +19,4 @@ std::size_t to_external32(const type_definition& type, const memory::buffer& nat
 std::size_t from_external32(const type_definition& type, const std::byte* in, std::size_t bytes,
                             const memory::buffer& native);
 
-/// Where a type's data lies in a file of this representation.
-inline memory::layout external32_layout(const type_definition& type) {
-  return layout_in_file(type, &type_definition::external_size);
-}
-
 } // namespace herald::mpi

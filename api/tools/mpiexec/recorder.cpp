@@ -1,6 +1,5 @@
 #include "api/tools/mpiexec/recorder.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/core.h>

@@ -1,7 +1,6 @@
 #include "api/tools/watch/doings.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include <fmt/format.h>
 

@@ -1,6 +1,5 @@
 #include "api/tools/watch/selection.hpp"
 
-#include <algorithm>
 #include <set>
 #include <system_error>
 

@@ -1,6 +1,5 @@
 #include "api/tools/watch/words.hpp"
 
-#include <array>
 #include <string_view>
 
 #include <fmt/core.h>
