@@ -9,15 +9,8 @@
 namespace herald::memory {
 
 segment::segment(const descriptor& file, std::size_t bytes, access mode)
-    : mapping_(nullptr, unmap{bytes}) {
-  const int protection = mode == access::read ? PROT_READ : PROT_READ | PROT_WRITE;
-  void* address = ::mmap(nullptr, bytes, protection, MAP_SHARED, file.get(), 0);
-  checked(address == MAP_FAILED ? -1 : 0, "mapping a shared segment");
-  mapping_.reset(static_cast<std::byte*>(address));
-}
-
-void segment::unmap::operator()(std::byte* address) const {
-  ::munmap(address, bytes);
+    : mapping_(file, 0, bytes, mode == access::read ? PROT_READ : PROT_READ | PROT_WRITE) {
+  checked(mapping_ ? 0 : -1, "mapping a shared segment");
 }
 
 segment segment::create(const char* label, std::size_t bytes, std::size_t reserved_bytes) {

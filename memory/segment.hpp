@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 
 #include "memory/descriptor.hpp"
+#include "memory/mapping.hpp"
 
 namespace herald::memory {
 
@@ -32,21 +32,16 @@ public:
   /// Maps a reserved range in one call, which is far cheaper than a fault per page.
   void populate(std::size_t offset, std::size_t bytes) const;
 
-  std::byte* data() const { return mapping_.get(); }
-  std::size_t size() const { return mapping_.get_deleter().bytes; }
+  std::byte* data() const { return mapping_.data(); }
+  std::size_t size() const { return mapping_.size(); }
 
   /// The descriptor of a segment made here. An attached segment keeps none.
   const descriptor& file() const { return file_; }
 
 private:
-  struct unmap {
-    std::size_t bytes;
-    void operator()(std::byte* address) const;
-  };
-
   segment(const descriptor& file, std::size_t bytes, access mode);
 
-  std::unique_ptr<std::byte, unmap> mapping_;
+  mapping mapping_;
   descriptor file_;
 };
 

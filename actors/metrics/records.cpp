@@ -56,30 +56,24 @@ std::vector<snapshot> pages_in(const fs::path& folder) {
   return pages;
 }
 
-void trace_file::unmap::operator()(trace_head* head) const {
-  ::munmap(head, bytes);
-}
-
 trace_file::trace_file(const fs::path& folder, const transport::job_place& place,
                        std::size_t limit_bytes)
-    : file_(create_in(folder, ".trace")), head_(nullptr, unmap{sizeof(trace_head) + limit_bytes}) {
-  void* address = ::mmap(nullptr, head_.get_deleter().bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                         file_.get(), 0);
-  checked(address == MAP_FAILED ? -1 : 0, "mapping a trace file");
-  head_.reset(static_cast<trace_head*>(address));
+    : file_(create_in(folder, ".trace")),
+      pages_(file_, 0, sizeof(trace_head) + limit_bytes, PROT_READ | PROT_WRITE) {
+  checked(pages_ ? 0 : -1, "mapping a trace file");
   checked(grow_to(sizeof(trace_head)) ? 0 : -1, "making room for a trace");
-  ::gethostname(head_->host.data(), head_->host.size());
-  head_->epoch_ns = nanoseconds_of(std::chrono::system_clock::now().time_since_epoch()) -
-                    nanoseconds_of(std::chrono::steady_clock::now());
-  head_->job_key = std::hash<std::string>()(place.job);
-  head_->rank = place.rank;
+  ::gethostname(head()->host.data(), head()->host.size());
+  head()->epoch_ns = nanoseconds_of(std::chrono::system_clock::now().time_since_epoch()) -
+                     nanoseconds_of(std::chrono::steady_clock::now());
+  head()->job_key = std::hash<std::string>()(place.job);
+  head()->rank = place.rank;
 }
 
 void trace_file::take(const event& happened) noexcept {
-  const std::uint64_t place = std::atomic_ref(head_->events).fetch_add(1);
+  const std::uint64_t place = std::atomic_ref(head()->events).fetch_add(1);
   const std::size_t end = sizeof(trace_head) + (place + 1) * sizeof(event);
   if (end <= backed_bytes_ || (!full_ && grow_to(end)))
-    std::memcpy(reinterpret_cast<event*>(head_.get() + 1) + place, &happened, sizeof happened);
+    std::memcpy(reinterpret_cast<event*>(head() + 1) + place, &happened, sizeof happened);
 }
 
 /// Space is taken before it is touched, since a full disk would otherwise raise SIGBUS.
@@ -87,7 +81,7 @@ bool trace_file::grow_to(std::size_t bytes) {
   const std::scoped_lock lock(growing_);
   if (bytes <= backed_bytes_) return true;
   const std::size_t from = backed_bytes_;
-  const std::size_t to = std::min(memory::round_up(bytes, growth_bytes), head_.get_deleter().bytes);
+  const std::size_t to = std::min(memory::round_up(bytes, growth_bytes), pages_.size());
   const int error = to < bytes ? EFBIG
                                : ::posix_fallocate(file_.get(), static_cast<off_t>(from),
                                                    static_cast<off_t>(to - from));

@@ -5,13 +5,13 @@
 
 #include <atomic>
 #include <filesystem>
-#include <memory>
 #include <mutex>
 #include <vector>
 
 #include "actors/metrics/event.hpp"
 #include "actors/metrics/snapshot.hpp"
 #include "memory/descriptor.hpp"
+#include "memory/mapping.hpp"
 #include "transport/bootstrap/bootstrap.hpp"
 
 namespace herald::actors {
@@ -46,15 +46,11 @@ public:
   void take(const event& happened) noexcept override;
 
 private:
-  struct unmap {
-    std::size_t bytes;
-    void operator()(trace_head* head) const;
-  };
-
+  trace_head* head() const { return reinterpret_cast<trace_head*>(pages_.data()); }
   bool grow_to(std::size_t bytes);
 
   memory::descriptor file_;
-  std::unique_ptr<trace_head, unmap> head_;
+  memory::mapping pages_;
   std::mutex growing_;
   std::atomic<std::size_t> backed_bytes_{0};
   std::atomic<bool> full_{false};
