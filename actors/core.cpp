@@ -2,13 +2,12 @@
 
 #include <pthread.h>
 
-#include <csignal>
-
 #include "actors/collective/host_map.hpp"
 #include "actors/connection_manager/card.hpp"
 #include "actors/metrics/records.hpp"
 #include "actors/partitions/partitioned_send.hpp"
 #include "actors/recovery/agreement.hpp"
+#include "memory/signals_blocked.hpp"
 
 namespace herald::actors {
 namespace {
@@ -16,22 +15,6 @@ namespace {
 /// Mappings are scarce too, so a small whiteboard counts for more than its size.
 constexpr std::size_t whiteboard_budget_bytes = 32 << 20;
 constexpr std::size_t least_whiteboard_cost = 16 << 10;
-
-/// Blocks every signal while it lives. A thread started meanwhile inherits that.
-class signals_blocked {
-public:
-  signals_blocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  signals_blocked(const signals_blocked&) = delete;
-  signals_blocked& operator=(const signals_blocked&) = delete;
-  ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-  sigset_t before_{};
-};
 
 std::unique_ptr<trace_file> open_trace(const core_options& options,
                                        const transport::job_place& place) {
@@ -72,7 +55,7 @@ core::~core() {
 }
 
 std::thread core::start_thread(const char* name, std::function<void()> body) const {
-  const signals_blocked guard;
+  const memory::signals_blocked guard;
   return std::thread([name, cpus = job_->place().host_cpus, body = std::move(body)] {
     pthread_setname_np(pthread_self(), name);
     // The rank's own core is the one that is busy when this thread is needed.

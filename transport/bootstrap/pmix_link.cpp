@@ -1,13 +1,13 @@
 #include <dlfcn.h>
 #include <pmix.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
 
 #include <fmt/core.h>
 
+#include "memory/signals_blocked.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
 #include "transport/bootstrap/launcher_process.hpp"
@@ -125,13 +125,8 @@ public:
 private:
   /// The library's thread inherits this one's mask, and must not take the program's signals.
   pmix_status_t init_without_signals() {
-    sigset_t all;
-    sigset_t original;
-    sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &original);
-    const pmix_status_t status = pmix_.init(&self_, nullptr, 0);
-    ::pthread_sigmask(SIG_SETMASK, &original, nullptr);
-    return status;
+    const memory::signals_blocked guard;
+    return pmix_.init(&self_, nullptr, 0);
   }
 
   bool under_slurm() const { return std::string_view(self_.nspace).starts_with("slurm."); }
