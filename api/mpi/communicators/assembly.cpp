@@ -72,7 +72,7 @@ void assembly::check() const {
 }
 
 std::uint64_t assembly::propose_context() const {
-  return fresh_context(team_.members);
+  return core().new_context_for(team_.members);
 }
 
 std::uint64_t assembly::agree_on_context() {

@@ -41,8 +41,7 @@ public:
     members_.check();
     std::call_once(settled_, [&] {
       copy_->team.context = context_;
-      copy_->team = core().plate().enlist(std::move(copy_->team), copy_->name);
-      core().addresses().watch_over(copy_->team);
+      copy_->team = core().establish(std::move(copy_->team), copy_->name);
     });
   }
 

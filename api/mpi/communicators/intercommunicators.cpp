@@ -23,7 +23,7 @@ std::string negotiate(const actors::group& local, const leaders_exchange& exchan
   if (rank_finder(local).count(remote) != 0)
     fail(MPI_ERR_GROUP, "the local and the remote group have members in common");
   // Either leader's context would do, so neither needs to be the senior.
-  const std::uint64_t own = fresh_context(local, remote);
+  const std::uint64_t own = core().new_context_for(concatenation(local, remote));
   std::string proposal;
   memory::put(proposal, own);
   const auto other = memory::record_reader(exchange(proposal)).take<std::uint64_t>();

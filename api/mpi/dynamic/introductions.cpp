@@ -4,16 +4,6 @@
 #include "api/mpi/library.hpp"
 
 namespace herald::mpi {
-namespace {
-
-bool has_foreigners(const actors::group& members) {
-  for (int rank = 0; rank < members.size(); ++rank) {
-    if (members.peer(rank).is_foreign()) return true;
-  }
-  return false;
-}
-
-} // namespace
 
 std::string global_names_of(const actors::group& members) {
   return core().addresses().names_of(members);
@@ -45,12 +35,6 @@ std::string introduce_with_doors(assembly& members, std::string& trouble) {
   std::string all;
   for (const auto& each : members.gather_all(own)) all.append(each.text.data(), each.length);
   return all;
-}
-
-std::uint64_t fresh_context(const actors::group& members, const actors::group& others) {
-  return has_foreigners(members) || has_foreigners(others)
-             ? actors::address_book::context_across_jobs()
-             : core().new_context();
 }
 
 } // namespace herald::mpi

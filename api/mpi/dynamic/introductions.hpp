@@ -1,7 +1,7 @@
 #pragma once
 
-// Peer ids and contexts mean something only within one job. Whatever tells another process of a
-// group, or chooses a context for one, goes through here.
+// Peer ids mean something only within one job. Whatever tells another process of a group goes
+// through here.
 
 #include <string>
 #include <string_view>
@@ -28,9 +28,5 @@ bool need_doors(const std::string& ours, const std::string& theirs);
 /// Has every member open its doors, and returns their new introduction. A member that cannot says
 /// why in `trouble`.
 std::string introduce_with_doors(assembly& members, std::string& trouble);
-
-/// A context that no member of either group has in use. One member draws it, and tells the rest.
-std::uint64_t fresh_context(const actors::group& members,
-                            const actors::group& others = actors::group(0));
 
 } // namespace herald::mpi

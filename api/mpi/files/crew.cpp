@@ -1,6 +1,5 @@
 #include "api/mpi/files/crew.hpp"
 
-#include "api/mpi/dynamic/introductions.hpp"
 #include "api/mpi/requests/status.hpp"
 
 namespace herald::mpi::files {
@@ -8,7 +7,7 @@ namespace herald::mpi::files {
 /// This is no MPI_Comm_dup, which would run the program's attribute callbacks.
 crew::crew(const communicator& parent) {
   const actors::communicator& team = parent.team;
-  std::uint64_t context = team.rank == 0 ? fresh_context(team.members) : 0;
+  std::uint64_t context = team.rank == 0 ? core().new_context_for(team.members) : 0;
   Bcast(&context, 1, MPI_UINT64_T, 0, parent.handle);
   comm_ =
       new_inner_communicator({team.members, team.rank, context}, parent.policy(), parent.origin);
