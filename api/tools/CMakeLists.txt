@@ -5,8 +5,8 @@ endif()
 
 # Finding jobs, and putting what they show into words.
 herald_layer(herald_watch
-  watch/canvass.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/doings.cpp watch/scene.cpp
-  watch/selection.cpp watch/summary.cpp watch/timeline.cpp watch/words.cpp)
+  watch/canvass.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/doings.cpp watch/explanation.cpp
+  watch/scene.cpp watch/selection.cpp watch/summary.cpp watch/timeline.cpp watch/words.cpp)
 target_link_libraries(herald_watch PUBLIC herald_setup)
 
 # What `herald stats` and `herald top` show, with no terminal. The tests use this too.

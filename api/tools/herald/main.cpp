@@ -7,7 +7,7 @@
 #include "api/tools/herald/info.hpp"
 #include "api/tools/herald/stats.hpp"
 #include "api/tools/herald/top/top.hpp"
-#include "api/tools/watch/diagnosis.hpp"
+#include "api/tools/watch/explanation.hpp"
 #include "api/tools/watch/selection.hpp"
 #include "memory/descriptor.hpp"
 

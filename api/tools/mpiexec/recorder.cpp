@@ -5,10 +5,11 @@
 #include <fmt/core.h>
 
 #include "api/tools/mpiexec/pmi_server.hpp"
-#include "api/tools/watch/diagnosis.hpp"
+#include "api/tools/watch/explanation.hpp"
 #include "api/tools/watch/selection.hpp"
 #include "api/tools/watch/summary.hpp"
 #include "api/tools/watch/timeline.hpp"
+#include "api/tools/watch/words.hpp"
 
 namespace herald::launcher {
 

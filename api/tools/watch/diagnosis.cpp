@@ -1,14 +1,12 @@
 #include "api/tools/watch/diagnosis.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include <fmt/format.h>
 
 #include "actors/operation.hpp"
 #include "api/tools/watch/deadlock.hpp"
 #include "api/tools/watch/doings.hpp"
-#include "api/tools/watch/selection.hpp"
 #include "memory/record_bytes.hpp"
 #include "memory/text.hpp"
 
@@ -20,7 +18,6 @@ using presence = rank_view::presence;
 using role = pending_entry::role;
 using state = pending_entry::state;
 
-constexpr std::chrono::milliseconds time_between_looks(200);
 constexpr std::size_t max_findings_of_a_kind = 4;
 constexpr std::size_t max_cycle_shown = 8;
 
@@ -244,29 +241,6 @@ std::string outlook(const scene& job) {
   return fmt::format("No fault found: {}.", fmt::join(parts, ", and "));
 }
 
-/// A job that has only just come to a halt gets one more look.
-scene observe(const actors::identity& member) {
-  canvass last = canvass_job(member);
-  for (int looks = 2;; ++looks) {
-    std::this_thread::sleep_for(time_between_looks);
-    canvass next = canvass_job(member, &last);
-    scene job = make_scene(last, next);
-    if (looks == 3 || std::ranges::none_of(job.ranks, &rank_view::active)) return job;
-    last = std::move(next);
-  }
-}
-
-std::string explain_job(const actors::identity& member) {
-  const scene job = observe(member);
-  if (job.hosts.empty()) return "The job has ended.\n";
-  std::string text =
-      fmt::format("{}: {} rank{} on {} host{}\n\n{}\n", memory::printable(job.program),
-                  job.ranks.size(), job.ranks.size() == 1 ? "" : "s", job.hosts.size(),
-                  job.hosts.size() == 1 ? "" : "s", doings_text(job));
-  for (const std::string& line : diagnose(job)) text += line + '\n';
-  return text;
-}
-
 } // namespace
 
 std::vector<std::string> diagnose(const scene& job) {
@@ -282,20 +256,6 @@ std::vector<std::string> diagnose(const scene& job) {
   }
   if (all.empty()) all.push_back(outlook(job));
   return all;
-}
-
-bool reaches_first_rank(pid_t process) {
-  return canvass_job(select(process, extent::its_job).front().who).seen.contains(0);
-}
-
-std::string explain(pid_t process) {
-  std::string text;
-  std::set<std::string> explained;
-  for (const snapshot& each : select(process, extent::its_job)) {
-    if (explained.insert(each.who.job).second)
-      text += (text.empty() ? "" : "\n") + explain_job(each.who);
-  }
-  return text;
 }
 
 } // namespace herald::watch
