@@ -27,8 +27,9 @@ target_link_libraries(herald_maps PUBLIC herald_transport)
 add_executable(mpiexec
   mpiexec/abi.cpp mpiexec/command_line.cpp mpiexec/escort.cpp mpiexec/hand_off.cpp mpiexec/job.cpp
   mpiexec/linkage.cpp mpiexec/main.cpp mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp
-  mpiexec/process.cpp mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/spawning.cpp
-  mpiexec/synonyms.cpp mpiexec/terminal_input.cpp mpiexec/world.cpp)
+  mpiexec/process.cpp mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/signal_inbox.cpp
+  mpiexec/spawning.cpp mpiexec/synonyms.cpp mpiexec/terminal_input.cpp mpiexec/world.cpp
+  mpiexec/world_list.cpp)
 target_link_libraries(mpiexec PRIVATE herald_maps herald_watch PkgConfig::elf)
 
 foreach(tool herald_tool mpiexec)

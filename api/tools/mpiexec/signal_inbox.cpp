@@ -1,0 +1,35 @@
+#include "api/tools/mpiexec/signal_inbox.hpp"
+
+#include <sys/signalfd.h>
+
+#include <initializer_list>
+
+namespace herald::launcher {
+
+signal_inbox::signal_inbox() {
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (const int each :
+       {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGPIPE}) {
+    struct sigaction action {};
+    ::sigaction(each, nullptr, &action);
+    if (each != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&handled, each); // Honour nohup.
+  }
+  std::signal(SIGCHLD, SIG_DFL);
+  ::sigprocmask(SIG_BLOCK, &handled, &original_mask_);
+  file_ = memory::descriptor(
+      memory::checked(::signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "watching signals"));
+}
+
+/// What comes after the job can be interrupted again. A closed pipe stays an error of the write.
+signal_inbox::~signal_inbox() {
+  sigaddset(&original_mask_, SIGPIPE);
+  ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+int signal_inbox::take() const {
+  signalfd_siginfo info{};
+  return ::read(file_.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+} // namespace herald::launcher

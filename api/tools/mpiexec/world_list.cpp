@@ -1,0 +1,105 @@
+#include "api/tools/mpiexec/world_list.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "api/tools/mpiexec/abi.hpp"
+#include "api/tools/mpiexec/spawning.hpp"
+
+namespace herald::launcher {
+
+void world_list::start(const std::vector<program>& programs,
+                       const std::vector<memory::cpu_set>& shares, const sigset_t& signal_mask) {
+  signal_mask_ = signal_mask;
+  raise_open_files();
+  launch(worlds_.emplace_back(0, programs, std::nullopt), shares);
+}
+
+void world_list::raise_open_files() {
+  ::getrlimit(RLIMIT_NOFILE, &original_files_);
+  const rlimit ours{original_files_.rlim_max, original_files_.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &ours);
+}
+
+/// The launcher holds three descriptors for each rank. A rank holds four for each peer, and a
+/// user's rings that are on their way, up to one for each pair, count against the same limit.
+rlimit world_list::open_files_among(rlim_t ranks) const {
+  const auto [least, most] = original_files_;
+  return {std::clamp<rlim_t>(ranks * (ranks + 4) + 256, least, most), most};
+}
+
+/// Throws `launch_error`.
+void world_list::launch(world& team, const std::vector<memory::cpu_set>& shares) try {
+  const memory::descriptor no_input(
+      memory::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "opening /dev/null"));
+  const rlimit open_files = open_files_among(running_ + team.size);
+  for (unsigned number = 0; number < team.programs.size(); ++number) {
+    const program& what = team.programs[number];
+    for (unsigned i = 0; i < what.ranks; ++i) {
+      rank_setup setup{&what,        what.environment, {no_input.get()},  -1, group_, {},
+                       signal_mask_, open_files,       !team.is_spawned()};
+      if (!shares.empty()) setup.cpus = shares[team.ranks.size()];
+      if (!team.is_spawned() && team.ranks.empty()) setup.streams[0] = input_.for_rank();
+      team.start_next(setup, number, output_);
+      ++running_;
+    }
+  }
+} catch (const std::system_error& failure) {
+  throw launch_error(1, fmt::format("cannot start rank {}: {}", team.ranks.size(), failure.what()));
+}
+
+void world_list::serve_orders(bool is_ending) {
+  for (world& parents : worlds_) {
+    for (unsigned number = 0; number < parents.ranks.size(); ++number) {
+      const std::optional<std::string> order = parents.pmi.take_order(number);
+      if (!order) continue;
+      std::optional<std::string> refusal = "the job is ending";
+      if (!is_ending) refusal = spawn(*order, parents.program_of(number));
+      parents.pmi.answer_order(number, refusal);
+    }
+  }
+}
+
+/// Starts all of a new job, or returns why it has started none.
+std::optional<std::string> world_list::spawn(std::string_view encoded, const program& parent) {
+  const std::size_t before = worlds_.size();
+  try {
+    const auto order = transport::spawn_order::decode(encoded);
+    std::vector<program> children = programs_for(order, parent, running_);
+    for (program& each : children) suit_spawned_program_to_abi(each, abi_);
+    launch(worlds_.emplace_back(spawned_ + 1, std::move(children), order.invitation), {});
+    ++spawned_;
+    return std::nullopt;
+  } catch (const std::runtime_error& failure) {
+    if (worlds_.size() != before) {
+      running_ -= worlds_.back().kill_all();
+      worlds_.pop_back();
+    }
+    return failure.what();
+  }
+}
+
+void world_list::signal_ranks(int number) const {
+  if (number != SIGKILL) ::kill(-group_, number);
+  for (const world& team : worlds_) {
+    for (const world::rank& each : team.ranks) {
+      if (each.running && (number == SIGKILL || ::getpgid(each.process) != group_))
+        ::kill(each.process, number);
+    }
+  }
+}
+
+std::optional<int> world_list::reap(world& team, unsigned which) {
+  const std::optional<int> status = team.reap(which);
+  if (status) --running_;
+  return status;
+}
+
+void world_list::forget_ended() {
+  std::erase_if(worlds_, [](const world& each) { return each.has_ended(); });
+}
+
+} // namespace herald::launcher

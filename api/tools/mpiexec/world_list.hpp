@@ -1,0 +1,53 @@
+#pragma once
+
+#include <list>
+
+#include "api/tools/mpiexec/terminal_input.hpp"
+#include "api/tools/mpiexec/world.hpp"
+
+namespace herald::launcher {
+
+/// Starts a job's ranks and those that they spawn, and keeps each world while a rank of it runs.
+class world_list {
+public:
+  /// The ranks join the process group `group`.
+  world_list(std::optional<binary_interface> abi, pid_t group, terminal_input& input,
+             output& streams)
+      : abi_(abi), group_(group), input_(input), output_(streams) {}
+
+  /// Starts the first world. All ranks, spawned ones too, get `signal_mask`. Throws `launch_error`.
+  void start(const std::vector<program>& programs, const std::vector<memory::cpu_set>& shares,
+             const sigset_t& signal_mask);
+
+  /// Spawns what ranks have asked for, or tells them why not.
+  void serve_orders(bool is_ending);
+
+  void signal_ranks(int number) const;
+
+  /// Returns a rank's status from `waitpid`, once.
+  std::optional<int> reap(world& team, unsigned which);
+  void forget_ended();
+
+  bool any_running() const { return running_ != 0; }
+
+  std::list<world>::iterator begin() { return worlds_.begin(); }
+  std::list<world>::iterator end() { return worlds_.end(); }
+
+private:
+  void raise_open_files();
+  rlimit open_files_among(rlim_t ranks) const;
+  void launch(world& team, const std::vector<memory::cpu_set>& shares);
+  std::optional<std::string> spawn(std::string_view encoded, const program& parent);
+
+  const std::optional<binary_interface> abi_;
+  const pid_t group_;
+  terminal_input& input_;
+  output& output_;
+  sigset_t signal_mask_{};
+  rlimit original_files_{};
+  std::list<world> worlds_;
+  unsigned spawned_ = 0;
+  unsigned running_ = 0;
+};
+
+} // namespace herald::launcher
