@@ -44,9 +44,14 @@ public:
   Node* pop_front() {
     Node* node = first_;
     if (node == nullptr) return nullptr;
-    first_ = node->links[0].next;
-    (first_ != nullptr ? first_->links[0].previous : last_) = nullptr;
+    drop_before(node->links[0].next);
     return node;
+  }
+
+  /// Makes `node` the first. Null empties the chain.
+  void drop_before(Node* node) {
+    first_ = node;
+    (node != nullptr ? node->links[0].previous : last_) = nullptr;
   }
 
 private:

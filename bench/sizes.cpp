@@ -1,5 +1,5 @@
 // mpiexec -n 2 sizes: latency, one-way bandwidth and two-way bandwidth from 1 byte to 16 MiB.
-// It is plain MPI, so it builds against other libraries too. Each figure is the median of 9 runs.
+// It is plain MPI, so it builds against other libraries too. Each figure is the median of 5 runs.
 
 #include <algorithm>
 #include <array>
@@ -51,8 +51,8 @@ public:
 
   template <class Step>
   double seconds_for(Step step) const {
-    const int repeats = std::clamp((4 << 20) / bytes_, 1, 2000);
-    std::array<double, 9> times{};
+    const int repeats = std::clamp((4 << 20) / bytes_, 1, 500);
+    std::array<double, 5> times{};
     for (double& time : times) {
       MPI_Barrier(MPI_COMM_WORLD);
       const double start = MPI_Wtime();
@@ -85,14 +85,14 @@ int main(int argc, char** argv) {
     MPI_Abort(MPI_COMM_WORLD, 2);
   }
   if (rank == 0) std::puts("     bytes  latency us  one way GB/s  each way GB/s");
-  for (int bytes = 1; bytes <= 16 << 20; bytes *= 4) {
+  for (int bytes = 1; bytes <= 16 << 20; bytes *= 2) {
     benchmark run(rank, bytes);
     const double gigabytes = 1e-9 * bytes * window;
     const double latency = run.seconds_for([&] { run.ping_pong(); }) / 2;
     const double one_way = gigabytes / run.seconds_for([&] { run.stream(false); });
     const double each_way = gigabytes / run.seconds_for([&] { run.stream(true); });
     if (rank == 0)
-      std::printf("%10d %11.2f %13.2f %14.2f\n", bytes, latency * 1e6, one_way, each_way);
+      std::printf("%10d %11.4g %13.4g %14.4g\n", bytes, latency * 1e6, one_way, each_way);
   }
   MPI_Finalize();
 }

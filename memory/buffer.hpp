@@ -9,19 +9,27 @@
 
 namespace herald::memory {
 
-/// Copies a few bytes with no call. Zero bytes may have null pointers.
-inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+inline constexpr std::size_t few_bytes = 32;
+
+/// Copies up to `few_bytes` with no call. Zero bytes may have null pointers.
+[[gnu::always_inline]] inline void copy_few_bytes(std::byte* to, const std::byte* from,
+                                                  std::size_t bytes) {
   const auto both_ends = [&](std::size_t width) {
     std::memcpy(to, from, width);
     std::memcpy(to + bytes - width, from + bytes - width, width);
   };
-  if (bytes >= 8 && bytes <= 16) {
-    both_ends(8);
-  } else if (bytes >= 4 && bytes < 8) {
-    both_ends(4);
-  } else if (bytes != 0) {
-    copy_through_cache(to, from, bytes);
+  if (bytes >= 8) {
+    bytes <= 16 ? both_ends(8) : both_ends(16);
+  } else if (bytes >= 2) {
+    bytes >= 4 ? both_ends(4) : both_ends(2);
+  } else if (bytes == 1) {
+    *to = *from;
   }
+}
+
+[[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from,
+                                              std::size_t bytes) {
+  bytes <= few_bytes ? copy_few_bytes(to, from, bytes) : copy_through_cache(to, from, bytes);
 }
 
 /// A view of a message's data in its owner's memory: plain bytes, or an array of some layout.

@@ -20,11 +20,16 @@ constexpr std::size_t min_choice_bytes = 2048;
 
 /// The first copies of each period are trials. The best of three survives an interrupt. The
 /// period is prime, so that trials do not always fall on the cold start of a message.
-constexpr unsigned period_copies = 251;
+constexpr unsigned period_copies = 2039;
 constexpr unsigned trial_copies = 6;
 
 /// The reader also pays for a trip through memory, so the writer must win clearly.
 constexpr double needed_gain = 1.3;
+
+/// A long copy's source is seldom in this core's cache, and the processor's own prefetching stops
+/// at each page. A short copy loses more by the extra instructions than it gains.
+constexpr std::size_t long_copy_bytes = 48 << 10;
+constexpr std::size_t read_ahead_bytes = 768;
 
 void copy_as(bool past_cache, std::byte* to, const std::byte* from, std::size_t bytes) {
   if (past_cache) return copy_past_cache(to, from, bytes);
@@ -33,6 +38,7 @@ void copy_as(bool past_cache, std::byte* to, const std::byte* from, std::size_t 
 
 #if defined(__x86_64__)
 /// `bytes` is at least one line.
+template <bool reads_ahead>
 [[gnu::target("avx2")]] void copy_by_vectors(std::byte* to, const std::byte* from,
                                              std::size_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(to);
@@ -41,6 +47,7 @@ void copy_as(bool past_cache, std::byte* to, const std::byte* from, std::size_t 
   for (std::size_t at = 0, next = line_bytes - address % line_bytes;; next += line_bytes) {
     const auto* in = reinterpret_cast<const __m256i*>(from + at);
     auto* out = reinterpret_cast<__m256i*>(to + at);
+    if constexpr (reads_ahead) __builtin_prefetch(from + std::min(at + read_ahead_bytes, last));
     const __m256i low = _mm256_loadu_si256(in);
     const __m256i high = _mm256_loadu_si256(in + 1);
     _mm256_storeu_si256(out, low);
@@ -58,7 +65,8 @@ void copy_through_cache(std::byte* to, const std::byte* from, std::size_t bytes)
   // From 2 KiB on glibc uses `rep movsb`. On AMD's processors that is many times slower when its
   // two addresses are aligned differently, as a ring's and a heap block's usually are.
   if (bytes >= 2048 && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
-    return copy_by_vectors(to, from, bytes);
+    return bytes >= long_copy_bytes ? copy_by_vectors<true>(to, from, bytes)
+                                    : copy_by_vectors<false>(to, from, bytes);
   }
 #endif
   std::memcpy(to, from, bytes);
@@ -72,6 +80,7 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
   for (; bytes - done >= line_bytes; done += line_bytes) {
     const auto* in = reinterpret_cast<const __m128i*>(from + done);
     auto* out = reinterpret_cast<__m128i*>(to + done);
+    if (bytes - done > read_ahead_bytes) __builtin_prefetch(from + done + read_ahead_bytes);
     for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
   }
   std::memcpy(to + done, from + done, bytes - done);
@@ -86,6 +95,10 @@ void handoff_copier::copy(std::byte* to, const std::byte* from, std::size_t byte
   const unsigned number = copies_++ % period_copies;
   if (number < trial_copies) return trial(to, from, bytes, number);
   copy_as(past_cache_, to, from, bytes);
+}
+
+bool handoff_copier::gains_from_owned_lines() const {
+  return !past_cache_ && copies_ % period_copies >= trial_copies;
 }
 
 void handoff_copier::trial(std::byte* to, const std::byte* from, std::size_t bytes,

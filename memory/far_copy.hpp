@@ -23,6 +23,10 @@ class handoff_copier {
 public:
   void copy(std::byte* to, const std::byte* from, std::size_t bytes);
 
+  /// False if the next copy is to find its lines where the reader has left them: to be timed, or
+  /// because it bypasses the caches.
+  bool gains_from_owned_lines() const;
+
 private:
   void trial(std::byte* to, const std::byte* from, std::size_t bytes, unsigned number);
 

@@ -42,13 +42,14 @@ private:
 
 /// Decides what a waiter does after each step that found no work.
 ///
-/// With a core to itself it spins, since nothing else answers in under a microsecond. Soon it
-/// chases the peers that owe it an answer. From then on it yields between steps, in case the
-/// thread that it waits for shares its core after all. In the end it sleeps. On a crowded machine
-/// it skips the spinning, and yields a few times at most.
+/// With a core to itself it spins, since nothing else answers in under a microsecond. At first it
+/// does not even pause, which would add a tenth to a prompt answer. Soon it chases the peers that
+/// owe it an answer. From then on it yields between steps, in case the thread that it waits for
+/// shares its core after all. In the end it sleeps. On a crowded machine it skips the spinning, and
+/// yields a few times at most.
 class patience {
 public:
-  enum class advice { spin, chase, yield, sleep };
+  enum class advice { look, spin, chase, yield, sleep };
 
   patience(const clock& time, duration spin) : clock_(time), spin_(spin) {}
 
@@ -65,7 +66,8 @@ public:
     ++idle_steps_;
     if (spin_ == duration::zero()) return advice::sleep;
     if (crowded) return idle_steps_ <= crowded_yields ? advice::yield : advice::sleep;
-    if (!chased_ && !awaits_background && idle_steps_ % steps_per_reading != 0) return advice::spin;
+    if (!chased_ && !awaits_background && idle_steps_ % steps_per_reading != 0)
+      return idle_steps_ < steps_per_reading ? advice::look : advice::spin;
     const time_point now = clock_.now();
     since_ = std::min(since_, now);
     if (now - since_ >= spin_) return advice::sleep;

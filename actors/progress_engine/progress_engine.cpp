@@ -78,6 +78,7 @@ bool progress_engine::crowded() const {
 /// Passes the time after a step that found nothing. Returns false when it is time to sleep.
 bool progress_engine::idle(patience& pace, bool may_lend) {
   switch (pace.next(crowded(), (notices().unfinished & data_client_) != 0)) {
+    case patience::advice::look: return true;
     case patience::advice::spin: memory::relax(); return true;
     case patience::advice::chase:
       // Room comes back in batches, so even a peer that is reading takes this long to give some.

@@ -34,8 +34,12 @@ struct held_message {
 
 /// The credit that an eager message takes: all the memory it would need if it had to be held.
 constexpr std::int64_t eager_cost(std::size_t payload_bytes) {
-  return static_cast<std::int64_t>(
-      memory::block_pool::footprint(sizeof(held_message) + payload_bytes));
+  const auto footprint = [](std::size_t bytes) {
+    return static_cast<std::int64_t>(memory::block_pool::footprint(sizeof(held_message) + bytes));
+  };
+  // The compiler works out the first, which is what most messages cost.
+  constexpr std::size_t few = transport::whole_payload_bytes;
+  return payload_bytes <= few ? footprint(few) : footprint(payload_bytes);
 }
 
 } // namespace herald::actors

@@ -48,6 +48,11 @@ public:
     }
   }
 
+  /// For eager messages, while the journal is closed.
+  static void count_received(const account& from, std::uint64_t messages, std::uint64_t bytes) {
+    count(from.cells[received], bytes, messages);
+  }
+
   void count_stall(const account& to, const operation& send);
   void count_control_sent(peer_id to) { count_control(to, sent_control); }
   void count_control_received(peer_id from) { count_control(from, received_control); }
@@ -70,8 +75,8 @@ private:
     return std::min<std::size_t>(std::bit_width(bytes - (bytes != 0 ? 1 : 0)), size_buckets - 1);
   }
 
-  static void count(memory::counter pair, std::uint64_t bytes) {
-    pair[0].add();
+  static void count(memory::counter pair, std::uint64_t bytes, std::uint64_t messages = 1) {
+    pair[0].add(messages);
     pair[1].add(bytes);
   }
 

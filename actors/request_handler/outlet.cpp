@@ -85,6 +85,7 @@ void outlet::retire(outgoing& frame) {
 }
 
 const peer_failure& outlet::lose(const peer_failure& failure) {
+  has_lost_any_ = true;
   route& way = routes_.obtain(failure.peer);
   const peer_failure& kept =
       guests_.is_guest(failure.peer)

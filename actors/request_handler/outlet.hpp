@@ -65,6 +65,8 @@ public:
   const peer_failure& lose(const peer_failure& failure);
 
   const peer_failure* failure_of(peer_id peer) const {
+    if (!has_lost_any_ && !guests_.is_guest(peer)) [[likely]]
+      return nullptr;
     const route* way = routes_.find(peer);
     if (way != nullptr) return way->failure;
     return guests_.is_guest(peer) ? &long_gone_ : nullptr;
@@ -161,6 +163,7 @@ private:
   std::size_t copies_out_ = 0;
   chain<operation> flushers_;
   std::size_t hanging_up_ = 0;
+  bool has_lost_any_ = false;
   std::deque<peer_failure> failures_;
   std::map<std::pair<outcome, std::string>, peer_failure> guests_failures_;
   const peer_failure long_gone_{outcome::peer_closed, {~0U, 0}, "it is not connected"};

@@ -43,6 +43,12 @@ public:
     return search(label);
   }
 
+  /// The oldest receive, from which the rest follow in order. Null if any are hashed.
+  operation* first_in_line() const { return hashed_.empty() ? recent_.front() : nullptr; }
+
+  /// Removes all from that one up to `next`, which may be null. Their own links stay as they are.
+  void remove_before(operation* next) { recent_.drop_before(next); }
+
   /// Removes and returns the receives that `chosen` picks.
   std::vector<operation*> take_if(const std::function<bool(const operation&)>& chosen);
 

@@ -27,9 +27,9 @@ public:
   /// `queue.oldest()` is what is oldest now, if anything is left. It may be ahead of the gauge,
   /// when several entries go at once.
   template <class Queue>
-  void remove(std::uint64_t bytes, const Queue& queue) {
+  void remove(std::uint64_t bytes, const Queue& queue, std::uint64_t entries = 1) {
     const memory::counter cells = cells_;
-    const std::uint64_t left = cells[length].get() - 1;
+    const std::uint64_t left = cells[length].get() - entries;
     cells[length].set(left);
     cells[total_bytes].subtract(bytes);
     if (!memory::counting || left > quiet_above_) [[likely]]

@@ -174,6 +174,41 @@ void receiver::on_eager(peer_id peer, const wire::frame_header& header, bytes pa
   credit_.charge(peer, eager_cost(size));
 }
 
+std::size_t receiver::take_in_order(peer_id peer, std::span<const transport::frame_view> frames) {
+  source& from = source_of(peer);
+  if (is_mid_message(peer) || board_.events.is_open()) return 0;
+  operation* const first = posted_.first_in_line();
+  operation* next = first;
+  std::size_t count = 0;
+  std::uint64_t message_bytes = 0;
+  std::uint64_t buffer_bytes = 0;
+  for (; count < frames.size() && next != nullptr; ++count, next = chain<operation>::after(*next)) {
+    const auto& [header, payload, size] = frames[count];
+    const envelope label = wire::envelope_of(*header);
+    if (!wire::is_whole_message(*header, size) || next->kind != action::receive ||
+        !next->match.accepts(label) || size > next->data.size)
+      break;
+    bind(*next, peer, label, from.next_number + count, size);
+    next->progress = stage::idle;
+    next->data.write(0, payload, size);
+    message_bytes += size;
+    buffer_bytes += next->data.size;
+  }
+  if (count == 0) return 0;
+
+  from.next_number += count;
+  posted_.remove_before(next);
+  posted_gauge_.remove(buffer_bytes, posted_, count);
+  ledger::count_received(from.account, count, message_bytes);
+  // Last, since an owner may then reuse its receive, or look at the counters.
+  for (operation* done = first; done != next;)
+    out_.release(*std::exchange(done, chain<operation>::after(*done)));
+  const auto cost = static_cast<std::int64_t>(count) * eager_cost(transport::whole_payload_bytes);
+  credit_.release(cost);
+  credit_.charge(peer, cost);
+  return count;
+}
+
 void receiver::on_offer(peer_id peer, const envelope& label, const wire::terms& offered) {
   const auto& [size, place] = offered;
   source& from = source_of(peer);

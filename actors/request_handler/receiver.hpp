@@ -29,6 +29,12 @@ public:
   void cancel(operation& receive);
 
   void on_eager(peer_id peer, const wire::frame_header& header, bytes payload);
+
+  /// Does what `on_eager` would for the leading frames that are whole messages for the oldest
+  /// receives, but keeps the accounts once for all. Returns how many that was.
+  [[gnu::noinline, gnu::flatten]] std::size_t take_in_order(
+      peer_id peer, std::span<const transport::frame_view> frames);
+
   [[gnu::noinline]] void on_offer(peer_id peer, const envelope& label, const wire::terms& offered);
   void on_peer_lost(peer_id peer, const peer_failure& failure);
   void on_revocation();

@@ -140,7 +140,10 @@ void request_handler::handle(const frame_arrived& message) {
 
 void request_handler::handle(const burst_arrived& message) {
   count_lent(message.frames.size());
-  for (const transport::frame_view& each : message.frames)
+  const bool is_routine =
+      !is_guest(message.from) && !outlet_.has_hung_up() && !recorder_.is_listening();
+  const std::size_t taken = is_routine ? receiver_.take_in_order(message.from, message.frames) : 0;
+  for (const transport::frame_view& each : message.frames.subspan(taken))
     handle(frame_arrived{message.from, each.header, {each.payload, each.bytes}});
 }
 

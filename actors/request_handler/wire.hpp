@@ -99,6 +99,10 @@ inline kind kind_of(const frame_header& header) {
 inline std::size_t size_of(const frame_header& header) {
   return header[0] >> 8 & 0xffffff;
 }
+/// True for a plain eager message that ends with this frame, which has `bytes` of payload.
+inline bool is_whole_message(const frame_header& header, std::size_t bytes) {
+  return static_cast<std::uint32_t>(header[0]) == (bytes << 8 | static_cast<unsigned>(kind::eager));
+}
 inline std::uint64_t number_of(const frame_header& header) {
   return header[1];
 }

@@ -66,18 +66,24 @@ void transport_actor::receive(const close_links& /*letter*/) {
 
 void transport_actor::handle(const post_frame& message) {
   outgoing& frame = *message.frame;
+  const bool is_routine = armed_for_ == audience::nobody && backlog_.empty() &&
+                          frame.way != lane::copy && message.done != nullptr;
+  if (!is_routine || !write_part(frame) || frame.offset != frame.payload.size) [[unlikely]]
+    return post_rest(message);
+  *message.done = true;
+}
+
+void transport_actor::post_rest(const post_frame& message) {
+  outgoing& frame = *message.frame;
   // Nobody is polling, so whatever this post leaves to wait for must be armed and chased anew.
   // Event loops arm for themselves once their bell has rung.
-  if (armed_for_ != audience::nobody) [[unlikely]] {
-    if (armed_for_ == audience::runtime || frame.level == transport::urgency::urgent) schedule();
-  }
+  const bool is_urgent = frame.level == transport::urgency::urgent;
+  if (armed_for_ == audience::runtime || (armed_for_ != audience::nobody && is_urgent)) schedule();
   const bool must_queue = frame.way == lane::copy ||
                           (!backlog_.empty() && !queues_.obtain(frame.peer)[frame.way].empty());
   std::size_t work = 0;
-  if (must_queue || !write(frame, work)) [[unlikely]] {
-    return enqueue(frame);
-  }
-  if (message.done != nullptr) [[likely]] {
+  if (must_queue || !write(frame, work)) return enqueue(frame);
+  if (message.done != nullptr) {
     *message.done = true;
   } else {
     send(actors_.requests.returned, {&frame});
@@ -123,15 +129,19 @@ std::size_t transport_actor::advance(send_queue& queue, lane way) {
   return work;
 }
 
+bool transport_actor::write_part(outgoing& frame) {
+  const transport::post_result posted =
+      transport_->post(frame.peer, frame.header, frame.payload, frame.offset, frame.level);
+  if (posted.done) frame.offset += posted.bytes;
+  return posted.done;
+}
+
 /// Posts frames until the payload has gone, which returns true, or room or the budget runs out.
 bool transport_actor::write(outgoing& frame, std::size_t& work) {
   const std::size_t start = frame.offset;
   do {
-    const transport::post_result posted =
-        transport_->post(frame.peer, frame.header, frame.payload, frame.offset, frame.level);
-    if (!posted.done) return false;
+    if (!write_part(frame)) return false;
     ++work;
-    frame.offset += posted.bytes;
     if (frame.offset == frame.payload.size) [[likely]]
       return true;
   } while (frame.offset - start < step_bytes);

@@ -47,6 +47,8 @@ private:
   void resume() override;
   std::size_t advance();
   [[gnu::noinline]] std::size_t advance(send_queue& queue, lane way);
+  [[gnu::noinline]] void post_rest(const post_frame& message);
+  bool write_part(outgoing& frame);
   bool write(outgoing& frame, std::size_t& work);
   bool pull(outgoing& frame, std::size_t& work);
   [[gnu::noinline]] void enqueue(outgoing& frame);

@@ -65,8 +65,10 @@ public:
     slot_at(number_in(handle)).live.store(0, std::memory_order_relaxed);
   }
 
-  void remove(Handle handle) {
-    slot& home = slot_at(number_in(handle));
+  void remove(Handle handle) { remove(slot_at(number_in(handle)).object); }
+
+  void remove(Object& object) {
+    slot& home = reinterpret_cast<slot&>(object);
     home.live.store(0, std::memory_order_relaxed);
     std::destroy_at(&home.object);
     home.occupied = false;
@@ -106,13 +108,13 @@ private:
       if (occupied) std::destroy_at(&object);
     }
 
+    union { // First, so that an object leads to its slot.
+      Object object;
+    };
     std::atomic<std::uint32_t> live{0}; ///< The valid handle, or 0.
     std::uint32_t number = 0;           ///< The handle of this use of the slot, or of its next.
     slot* next_spare = nullptr;
     bool occupied = false;
-    union {
-      Object object;
-    };
   };
   using chunk = std::array<slot, chunk_slots>;
 

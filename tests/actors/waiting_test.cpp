@@ -145,9 +145,9 @@ TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host neve
     const advice next = pace.next(crowded);
     if (phases.empty() || phases.back() != next) phases.push_back(next);
   }
-  CHECK(phases == (crowded
-                       ? std::vector{advice::yield, advice::sleep}
-                       : std::vector{advice::spin, advice::chase, advice::yield, advice::sleep}));
+  CHECK(phases == (crowded ? std::vector{advice::yield, advice::sleep}
+                           : std::vector{advice::look, advice::spin, advice::chase, advice::yield,
+                                         advice::sleep}));
 }
 
 TEST_CASE("one who waits for a runtime's thread yields from the start, and still chases",

@@ -26,22 +26,47 @@ std::byte* ring_writer::claim(area place, std::size_t bytes) {
   return target;
 }
 
-bool ring_writer::fill_arena(const memory::buffer& payload, std::size_t offset, area& place,
-                             std::size_t& bytes) {
-  bytes =
-      std::min({bytes, fragment_bytes(payload), max_payload(wide_ ? area::wide : area::narrow)});
+post_result ring_writer::write(const frame_header& header, const memory::buffer& payload,
+                               std::size_t offset, urgency level) {
+  if (!has_room(area::cell, written_[0] + 1)) return {};
+  const std::size_t bytes = payload.size - offset;
+  if (bytes > whole_payload_bytes) return write_to_arena(header, payload, offset, level);
+  payload.read(offset, next_cell().payload.data(), bytes);
+  publish(header, area::cell, bytes, level);
+  return {true, bytes};
+}
+
+post_result ring_writer::write_to_arena(const frame_header& header, const memory::buffer& payload,
+                                        std::size_t offset, urgency level) {
+  const std::size_t bytes = std::min({payload.size - offset, fragment_bytes(payload),
+                                      max_payload(wide_ ? area::wide : area::narrow)});
   // Scattered data needs the caches for itself, and a trip round the wide arena would flush them.
   const bool tries_narrow = !wide_ || (!payload.contiguous() && bytes <= max_payload(area::narrow));
-  std::byte* target = nullptr;
-  if (tries_narrow) target = claim(place = area::narrow, bytes);
+  area place = area::narrow;
+  std::byte* target = tries_narrow ? claim(place, bytes) : nullptr;
   if (target == nullptr && wide_) target = claim(place = area::wide, bytes);
-  if (target == nullptr) return false;
+  if (target == nullptr) return {};
   if (payload.contiguous()) {
     copier_.copy(target, payload.base + offset, bytes);
   } else {
     payload.read(offset, target, bytes);
   }
-  return true;
+  publish(header, place, bytes, level);
+  unprepared_ = {};
+  if (offset + bytes == payload.size) plan_preparing(place, payload.size);
+  return {true, bytes};
+}
+
+/// The next message is taken to be like the last. Lines that the reader may yet read are left
+/// alone.
+void ring_writer::plan_preparing(area place, std::size_t message_bytes) {
+  if (!copier_.gains_from_owned_lines()) return;
+  const std::size_t bytes = std::min(message_bytes, max_payload(place));
+  const std::uint32_t start = written_[static_cast<std::size_t>(place)] % ring::capacity(place);
+  const std::size_t before_end = std::min<std::size_t>(bytes, ring::capacity(place) - start);
+  std::uint32_t end = written_[static_cast<std::size_t>(place)];
+  const std::byte* first = ring_->advance(place, end, before_end);
+  if (has_room(place, end)) unprepared_ = {first, before_end};
 }
 
 } // namespace herald::transport::shm

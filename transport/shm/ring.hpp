@@ -19,6 +19,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 
 #include "memory/far_copy.hpp"
@@ -105,34 +106,34 @@ public:
   bool is_wide() const { return wide_; }
 
   /// Writes one frame with the next fragment of `payload`, if there is room.
-  post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset,
-                    urgency level) {
-    const std::uint32_t number = written_[0];
-    if (!has_room(area::cell, number + 1)) [[unlikely]]
-      return {};
-    cell& target = ring_->cells[number % cell_count];
-    std::size_t bytes = payload.size - offset;
-    area place = area::cell;
-    if (bytes <= whole_payload_bytes) [[likely]] {
-      payload.read(offset, target.payload.data(), bytes);
-    } else if (!fill_arena(payload, offset, place, bytes)) {
-      return {};
-    }
-    target.bytes = static_cast<std::uint16_t>(place == area::cell ? bytes : bytes - 1);
-    target.place = place;
-    target.urgent = level == urgency::urgent;
-    assign(target.header, header);
-    target.mark.store(number + 1, std::memory_order_release);
-    written_[0] = number + 1;
-    // The fence after each frame waits until its line is ours. So ask early for a later line, and
-    // again for the next one, which the reader's prefetcher tends to take.
-    expect_write();
-    memory::prefetch_for_write(&ring_->cells[(number + lookahead_cells) % cell_count]);
-    return {true, bytes};
+  [[gnu::noinline]] post_result write(const frame_header& header, const memory::buffer& payload,
+                                      std::size_t offset, urgency level);
+
+  /// True if `write_whole` can do that. It calls nothing, and so saves no registers.
+  bool fits_known_room(const memory::buffer& payload) const {
+    return payload.size <= whole_payload_bytes && payload.contiguous() &&
+           written_[0] - read_[0] < cell_count;
+  }
+
+  void write_whole(const frame_header& header, const memory::buffer& payload, urgency level) {
+    static_assert(whole_payload_bytes <= memory::few_bytes);
+    memory::copy_few_bytes(next_cell().payload.data(), payload.base, payload.size);
+    publish(header, area::cell, payload.size, level);
+  }
+
+  /// Takes some more of the lines that the next payload will need from the reader's cache, so that
+  /// its copy finds them in this core's. For a writer with nothing else to do.
+  void prepare_some() {
+    if (unprepared_.empty()) [[likely]]
+      return;
+    const std::size_t bytes = std::min(unprepared_.size(), prepared_lines * memory::line_bytes);
+    for (std::size_t at = 0; at < bytes; at += memory::line_bytes)
+      memory::prefetch_for_write(&unprepared_[at]);
+    unprepared_ = unprepared_.subspan(bytes);
   }
 
   /// Starts to take the next cell from the reader, who is polling it.
-  void expect_write() const { memory::prefetch_for_write(&ring_->cells[written_[0] % cell_count]); }
+  void expect_write() const { memory::prefetch_for_write(&next_cell()); }
 
   /// To be asked after each write.
   audience whom_to_wake() {
@@ -153,6 +154,23 @@ public:
 
 private:
   static constexpr std::uint32_t lookahead_cells = 3;
+  static constexpr std::size_t prepared_lines = 16; ///< More would delay the next look for a frame.
+
+  cell& next_cell() const { return ring_->cells[written_[0] % cell_count]; }
+
+  void publish(const frame_header& header, area place, std::size_t bytes, urgency level) {
+    cell& target = next_cell();
+    const std::uint32_t number = written_[0]++;
+    target.bytes = static_cast<std::uint16_t>(place == area::cell ? bytes : bytes - 1);
+    target.place = place;
+    target.urgent = level == urgency::urgent;
+    assign(target.header, header);
+    target.mark.store(number + 1, std::memory_order_release);
+    // The fence after each frame waits until its line is ours. So ask early for a later line, and
+    // again for the next one, which the reader's prefetcher tends to take.
+    expect_write();
+    memory::prefetch_for_write(&ring_->cells[(number + lookahead_cells) % cell_count]);
+  }
 
   bool has_room(area place, std::uint32_t end) {
     const auto index = static_cast<std::size_t>(place);
@@ -165,14 +183,15 @@ private:
   /// Takes room in an arena. Returns null if there is none.
   std::byte* claim(area place, std::size_t bytes);
 
-  /// Copies the next fragment into an arena, and says where and how much.
-  [[gnu::noinline]] bool fill_arena(const memory::buffer& payload, std::size_t offset, area& place,
-                                    std::size_t& bytes);
+  post_result write_to_arena(const frame_header& header, const memory::buffer& payload,
+                             std::size_t offset, urgency level);
+  void plan_preparing(area place, std::size_t message_bytes);
 
   ring* ring_;
   positions written_{};
   positions read_{}; ///< The reader's positions, when they were last looked at.
   bool wide_ = false;
+  std::span<const std::byte> unprepared_;
   memory::handoff_copier copier_;
 };
 
@@ -199,7 +218,10 @@ public:
       }
       const auto index = static_cast<std::size_t>(place);
       std::uint32_t end = read_[index];
-      if (!take(source.header, std::span(ring_->advance(place, end, bytes), bytes))) return false;
+      const std::span payload(ring_->advance(place, end, bytes), bytes);
+      for (std::size_t at = 0; bytes <= early_bytes && at < bytes; at += memory::line_bytes)
+        __builtin_prefetch(&payload[at]);
+      if (!take(source.header, payload)) return false;
       read_[index] = end;
       owes_room_ |= end - returned_[index] >= ring::capacity(place) / 4;
     }
@@ -246,6 +268,10 @@ public:
   void sleep(audience waiting) { ring_->reader_asleep.store(waiting, std::memory_order_relaxed); }
 
 private:
+  /// A payload up to this size is asked for at once, and comes while it is being matched. For a
+  /// longer one that only stalls the copy.
+  static constexpr std::size_t early_bytes = 4096;
+
   const cell& next_cell() const { return ring_->cells[read_[0] % cell_count]; }
 
   void pass_cells(std::uint32_t count, bool urgent) {

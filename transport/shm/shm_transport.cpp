@@ -79,30 +79,18 @@ public:
     remove(*with);
   }
 
-  post_result post(peer_id peer, const frame_header& header, const memory::buffer& payload,
-                   std::size_t offset, urgency level) override {
+  [[gnu::flatten]] post_result post(peer_id peer, const frame_header& header,
+                                    const memory::buffer& payload, std::size_t offset,
+                                    urgency level) override {
     link* to = links_.find(peer);
     if (to == nullptr || !to->out || to->ending) [[unlikely]]
       return {};
     ring_writer& writer = to->out->end;
-    if (payload.size > narrow_message_bytes && offset == 0) [[unlikely]]
-      widen(*to->out);
-    const post_result result = writer.write(header, payload, offset, level);
-    if (!result.done) [[unlikely]] {
-      if (!std::exchange(to->blocked, true)) {
-        to->owes_room = true;
-        if (armed_) host_->request_poll(); // To arm this link too.
-      }
-      return result;
-    }
-    to->blocked = to->owes_room = false;
-    if (level == urgency::urgent) {
-      to->urgent_until = writer.frames_written();
-      to->owes_answer = true;
-    }
-    if (const audience waiting = writer.whom_to_wake(); waiting != audience::nobody) [[unlikely]]
-      wake(*to, waiting);
-    return result;
+    if (!writer.fits_known_room(payload)) [[unlikely]]
+      return post_part(*to, header, payload, offset, level);
+    writer.write_whole(header, payload, level);
+    announce(*to, level);
+    return {true, payload.size};
   }
 
   bool read(peer_id peer, std::uint64_t address, std::span<std::byte> into) override {
@@ -167,6 +155,32 @@ private:
     return hello;
   }
 
+  [[gnu::noinline]] post_result post_part(link& to, const frame_header& header,
+                                          const memory::buffer& payload, std::size_t offset,
+                                          urgency level) {
+    if (payload.size > narrow_message_bytes && offset == 0) widen(*to.out);
+    const post_result result = to.out->end.write(header, payload, offset, level);
+    if (result.done) {
+      announce(to, level);
+    } else if (!std::exchange(to.blocked, true)) {
+      to.owes_room = true;
+      if (armed_) host_->request_poll(); // To arm this link too.
+    }
+    return result;
+  }
+
+  /// Follows each frame that has been written.
+  static void announce(link& to, urgency level) {
+    to.blocked = to.owes_room = false;
+    if (level == urgency::urgent) {
+      to.urgent_until = to.out->end.frames_written();
+      to.owes_answer = true;
+    }
+    if (const audience waiting = to.out->end.whom_to_wake(); waiting != audience::nobody)
+        [[unlikely]]
+      wake(to, waiting);
+  }
+
   /// Looking at the cell after a frame costs a cache miss, which a lone message should not wait
   /// for. So a poll takes one frame from a ring that was quiet, and the next poll takes a batch.
   std::size_t poll(link& from) {
@@ -187,6 +201,7 @@ private:
       from.due = reader.has_frame() ? from.due - std::min(from.due, frames) : 0;
       if (from.due != 0 && frames != 0) host_->request_poll();
     }
+    if (frames == 0 && from.out) from.out->end.prepare_some();
     from.batch = frames == from.batch ? max_batch : 1;
     return frames;
   }

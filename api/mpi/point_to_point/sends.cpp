@@ -55,8 +55,10 @@ constexpr auto persistent = &new_request::keep_for_later;
 
 } // namespace
 
-void Send(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-          MPI_Comm comm) {
+// The two calls that most programs use are flattened, and so keep their arguments in registers.
+
+[[gnu::flatten]] void Send(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest,
+                           int tag, MPI_Comm comm) {
   send_now<mode::standard>({buf, count, datatype, dest, tag, comm});
 }
 
@@ -75,8 +77,8 @@ void Rsend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, in
   send_now<mode::standard>({buf, count, datatype, dest, tag, comm});
 }
 
-void Isend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-           MPI_Comm comm, MPI_Request* request) {
+[[gnu::flatten]] void Isend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest,
+                            int tag, MPI_Comm comm, MPI_Request* request) {
   send_later<mode::standard, started>({buf, count, datatype, dest, tag, comm}, request);
 }
 

@@ -58,8 +58,10 @@ const actors::operation* describe(const request& done, MPI_Status* status) {
 }
 
 void retire(MPI_Request& handle, request& done) {
-  if (!done.persistent) [[likely]]
-    return requests.remove(std::exchange(handle, MPI_REQUEST_NULL));
+  if (!done.persistent) [[likely]] {
+    handle = MPI_REQUEST_NULL;
+    return requests.remove(done);
+  }
   done.active = false;
   if (done.extra) done.extra->sides.clear();
 }
@@ -138,6 +140,19 @@ public:
     }
   }
 
+  /// Goes on through the handles for as long as each is a send or a receive that has simply
+  /// succeeded, as nearly all are. Returns the place of the first that is not.
+  [[gnu::noinline, gnu::flatten]] std::ptrdiff_t add_plain(std::span<MPI_Request> handles) {
+    auto place = static_cast<std::size_t>(size_);
+    for (MPI_Status* const statuses = statuses_; place < handles.size(); ++place) {
+      request* const each = requests.find(handles[place]);
+      if (each == nullptr || !each->has_simply_succeeded()) break;
+      if (statuses != MPI_STATUSES_IGNORE) set_status(&statuses[place], each->work);
+      retire(handles[place], *each);
+    }
+    return size_ = static_cast<int>(place);
+  }
+
   /// For a request that is neither done nor failed, where the call cannot wait for it.
   void skip() { errors_.emplace_back(size_++, MPI_ERR_PENDING); }
 
@@ -177,7 +192,10 @@ class request_list {
 public:
   request_list(Handle* first, int count) : handles_(array_of(first, count, array_name)) {
     core();
-    for (std::ptrdiff_t i = 0; i < std::ssize(handles_); ++i) any_active_ |= at(i) != nullptr;
+    bool any_active = false;
+    for (std::ptrdiff_t i = 0; i < count; ++i)
+      any_active |= active_request(first[i], array_name, i) != nullptr;
+    any_active_ = any_active;
   }
 
   awaited_requests awaited() const { return {handles_}; }
@@ -204,8 +222,8 @@ public:
   /// Completes each request as it settles, which leaves little to do after the last one.
   void wait_for_all(MPI_Status* statuses) const {
     batch done(statuses);
-    for (Handle& handle : handles_) {
-      const std::ptrdiff_t index = &handle - handles_.data();
+    for (std::ptrdiff_t index = 0; (index = done.add_plain(handles_)) < std::ssize(handles_);) {
+      Handle& handle = handle_at(index);
       request* each = at(index);
       if (each != nullptr && !each->settled()) {
         const awaited_requests rest{handles_.subspan(static_cast<std::size_t>(index))};

@@ -42,6 +42,10 @@ struct request {
 
   bool settled() const { return work.settled() && (!extra || extra->settled()); }
 
+  bool has_simply_succeeded() const {
+    return active && how == style::direct && !extra && work.settled() && !has_failed(work);
+  }
+
   /// The failure that keeps a receive from any source from being waited for, if there is one.
   const actors::peer_failure* hindrance() const {
     return running_core->casualties().size() != 0 ? find_hindrance() : nullptr;
