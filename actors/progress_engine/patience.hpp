@@ -13,11 +13,15 @@ namespace herald::actors {
 /// be woken at once. So after some slow yields, a runtime's threads do without for a while.
 class yield_guard {
 public:
+  /// A yield lets all of a processor's other waiters have a go, so with many it is slow anyway.
+  explicit yield_guard(unsigned ranks_per_cpu = 1)
+      : slow_yield_(std::max(ranks_per_cpu, 2U) * slow_yield_per_rank) {}
+
   bool allows(time_point now) const { return now >= barred_until_.load(std::memory_order_relaxed); }
 
   /// Threads may race here, and at worst lose a count.
   void note_yield(time_point start, time_point end) {
-    const bool slow = end - start >= slow_yield;
+    const bool slow = end - start >= slow_yield_;
     const int score = score_.load(std::memory_order_relaxed) + (slow ? slow_score : -1);
     score_.store(std::clamp(score, 0, barring_score), std::memory_order_relaxed);
     if (!slow || score < barring_score) return;
@@ -26,7 +30,7 @@ public:
   }
 
 private:
-  static constexpr duration slow_yield = std::chrono::microseconds(500);
+  static constexpr duration slow_yield_per_rank = std::chrono::microseconds(250);
 
   /// It takes eight slow yields close together. A few are normal while a job's ranks start.
   static constexpr int slow_score = 32;
@@ -36,6 +40,7 @@ private:
   static constexpr int bar_factor = 50;
   static constexpr duration max_bar = std::chrono::milliseconds(200);
 
+  const duration slow_yield_;
   std::atomic<int> score_{0};
   std::atomic<time_point> barred_until_{};
 };
@@ -43,10 +48,10 @@ private:
 /// Decides what a waiter does after each step that found no work.
 ///
 /// With a core to itself it spins, since nothing else answers in under a microsecond. At first it
-/// does not even pause, which would add a tenth to a prompt answer. Soon it chases the peers that
-/// owe it an answer. From then on it yields between steps, in case the thread that it waits for
-/// shares its core after all. In the end it sleeps. On a crowded machine it skips the spinning, and
-/// yields a few times at most.
+/// only looks, with no pause to delay a prompt answer. Soon it chases the peers that owe it one.
+/// From then on it yields between steps, in case the thread that it waits for shares its core after
+/// all. In the end it sleeps. On a crowded machine it skips the spinning, and yields a few times at
+/// most.
 class patience {
 public:
   enum class advice { look, spin, chase, yield, sleep };

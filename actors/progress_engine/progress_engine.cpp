@@ -27,6 +27,7 @@ progress_engine::progress_engine(board& notices, const directory& actors,
       host_(host),
       callers_cpus_(memory::cpu_set::of(0)),
       sleepers_(notices, watches_),
+      yields_(host.ranks / std::max(host.cpus, 1U)),
       waits_(notices),
       events_(add_counter({"descriptor_events", "Events that it has taken from the epoll set."})),
       background_wakes_(notices.counters.add(

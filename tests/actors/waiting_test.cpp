@@ -172,6 +172,10 @@ TEST_CASE("repeated slow yields bar yielding for a while, and a lone one does no
   for (int i = 0; i < 8; ++i) guard.note_yield(start, start + 3ms);
   CHECK_FALSE(guard.allows(start + 10ms));
   CHECK(guard.allows(start + 1s));
+
+  actors::yield_guard among_many(40);
+  for (int i = 0; i < 100; ++i) among_many.note_yield(start, start + 3ms);
+  CHECK(among_many.allows(start + 10ms));
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <array>
@@ -19,6 +20,11 @@
 
 namespace herald::transport::tcp {
 namespace {
+
+bool is_keyword(std::string_view text, std::string_view keyword) {
+  return text.size() == keyword.size() &&
+         ::strncasecmp(text.data(), keyword.data(), text.size()) == 0;
+}
 
 template <class Number>
 std::optional<Number> number_in(std::string_view text) {
@@ -115,7 +121,7 @@ std::string address::text() const {
 }
 
 interface_choice::interface_choice(std::string_view list) {
-  if (list == "all") return;
+  if (is_keyword(list, "all")) return;
   excludes_ = list.starts_with('^');
   for (const auto part : list.substr(excludes_ ? 1 : 0) | std::views::split(',')) {
     const std::string_view word = trimmed({part.begin(), part.end()});
@@ -164,7 +170,7 @@ std::vector<address> interface_choice::addresses(bool this_host_only) const {
 }
 
 port_range::port_range(std::string_view text) {
-  if (text == "any") return;
+  if (is_keyword(text, "any")) return;
   const std::size_t dash = text.find('-');
   first = number_in<std::uint16_t>(trimmed(text.substr(0, dash))).value_or(0);
   last = dash == std::string_view::npos

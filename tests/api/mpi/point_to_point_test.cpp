@@ -1,10 +1,48 @@
 #include <atomic>
+#include <random>
 #include <thread>
+#include <utility>
 
 #include "tests/api/mpi/world.hpp"
 
 namespace herald::test {
 namespace {
+
+MPI_TEST("a burst of small messages fills its receives as the messages would one by one") {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  constexpr std::size_t count = 200;
+  constexpr int widest = 40;
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  const auto rarely = [&] { return random() % 24 == 0; };
+  std::vector<int> lengths(count), rooms(count), tags = series(count, 0);
+  std::vector<std::string> in(count, std::string(widest, '-'));
+  std::vector<MPI_Request> requests(2 * count);
+  for (std::size_t i = 0; i < count; ++i) {
+    lengths[i] = static_cast<int>(random() % (rarely() ? widest : 33));
+    rooms[i] = rarely() ? lengths[i] / 2 : widest;
+    MPI_Irecv(in[i].data(), rooms[i], MPI_CHAR, rarely() ? MPI_ANY_SOURCE : previous, tags[i], comm,
+              &requests[i]);
+    if (i != 0 && rarely()) std::swap(tags[i - 1], tags[i]); // These are sent out of order.
+  }
+  std::string out(count + widest, ' ');
+  for (char& each : out) each = static_cast<char>('a' + random() % 26);
+  MPI_Barrier(comm);
+  for (const int tag : tags) {
+    const auto i = static_cast<std::size_t>(tag);
+    (rarely() ? MPI_Issend : MPI_Isend)(&out[i], lengths[i], MPI_CHAR, next, tag, comm,
+                                        &requests[count + i]);
+  }
+  std::vector<MPI_Status> statuses(requests.size());
+  CHECK(MPI_Waitall(2 * count, requests.data(), statuses.data()) == MPI_ERR_IN_STATUS);
+  for (std::size_t i = 0; i < count; ++i) {
+    CAPTURE(i);
+    const auto kept = static_cast<std::size_t>(std::min(lengths[i], rooms[i]));
+    REQUIRE(in[i] == out.substr(i, kept) + std::string(widest - kept, '-'));
+    REQUIRE(statuses[i].MPI_ERROR == (rooms[i] < lengths[i] ? MPI_ERR_TRUNCATE : MPI_SUCCESS));
+    REQUIRE((statuses[i].MPI_SOURCE == previous && std::cmp_equal(statuses[i].MPI_TAG, i)));
+    REQUIRE(std::cmp_equal(count_in(statuses[i], MPI_CHAR), kept));
+  }
+}
 
 MPI_TEST("every send mode delivers, blocking, nonblocking and persistent") {
   const int count = GENERATE(0, 3, 5000, 100'000);
