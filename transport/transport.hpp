@@ -92,7 +92,8 @@ public:
   virtual bool deliver(peer_id from, const frame_header& header,
                        std::span<const std::byte> payload) = 0;
 
-  /// Offers several frames at once, which is cheaper. All are taken, or none: then `deliver` them.
+  /// Offers several frames of up to `whole_payload_bytes` at once, which is cheaper.
+  /// All are taken, or none: then `deliver` them.
   virtual bool deliver_burst(peer_id /*from*/, std::span<const frame_view> /*frames*/) {
     return false;
   }
