@@ -46,8 +46,7 @@ void query_part(MPI_Win win, int rank, MPI_Aint* size, Unit* disp_unit, void* ba
   };
   if (!subject.has_target(rank, "rank")) { // That asks for the first part with any memory.
     rank = 0;
-    while (rank < subject.size() && (subject.memory.part(rank).bytes == 0 || !address_of(rank)))
-      ++rank;
+    while (rank < subject.size() && subject.memory.part(rank).bytes == 0) ++rank;
     rank %= subject.size();
   }
   const std::optional<std::byte*> found = address_of(rank);

@@ -125,6 +125,19 @@ MPI_TEST("calls out of their epochs are refused", "[windows]") {
   SUCCEEDS(MPI_Win_wait(win));
 }
 
+MPI_TEST("MPI_PROC_NULL asks for the first part, even if that is out of reach", "[windows]") {
+  char* own = nullptr;
+  MPI_Win win = MPI_WIN_NULL;
+  SUCCEEDS(MPI_Win_allocate(10 + rank, 1, MPI_INFO_NULL, comm, &own, &win));
+  MPI_Aint first_bytes = -1, bytes = -2;
+  char *first = nullptr, *part = nullptr;
+  int unit = 0;
+  MPI_Win_shared_query(win, 0, &first_bytes, &unit, &first);
+  MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &unit, &part);
+  CHECK((bytes == first_bytes && part == first));
+  MPI_Win_free(&win);
+}
+
 MPI_TEST("a shared window's parts follow each other, unless they are wanted apart", "[windows]") {
   const bool apart = GENERATE(false, true);
   MPI_Info info = MPI_INFO_NULL;
