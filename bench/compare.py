@@ -74,7 +74,7 @@ def lead(ours: list[float], peers: list[list[float]], more_is_better: bool) -> f
 
 
 def print_line(*cells: str | float) -> None:
-    words = [each if isinstance(each, str) else f"{float(f'{each:.3g}'):,g}" for each in cells]
+    words = [each if isinstance(each, str) else plots.rounded(each) for each in cells]
     print(
         "| " + " | ".join("failed" if each == "nan" else each for each in words) + " |", flush=True
     )

@@ -11,6 +11,11 @@ COLOURS = {
 }
 
 
+def rounded(figure: float) -> str:
+    """Three digits, with no exponent."""
+    return f"{float(f'{figure:.3g}'):,g}"
+
+
 def _draw(file: Path, width: int, height: int, script: str) -> None:
     start = f"""
         set terminal svg size {width},{height} font "sans,13" background "white" noenhanced
@@ -24,7 +29,8 @@ def _draw(file: Path, width: int, height: int, script: str) -> None:
 def draw_leads(leads: dict[str, float], file: Path) -> None:
     """A bar for each row, from 1 to Herald's lead."""
     table = "\n".join(
-        f'{-place} {lead} "{name}" "{lead:.3g}"' for place, (name, lead) in enumerate(leads.items())
+        f'{-place} {lead} "{name}" "{rounded(lead)}"'
+        for place, (name, lead) in enumerate(leads.items())
     )
     script = f"""
 $leads << END

@@ -34,7 +34,7 @@ void require(bool holds) {
 
 /// Seconds for each of `rounds` steps. A tenth as many come first, and are not timed.
 template <class Step>
-double seconds_each(int rounds, Step step) {
+double seconds_each(int rounds, const Step& step) {
   for (int i = 0; i < rounds / 10; ++i) step(i);
   const double start = MPI_Wtime();
   for (int i = 0; i < rounds; ++i) step(rounds + i);

@@ -23,7 +23,8 @@ T unwritten_as() {
   if constexpr (std::is_pointer_v<T>) {
     return reinterpret_cast<T>(std::intptr_t{unwritten});
   } else if constexpr (std::is_enum_v<T>) {
-    return {}; // The one that a call gives, a source's order, starts at 1.
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no result is 0, as is needed.
+    return {};
   } else {
     return static_cast<T>(unwritten);
   }
@@ -75,7 +76,8 @@ public:
     if (place_ == nullptr) return;
     if constexpr (way == flow::out) give_if_written(value_, *place_);
     if constexpr (way == flow::inout) {
-      if (std::memcmp(&value_, &before_, sizeof value_) != 0) *place_ = from_standard<Kind>(value_);
+      if (std::memcmp(&value_, &before_, sizeof(standard<Kind>)) != 0)
+        *place_ = from_standard<Kind>(value_);
     }
   }
 
