@@ -55,7 +55,10 @@ void data_client::add_leg(road_map::iterator to, trip& work, verb what) {
 }
 
 void data_client::insert_leg(leg_list& list, leg_list::iterator place, const leg_task& task) {
-  if (spare_legs_.empty()) spare_legs_.emplace_back();
+  if (spare_legs_.empty()) {
+    spare_legs_.emplace_back();
+    spare_legs_.front().position = spare_legs_.begin();
+  }
   static_cast<leg_task&>(spare_legs_.front()) = task;
   list.splice(place, spare_legs_, spare_legs_.begin());
   ++task.owner->legs;
@@ -171,8 +174,7 @@ void data_client::handle(const operation_done& message) {
 
   if (work.stands_aside()) {
     keep_first(*work.fault, own);
-    const auto is_it = [&](const leg& each) { return &each == &part; };
-    if (part.pending == 0) retire(aside_, std::ranges::find_if(aside_, is_it));
+    if (part.pending == 0) retire(aside_, part.position);
   } else {
     const auto where = roads_.find({&work.home, part.rank});
     access_fault& for_next_flush = where->second.fault;

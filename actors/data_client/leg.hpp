@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "actors/one_sided/protocol.hpp"
 #include "actors/one_sided/trip.hpp"
 
@@ -37,8 +39,9 @@ struct leg : leg_task {
 
   unsigned pending = 0; ///< Its operations that are under way.
   bool by_adapter = false;
-  bool rejected = false; ///< The adapter has not done it.
-  int culprit = 0;       ///< The failed rank for whose sake a lock is refused.
+  bool rejected = false;             ///< The adapter has not done it.
+  std::list<leg>::iterator position; ///< Its own, in whichever of its client's lists it is.
+  int culprit = 0;                   ///< The failed rank for whose sake a lock is refused.
   operation request;
   operation data;
   operation answer;
