@@ -1,8 +1,10 @@
 #include "actors/core.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "actors/collective/host_map.hpp"
+#include "actors/collective/whiteboard.hpp"
 #include "actors/connection_manager/card.hpp"
 #include "actors/metrics/records.hpp"
 #include "actors/partitions/partitioned_send.hpp"
@@ -15,6 +17,11 @@ namespace {
 /// Mappings are scarce too, so a small whiteboard counts for more than its size.
 constexpr std::size_t whiteboard_budget_bytes = 32 << 20;
 constexpr std::size_t least_whiteboard_cost = 16 << 10;
+
+/// A link takes four descriptors, and the program is left half of them all.
+bool can_afford_links(int count) {
+  return ::sysconf(_SC_OPEN_MAX) >= 8L * count;
+}
 
 std::unique_ptr<trace_file> open_trace(const core_options& options,
                                        const transport::job_place& place) {
@@ -163,6 +170,9 @@ bool core::shares_memory_with(const group& members) const {
 
 std::shared_ptr<const void> core::permit_whiteboard(const group& members, std::size_t bytes) {
   if (!engine_.callers_lend() || !shares_memory_with(members)) return nullptr;
+  if (members.size() > whiteboard::max_uncrowded_ranks &&
+      !(engine_.crowded() && can_afford_links(members.size())))
+    return nullptr;
   const std::size_t cost = std::max(bytes, least_whiteboard_cost);
   const bool fits = (*whiteboard_bytes_ += cost) <= whiteboard_budget_bytes;
   const std::shared_ptr<const void> permit(

@@ -4,9 +4,12 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
 # Every test has a time limit.
-function(herald_test name)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 180 SKIP_REGULAR_EXPRESSION "SKIPPED:"
+function(herald_test name program)
+  if(TARGET ${program})
+    set(program $<TARGET_FILE:${program}>)
+  endif()
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/run-test ${program} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 180 SKIP_RETURN_CODE 77
     ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
 endfunction()
 
@@ -117,6 +120,7 @@ foreach(path stream pull)
 endforeach()
 herald_test(mpi.many_communicators ${launch} -n 2 $<TARGET_FILE:mpi_tests> [many_communicators])
 herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
+herald_test(mpi.crowd ${launch} -n 70 $<TARGET_FILE:mpi_tests> [crowd])
 herald_test(mpi.outside_init ${launch} -n 2 $<TARGET_FILE:outside_init_tests>)
 foreach(life only around uneven after)
   herald_test(mpi.sessions.${life} ${launch} -n 3 $<TARGET_FILE:outside_init_tests> [sessions_${life}])

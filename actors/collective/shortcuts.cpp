@@ -88,7 +88,8 @@ bool shortcuts::allreduce(core& runtime, const char* call, schedule& plan, const
     board->meet(by, input, result.size);
     if (by.went_well()) note_adder(*board, plan, result.size).add_all(result.base);
   } else {
-    if (!collective::allreduces_by_ring(plan, result, size) ||
+    if (size > whiteboard::max_uncrowded_ranks ||
+        !collective::allreduces_by_ring(plan, result, size) ||
         large_.get(by, 2 * slice_part_bytes * static_cast<std::size_t>(size)) == nullptr)
       return false;
     add_up_slices(by, input, result);

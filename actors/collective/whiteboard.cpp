@@ -89,20 +89,26 @@ std::optional<whiteboard> whiteboard::share(visit& by, std::size_t surface_bytes
 
 void whiteboard::meet(visit& by, const memory::buffer& note, std::size_t total_bytes) {
   ++round_;
-  slot& mine = slot_of(by.plan.team().rank);
+  const int own_rank = by.plan.team().rank;
+  slot& mine = slot_of(own_rank);
   mine.total_bytes = total_bytes;
   note.read(0, mine.note.data(), note.size);
-  auto sleepers =
-      static_cast<std::uint32_t>(mine.mark.exchange(std::uint64_t{round_} << max_ranks));
-  if (sleepers != 0) [[unlikely]] {
+  bool has_sleepers = false;
+  for (int first = 0; first < size_; first += readers_per_mark) {
+    auto sleepers = static_cast<std::uint32_t>(
+        mine.mark_for(first).exchange(std::uint64_t{round_} << readers_per_mark));
+    has_sleepers |= sleepers != 0;
     for (; sleepers != 0; sleepers &= sleepers - 1)
-      exchange_nothing(by, std::countr_zero(sleepers));
-    by.run_steps();
+      exchange_nothing(by, first + std::countr_zero(sleepers));
   }
+  if (has_sleepers) [[unlikely]]
+    by.run_steps();
 
   int next = 0;
   const auto all_have_posted = [&] {
-    while (next < size_ && is_current(slot_of(next).mark.load(std::memory_order_acquire))) ++next;
+    while (next < size_ &&
+           is_current(slot_of(next).mark_for(own_rank).load(std::memory_order_acquire)))
+      ++next;
     return next == size_;
   };
   if (!by.runtime.spin(purpose(by.call), all_have_posted)) [[unlikely]] {
@@ -117,10 +123,11 @@ void whiteboard::meet(visit& by, const memory::buffer& note, std::size_t total_b
 }
 
 void whiteboard::sleep_until_posted(visit& by, int rank) {
-  std::atomic<std::uint64_t>& mark = slot_of(rank).mark;
-  const std::uint64_t wish = std::uint64_t{1} << by.plan.team().rank;
-  for (std::uint64_t seen = mark; !is_current(seen);) {
-    if (!mark.compare_exchange_weak(seen, seen | wish)) continue;
+  const int own_rank = by.plan.team().rank;
+  mark& awaited = slot_of(rank).mark_for(own_rank);
+  const std::uint64_t wish = std::uint64_t{1} << own_rank % readers_per_mark;
+  for (std::uint64_t seen = awaited; !is_current(seen);) {
+    if (!awaited.compare_exchange_weak(seen, seen | wish)) continue;
     exchange_nothing(by, rank); // Sending makes a link, whose end would tell of the writer's.
     return by.run_steps();
   }

@@ -20,7 +20,12 @@ class core;
 /// waiter.
 class whiteboard {
 public:
-  static constexpr int max_ranks = 32;
+  /// Each rank reads every slot. Past the first limit that takes longer than a tree of messages,
+  /// unless each step of the tree has to wait for a processor. A rank that is late gets a link to
+  /// every other, whose rings set the second limit.
+  static constexpr int max_uncrowded_ranks = 32;
+  static constexpr int max_ranks = 128;
+
   static constexpr std::size_t note_bytes = 240;
 
   /// The blocking collective on whose behalf a rank comes. Its plan has been enrolled, and serves
@@ -50,15 +55,24 @@ public:
   std::byte* surface() const { return memory_.data() + slots_end(size_); }
 
 private:
-  /// The start of a note shares its cache line with the mark.
+  /// The round, above a bit for each of the mark's readers that wants a message when the next
+  /// comes. The writer exchanges it last (release), and readers load it first (acquire).
+  using mark = std::atomic<std::uint64_t>;
+  static constexpr int readers_per_mark = 32;
+
+  /// The start of a note shares its cache line with the first mark.
   struct alignas(memory::writer_distance_bytes) slot {
-    /// The round, above a bit for each rank that wants a message when the next comes. The writer
-    /// exchanges it last (release), and readers load it first (acquire).
-    std::atomic<std::uint64_t> mark;
+    mark& mark_for(int reader) {
+      const auto place = static_cast<std::size_t>(reader) / readers_per_mark;
+      return place == 0 ? first_mark : later_marks[place - 1];
+    }
+
+    mark first_mark;
     std::uint64_t total_bytes;
     std::array<std::byte, note_bytes> note;
+    std::array<mark, max_ranks / readers_per_mark - 1> later_marks;
   };
-  static_assert(sizeof(slot) == 256);
+  static_assert(sizeof(slot) == 384);
 
   /// The first place holds the number by which ranks know that they have mapped the same memory.
   static constexpr std::size_t slots_end(int ranks) {
@@ -72,7 +86,7 @@ private:
     return reinterpret_cast<slot*>(memory_.data())[1 + 2 * rank + static_cast<int>(round_ % 2)];
   }
 
-  bool is_current(std::uint64_t mark) const { return mark >> max_ranks == round_; }
+  bool is_current(std::uint64_t value) const { return value >> readers_per_mark == round_; }
   [[gnu::noinline]] void sleep_until_posted(visit& by, int rank);
 
   memory::segment memory_;

@@ -32,6 +32,8 @@ TEST_CASE("interfaces are chosen by name or subnet, and ports by range", "[tcp]"
     CHECK(tcp::interface_choice(list).addresses(false).at(0).text() == "127.0.0.1:0");
   CHECK(tcp::interface_choice("127.128.0.0/9").addresses(false).empty());
   CHECK(tcp::interface_choice().addresses(true).size() == 1);
+  CHECK(tcp::interface_choice(" All").addresses(true).size() == 1);
+  CHECK(tcp::port_range("ANY ").last == 0);
   for (const char* list : {"a,,b", "10.0.0.0/33", "name/8"})
     CHECK_THROWS_WITH(config::load({{"HERALD_TCP_INTERFACES", list}}),
                       Contains("eth0,10.1.0.0/16"));

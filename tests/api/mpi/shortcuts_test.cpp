@@ -31,6 +31,11 @@ bool can_have_whiteboards() {
          (mode == nullptr || mode != std::string_view("thread"));
 }
 
+double sent_bytes() {
+  const snapshot now = mpi_snapshot().value();
+  return now.sum("peer", "sent_eager_bytes") + now.sum("peer", "sent_rendezvous_bytes");
+}
+
 MPI_TEST("a blocking allreduce gives the bits of a nonblocking one, whoever is late",
          "[collective]") {
   earn_whiteboards(comm);
@@ -71,10 +76,6 @@ MPI_TEST("a maximum treats NaNs alike in every form", "[collective]") {
 
 MPI_TEST("allreduces on one host soon need no data in messages", "[collective]") {
   earn_whiteboards(comm);
-  const auto sent_bytes = [] {
-    const snapshot now = mpi_snapshot().value();
-    return now.sum("peer", "sent_eager_bytes") + now.sum("peer", "sent_rendezvous_bytes");
-  };
   const double before = sent_bytes();
   for (int i = 0; i < 50; ++i) {
     std::vector<int> numbers = series(i % 10 == 0 ? 2 * large_count : 3, i + rank);
@@ -83,6 +84,22 @@ MPI_TEST("allreduces on one host soon need no data in messages", "[collective]")
     CHECK((numbers == series(static_cast<int>(numbers.size()), i + size - 1)));
   }
   CHECK((sent_bytes() == before) == (can_have_whiteboards() || size == 1));
+}
+
+MPI_TEST("nor do the small ones of many ranks that share processors, whoever is late", "[.crowd]") {
+  for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
+  const double before = sent_bytes();
+  for (int i = 0; i < 30; ++i) {
+    if (i % 3 == 0 && rank == i * 7 % size) ::usleep(50'000); // The others fall asleep.
+    int sum = rank + i;
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
+    CHECK(sum == size * (size - 1) / 2 + size * i);
+  }
+  if (size <= ::sysconf(_SC_NPROCESSORS_ONLN)) {
+    WARN("SKIPPED: this needs fewer processors than ranks.");
+    return;
+  }
+  CHECK(sent_bytes() == before);
 }
 
 MPI_TEST("a rank in a barrier still moves the messages that others wait for", "[collective]") {
