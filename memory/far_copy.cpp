@@ -1,6 +1,7 @@
 #include "memory/far_copy.hpp"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -36,7 +37,35 @@ void copy_as(bool past_cache, std::byte* to, const std::byte* from, std::size_t 
   copy_through_cache(to, from, bytes);
 }
 
+/// How best to copy some KiB. From about that size glibc uses the string instruction, `rep movsb`,
+/// though which releases do so on which of AMD's processors varies.
+enum class copy_style : std::uint8_t {
+  library,
+  vectors, ///< Up to Zen 4, that instruction is many times slower between unlike alignments.
+  string,  ///< From Zen 5 on it is the fastest, since it takes no line that it will overwrite.
+};
+
+copy_style find_copy_style() {
 #if defined(__x86_64__)
+  constexpr unsigned zen_5_family = 0x1a;
+  __builtin_cpu_init();
+  std::array<unsigned, 4> words{};
+  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2") &&
+      __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]) != 0) {
+    const unsigned family = (words[0] >> 8 & 0xf) + (words[0] >> 20 & 0xff);
+    return family >= zen_5_family ? copy_style::string : copy_style::vectors;
+  }
+#endif
+  return copy_style::library;
+}
+
+const copy_style best_style = find_copy_style();
+
+#if defined(__x86_64__)
+void copy_by_string(std::byte* to, const std::byte* from, std::size_t bytes) {
+  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
 /// `bytes` is at least one line.
 template <bool reads_ahead>
 [[gnu::target("avx2")]] void copy_by_vectors(std::byte* to, const std::byte* from,
@@ -62,9 +91,8 @@ template <bool reads_ahead>
 
 void copy_through_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if defined(__x86_64__)
-  // From 2 KiB on glibc uses `rep movsb`. On AMD's processors that is many times slower when its
-  // two addresses are aligned differently, as a ring's and a heap block's usually are.
-  if (bytes >= 2048 && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
+  if (bytes >= min_choice_bytes && best_style != copy_style::library) {
+    if (best_style == copy_style::string) return copy_by_string(to, from, bytes);
     return bytes >= long_copy_bytes ? copy_by_vectors<true>(to, from, bytes)
                                     : copy_by_vectors<false>(to, from, bytes);
   }
@@ -97,8 +125,13 @@ void handoff_copier::copy(std::byte* to, const std::byte* from, std::size_t byte
   copy_as(past_cache_, to, from, bytes);
 }
 
-bool handoff_copier::gains_from_owned_lines() const {
+bool handoff_copier::gains_from_owned_lines(std::size_t bytes) const {
+  if (best_style == copy_style::string && bytes >= min_choice_bytes) return false;
   return !past_cache_ && copies_ % period_copies >= trial_copies;
+}
+
+bool handoff_copier::favours_long_copies() {
+  return best_style == copy_style::string;
 }
 
 void handoff_copier::trial(std::byte* to, const std::byte* from, std::size_t bytes,

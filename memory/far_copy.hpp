@@ -24,8 +24,11 @@ public:
   void copy(std::byte* to, const std::byte* from, std::size_t bytes);
 
   /// False if the next copy is to find its lines where the reader has left them: to be timed, or
-  /// because it bypasses the caches.
-  bool gains_from_owned_lines() const;
+  /// because it does not fetch them.
+  bool gains_from_owned_lines(std::size_t bytes) const;
+
+  /// True where a copy is slow to start, and then fast.
+  static bool favours_long_copies();
 
 private:
   void trial(std::byte* to, const std::byte* from, std::size_t bytes, unsigned number);

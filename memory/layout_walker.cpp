@@ -57,7 +57,7 @@ const void* ahead_of(const std::byte* packed) {
 struct gather {
   std::byte* packed;
 
-  void look_ahead() const { prefetch_for_write(ahead_of(packed)); }
+  void look_ahead() const {}
 
   void operator()(address scattered, auto bytes) {
     copy_block(packed, reinterpret_cast<const std::byte*>(scattered), bytes);
@@ -209,7 +209,7 @@ private:
       std::size_t i = first;
       if constexpr (std::is_same_v<Places, evenly_spaced> && !std::is_same_v<Mover, piece_joiner>) {
         // The processor's own prefetcher stops at each page, which holds few such blocks. And
-        // the packed bytes are usually in a ring, so each of their lines comes from another core.
+        // bytes to unpack are usually in a ring, so each of their lines comes from another core.
         if (size < line_bytes && places.stride >= static_cast<std::ptrdiff_t>(line_bytes)) {
           for (const std::size_t per_line = line_bytes / size; end - i >= per_line;) {
             mover.look_ahead();

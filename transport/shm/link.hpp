@@ -2,6 +2,7 @@
 
 // What the shm transport keeps for each peer.
 
+#include <chrono>
 #include <optional>
 
 #include "memory/heap_reader.hpp"
@@ -10,6 +11,8 @@
 #include "transport/shm/socket.hpp"
 
 namespace herald::transport::shm {
+
+using clock = std::chrono::steady_clock;
 
 template <class End>
 struct ring_end {
@@ -38,6 +41,8 @@ struct link {
   std::optional<ring_end<ring_reader>> in;
   unsigned batch = 1; ///< How many frames the next poll may take.
   unsigned due = 0;   ///< At most this many frames were in the ring when its writer last rang.
+  bool is_resting = false;
+  clock::time_point rests_until;
   bool knows_our_bell = false;
 
   std::optional<ring_end<ring_writer>> out;

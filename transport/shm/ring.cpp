@@ -7,7 +7,10 @@ namespace {
 /// start the reader sooner, and large ones cost fewer cells and fences. Packing is slower
 /// than copying, so it favours the small ones.
 std::size_t fragment_bytes(const memory::buffer& message) {
-  const std::size_t share = message.size / (message.contiguous() ? 8 : 16);
+  const std::size_t parts = !message.contiguous()                           ? 16
+                            : memory::handoff_copier::favours_long_copies() ? 4
+                                                                            : 8;
+  const std::size_t share = message.size / parts;
   return std::clamp<std::size_t>(memory::round_up(share, 4096), 4 << 10, max_fragment_bytes);
 }
 
@@ -31,8 +34,9 @@ post_result ring_writer::write(const frame_header& header, const memory::buffer&
   if (!has_room(area::cell, written_[0] + 1)) return {};
   const std::size_t bytes = payload.size - offset;
   if (bytes > whole_payload_bytes) return write_to_arena(header, payload, offset, level);
-  payload.read(offset, next_cell().payload.data(), bytes);
-  publish(header, area::cell, bytes, level);
+  publish(header, area::cell, bytes, level, [&](cell& target, std::size_t size) {
+    payload.read(offset, target.payload.data(), size);
+  });
   return {true, bytes};
 }
 
@@ -49,18 +53,29 @@ post_result ring_writer::write_to_arena(const frame_header& header, const memory
   if (payload.contiguous()) {
     copier_.copy(target, payload.base + offset, bytes);
   } else {
-    payload.read(offset, target, bytes);
+    pack(target, payload, offset, bytes);
   }
-  publish(header, place, bytes, level);
+  publish(header, place, bytes, level, [](cell& /*target*/, std::size_t /*size*/) {});
   unprepared_ = {};
   if (offset + bytes == payload.size) plan_preparing(place, payload.size);
   return {true, bytes};
 }
 
+/// Small stores straight into the arena would each wait for a line from the reader's cache.
+void ring_writer::pack(std::byte* target, const memory::buffer& payload, std::size_t offset,
+                       std::size_t bytes) {
+  alignas(memory::line_bytes) std::array<std::byte, 8 << 10> stage;
+  for (std::size_t done = 0; done < bytes; done += stage.size()) {
+    const std::size_t part = std::min(stage.size(), bytes - done);
+    payload.read(offset + done, stage.data(), part);
+    copier_.copy(target + done, stage.data(), part);
+  }
+}
+
 /// The next message is taken to be like the last. Lines that the reader may yet read are left
 /// alone.
 void ring_writer::plan_preparing(area place, std::size_t message_bytes) {
-  if (!copier_.gains_from_owned_lines()) return;
+  if (!copier_.gains_from_owned_lines(message_bytes)) return;
   const std::size_t bytes = std::min(message_bytes, max_payload(place));
   const std::uint32_t start = written_[static_cast<std::size_t>(place)] % ring::capacity(place);
   const std::size_t before_end = std::min<std::size_t>(bytes, ring::capacity(place) - start);

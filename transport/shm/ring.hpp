@@ -117,8 +117,9 @@ public:
 
   void write_whole(const frame_header& header, const memory::buffer& payload, urgency level) {
     static_assert(whole_payload_bytes <= memory::few_bytes);
-    memory::copy_few_bytes(next_cell().payload.data(), payload.base, payload.size);
-    publish(header, area::cell, payload.size, level);
+    publish(header, area::cell, payload.size, level, [&payload](cell& target, std::size_t bytes) {
+      memory::copy_few_bytes(target.payload.data(), payload.base, bytes);
+    });
   }
 
   /// Takes some more of the lines that the next payload will need from the reader's cache, so that
@@ -158,9 +159,15 @@ private:
 
   cell& next_cell() const { return ring_->cells[written_[0] % cell_count]; }
 
-  void publish(const frame_header& header, area place, std::size_t bytes, urgency level) {
-    cell& target = next_cell();
+  /// `fill(cell, bytes)` comes between the loads and the stores. Any other order would have the
+  /// compiler load everything again.
+  template <class Fill>
+  void publish(const frame_header& header, area place, std::size_t bytes, urgency level,
+               Fill fill) {
+    std::array<cell, cell_count>& cells = ring_->cells;
     const std::uint32_t number = written_[0]++;
+    cell& target = cells[number % cell_count];
+    fill(target, bytes);
     target.bytes = static_cast<std::uint16_t>(place == area::cell ? bytes : bytes - 1);
     target.place = place;
     target.urgent = level == urgency::urgent;
@@ -168,8 +175,8 @@ private:
     target.mark.store(number + 1, std::memory_order_release);
     // The fence after each frame waits until its line is ours. So ask early for a later line, and
     // again for the next one, which the reader's prefetcher tends to take.
-    expect_write();
-    memory::prefetch_for_write(&ring_->cells[(number + lookahead_cells) % cell_count]);
+    memory::prefetch_for_write(&cells[(number + 1) % cell_count]);
+    memory::prefetch_for_write(&cells[(number + lookahead_cells) % cell_count]);
   }
 
   bool has_room(area place, std::uint32_t end) {
@@ -185,6 +192,8 @@ private:
 
   post_result write_to_arena(const frame_header& header, const memory::buffer& payload,
                              std::size_t offset, urgency level);
+  void pack(std::byte* target, const memory::buffer& payload, std::size_t offset,
+            std::size_t bytes);
   void plan_preparing(area place, std::size_t message_bytes);
 
   ring* ring_;
