@@ -29,13 +29,14 @@ herald_layer(herald_actors
   request_handler/ledger.cpp request_handler/message_store.cpp request_handler/notifier.cpp
   request_handler/lookout.cpp request_handler/outlet.cpp request_handler/posted_table.cpp
   request_handler/receiver.cpp request_handler/receiver_detention.cpp
-  request_handler/receiver_services.cpp request_handler/recorder.cpp
+  request_handler/receiver_failures.cpp request_handler/receiver_services.cpp
+  request_handler/recorder.cpp
   request_handler/request_handler.cpp request_handler/request_handler_failures.cpp
   request_handler/sender.cpp request_handler/surveyor.cpp
   request_handler/unexpected_table.cpp request_handler/vigil.cpp
   supervisor/supervisor.cpp
   transport_actor/transport_actor.cpp
-  turn/actor.cpp)
+  turn/actor.cpp turn/turn.cpp)
 target_link_libraries(herald_actors
   PUBLIC herald_transport Boost::headers Threads::Threads
   PRIVATE ${HERALD_CAF_LIBRARY} PkgConfig::sodium)

@@ -34,7 +34,9 @@ public:
   }
 
   int size() const { return size_; }
-  bool contains(int rank) const { return rank >= 0 && rank < size_; }
+  bool contains(int rank) const {
+    return static_cast<unsigned>(rank) < static_cast<unsigned>(size_);
+  }
 
   peer_id peer(int rank) const {
     const auto index = static_cast<std::uint32_t>(rank);

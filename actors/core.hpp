@@ -77,7 +77,7 @@ public:
   bool shares_memory_with(const group& members) const;
 
   /// Lets this rank map a whiteboard with these members, for as long as it keeps the permit.
-  /// Returns null unless they share this host's memory, and there is room.
+  /// Returns null unless they share this host's memory, there is room, and it pays.
   std::shared_ptr<const void> permit_whiteboard(const group& members, std::size_t bytes);
 
   /// Returns a context that no other call in this job returns.
@@ -107,13 +107,15 @@ public:
   /// Starts an operation, which goes on after the caller has left.
   void start(operation& target) {
     submit(target);
-    engine_.leave();
+    if (board_.has_loose_ends()) [[unlikely]] // Which is nearer than the engine.
+      engine_.leave();
   }
 
   /// Starts an operation that the caller is about to wait for.
   void submit(operation& target) {
+    const start_operation message(&target);
     target.done.store(false, std::memory_order_relaxed);
-    engine_.submit(actors_.requests.start, {&target});
+    engine_.submit(actors_.requests.start, message);
   }
 
   /// Starts an operation and waits for it. Returns false if the runtime halted first.

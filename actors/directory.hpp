@@ -49,6 +49,7 @@ struct directory {
 
   struct transport_entry {
     transport::offer offer;
+    port<try_frame> attempt;
     port<post_frame> post;
     port<poll_links> poll;
     port<chase_peers> chase;

@@ -13,6 +13,7 @@ namespace herald::actors {
 
 struct agreement;
 struct trip;
+class actor;
 class exposure;
 class partitioned_transfer;
 class schedule;
@@ -54,7 +55,11 @@ struct outgoing {
 // as messages handled, unless their handler says so.
 
 struct start_operation {
+  start_operation(operation* work) : target(work), kind(work->kind) {}
+  friend void handle_in_place(actor& handler, const start_operation& message);
+
   operation* target;
+  action kind; ///< A copy, which the compiler still knows once the turn has been taken.
 };
 
 /// Each of the next three is an errand, which its sender has counted in the operation.
@@ -111,6 +116,17 @@ struct find_destination {
   peer_id from;
   const transport::frame_header* header;
   std::span<std::byte>* found;
+};
+
+/// Only ever lent. Posts the first frame of a payload, unless it would have to queue or to arm.
+struct try_frame {
+  friend void handle_in_place(actor& carrier, const try_frame& message);
+
+  peer_id to;
+  const transport::frame_header* header;
+  const memory::buffer* payload;
+  transport::urgency level;
+  transport::post_result* result;
 };
 
 /// A lender may pass `done`, to learn at once that the whole of it has gone. In every other case

@@ -138,10 +138,11 @@ cast::cast(board& notices, directory& actors, core_options& options, transport::
     const auto index = static_cast<unsigned>(actors.transports.size());
     const auto carrier = stage_->spawn<transport_actor>(notices, actors, engine_->watches(), index,
                                                         each.offer, std::move(each.mechanism));
-    actors.transports.push_back(
-        {each.offer, carrier.on<post_frame>(), carrier.on<poll_links>(), carrier.on<chase_peers>(),
-         carrier.on<descriptor_readable>(), carrier.at<dial_peer>(), carrier.at<open_service>(),
-         carrier.at<hang_up>(), carrier.at<forget_peer>(), carrier.at<close_links>()});
+    actors.transports.push_back({each.offer, carrier.on<try_frame>(), carrier.on<post_frame>(),
+                                 carrier.on<poll_links>(), carrier.on<chase_peers>(),
+                                 carrier.on<descriptor_readable>(), carrier.at<dial_peer>(),
+                                 carrier.at<open_service>(), carrier.at<hang_up>(),
+                                 carrier.at<forget_peer>(), carrier.at<close_links>()});
     if (each.offer.takes_guests) actors.gateway = static_cast<int>(index);
     stage_->employ(boss, carrier);
   }

@@ -47,6 +47,7 @@ void progress_engine::run_in_background() {
     // The events that woke this thread are still there, and their taker may need the processor.
     if (!watched) ::sched_yield();
 
+    shared.for_each(shared.everybody(), [](actor& each) { each.give_up_turn(); });
     background_asleep_ = true;
     if ((shared.ready == 0 || shared.spinners != 0) && !shared.halted) watches_.background_sleep();
     background_asleep_ = false;

@@ -202,6 +202,9 @@ void progress_engine::sleep(condition done, time_point deadline) {
   sleepers::bed bed(sleepers_, has_cause);
   if (!callers_lend()) return bed.park(timeout);
 
+  // A keeper has no fence between completing an operation and looking for sleepers.
+  notices().for_each(notices().everybody(), [](actor& each) { each.recall_turn(); });
+
   // The transports arm, and then look once more. If they find anything, they stay ready.
   stop_spinning();
   run_ready();

@@ -22,6 +22,9 @@ struct progress_options {
 
   /// How long an event queue stays readable after work, so that senders need not ring.
   duration hot_period{};
+
+  /// Whether a caller that keeps coming back may keep an actor's turn.
+  bool keeps_turns = false;
 };
 
 } // namespace herald::actors

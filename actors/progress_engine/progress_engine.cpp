@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "memory/thread_fence.hpp"
 #include "memory/wakeups.hpp"
 
 namespace herald::actors {
@@ -32,6 +33,8 @@ progress_engine::progress_engine(board& notices, const directory& actors,
       events_(add_counter({"descriptor_events", "Events that it has taken from the epoll set."})),
       background_wakes_(notices.counters.add(
           {"background_wakeups", "Times that the runtime's own thread woke up."})) {
+  notices.turns_may_be_kept =
+      callers_lend() && options.keeps_turns && memory::enable_thread_fence();
   notices.chores.ring_for_each(watches_.loop_bell());
 }
 

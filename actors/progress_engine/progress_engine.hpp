@@ -40,13 +40,16 @@ public:
   time_point now() const { return clock_.now(); }
   bool callers_lend() const { return options_.mode != progress_mode::thread; }
 
+  /// True while the job has more threads that want a processor than this host has processors.
+  bool crowded() const;
+
   /// Sends a data message from a thread that holds no turn, waiting for room if it must.
   /// `wait` or `leave` must follow.
   template <class Message>
   void submit(const port<Message>& to, const Message& message) {
-    if (callers_lend() && to.lend(message)) [[likely]]
+    if (to.lend_kept(message)) [[likely]] // No turn is kept unless callers lend.
       return;
-    submit_mail(to.target(), to.wrap(message));
+    if (!callers_lend() || !to.lend_unkept(message)) submit_mail(to.target(), to.wrap(message));
   }
 
   /// Runs actors, or sleeps, until `done`, the deadline or the runtime's end. Returns whether
@@ -75,9 +78,7 @@ public:
 
   /// To be called by each thread on its way out of Herald: sees that what it set off goes on.
   void leave() {
-    memory::fence_after_atomic();
-    const board& shared = notices();
-    if ((shared.ready | shared.sleepers | shared.unfinished) != 0) [[unlikely]]
+    if (notices().has_loose_ends()) [[unlikely]]
       hand_over();
   }
 
@@ -104,7 +105,6 @@ private:
   [[gnu::noinline]] bool do_chores();
   bool step();
   [[gnu::noinline]] bool run_ready();
-  bool crowded() const;
   [[gnu::noinline]] bool try_yield();
   [[gnu::noinline]] void poll_quiet_transports();
   bool idle(patience& pace, bool may_lend);

@@ -15,6 +15,22 @@ namespace herald::actors {
 /// of operations. It knows each peer's route, or why there is none.
 class outlet {
 public:
+  /// Others only hold on to one, which is valid until its peer has been removed.
+  struct route {
+    explicit route(peer_id id) : peer(id) {}
+
+    bool is_clear() const { return carrier != nullptr && parked == 0; }
+
+    peer_id peer;
+    const directory::transport_entry* carrier = nullptr;
+    port<try_frame> attempt; ///< The carrier's, with one step less to reach it.
+    std::size_t parked = 0;  ///< Frames with the connection manager. Later ones must follow them.
+    std::size_t frames_out = 0;
+    bool hung_up = false;
+    const peer_failure* failure = nullptr;
+    chain<outgoing> bounced; ///< Failed frames that came back before the reason did.
+  };
+
   outlet(actor& owner, const directory& actors, notifier& completions, const roster& guests,
          ledger& traffic)
       : owner_(owner),
@@ -23,13 +39,15 @@ public:
         guests_(guests),
         traffic_(traffic) {}
 
-  /// Sends an operation's data. That takes over one of its holds, until the data has gone.
-  void send_data(operation& source, const wire::frame_header& header, std::size_t bytes, lane way,
-                 transport::urgency level) {
-    outgoing& frame = new_frame(source.peer, header, way, level);
-    frame.payload = {source.data.base, bytes, source.data.shape};
-    frame.owner = &source;
-    post(frame);
+  const route& route_to(peer_id peer) { return obtain_route(peer); }
+
+  /// Sends an operation's data, or its start. That takes over one of its holds, until it has gone.
+  void send_data(const route& to, operation& source, const wire::frame_header& header,
+                 const memory::buffer& data, lane way, transport::urgency level) {
+    const transport::post_result posted = attempt(to, header, data, level);
+    if (posted.done && posted.bytes == data.size) [[likely]]
+      return release(source);
+    send_rest(source, header, data, posted.bytes, way, level);
   }
 
   /// Sends a frame that refers to no operation's memory.
@@ -64,6 +82,8 @@ public:
   /// Notes that a peer has gone, and fails the frames that came back from it.
   const peer_failure& lose(const peer_failure& failure);
 
+  bool has_lost_any() const { return has_lost_any_; }
+
   const peer_failure* failure_of(peer_id peer) const {
     if (!has_lost_any_ && !guests_.is_guest(peer)) [[likely]]
       return nullptr;
@@ -85,7 +105,7 @@ public:
 
   bool is_guest(peer_id peer) const { return guests_.is_guest(peer); }
   std::size_t frames_out_to(peer_id guest) const { return routes_.find(guest)->frames_out; }
-  void add_guest(peer_id peer) { routes_.obtain(peer); }
+  void add_guest(peer_id peer) { obtain_route(peer); }
 
   /// Returns false while it has frames out.
   bool try_remove_guest(peer_id peer);
@@ -109,45 +129,23 @@ public:
   }
 
 private:
-  struct route {
-    const port<post_frame>* post = nullptr;
-    memory::registrar* registrar = nullptr;
-    std::size_t parked = 0; ///< Frames with the connection manager. Later ones must follow them.
-    std::size_t frames_out = 0;
-    bool hung_up = false;
-    const peer_failure* failure = nullptr;
-    chain<outgoing> bounced; ///< Failed frames that came back before the reason did.
-  };
+  /// Most payloads leave whole in this, and never need an `outgoing`.
+  transport::post_result attempt(const route& to, const wire::frame_header& header,
+                                 const memory::buffer& payload, transport::urgency level) {
+    transport::post_result posted;
+    if (to.is_clear()) [[likely]]
+      owner_.try_lend(to.attempt, {to.peer, &header, &payload, level, &posted});
+    return posted;
+  }
 
-  /// The frame stays among the spares unless `post` has to part with it, which it seldom does.
+  [[gnu::noinline]] void send_rest(operation& source, const wire::frame_header& header,
+                                   const memory::buffer& data, std::size_t offset, lane way,
+                                   transport::urgency level);
   outgoing& new_frame(peer_id to, const wire::frame_header& header, lane way,
-                      transport::urgency level) {
-    if (spares_.empty()) [[unlikely]]
-      add_spare();
-    outgoing& frame = *spares_.back();
-    frame.peer = to;
-    transport::assign(frame.header, header);
-    frame.offset = 0;
-    frame.way = way;
-    frame.level = level;
-    frame.failed = false;
-
-    return frame;
-  }
-
-  void post(outgoing& frame) {
-    const route* way = routes_.find(frame.peer);
-    bool done = false;
-    const bool routed = way != nullptr && way->post != nullptr && way->parked == 0;
-    const bool lent = routed && owner_.try_lend(*way->post, {&frame, &done});
-    if (!done) [[unlikely]]
-      return part_with(frame, routed, lent);
-    if (frame.owner != nullptr) release(*frame.owner);
-  }
-
-  [[gnu::noinline]] void part_with(outgoing& frame, bool routed, bool lent);
-  [[gnu::noinline]] void add_spare() { spares_.push_back(&frames_.emplace_back()); }
-
+                      transport::urgency level);
+  [[gnu::noinline]] void post(outgoing& frame);
+  void part_with(outgoing& frame, bool routed, bool lent);
+  route& obtain_route(peer_id peer) { return routes_.obtain(peer, peer); }
   void retire(outgoing& frame);
   memory::registrar* registrar_for(peer_id peer) const;
 

@@ -2,8 +2,6 @@
 
 #include <new>
 
-#include "actors/communicator.hpp"
-
 namespace herald::actors {
 namespace {
 
@@ -79,18 +77,21 @@ receiver::~receiver() {
 
 // When the receive comes.
 
-void receiver::start(operation& receive) {
-  if (unexpected_.empty() && receive.kind != action::receive_claimed)
-    return wait_for_match(receive);
-  start_beside_held(receive);
+bool receiver::try_plainly(operation& receive) {
+  const bool may_be_doomed =
+      out_.has_lost_any() || receive.heeds_failures || receive.match.wanted.context >= across_jobs;
+  if (!unexpected_.empty() || may_be_doomed) [[unlikely]]
+    return false;
+  post(receive);
+  return true;
 }
 
-void receiver::start_beside_held(operation& receive) {
+void receiver::start(operation& receive) {
   if (receive.kind == action::receive_claimed) {
     claimed_.erase(*receive.claimed);
     return accept(receive, *receive.claimed);
   }
-  held_message* message = unexpected_.find(receive.match);
+  held_message* message = unexpected_.empty() ? nullptr : unexpected_.find(receive.match);
   if (message == nullptr) return wait_for_match(receive);
   if (receive.kind == action::probe || receive.kind == action::try_probe) {
     describe(receive, message->label, message->size);
@@ -114,15 +115,15 @@ void receiver::wait_for_match(operation& receive) {
   if (const peer_failure* failure =
           is_directed ? out_.failure_of(receive.peer) : obstacle_to(receive)) [[unlikely]]
     return out_.release(receive, *failure);
+  if (receive.kind != action::probe) return post(receive);
   receive.progress = stage::posted;
-  table_for(receive).add(receive);
-  if (receive.kind != action::probe)
-    receive.queued_at = posted_gauge_.add(receive.data.size, receive.number);
+  probes_.add(receive);
 }
 
-const peer_failure* receiver::obstacle_to(const operation& wildcard) const {
-  if (!wildcard.heeds_failures) return nullptr;
-  return wildcard.team->failures->unacknowledged(*wildcard.team, board_.casualties);
+void receiver::post(operation& receive) {
+  receive.progress = stage::posted;
+  posted_.add(receive);
+  receive.queued_at = posted_gauge_.add(receive.data.size, receive.number);
 }
 
 void receiver::accept(operation& receive, held_message& message) {
@@ -271,31 +272,6 @@ bool receiver::withdraw(peer_id peer, const envelope& label, std::uint64_t numbe
     throw wire::violation("it withdrew half a message");
   drop(*message);
   return true;
-}
-
-/// Messages that came whole can still be received.
-void receiver::on_peer_lost(peer_id peer, const peer_failure& failure) {
-  if (source* from = sources_.find(peer)) {
-    if (from->filling_receive != nullptr) out_.release(*from->filling_receive, failure);
-    stop_filling(*from);
-    sources_.erase(peer);
-  }
-  lookout_.note_loss();
-  const auto needs_peer = [&](const operation& receive) {
-    if (receive.match.wanted.source != any_source) return receive.peer == peer;
-    return peer.is_foreign() && lookout_.watch_over(receive) != nullptr;
-  };
-  for (operation* receive : take_waiting(needs_peer)) out_.release(*receive, failure);
-}
-
-/// Another thread may acknowledge a failure at any time, so each receive's is looked up only once.
-void receiver::on_casualty() {
-  std::map<const operation*, const peer_failure*> obstacles;
-  const auto is_doomed = [&](const operation& receive) {
-    const peer_failure* failure = obstacle_to(receive);
-    return failure != nullptr && obstacles.emplace(&receive, failure).second;
-  };
-  for (operation* receive : take_waiting(is_doomed)) out_.release(*receive, *obstacles[receive]);
 }
 
 std::vector<operation*> receiver::take_waiting(

@@ -26,6 +26,10 @@ public:
 
   /// Starts a receive, a probe or a claim.
   void start(operation& receive);
+
+  /// Does that for an `action::receive` that has nothing to do but wait. Otherwise returns false.
+  bool try_plainly(operation& receive);
+
   void cancel(operation& receive);
 
   void on_eager(peer_id peer, const wire::frame_header& header, bytes payload);
@@ -108,8 +112,8 @@ private:
   bool accept_eager(operation& receive, wire::kind kind, bytes payload);
   [[gnu::noinline]] void continue_eager(source& from, bytes part);
   [[gnu::noinline]] void accept(operation& receive, held_message& message);
-  [[gnu::noinline]] void start_beside_held(operation& receive);
   void wait_for_match(operation& receive);
+  void post(operation& receive);
   const peer_failure* obstacle_to(const operation& wildcard) const;
   [[gnu::noinline]] held_message& hold_eager(source& from, const held_message& description,
                                              bytes payload);

@@ -82,14 +82,4 @@ std::size_t receiver::loose_ends_on(std::uint64_t context) const {
   return count;
 }
 
-void receiver::on_revocation() {
-  const revocation_list& revoked = board_.revoked;
-  for (held_message* each :
-       detain_if([&](const held_message& each) { return revoked.voids(each.label); }))
-    dismiss(*each, wire::kind::voided);
-  for (operation* receive :
-       take_waiting([&](const operation& each) { return revoked.voids(each.match.wanted); }))
-    out_.release(*receive, outcome::revoked);
-}
-
 } // namespace herald::actors

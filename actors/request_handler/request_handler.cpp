@@ -32,16 +32,28 @@ request_handler::request_handler(board& notices, const directory& actors,
       violations_(add_counter(
           {"protocol_violations", "Times that a peer broke the protocol, and lost its link."})) {}
 
+void handle_in_place(actor& handler, const start_operation& message) {
+  static_cast<request_handler&>(handler).handle(message);
+}
+
+/// This much becomes part of its callers.
 void request_handler::handle(const start_operation& message) {
   operation& target = *message.target;
   target.begin();
-  if (is_wary_ && forestall(target)) [[unlikely]]
-    return;
+  if (!is_wary_ && !is_guest(target.peer)) [[likely]] {
+    if (message.kind == action::send && sender_.try_plainly(target)) return;
+    if (message.kind == action::receive && receiver_.try_plainly(target)) return;
+  }
+  start(target);
+}
+
+void request_handler::start(operation& target) {
+  if (is_wary_ && forestall(target)) return;
   if (target.is_send()) {
-    if (is_guest(target.peer) && !desk_.accepts(target)) [[unlikely]]
+    if (is_guest(target.peer) && !desk_.accepts(target))
       return outlet_.release(target, outlet_.long_gone());
     sender_.start(target);
-  } else if (target.kind < action::get) [[likely]] {
+  } else if (target.kind < action::get) {
     receiver_.start(target);
   } else if (target.kind < action::pause) {
     start_other(target);

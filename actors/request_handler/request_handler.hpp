@@ -48,6 +48,7 @@ private:
                   const job_facts& job, const alarm_clock& alarm, const budget& funds);
 
   void resume() override;
+  [[gnu::noinline, gnu::flatten]] void start(operation& target);
   void cancel(operation& target);
   [[gnu::noinline]] bool forestall(operation& target);
   [[gnu::noinline]] void start_other(operation& target);

@@ -22,34 +22,47 @@ sender::sender(outlet& out, ledger& traffic, const protocol_options& options,
       path_(options.path),
       initial_credit_(initial_credit) {}
 
+bool sender::try_plainly(operation& send) {
+  destination* to = destinations_.find(send.peer);
+  if (to == nullptr || to->failure != nullptr || !to->awaiting_credit.empty() ||
+      !try_pay(*to, send)) [[unlikely]]
+    return false;
+  send_eagerly(*to, send, action::send);
+  return true;
+}
+
 void sender::start(operation& send) {
   destination& to = destination_of(send.peer);
-  if (to.failure != nullptr) [[unlikely]]
-    return out_.release(send, *to.failure);
-  if (to.awaiting_credit.empty() && transmit(to, send)) [[likely]]
-    return;
+  if (to.failure != nullptr) return out_.release(send, *to.failure);
+  if (to.awaiting_credit.empty() && transmit(to, send)) return;
   send.progress = stage::awaiting_credit;
   to.awaiting_credit.push_back(send);
 }
 
 /// Puts a message's envelope on its way, or returns false if it must wait for credit.
 bool sender::transmit(destination& to, operation& send) {
-  const std::int64_t cost = eager_cost(send.data.size);
-  const bool small = send.data.size <= eager_limit_bytes_;
-  if (small && cost <= to.credit) [[likely]] {
-    to.credit -= cost;
-    send_eagerly(to, send);
+  if (try_pay(to, send)) {
+    send_eagerly(to, send, send.kind);
     return true;
   }
-  if (!small || to.state == destination::standing::denied) {
+  if (send.data.size > eager_limit_bytes_ || to.state == destination::standing::denied) {
     offer(to, send);
     return true;
   }
   if (to.state == destination::standing::normal) {
     traffic_.count_stall(to.account, send);
-    ask_for_credit(send.peer, to, cost);
+    ask_for_credit(send.peer, to, eager_cost(send.data.size));
   }
   return false;
+}
+
+/// Takes the credit for a message that may go eagerly.
+bool sender::try_pay(destination& to, const operation& send) const {
+  if (send.data.size > eager_limit_bytes_) return false;
+  const std::int64_t left = to.credit - eager_cost(send.data.size);
+  if (left >= 0) [[likely]]
+    to.credit = left;
+  return left >= 0;
 }
 
 void sender::ask_for_credit(peer_id peer, destination& to, std::int64_t need) {
@@ -84,19 +97,19 @@ bool sender::has_unmatched(std::uint64_t context, std::uint64_t ignore) const {
   return found;
 }
 
-void sender::send_eagerly(destination& to, operation& send) {
+void sender::send_eagerly(destination& to, operation& send, action how) {
   send.progress = stage::sent;
   send.number = to.next_number++;
   traffic_.count_sent(to.account, ledger::protocol::eager, send);
-  const bool sync = send.kind == action::send_synchronous;
+  const bool sync = how == action::send_synchronous;
   if (sync) [[unlikely]] {
     ++send.holds;
     await_match(to, send);
   }
   const wire::kind kind = sync ? wire::kind::eager_sync : wire::kind::eager;
-  out_.send_data(send, wire::envelope_header(kind, send.match.wanted, send.data.size),
-                 send.data.size, lane::ordered,
-                 send.kind == action::send ? urgency::relaxed : urgency::urgent);
+  out_.send_data(to.route, send, wire::envelope_header(kind, send.match.wanted, send.data.size),
+                 send.data, lane::ordered,
+                 how == action::send ? urgency::relaxed : urgency::urgent);
 }
 
 void sender::offer(destination& to, operation& send) {
@@ -160,8 +173,8 @@ void sender::on_answer(peer_id from, const wire::frame_header& header,
     throw wire::violation("it asked for a write to nowhere");
   operation* send = take_unmatched(to, wire::number_of(header));
   if (kind == wire::kind::clear) {
-    out_.send_data(*send, wire::control_header(wire::kind::data, 0, 0), value, lane::bulk,
-                   urgency::relaxed);
+    out_.send_data(to.route, *send, wire::control_header(wire::kind::data, 0, 0),
+                   {send->data.base, value, send->data.shape}, lane::bulk, urgency::relaxed);
   } else if (kind == wire::kind::push) {
     out_.copy(*send, copy_kind::push, value, landing);
   } else if (kind == wire::kind::refused) {

@@ -19,6 +19,10 @@ public:
          const memory::shared_heap& heap, peer_id self);
 
   void start(operation& send);
+
+  /// Does that for an `action::send` that can go eagerly now. Otherwise returns false.
+  bool try_plainly(operation& send);
+
   void cancel(operation& send);
 
   /// Handles a frame from a receiver.
@@ -28,7 +32,7 @@ public:
   void on_peer_lost(peer_id peer, const peer_failure& failure);
 
   /// A guest starts with no credit, since it does not know this runtime's budget.
-  void add_guest(peer_id peer) { destinations_.obtain(peer, 0, &traffic_, peer); }
+  void add_guest(peer_id peer) { destinations_.obtain(peer, 0, this, peer); }
   void remove_guest(peer_id peer) { destinations_.erase(peer); }
 
   /// Makes the link to a foreigner, if there is none, by asking it for credit.
@@ -55,9 +59,12 @@ private:
   using by_number = boost::unordered_flat_map<std::uint64_t, operation*>;
 
   struct destination {
-    destination(std::int64_t initial_credit, ledger* traffic, peer_id peer)
-        : credit(peer.is_foreign() ? 0 : initial_credit), account(traffic->open(peer)) {}
+    destination(std::int64_t initial_credit, sender* owner, peer_id peer)
+        : route(owner->out_.route_to(peer)),
+          credit(peer.is_foreign() ? 0 : initial_credit),
+          account(owner->traffic_.open(peer)) {}
 
+    const outlet::route& route;
     std::int64_t credit;
     ledger::account account;
     std::uint64_t next_number = 0;
@@ -71,12 +78,13 @@ private:
   };
 
   destination& destination_of(peer_id peer) {
-    return destinations_.obtain(peer, initial_credit_, &traffic_, peer);
+    return destinations_.obtain(peer, initial_credit_, this, peer);
   }
 
   bool transmit(destination& to, operation& send);
   void ask_for_credit(peer_id peer, destination& to, std::int64_t need);
-  void send_eagerly(destination& to, operation& send);
+  bool try_pay(destination& to, const operation& send) const;
+  void send_eagerly(destination& to, operation& send, action how);
   [[gnu::noinline]] void offer(destination& to, operation& send);
   memory::far_place place_of(destination& to, const operation& send);
   [[gnu::noinline]] void await_match(destination& to, operation& send);

@@ -64,16 +64,17 @@ void transport_actor::receive(const close_links& /*letter*/) {
   closing_ = true;
 }
 
-void transport_actor::handle(const post_frame& message) {
-  outgoing& frame = *message.frame;
-  const bool is_routine = armed_for_ == audience::nobody && backlog_.empty() &&
-                          frame.way != lane::copy && message.done != nullptr;
-  if (!is_routine || !write_part(frame) || frame.offset != frame.payload.size) [[unlikely]]
-    return post_rest(message);
-  *message.done = true;
+void handle_in_place(actor& carrier, const try_frame& message) {
+  static_cast<transport_actor&>(carrier).handle(message);
 }
 
-void transport_actor::post_rest(const post_frame& message) {
+void transport_actor::handle(const try_frame& message) {
+  if (armed_for_ == audience::nobody && backlog_.empty()) [[likely]]
+    *message.result =
+        transport_->post(message.to, *message.header, *message.payload, 0, message.level);
+}
+
+void transport_actor::handle(const post_frame& message) {
   outgoing& frame = *message.frame;
   // Nobody is polling, so whatever this post leaves to wait for must be armed and chased anew.
   // Event loops arm for themselves once their bell has rung.
@@ -129,18 +130,14 @@ std::size_t transport_actor::advance(send_queue& queue, lane way) {
   return work;
 }
 
-bool transport_actor::write_part(outgoing& frame) {
-  const transport::post_result posted =
-      transport_->post(frame.peer, frame.header, frame.payload, frame.offset, frame.level);
-  if (posted.done) frame.offset += posted.bytes;
-  return posted.done;
-}
-
 /// Posts frames until the payload has gone, which returns true, or room or the budget runs out.
 bool transport_actor::write(outgoing& frame, std::size_t& work) {
   const std::size_t start = frame.offset;
   do {
-    if (!write_part(frame)) return false;
+    const transport::post_result posted =
+        transport_->post(frame.peer, frame.header, frame.payload, frame.offset, frame.level);
+    if (!posted.done) return false;
+    frame.offset += posted.bytes;
     ++work;
     if (frame.offset == frame.payload.size) [[likely]]
       return true;

@@ -18,6 +18,7 @@ public:
   transport_actor(board& notices, const directory& actors, const watch_set& watches, unsigned index,
                   const transport::offer& offer, std::unique_ptr<transport::transport> mechanism);
 
+  void handle(const try_frame& message);
   void handle(const post_frame& message);
   void handle(const poll_links& message) {
     const std::size_t work = advance();
@@ -47,8 +48,6 @@ private:
   void resume() override;
   std::size_t advance();
   [[gnu::noinline]] std::size_t advance(send_queue& queue, lane way);
-  [[gnu::noinline]] void post_rest(const post_frame& message);
-  bool write_part(outgoing& frame);
   bool write(outgoing& frame, std::size_t& work);
   bool pull(outgoing& frame, std::size_t& work);
   [[gnu::noinline]] void enqueue(outgoing& frame);

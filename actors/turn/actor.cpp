@@ -69,6 +69,23 @@ void actor::call_back(const actor& sender) {
   knock();
 }
 
+bool actor::take_turn() {
+  if (turn_.has_seat()) [[unlikely]]
+    stop_keeping();
+  return turn_.try_take();
+}
+
+void actor::release_turn() {
+  if ((board_.turns_may_be_kept && turn_.try_keep()) || turn_.try_release()) return;
+  turn_.clear_pending();
+  drain();
+}
+
+void actor::stop_keeping() {
+  turn_.give_up();
+  run();
+}
+
 void actor::run_timed(handler run_handler, const void* message, bool counts) {
   const std::uint64_t before = meters_.lent.get();
   const time_point start = board_.time.now();

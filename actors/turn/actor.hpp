@@ -64,17 +64,23 @@ public:
   /// Runs `work` on this thread, under the turn, if that is free and no mail waits.
   template <class Work>
   bool lend(Work work) {
-    if (!turn_.try_take()) return false;
-    try {
-      work();
-    } catch (const std::exception& failure) {
-      fail(failure);
-      return true;
-    }
-    if (!turn_.try_release()) [[unlikely]] {
-      turn_.clear_pending();
-      drain();
-    }
+    return lend_kept(work) || lend_unkept(work);
+  }
+
+  /// Its two halves. The second must follow if the first has refused.
+  template <class Work>
+  bool lend_kept(Work work) {
+    if (!turn_.try_enter()) [[unlikely]]
+      return false;
+    if (try_running(work) && !turn_.try_leave()) [[unlikely]]
+      stop_keeping();
+    return true;
+  }
+
+  template <class Work>
+  bool lend_unkept(Work work) {
+    if (!take_turn()) return false;
+    if (try_running(work)) release_turn();
     return true;
   }
 
@@ -92,6 +98,14 @@ public:
   bool run();
 
   bool has_pending() const { return turn_.has_pending(); }
+
+  /// See `turn::recall`.
+  void recall_turn() { turn_.recall(); }
+
+  /// Frees the turn, if this thread keeps it.
+  void give_up_turn() {
+    if (turn_.has_seat()) turn_.give_up();
+  }
 
   /// Schedules `sender` once this actor has caught up, so that it can offer refused work again.
   [[gnu::noinline]] void call_back(const actor& sender);
@@ -113,14 +127,12 @@ public:
     return refused_.empty() && to.lend(message);
   }
 
-  /// Runs a lent message's handler, and now and then times it.
-  void run_lent(handler run_handler, const void* message, bool counts) {
-    const bool due = counts ? lent_sampler_.is_due_at(meters_.lent.advance())
-                            : memory::counting && lent_sampler_.is_due(meters_.lent.get());
-    if (due) [[unlikely]]
-      return run_timed(run_handler, message, counts);
-    run_handler(*this, message);
+  /// Comes before a lent message's handler. Returns true if `run_timed` is to run that.
+  bool count_lending(bool is_work) {
+    return is_work ? lent_sampler_.is_due_at(meters_.lent.advance())
+                   : memory::counting && lent_sampler_.is_due(meters_.lent.get());
   }
+  [[gnu::noinline]] void run_timed(handler run_handler, const void* message, bool counts);
 
   /// Counts the work that a routine message has turned out to bring.
   void count_lent(std::uint64_t messages = 1) {
@@ -176,13 +188,27 @@ private:
     memory::counter peak_depth;
   };
 
-  [[gnu::noinline]] void run_timed(handler run_handler, const void* message, bool counts);
+  /// Returns false if that has ended the actor.
+  template <class Work>
+  bool try_running(const Work& work) {
+    try {
+      work();
+      return true;
+    } catch (const std::exception& failure) {
+      fail(failure);
+      return false;
+    }
+  }
+
+  bool take_turn();
+  void release_turn();
+  [[gnu::noinline]] void stop_keeping();
   void end_sample(turn_sampler& sampler, time_point start, bool worked);
   [[gnu::noinline]] void drain();
   bool work_once();
   [[gnu::noinline]] void forward(actor& target, const mail& item);
   void offer_refused();
-  [[gnu::cold]] void fail(const std::exception& failure);
+  [[gnu::cold, gnu::noinline]] void fail(const std::exception& failure);
 
   turn turn_;
   std::atomic<actor_set> callers_back_{0};

@@ -58,6 +58,12 @@ struct board {
   /// schedules the transport actors, which then arm their doorbells.
   bool doorbells_wanted() const { return spinners == 0 && (sleepers != 0 || background_waiting); }
 
+  /// For a thread that has let go of its turns: true if it must see that something goes on.
+  bool has_loose_ends() const {
+    memory::fence_after_atomic();
+    return (ready | sleepers | unfinished) != 0;
+  }
+
   /// Whom the transports should arm for. The loops' bell makes every event queue readable, and each
   /// then arms anew. So nobody else need arm or disarm on their account.
   transport::audience waiting() const {
@@ -70,6 +76,10 @@ struct board {
     for (; set != 0; set &= set - 1) visit(*actors[static_cast<unsigned>(std::countr_zero(set))]);
   }
 
+  actor_set everybody() const {
+    return static_cast<actor_set>((std::uint64_t{1} << actor_count) - 1);
+  }
+
   /// Adds an actor at start-up, and returns its bit. The counters that follow are its own.
   actor_set enter(actor& newcomer) {
     actors.at(actor_count) = &newcomer;
@@ -80,6 +90,7 @@ struct board {
   // Filled at start-up.
   std::array<actor*, 32> actors{};
   unsigned actor_count = 0;
+  bool turns_may_be_kept = false;
   const clock time;
 
   // For those who watch.

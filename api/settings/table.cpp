@@ -48,8 +48,14 @@ constexpr std::array table{
             "How long a completion queue's descriptor stays readable after work, so that the next "
             "message needs no wake-up. 0 sleeps at once.",
             [](configuration& c, text value) { c.progress.hot_period = parse_duration(value); }},
+    setting{"HERALD_KEEP_TURNS", "progress", "on|off", "on",
+            "Whether a thread that makes call after call may do without atomic instructions, which "
+            "takes membarrier. Turn this off where a sandbox kills the process for that, or "
+            "forbids it only after the start.",
+            [](configuration& c, text value) { c.progress.keeps_turns = parse_flag(value); }},
     setting{"HERALD_STOP_TIMEOUT", "progress", "time", "5s",
-            "How long a runtime that is stopping waits for peers to make room for its last frames.",
+            "How long a stopping runtime waits for its detached sends, and again for peers to make "
+            "room for its last frames.",
             [](configuration& c, text value) { c.stop_timeout = parse_duration(value); }},
 
     setting{"HERALD_EAGER_LIMIT", "protocol", "size", "64KiB",
@@ -128,7 +134,8 @@ constexpr std::array table{
             "least is 2s.",
             [](configuration& c, text value) { c.tcp.peer_timeout = parse_duration(value); }},
     setting{"HERALD_CONNECT_TIMEOUT", "tcp", "time", "60s",
-            "How long a connection may take to be made and to prove its key.",
+            "How long a connection may take to be made and, unless it is to a rank of the job, to "
+            "prove its key. Also how long MPI_Comm_connect waits to be accepted.",
             [](configuration& c, text value) { c.tcp.connect_timeout = parse_duration(value); }},
 
     setting{"HERALD_VERBS_DEVICES", "verbs", "list", "all",

@@ -1,11 +1,13 @@
 // The rules of turns. Handlers force each interleaving by acting while the turn is held.
 
+#include <future>
 #include <numeric>
 #include <thread>
 
 #include <catch2/catch.hpp>
 
 #include "actors/turn/port.hpp"
+#include "memory/thread_fence.hpp"
 
 namespace herald::actors {
 namespace {
@@ -33,6 +35,13 @@ struct recorder final : actor {
   std::function<void(int)> while_held;
 };
 
+/// Leaves this thread keeping the actor's turn.
+void keep_turn(board& notices, actor& target) {
+  REQUIRE(memory::enable_thread_fence());
+  notices.turns_may_be_kept = true;
+  for (std::uint32_t i = 0; i <= turn::streak_to_keep; ++i) target.lend([] {});
+}
+
 std::vector<int> count_to(int end) {
   std::vector<int> numbers(static_cast<std::size_t>(end));
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -44,9 +53,15 @@ void run_ready(board& notices) {
     notices.for_each(notices.ready.exchange(0), [](actor& each) { each.run(); });
 }
 
+/// For each test of a rule, whose thread has kept the turn or has not.
+void keep_turn_or_not(board& notices, recorder& target) {
+  if (GENERATE(false, true)) keep_turn(notices, target);
+}
+
 TEST_CASE("mail that comes while the turn is held is handled before it is let go", "[turn]") {
   board notices;
   recorder target(notices);
+  keep_turn_or_not(notices, target);
   target.while_held = [&](int number) {
     if (number != 0) return;
     CHECK_FALSE(target.in.lend({9}));
@@ -60,6 +75,7 @@ TEST_CASE("mail that comes while the turn is held is handled before it is let go
 TEST_CASE("mail that just misses the holder is handled by its sender", "[turn]") {
   board notices;
   recorder target(notices);
+  keep_turn_or_not(notices, target);
   target.while_held = [&](int number) {
     if (number == 0) target.push(target.in.wrap({1}));
   };
@@ -72,6 +88,7 @@ TEST_CASE("mail that just misses the holder is handled by its sender", "[turn]")
 TEST_CASE("lent work does not overtake mail", "[turn]") {
   board notices;
   recorder target(notices);
+  keep_turn_or_not(notices, target);
   target.push(target.in.wrap({0}));
   target.schedule();
   CHECK_FALSE(target.in.lend({1}));
@@ -82,6 +99,7 @@ TEST_CASE("lent work does not overtake mail", "[turn]") {
 TEST_CASE("a holder that has used up its budget leaves the actor ready", "[turn]") {
   board notices;
   recorder target(notices);
+  keep_turn_or_not(notices, target);
   target.while_held = [&](int number) {
     if (number + 1 < 5000) target.mail(number + 1);
   };
@@ -96,6 +114,7 @@ TEST_CASE("work that a full queue refuses stays with its sender, in order", "[tu
   board notices;
   recorder source(notices);
   recorder target(notices);
+  keep_turn_or_not(notices, target);
   constexpr int total = 3 * actor::queue_capacity;
   target.lend([&] {
     source.lend([&] {
@@ -112,6 +131,7 @@ TEST_CASE("threads that lend and mail at once lose nothing, and each keeps its o
   constexpr int each = 20'000;
   board notices;
   recorder target(notices);
+  keep_turn_or_not(notices, target);
   std::vector<std::jthread> senders;
   senders.reserve(threads);
   for (int thread = 0; thread < threads; ++thread) {
@@ -128,6 +148,86 @@ TEST_CASE("threads that lend and mail at once lose nothing, and each keeps its o
   senders.clear();
   std::ranges::stable_sort(target.seen, {}, [](int number) { return number / each; });
   CHECK((target.seen == count_to(threads * each)));
+}
+
+/// Has this thread keep a bare turn, and returns how many takes that needed.
+std::uint32_t earn(turn& subject) {
+  if (!memory::enable_thread_fence()) return 0;
+  for (std::uint32_t takes = 1; takes <= 2 * turn::streak_to_keep && subject.try_take(); ++takes) {
+    if (subject.try_keep()) return takes;
+    subject.try_release();
+  }
+  return 0;
+}
+
+template <class Work>
+auto elsewhere(Work work) {
+  return std::async(std::launch::async, work).get();
+}
+
+TEST_CASE("a kept turn is recalled without its keeper's help, and must be earned anew", "[turn]") {
+  turn subject;
+  CHECK(earn(subject) == turn::streak_to_keep + 1);
+  CHECK((subject.try_enter() && subject.try_leave()));
+  CHECK(elsewhere([&] { return !subject.try_enter() && subject.try_take(); }));
+  CHECK_FALSE(subject.try_enter());
+  CHECK(subject.try_release());
+  CHECK(elsewhere([&] { return earn(subject); }) == 0); // The keeper has not heard yet.
+  subject.give_up();
+  CHECK(earn(subject) == turn::streak_to_keep + 1);
+}
+
+TEST_CASE("a keeper that is inside stays alone there, and hears of a recall as it leaves",
+          "[turn]") {
+  turn subject;
+  earn(subject);
+  REQUIRE(subject.try_enter());
+  CHECK_FALSE((subject.try_enter() || subject.try_take()));
+  CHECK_FALSE(elsewhere([&] { return subject.try_take(); }));
+  CHECK_FALSE(subject.try_leave());
+  subject.give_up();
+  CHECK(elsewhere([&] { return subject.try_take(); }));
+}
+
+TEST_CASE("mail from another thread is handled wherever the keeper is", "[turn]") {
+  board notices;
+  recorder target(notices);
+  keep_turn(notices, target);
+  elsewhere([&] { return target.mail(0); });
+  CHECK(target.seen == count_to(1));
+  keep_turn(notices, target);
+  target.lend([&] {
+    elsewhere([&] { return target.mail(1); });
+    CHECK(target.seen.size() == 1);
+  });
+  CHECK(target.seen == count_to(2));
+}
+
+TEST_CASE("recalls at any moment let nobody in beside the keeper, and strand no mail", "[turn]") {
+  constexpr int recalls = 3000;
+  board notices;
+  recorder target(notices);
+  keep_turn(notices, target);
+  std::atomic<int> handled = 0;
+  long shared_count = 0;
+  target.while_held = [&](int /*number*/) {
+    ++shared_count;
+    ++handled;
+  };
+  std::atomic<long> lends = 0;
+  const std::jthread visitor([&] {
+    for (int number = 0; number < recalls; ++number) {
+      for (const long due = lends + turn::streak_to_keep + 2; lends < due;)
+        std::this_thread::yield();
+      target.mail(number);
+      while (handled == number) std::this_thread::yield();
+    }
+  });
+  for (long count = 0; handled < recalls; lends.store(count, std::memory_order_relaxed)) {
+    count += target.lend([&] { ++shared_count; }) ? 1 : 0;
+    if (count % (2 * turn::streak_to_keep) == 0) std::this_thread::yield();
+  }
+  while (!target.lend([&] { CHECK(shared_count == lends + recalls); })) continue;
 }
 
 } // namespace

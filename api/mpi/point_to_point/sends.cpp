@@ -24,7 +24,7 @@ constexpr action action_for(mode how) {
 }
 
 template <mode How>
-[[gnu::flatten]] void send_now(const send_arguments& a) {
+void send_now(const send_arguments& a) {
   const comm_ref& comm = comm_of(a.comm);
   actors::operation send;
   if (!prepare_send(send, action_for(How), data_of(a.buf, a.count, a.datatype).view, a.dest, a.tag,
@@ -39,7 +39,7 @@ template <mode How>
 
 /// `Then` is `start` or `keep_for_later`.
 template <mode How, auto Then>
-[[gnu::flatten]] void send_later(const send_arguments& a, MPI_Request* result) {
+void send_later(const send_arguments& a, MPI_Request* result) {
   const comm_ref& comm = comm_of(a.comm);
   const typed_data data = data_of(a.buf, a.count, a.datatype);
   new_request made(result, comm);

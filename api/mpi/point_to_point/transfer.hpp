@@ -28,8 +28,11 @@ inline bool prepare_receive(actors::operation& receive, actors::action kind,
                             const memory::buffer& data, int source, int tag,
                             const communicator& comm, const char* tag_name = "tag") {
   static_assert(MPI_ANY_SOURCE == actors::any_source);
-  if (tag < 0 && tag != MPI_ANY_TAG) [[unlikely]] {
-    fail(MPI_ERR_TAG, "{} is {}, but must be MPI_ANY_TAG or not negative", tag_name, tag);
+  std::uint64_t ignored_bits = 0;
+  if (tag < 0) [[unlikely]] {
+    if (tag != MPI_ANY_TAG)
+      fail(MPI_ERR_TAG, "{} is {}, but must be MPI_ANY_TAG or not negative", tag_name, tag);
+    ignored_bits = ~std::uint64_t{0};
   }
   receive.kind = kind;
   if (!comm.team.members.contains(source) && source != MPI_ANY_SOURCE) [[unlikely]] {
@@ -37,8 +40,7 @@ inline bool prepare_receive(actors::operation& receive, actors::action kind,
     fail_rank(comm, MPI_ERR_RANK, "source", source);
   }
   receive.data.assign(data.simplified());
-  comm.team.expect(receive, source, static_cast<std::uint64_t>(tag),
-                   tag == MPI_ANY_TAG ? ~std::uint64_t{0} : 0);
+  comm.team.expect(receive, source, static_cast<std::uint64_t>(tag), ignored_bits);
   return true;
 }
 

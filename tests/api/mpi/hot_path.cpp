@@ -82,16 +82,16 @@ int main() {
   if (allocations == 0) return std::puts("FAILED: allocations are not being counted");
   std::atomic<long>& turn = shared_turn(rank);
   MPI_Barrier(MPI_COMM_WORLD);
-  take_turns(rank, turn, 0, 100);
-  ::usleep(100'000); // For the runtime's thread to finish with the new connections.
 
-  // Long enough to go round the rings, and to have credit topped up, many times.
   long counted = -1;
   std::thread([&] {
+    take_turns(rank, turn, 0, 100);
+    ::usleep(100'000); // For the runtime's thread to finish with the new connections.
     if (!herald::test::filter_system_calls(SYS_exit, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS,
                                            false))
       return;
     const long before = allocations;
+    // Long enough to go round the rings, and to have credit topped up, many times.
     take_turns(rank, turn, 100, 20'000);
     counted = allocations - before;
     ::syscall(SYS_exit, 0);
