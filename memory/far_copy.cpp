@@ -27,11 +27,6 @@ constexpr unsigned trial_copies = 6;
 /// The reader also pays for a trip through memory, so the writer must win clearly.
 constexpr double needed_gain = 1.3;
 
-/// A long copy's source is seldom in this core's cache, and the processor's own prefetching stops
-/// at each page. A short copy loses more by the extra instructions than it gains.
-constexpr std::size_t long_copy_bytes = 48 << 10;
-constexpr std::size_t read_ahead_bytes = 768;
-
 void copy_as(bool past_cache, std::byte* to, const std::byte* from, std::size_t bytes) {
   if (past_cache) return copy_past_cache(to, from, bytes);
   copy_through_cache(to, from, bytes);
@@ -66,24 +61,48 @@ void copy_by_string(std::byte* to, const std::byte* from, std::size_t bytes) {
   asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
 }
 
-/// `bytes` is at least one line.
-template <bool reads_ahead>
-[[gnu::target("avx2")]] void copy_by_vectors(std::byte* to, const std::byte* from,
-                                             std::size_t bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(to);
-  const std::size_t last = bytes - line_bytes;
-  // The first and the last line overlap their neighbours, so that all other stores are aligned.
-  for (std::size_t at = 0, next = line_bytes - address % line_bytes;; next += line_bytes) {
-    const auto* in = reinterpret_cast<const __m256i*>(from + at);
-    auto* out = reinterpret_cast<__m256i*>(to + at);
-    if constexpr (reads_ahead) __builtin_prefetch(from + std::min(at + read_ahead_bytes, last));
-    const __m256i low = _mm256_loadu_si256(in);
-    const __m256i high = _mm256_loadu_si256(in + 1);
+template <bool past_cache>
+[[gnu::target("avx2")]] void copy_line(std::byte* to, const std::byte* from) {
+  const auto* in = reinterpret_cast<const __m256i*>(from);
+  auto* out = reinterpret_cast<__m256i*>(to);
+  const __m256i low = _mm256_loadu_si256(in);
+  const __m256i high = _mm256_loadu_si256(in + 1);
+  if constexpr (past_cache) {
+    _mm256_stream_si256(out, low);
+    _mm256_stream_si256(out + 1, high);
+  } else {
     _mm256_storeu_si256(out, low);
     _mm256_storeu_si256(out + 1, high);
-    if (at == last) return;
-    at = std::min(next, last);
   }
+}
+
+/// The processor fetches ahead for each stream, and stops at each page. With two streams it keeps
+/// a tenth more lines under way. `bytes` is at least one line.
+template <bool past_cache>
+[[gnu::target("avx2")]] void copy_by_halves(std::byte* to, const std::byte* from,
+                                            std::size_t bytes) {
+  const auto start = static_cast<std::size_t>(align_up(to, line_bytes) - to);
+  const std::size_t half = (bytes - start) / (2 * line_bytes) * line_bytes;
+  std::memcpy(to, from, start);
+  for (std::size_t at = start; at < start + half; at += line_bytes) {
+    copy_line<past_cache>(to + at, from + at);
+    copy_line<past_cache>(to + at + half, from + at + half);
+  }
+  const std::size_t done = start + 2 * half;
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
+void stream_by_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t read_ahead_bytes = 768;
+  std::size_t done = std::min(bytes, static_cast<std::size_t>(align_up(to, line_bytes) - to));
+  std::memcpy(to, from, done);
+  for (; bytes - done >= line_bytes; done += line_bytes) {
+    const auto* in = reinterpret_cast<const __m128i*>(from + done);
+    auto* out = reinterpret_cast<__m128i*>(to + done);
+    if (bytes - done > read_ahead_bytes) __builtin_prefetch(from + done + read_ahead_bytes);
+    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+  }
+  std::memcpy(to + done, from + done, bytes - done);
 }
 #endif
 
@@ -93,8 +112,7 @@ void copy_through_cache(std::byte* to, const std::byte* from, std::size_t bytes)
 #if defined(__x86_64__)
   if (bytes >= min_choice_bytes && best_style != copy_style::library) {
     if (best_style == copy_style::string) return copy_by_string(to, from, bytes);
-    return bytes >= long_copy_bytes ? copy_by_vectors<true>(to, from, bytes)
-                                    : copy_by_vectors<false>(to, from, bytes);
+    return copy_by_halves<false>(to, from, bytes);
   }
 #endif
   std::memcpy(to, from, bytes);
@@ -102,16 +120,11 @@ void copy_through_cache(std::byte* to, const std::byte* from, std::size_t bytes)
 
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if defined(__x86_64__)
-  const auto address = reinterpret_cast<std::uintptr_t>(to);
-  std::size_t done = std::min(bytes, round_up(address, line_bytes) - address);
-  std::memcpy(to, from, done);
-  for (; bytes - done >= line_bytes; done += line_bytes) {
-    const auto* in = reinterpret_cast<const __m128i*>(from + done);
-    auto* out = reinterpret_cast<__m128i*>(to + done);
-    if (bytes - done > read_ahead_bytes) __builtin_prefetch(from + done + read_ahead_bytes);
-    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+  if (bytes >= min_choice_bytes && best_style == copy_style::vectors) {
+    copy_by_halves<true>(to, from, bytes);
+  } else {
+    stream_by_lines(to, from, bytes);
   }
-  std::memcpy(to + done, from + done, bytes - done);
   _mm_sfence();
 #else
   std::memcpy(to, from, bytes);
