@@ -10,6 +10,10 @@ namespace herald::memory {
 /// As `memcpy`, but as fast at one alignment as at another.
 [[gnu::noinline]] void copy_through_cache(std::byte* to, const std::byte* from, std::size_t bytes);
 
+/// A message this large would only push other data out of the caches, and writing it past them
+/// saves reading each line before it is overwritten.
+inline constexpr std::size_t past_cache_bytes = 4 << 20;
+
 /// Copies with stores that bypass the caches, where the processor has them. The stores are
 /// ordered before whatever the thread stores next.
 [[gnu::noinline]] void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes);

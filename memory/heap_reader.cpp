@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <cstring>
+#include "memory/far_copy.hpp"
 
 namespace herald::memory {
 namespace {
@@ -12,16 +12,18 @@ constexpr std::size_t max_views = 16;
 
 } // namespace
 
-bool heap_reader::read(pid_t owner, std::uint64_t token, std::span<std::byte> into) {
+bool heap_reader::read(pid_t owner, std::uint64_t token, std::span<std::byte> into,
+                       std::size_t whole_bytes) {
   const auto number = static_cast<int>(token >> heap_token::offset_bits) & heap_token::max_file;
   std::uint64_t offset = token & heap_token::offset_mask;
   if (!open(owner, number, offset + into.size())) return false;
+  const auto copy = whole_bytes >= past_cache_bytes ? copy_past_cache : copy_through_cache;
   while (!into.empty()) {
     const std::size_t within = offset % view_bytes;
     const mapping& view = view_at(offset - within);
     if (!view) return false;
     const std::size_t bytes = std::min(into.size(), view_bytes - within);
-    std::memcpy(into.data(), view.data() + within, bytes);
+    copy(into.data(), view.data() + within, bytes);
     offset += bytes;
     into = into.subspan(bytes);
   }

@@ -10,8 +10,9 @@ namespace herald::memory {
 /// keeps the latest few, which hold no memory of their own.
 class heap_reader {
 public:
-  /// Returns false if the system will not let this process map those bytes.
-  bool read(pid_t owner, std::uint64_t token, std::span<std::byte> into);
+  /// Reads a part of a message of `whole_bytes`. Returns false if the system will not let this
+  /// process map those bytes.
+  bool read(pid_t owner, std::uint64_t token, std::span<std::byte> into, std::size_t whole_bytes);
 
 private:
   bool open(pid_t owner, int number, std::uint64_t end);

@@ -196,8 +196,9 @@ public:
                            std::size_t offset, urgency level) = 0;
 
   /// Copies from a connected peer's memory without its help. Returns false if that is refused.
-  /// `address` may be a token of its shared heap.
-  virtual bool read(peer_id from, std::uint64_t address, std::span<std::byte> into) = 0;
+  /// `address` may be a token of its shared heap. The copy is a part of one of `whole_bytes`.
+  virtual bool read(peer_id from, std::uint64_t address, std::span<std::byte> into,
+                    std::size_t whole_bytes) = 0;
 
   /// Has an adapter do a copy that is not empty. Returns true if that is accepted, and then
   /// `copied` follows in any case, even after `disconnect`.

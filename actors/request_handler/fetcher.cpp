@@ -7,10 +7,6 @@ namespace {
 
 using transport::urgency;
 
-/// A message this large would only push other data out of the caches, and writing it past them
-/// saves reading each line before it is overwritten.
-constexpr std::size_t past_cache_bytes = 4 << 20;
-
 enum memory_sort : std::uint8_t { private_memory, heap_memory, granted_memory };
 
 memory_sort sort_of(const memory::far_place& place) {
@@ -25,7 +21,8 @@ void fill(operation& receive, std::span<const std::byte> part) {
   if (offset >= receive.data.size) return;
   if (part.data() == receive.data.base + offset) return; // The transport has read it into place.
   const std::size_t bytes = std::min(part.size(), receive.data.size - offset);
-  if (receive.size >= past_cache_bytes && bytes != 0 && receive.data.contiguous()) [[unlikely]] {
+  if (receive.size >= memory::past_cache_bytes && bytes != 0 && receive.data.contiguous())
+      [[unlikely]] {
     return memory::copy_past_cache(receive.data.base + offset, part.data(), bytes);
   }
   receive.data.write(offset, part.data(), bytes);

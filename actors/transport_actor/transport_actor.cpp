@@ -149,7 +149,7 @@ bool transport_actor::write(outgoing& frame, std::size_t& work) {
 bool transport_actor::pull(outgoing& frame, std::size_t& work) {
   const std::size_t bytes = std::min(step_bytes, frame.payload.size - frame.offset);
   frame.failed = !transport_->read(frame.peer, frame.far.address + frame.offset,
-                                   {frame.payload.base + frame.offset, bytes});
+                                   {frame.payload.base + frame.offset, bytes}, frame.payload.size);
   work += step_frames;
   if (frame.failed) return true;
   bytes_pulled_.add(bytes);

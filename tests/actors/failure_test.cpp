@@ -100,8 +100,8 @@ public:
                                       herald::transport::urgency /*level*/) override {
     throw std::runtime_error("the wire melted");
   }
-  bool read(actors::peer_id /*from*/, std::uint64_t /*address*/,
-            std::span<std::byte> /*into*/) override {
+  bool read(actors::peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/,
+            std::size_t /*whole_bytes*/) override {
     return false;
   }
   std::size_t poll() override { return 0; }

@@ -5,6 +5,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "memory/far_copy.hpp"
 #include "memory/headroom.hpp"
 #include "memory/heap_allocator.hpp"
 #include "memory/heap_reader.hpp"
@@ -77,9 +78,10 @@ TEST_CASE_METHOD(with_heap, "a reader copies what a token names, and no more tha
   const std::uint64_t token = heap->token_for(own.data(), data.size());
   memory::heap_reader reader;
   bytes copy(data.size());
-  CHECK(reader.read(::getpid(), token, copy));
+  const auto whole_bytes = GENERATE(as<std::size_t>(), 50'000, memory::past_cache_bytes);
+  CHECK(reader.read(::getpid(), token, copy, whole_bytes));
   CHECK((copy == data));
-  CHECK(!reader.read(::getpid(), token + 40'000, copy));
+  CHECK(!reader.read(::getpid(), token + 40'000, copy, whole_bytes));
 }
 
 TEST_CASE_METHOD(with_heap, "blocks of any size are aligned, shareable and apart", "[memory]") {

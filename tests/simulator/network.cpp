@@ -34,7 +34,8 @@ public:
     return home_.post(rank_, rank_of(to), header, payload, offset);
   }
 
-  bool read(peer_id from, std::uint64_t address, std::span<std::byte> into) override {
+  bool read(peer_id from, std::uint64_t address, std::span<std::byte> into,
+            std::size_t /*whole_bytes*/) override {
     if (!home_.allows_pull(rank_, rank_of(from))) return false;
     std::memcpy(into.data(), reinterpret_cast<const void*>(address), into.size());
     return true;

@@ -33,7 +33,8 @@ public:
     return {true, entry.payload_bytes};
   }
 
-  bool read(peer_id /*from*/, std::uint64_t address, std::span<std::byte> into) override {
+  bool read(peer_id /*from*/, std::uint64_t address, std::span<std::byte> into,
+            std::size_t /*whole_bytes*/) override {
     std::memmove(into.data(), reinterpret_cast<const void*>(address), into.size());
     return true;
   }

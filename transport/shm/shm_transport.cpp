@@ -54,12 +54,13 @@ public:
     return {true, payload.size};
   }
 
-  bool read(peer_id peer, std::uint64_t address, std::span<std::byte> into) override {
+  bool read(peer_id peer, std::uint64_t address, std::span<std::byte> into,
+            std::size_t whole_bytes) override {
     link* from = links_.to(peer);
     if (from == nullptr) return false;
     const pid_t owner = from->out->socket.process();
     const bool copied = memory::heap_token::is_one(address)
-                            ? from->heap.read(owner, address, into)
+                            ? from->heap.read(owner, address, into, whole_bytes)
                             : cross_memory_ && read_across(owner, address, into);
     // A runtime that has stopped has given its buffers back to its program.
     return copied && !from->closed_in_order();

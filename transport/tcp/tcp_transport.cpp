@@ -86,7 +86,8 @@ public:
     return parts_->links.post(to, header, payload, offset, level);
   }
 
-  bool read(peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/) override {
+  bool read(peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/,
+            std::size_t /*whole_bytes*/) override {
     return false;
   }
 

@@ -64,7 +64,8 @@ public:
     return result;
   }
 
-  bool read(peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/) override {
+  bool read(peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/,
+            std::size_t /*whole_bytes*/) override {
     return false;
   }
 
