@@ -12,7 +12,7 @@ namespace herald::actors {
 ///  - a lender gets the turn only when nothing is pending, and so never overtakes mail;
 ///  - a holder lets go only when nothing is pending, and so never misses mail.
 ///
-/// Those steps would be half of a small message's time, and it is nearly always the same thread
+/// Those steps cost a quarter of a small message's time, and it is nearly always the same thread
 /// that comes back. So that thread may *keep* the turn. It then goes in and out with plain
 /// instructions: it stores its move in the seat, and loads the word. Any other thread *recalls* the
 /// turn: it changes the word, fences all threads, and loads the seat. One of the two always sees
