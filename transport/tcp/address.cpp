@@ -21,6 +21,11 @@
 namespace herald::transport::tcp {
 namespace {
 
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
 bool is_keyword(std::string_view text, std::string_view keyword) {
   return text.size() == keyword.size() &&
          ::strncasecmp(text.data(), keyword.data(), text.size()) == 0;
@@ -47,11 +52,6 @@ std::vector<address> look_up(const std::string& host, bool numeric) {
   for (const addrinfo* each = first; each != nullptr; each = each->ai_next)
     found.emplace_back(*each->ai_addr);
   return found;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
 /// A link-local address means nothing without the name of the other host's interface.
@@ -121,6 +121,7 @@ std::string address::text() const {
 }
 
 interface_choice::interface_choice(std::string_view list) {
+  list = trimmed(list);
   if (is_keyword(list, "all")) return;
   excludes_ = list.starts_with('^');
   for (const auto part : list.substr(excludes_ ? 1 : 0) | std::views::split(',')) {
@@ -170,7 +171,7 @@ std::vector<address> interface_choice::addresses(bool this_host_only) const {
 }
 
 port_range::port_range(std::string_view text) {
-  if (is_keyword(text, "any")) return;
+  if (is_keyword(trimmed(text), "any")) return;
   const std::size_t dash = text.find('-');
   first = number_in<std::uint16_t>(trimmed(text.substr(0, dash))).value_or(0);
   last = dash == std::string_view::npos
