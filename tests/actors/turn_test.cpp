@@ -88,11 +88,20 @@ TEST_CASE("mail that just misses the holder is handled by its sender", "[turn]")
 TEST_CASE("lent work does not overtake mail", "[turn]") {
   board notices;
   recorder target(notices);
-  keep_turn_or_not(notices, target);
   target.push(target.in.wrap({0}));
   target.schedule();
   CHECK_FALSE(target.in.lend({1}));
   target.mail(1);
+  CHECK(target.seen == count_to(2));
+}
+
+TEST_CASE("a keeper that finds mail handles it before its own work", "[turn]") {
+  board notices;
+  recorder target(notices);
+  keep_turn(notices, target);
+  target.push(target.in.wrap({0}));
+  target.schedule();
+  CHECK(target.in.lend({1}));
   CHECK(target.seen == count_to(2));
 }
 
