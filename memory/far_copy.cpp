@@ -61,35 +61,47 @@ void copy_by_string(std::byte* to, const std::byte* from, std::size_t bytes) {
   asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
 }
 
+[[gnu::target("avx2")]] __m256i load(const std::byte* from) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+}
+
 template <bool past_cache>
-[[gnu::target("avx2")]] void copy_line(std::byte* to, const std::byte* from) {
-  const auto* in = reinterpret_cast<const __m256i*>(from);
+[[gnu::target("avx2")]] void store(std::byte* to, __m256i value) {
   auto* out = reinterpret_cast<__m256i*>(to);
-  const __m256i low = _mm256_loadu_si256(in);
-  const __m256i high = _mm256_loadu_si256(in + 1);
-  if constexpr (past_cache) {
-    _mm256_stream_si256(out, low);
-    _mm256_stream_si256(out + 1, high);
-  } else {
-    _mm256_storeu_si256(out, low);
-    _mm256_storeu_si256(out + 1, high);
-  }
+  past_cache ? _mm256_stream_si256(out, value) : _mm256_store_si256(out, value);
 }
 
 /// The processor fetches ahead for each stream, and stops at each page. With two streams it keeps
 /// a tenth more lines under way. `bytes` is at least one line.
+///
+/// A load waits for any recent store to the same place in another page. So the loads come first,
+/// and the copy runs in the direction in which they move away from the stores.
 template <bool past_cache>
 [[gnu::target("avx2")]] void copy_by_halves(std::byte* to, const std::byte* from,
                                             std::size_t bytes) {
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t vector = sizeof(__m256i);
+  const std::size_t lead =
+      (reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from)) % page;
+  const bool backwards = lead != 0 && lead < page / 2;
   const auto start = static_cast<std::size_t>(align_up(to, line_bytes) - to);
   const std::size_t half = (bytes - start) / (2 * line_bytes) * line_bytes;
+  const std::size_t end = start + 2 * half;
   std::memcpy(to, from, start);
-  for (std::size_t at = start; at < start + half; at += line_bytes) {
-    copy_line<past_cache>(to + at, from + at);
-    copy_line<past_cache>(to + at + half, from + at + half);
+  std::memcpy(to + end, from + end, bytes - end);
+
+  const std::size_t step = backwards ? -line_bytes : line_bytes;
+  std::size_t at = backwards ? start + half - line_bytes : start;
+  for (std::size_t left = half; left != 0; left -= line_bytes, at += step) {
+    const __m256i a = load(from + at);
+    const __m256i b = load(from + at + vector);
+    const __m256i c = load(from + at + half);
+    const __m256i d = load(from + at + half + vector);
+    store<past_cache>(to + at, a);
+    store<past_cache>(to + at + vector, b);
+    store<past_cache>(to + at + half, c);
+    store<past_cache>(to + at + half + vector, d);
   }
-  const std::size_t done = start + 2 * half;
-  std::memcpy(to + done, from + done, bytes - done);
 }
 
 void stream_by_lines(std::byte* to, const std::byte* from, std::size_t bytes) {

@@ -161,12 +161,13 @@ TEST_CASE("a layout too large for 63 bits is refused", "[memory]") {
 
 TEST_CASE("copies are exact at every alignment", "[memory]") {
   const auto copy = GENERATE(&memory::copy_past_cache, &memory::copy_through_cache);
-  const bytes source = noise(5000, 1);
+  const auto from = GENERATE(as<std::size_t>(), 0, 2048); // A copy's direction depends on this.
+  const bytes source = noise(from + 5000, 1);
   for (std::size_t start = 0; start < 70; ++start) {
     bytes target(5100);
     bytes expected(5100);
-    copy(&target[start], source.data(), start * start);
-    std::copy_n(source.begin(), start * start, &expected[start]);
+    copy(&target[start], &source[from], start * start);
+    std::copy_n(&source[from], start * start, &expected[start]);
     REQUIRE((target == expected));
   }
 }
