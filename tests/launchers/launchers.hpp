@@ -48,9 +48,11 @@ inline finished shell_in(const std::string& wrapper, const std::string& script) 
 }
 
 /// Hydra forks its proxies, and so never runs ssh.
+/// Hydra dies of SIGPIPE if it passes on the end of its input after rank 0's host has finished, as
+/// one with no MPI program may. So its input is a pipe that never ends.
 inline finished with_hydra(const std::string& script) {
   return shell_in("HYDRA_LAUNCHER=fork PATH=$PATH:$MPICH_PREFIX/bin unshare -rn",
-                  "ip link set lo up; unset ${!SLURM_@}\n" + script);
+                  "ip link set lo up; unset ${!SLURM_@}; exec <> <(:)\n" + script);
 }
 
 inline finished with_prrte(const std::string& script) {
