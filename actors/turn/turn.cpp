@@ -15,7 +15,8 @@ bool turn::try_keep() {
   }
   if (seat_.load() != 0) return false;
   seat_.store(this_thread(), std::memory_order_release);
-  if (change(held, (keepings_ += keeping_step) | kept)) return true;
+  keepings_ += keeping_step;
+  if (change(held, keepings_ | kept)) return true;
   seat_.store(0, std::memory_order_release);
   return false;
 }
