@@ -234,7 +234,7 @@ TEST_CASE("recalls at any moment let nobody in beside the keeper, and strand no 
   });
   for (long count = 0; handled < recalls; lends.store(count, std::memory_order_relaxed)) {
     count += target.lend([&] { ++shared_count; }) ? 1 : 0;
-    if (count % (2 * turn::streak_to_keep) == 0) std::this_thread::yield();
+    if (count % (2L * turn::streak_to_keep) == 0) std::this_thread::yield();
   }
   while (!target.lend([&] { CHECK(shared_count == lends + recalls); })) continue;
 }
