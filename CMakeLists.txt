@@ -4,6 +4,7 @@ project(Herald VERSION 0.1.0 LANGUAGES C CXX
 
 option(HERALD_WERROR "Treat compiler warnings as errors" OFF)
 option(HERALD_COUNTING "Keep metrics. Turn this off only to measure what they cost" ON)
+option(HERALD_PRECOMPILE "Precompile the headers of other libraries" OFF)
 set(HERALD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -68,6 +69,15 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 find_library(HERALD_CAF_LIBRARY caf_core REQUIRED) # Debian's CAF has no CMake package.
+
+# Outside a unity build, most of a file's time goes on the standard library's headers.
+function(herald_precompile target)
+  if(HERALD_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <atomic> <chrono> <deque> <filesystem> <functional> <list> <map> <memory> <mutex>
+      <optional> <set> <span> <string> <thread> <unordered_map> <variant> <vector> ${ARGN})
+  endif()
+endfunction()
 
 # A layer is a static library. Includes name their layer, and run one way:
 # api -> actors -> transport -> memory.

@@ -1,48 +1,63 @@
+# The actors' states, and the readers of what they write.
 herald_layer(herald_actors
-  core.cpp
-  caf/cast.cpp
-  checkpoint/folder.cpp checkpoint/format.cpp checkpoint/keeper.cpp checkpoint/poll.cpp
-  checkpoint/wave.cpp
-  collective/allgather.cpp collective/allreduce.cpp collective/alltoall.cpp collective/broadcast.cpp
-  collective/chore_list.cpp collective/circle.cpp collective/collective_actor.cpp
-  collective/gather.cpp collective/host_map.cpp collective/reduce.cpp collective/scan.cpp
-  collective/schedule.cpp collective/scratch.cpp collective/shortcuts.cpp
-  collective/whiteboard.cpp
-  completion/completion_list.cpp completion/event_queue.cpp
-  connection_manager/card.cpp connection_manager/connection_manager.cpp
-  connection_manager/address_book.cpp connection_manager/roster.cpp
-  data_client/data_client.cpp data_client/leg.cpp
-  data_server/data_server.cpp data_server/lock_keeper.cpp data_server/request.cpp
-  meeting/line.cpp meeting/meeting_point.cpp
-  metrics/http_endpoint.cpp metrics/http_request.cpp metrics/http_server.cpp metrics/prometheus.cpp
-  metrics/identity.cpp metrics/metrics_actor.cpp metrics/nameplate.cpp metrics/process_facts.cpp
-  metrics/inquiry_desk.cpp metrics/records.cpp metrics/sighting.cpp metrics/sign_of_life.cpp
-  metrics/snapshot.cpp metrics/survey.cpp
-  one_sided/access.cpp one_sided/exposure.cpp one_sided/region.cpp
-  one_sided/region_setup.cpp one_sided/trip.cpp one_sided/update.cpp
-  partitions/partition_actor.cpp partitions/partitioned_receive.cpp partitions/partitioned_send.cpp
-  partitions/partitioned_transfer.cpp
-  progress_engine/background.cpp progress_engine/callers.cpp progress_engine/progress_engine.cpp
-  progress_engine/sleepers.cpp progress_engine/wait_meter.cpp progress_engine/watch_set.cpp
-  recovery/agreement_actor.cpp recovery/motion.cpp recovery/sitting.cpp recovery/standing.cpp
-  request_handler/creditor.cpp request_handler/fetcher.cpp request_handler/guest_desk.cpp
-  request_handler/ledger.cpp request_handler/message_store.cpp request_handler/notifier.cpp
-  request_handler/lookout.cpp request_handler/outlet.cpp request_handler/posted_table.cpp
-  request_handler/receiver.cpp request_handler/receiver_detention.cpp
-  request_handler/receiver_failures.cpp request_handler/receiver_services.cpp
-  request_handler/recorder.cpp
-  request_handler/request_handler.cpp request_handler/request_handler_failures.cpp
-  request_handler/sender.cpp request_handler/surveyor.cpp
-  request_handler/unexpected_table.cpp request_handler/vigil.cpp
-  supervisor/supervisor.cpp
-  transport_actor/transport_actor.cpp
-  turn/actor.cpp turn/turn.cpp)
+  channel/bulk_transfer.cpp channel/channel.cpp channel/flow_control.cpp channel/protocol.cpp
+  channel/traffic_counters.cpp
+  client/checkpoint/folder.cpp client/checkpoint/format.cpp
+  kernel/actor.cpp kernel/turn.cpp
+  metrics/http_endpoint.cpp metrics/http_server.cpp metrics/identity.cpp
+  metrics/identity_writer.cpp metrics/inquiry_server.cpp metrics/metrics_actor.cpp
+  metrics/process_facts.cpp metrics/prometheus.cpp metrics/rank_status.cpp metrics/records.cpp
+  metrics/sign_of_life.cpp metrics/snapshot.cpp
+  network/connection_manager/address.cpp network/connection_manager/address_book.cpp
+  network/connection_manager/connection_manager.cpp network/connection_manager/peer_endings.cpp
+  network/connection_manager/peer_table.cpp
+  network/transport_actor/transport_actor.cpp
+  network/watch_set.cpp
+  operations/member_failures.cpp operations/notifier.cpp operations/receipt.cpp
+  operations/wait_snapshot.cpp
+  progress/background.cpp progress/callers.cpp progress/progress_engine.cpp progress/scheduler.cpp
+  progress/sleepers.cpp progress/user_steps.cpp progress/wait_meter.cpp
+  protocols/checkpoint/checkpoint_actor.cpp protocols/checkpoint/in_flight_log.cpp
+  protocols/collective/allgather.cpp protocols/collective/allreduce.cpp
+  protocols/collective/alltoall.cpp protocols/collective/broadcast.cpp
+  protocols/collective/collective_actor.cpp protocols/collective/gather.cpp
+  protocols/collective/host_map.cpp protocols/collective/reduce.cpp protocols/collective/scan.cpp
+  protocols/collective/schedule.cpp protocols/collective/scratch.cpp
+  protocols/collective/subgroup.cpp
+  protocols/matching/message_store.cpp protocols/matching/posted_queue.cpp
+  protocols/matching/receiver.cpp protocols/matching/receiver_extensions.cpp
+  protocols/matching/request_handler.cpp protocols/matching/sender.cpp
+  protocols/matching/snapshot_part.cpp protocols/matching/unexpected_queue.cpp
+  protocols/partitioned/partition_actor.cpp protocols/partitioned/partitioned_receive.cpp
+  protocols/partitioned/partitioned_send.cpp protocols/partitioned/partitioned_transfer.cpp
+  protocols/recovery/agreement_actor.cpp protocols/recovery/agreement_message.cpp
+  protocols/recovery/agreement_round.cpp protocols/recovery/collective_abort.cpp
+  protocols/recovery/failure_detector.cpp protocols/recovery/recovery_filter.cpp
+  protocols/rma/access.cpp protocols/rma/exposure.cpp protocols/rma/lock_queues.cpp
+  protocols/rma/origin.cpp protocols/rma/origin_request.cpp protocols/rma/origin_transfers.cpp
+  protocols/rma/rma_operation.cpp protocols/rma/target.cpp protocols/rma/target_request.cpp
+  protocols/rma/target_serving.cpp protocols/rma/update.cpp
+  protocols/services/client_filter.cpp)
 target_link_libraries(herald_actors
   PUBLIC herald_transport Boost::headers Threads::Threads
-  PRIVATE ${HERALD_CAF_LIBRARY} PkgConfig::sodium)
+  PRIVATE PkgConfig::sodium)
+herald_precompile(herald_actors
+  <boost/lockfree/queue.hpp> <boost/unordered/unordered_flat_map.hpp> <fmt/format.h>)
 
-# CAF's headers are slow, and stay out of everything else's way.
-set_source_files_properties(caf/cast.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# What runs them. It is apart so that a tool which starts no runtime need not load CAF.
+herald_layer(herald_runtime
+  client/checkpoint/procedure.cpp client/checkpoint/vote.cpp client/checkpoint/writer.cpp
+  client/completion/completion_list.cpp client/completion/event_queue.cpp
+  client/connect/leader_link.cpp client/connect/port.cpp
+  client/region/region.cpp client/region/region_setup.cpp
+  client/shm_collective/shm_collectives.cpp client/shm_collective/shm_exchange.cpp
+  runtime/actor_system.cpp runtime/assembly.cpp runtime/core.cpp runtime/supervisor.cpp)
+target_link_libraries(herald_runtime PUBLIC herald_actors PRIVATE ${HERALD_CAF_LIBRARY})
+herald_precompile(herald_runtime <boost/unordered/unordered_flat_map.hpp> <fmt/format.h>)
+
+# CAF's and Beast's headers are slow, and stay out of everything else's way.
+set(slow_sources runtime/actor_system.cpp metrics/http_server.cpp)
+set_source_files_properties(${slow_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(HERALD_SANITIZE) # Optimising them too takes far longer than the tests would gain.
-  set_source_files_properties(caf/cast.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(${slow_sources} PROPERTIES COMPILE_OPTIONS -O0)
 endif()

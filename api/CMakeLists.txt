@@ -3,7 +3,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Settings, and starting a core from them. The tools and the core's tests use this too.
 herald_layer(herald_setup
   start.cpp settings/load.cpp settings/table.cpp settings/transports.cpp settings/values.cpp)
-target_link_libraries(herald_setup PUBLIC herald_actors)
+target_link_libraries(herald_setup PUBLIC herald_runtime)
+# Otherwise a tool that only reads settings would link a whole runtime.
+set_source_files_properties(start.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # mpi.h and the symbols behind it, from the ABI's tables.
 add_executable(herald_abi_generate mpi/abi/generate.cpp mpi/abi/generate_mpich.cpp mpi/abi/tables.cpp)
@@ -26,7 +28,7 @@ add_custom_command(
   DEPENDS herald_abi_generate mpi/abi/constants.txt mpi/abi/functions.txt mpi/abi/mpi.h.in)
 add_custom_target(herald_abi_files DEPENDS ${PROJECT_BINARY_DIR}/include/mpi.h)
 
-# The C++ interface. It is apart from MPI so that the sanitizers' builds need only this.
+# The C++ interface.
 add_library(herald_cpp OBJECT
   cpp/call.cpp cpp/callback_thread.cpp cpp/checkpoint.cpp cpp/collectives.cpp
   cpp/communicator.cpp
@@ -36,8 +38,10 @@ add_library(herald_cpp OBJECT
   cpp/split.cpp cpp/subscription.cpp cpp/task_set.cpp)
 target_include_directories(herald_cpp PUBLIC include)
 target_link_libraries(herald_cpp PUBLIC herald_setup)
+herald_precompile(herald_cpp <boost/lockfree/queue.hpp> <fmt/format.h>)
 
-add_library(herald SHARED ${generated}/entries.cpp mpi/abi/services.cpp)
+add_library(herald SHARED
+  ${generated}/entries.cpp mpi/abi/services.cpp standard_output.cpp)
 add_subdirectory(mpi)
 add_dependencies(herald herald_abi_files)
 target_include_directories(herald
@@ -47,6 +51,7 @@ target_include_directories(herald
 target_compile_features(herald PUBLIC cxx_std_20)
 target_compile_definitions(herald PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(herald PRIVATE herald_cpp)
+herald_precompile(herald <boost/lockfree/queue.hpp> <fmt/format.h>)
 target_link_options(herald PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete) # Sessions leave a handler for exit.

@@ -8,6 +8,7 @@
 
 #include "actors/metrics/records.hpp"
 #include "api/settings/transports.hpp"
+#include "memory/fork/fork_handlers.hpp"
 
 namespace herald {
 
@@ -18,6 +19,7 @@ void warn_on_stderr(std::string_view line) {
 std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
                                          std::unique_ptr<transport::bootstrap> job,
                                          const actors::log_sink& log, recording records) {
+  memory::isolate_forked_children(); // Before the transports open their sockets.
   const transport::job_place& place = job->place();
   if (place.rank == 0) { // Ranks share their environment, and once is enough.
     for (const std::string& warning : loaded.warnings) log(warning);
@@ -38,7 +40,7 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
           fmt::format("the {} transport cannot be used: {}", verdict.name, verdict.reason));
     }
     if (verdict.usable()) {
-      reaches_others |= !verdict.made.offer.self_only;
+      reaches_others |= !verdict.made.info.self_only;
       options.transports.push_back(std::move(verdict.made));
     } else {
       refusals += fmt::format("; {}: {}", verdict.name, verdict.reason);
@@ -49,7 +51,11 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   }
   auto started = std::make_unique<actors::core>(std::move(options), std::move(job));
   // Otherwise the launcher sees every failure, and ends the job.
-  if (started->keeps_going() || place.spans_hosts) started->muster();
+  if (started->keeps_going() || place.spans_hosts) {
+    actors::operation linked;
+    started->connect_neighbours(linked);
+    started->wait_for("start", linked);
+  }
   return started;
 }
 
@@ -67,6 +73,8 @@ std::string explain(const actors::operation& failed) {
 std::string explain(const actors::schedule& failed) {
   const actors::schedule::fault& fault = failed.trouble();
   const bool truncated = fault.result == actors::outcome::truncated;
+  if (fault.result == actors::outcome::operator_threw)
+    return "this rank needed data from another, whose operator threw an exception";
   if (fault.second_hand && fault.result != actors::outcome::revoked) {
     return fmt::format("this rank needed data from another, which {}",
                        truncated ? "got more than it expected" : "could not reach a third");
@@ -76,10 +84,10 @@ std::string explain(const actors::schedule& failed) {
                      fault.room);
 }
 
-std::string explain(const actors::checkpoint::poll& failed, const actors::core& core) {
+std::string explain(const actors::checkpoint::vote& failed, const actors::core& core) {
   if (failed.loss().result == actors::outcome::success) return failed.trouble();
   const actors::peer_failure* lost =
-      core.casualties().size() != 0 ? &core.casualties()[0] : failed.loss().peer;
+      core.failed().size() != 0 ? &core.failed()[0] : failed.loss().peer;
   return "a checkpoint needs every rank, and " +
          (lost != nullptr ? explain(lost->kind, lost) : "one is out of reach");
 }
@@ -108,7 +116,7 @@ std::string explain(const actors::access_fault& failed) {
 std::string explain(actors::outcome result, const actors::peer_failure* failure) {
   if (failure != nullptr) {
     return fmt::format("rank {} of {} job is out of reach: {}", failure->peer.rank_in_its_job(),
-                       failure->peer.is_foreign() ? "another" : "the", failure->cause);
+                       failure->peer.is_external() ? "another" : "the", failure->cause);
   }
   switch (result) {
     case actors::outcome::truncated: return "another rank sent more data than this one expected";

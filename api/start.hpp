@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
-#include "actors/checkpoint/poll.hpp"
-#include "actors/core.hpp"
-#include "actors/one_sided/access.hpp"
+#include "actors/client/checkpoint/vote.hpp"
+#include "actors/protocols/rma/access.hpp"
+#include "actors/runtime/core.hpp"
 #include "api/settings/settings.hpp"
 
 namespace herald {
@@ -27,7 +27,7 @@ void warn_on_stderr(std::string_view line);
 /// Says why an operation did not succeed.
 std::string explain(const actors::operation& failed);
 std::string explain(const actors::schedule& failed);
-std::string explain(const actors::checkpoint::poll& failed, const actors::core& core);
+std::string explain(const actors::checkpoint::vote& failed, const actors::core& core);
 std::string explain(const actors::access_fault& failed);
 std::string explain(actors::outcome result, const actors::peer_failure* failure);
 

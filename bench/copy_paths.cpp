@@ -11,8 +11,8 @@
 
 #include <fmt/core.h>
 
-#include "memory/segment.hpp"
-#include "memory/topology.hpp"
+#include "memory/machine/topology.hpp"
+#include "memory/shared/segment.hpp"
 #include "transport/shm/ring.hpp"
 
 namespace {

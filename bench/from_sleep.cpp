@@ -37,9 +37,9 @@ public:
   explicit receiver(const herald::communicator& world)
       : world_(world), queue_(io_.get_executor(), world) {
     const std::string name = '\0' + ("herald-bench-" + std::to_string(::getpid()));
-    local::acceptor door(io_, name);
+    local::acceptor listener(io_, name);
     world.send(name, {.to = 1}).value();
-    door.accept(socket_);
+    listener.accept(socket_);
   }
 
   void run() {

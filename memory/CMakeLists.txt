@@ -1,6 +1,14 @@
+# Each folder includes only those before it.
 herald_layer(herald_memory
-  buffer.cpp cgroups.cpp counter_page.cpp cpus.cpp far_copy.cpp headroom.cpp heap_allocator.cpp
-  heap_reader.cpp layout.cpp layout_walker.cpp layout_words.cpp page_reading.cpp
-  registration_cache.cpp segment.cpp shared_heap.cpp text.cpp thread_fence.cpp topology.cpp
-  whereabouts.cpp)
+  cpu/cache_copy.cpp cpu/thread_fence.cpp
+  os/descriptor.cpp os/fork_lock.cpp
+  encoding/text.cpp
+  machine/available_memory.cpp machine/cgroups.cpp machine/cpus.cpp machine/locality.cpp
+  machine/topology.cpp
+  layout/buffer.cpp layout/layout.cpp layout/layout_encoding.cpp layout/layout_walker.cpp
+  registration/registration_cache.cpp
+  fork/fork_copy.cpp fork/fork_handlers.cpp
+  shared/heap_allocator.cpp shared/heap_reader.cpp shared/peer_heap.cpp shared/segment.cpp
+  shared/shared_heap.cpp
+  counters/counter_page.cpp counters/page_reading.cpp)
 target_link_libraries(herald_memory PRIVATE PkgConfig::hwloc)

@@ -18,19 +18,19 @@ target_include_directories(test_shell PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_shell PUBLIC
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# The three lower layers, in one process. These also run under the sanitizers.
+# The three lower layers, in one process.
 add_executable(core_tests
   memory/counter_page_test.cpp memory/heap_test.cpp memory/layout_test.cpp memory/system_test.cpp
   memory/registration_cache_test.cpp
   transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
-  actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp
-  actors/foreigners_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
-  actors/protocol_test.cpp actors/turn_test.cpp actors/vigil_test.cpp actors/waiting_test.cpp
+  actors/channel_test.cpp actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp
+  actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
+  actors/protocol_test.cpp actors/turn_test.cpp actors/failure_detector_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
   verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
   verbs/registrations_test.cpp verbs/waking_test.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup test_shell Catch2::Catch2WithMain)
-foreach(part memory transport tcp turn matching protocol collective one_sided failure waiting metrics
+foreach(part memory transport tcp turn channel matching protocol collective one_sided failure waiting metrics
         settings ports checkpoint_files)
   herald_test(core.${part} core_tests [${part}])
 endforeach()
@@ -52,13 +52,10 @@ add_executable(cpp_tests
   api/cpp/checkpoint_test.cpp api/cpp/guest_test.cpp
   api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/region_test.cpp
   api/cpp/service_test.cpp api/cpp/task_test.cpp)
-set(cpp_library Herald::herald)
-if(HERALD_SANITIZE)
-  set(cpp_library herald_cpp)
-endif()
-target_link_libraries(cpp_tests PRIVATE
-  job_main Boost::headers Threads::Threads ${cpp_library})
+target_link_libraries(cpp_tests PRIVATE job_main Boost::headers Threads::Threads Herald::herald)
 add_dependencies(cpp_tests mpiexec)
+add_executable(every_function api/mpi/every_function.cpp)
+target_link_options(every_function PRIVATE LINKER:--no-as-needed)
 add_executable(scenario api/tools/scenario.cpp)
 add_executable(hot_path api/mpi/hot_path.cpp)
 add_executable(meeting api/tools/meeting.cpp)
@@ -66,16 +63,20 @@ add_executable(stuck api/tools/stuck.cpp)
 add_executable(watched api/tools/watched.cpp)
 add_executable(survivor survival/survivor.cpp)
 add_executable(mender survival/mender.cpp)
-foreach(program meeting mender scenario survivor stuck watched hot_path)
+add_executable(format_1_job survival/format_1_job.cpp)
+foreach(program every_function format_1_job meeting mender scenario survivor stuck watched hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
 add_executable(outside_init_tests
-  api/mpi/outside_init_sessions_test.cpp api/mpi/outside_init_test.cpp)
+  api/mpi/outside_init_sessions_test.cpp api/mpi/outside_init_test.cpp
+  api/mpi/outside_init_threads_test.cpp)
 target_link_libraries(outside_init_tests PRIVATE Herald::mpi_abi herald_setup Catch2::Catch2WithMain)
 
 add_executable(traveller hosts/traveller.cpp)
 target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
+add_executable(recoverer survival/recoverer.cpp)
+target_link_libraries(recoverer PRIVATE Herald::mpi_abi Herald::herald Threads::Threads)
 add_executable(mourner survival/mourner.cpp)
 target_link_libraries(mourner PRIVATE Herald::herald)
 
@@ -83,18 +84,22 @@ add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
   api/tools/dynamic_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
-  survival/soak_test.cpp survival/survival_test.cpp verbs/jobs_test.cpp)
+  survival/soak_test.cpp survival/stored_formats_test.cpp survival/survival_test.cpp
+  verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
   matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched
-  checkpoint mender mourner survivor)
+  checkpoint every_function format_1_job mender mourner recoverer ring survivor)
 
-foreach(target job_main mpi_tests cpp_tests hot_path mender scenario survivor)
+foreach(target job_main mpi_tests cpp_tests hot_path mender recoverer scenario survivor)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
 endforeach()
 
 foreach(target core_tests mpi_tests cpp_tests)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+foreach(target core_tests mpi_tests cpp_tests tool_tests)
+  herald_precompile(${target} <catch2/catch.hpp>)
 endforeach()
 
 set(launch $<TARGET_FILE:mpiexec> --tag-output)
@@ -122,7 +127,7 @@ herald_test(mpi.many_communicators ${launch} -n 2 $<TARGET_FILE:mpi_tests> [many
 herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
 herald_test(mpi.crowd ${launch} -n 70 $<TARGET_FILE:mpi_tests> [crowd])
 herald_test(mpi.outside_init ${launch} -n 2 $<TARGET_FILE:outside_init_tests>)
-foreach(life only around uneven after)
+foreach(life only around uneven after none beside)
   herald_test(mpi.sessions.${life} ${launch} -n 3 $<TARGET_FILE:outside_init_tests> [sessions_${life}])
 endforeach()
 herald_test(mpi.sessions.manual.tcp ${launch} -x HERALD_PROGRESS=manual ${over_tcp}
@@ -130,6 +135,14 @@ herald_test(mpi.sessions.manual.tcp ${launch} -x HERALD_PROGRESS=manual ${over_t
 herald_test(mpi.hot_path ${launch} -n 2 $<TARGET_FILE:hot_path>)
 herald_test(mpi.flood.tcp ${launch} ${over_tcp} -x HERALD_UNEXPECTED_BUDGET=16MiB
             -n 3 $<TARGET_FILE:mpi_tests> [flood])
+# These measure memory or replace the allocator, which a sanitizer would spoil.
+set_tests_properties(mpi.auto.flood mpi.thread.flood mpi.manual.flood mpi.flood.tcp mpi.huge.stream
+  mpi.huge.pull mpi.idle_memory mpi.hot_path PROPERTIES LABELS no_sanitizer)
+# These have more ranks than others that TSan runs, but no more threads.
+set_tests_properties(mpi.auto.7 mpi.crowd mpi.many_communicators PROPERTIES LABELS no_tsan)
+# These only combine modes, sizes and transports that the sanitizers see apart, and take minutes.
+set_tests_properties(mpi.thread.7 mpi.manual.7 mpi.thread.tcp mpi.manual.tcp
+  PROPERTIES LABELS no_sanitizer)
 herald_test(cpp.tcp ${launch} ${over_tcp} -n 3 $<TARGET_FILE:cpp_tests>)
 foreach(mode auto thread)
   herald_test(cpp.services.${mode} env HERALD_PROGRESS=${mode} $<TARGET_FILE:cpp_tests> [service])
@@ -143,7 +156,7 @@ foreach(part mpiexec hosts herald install packages fetch_content read_only_shm e
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 foreach(part dynamic stats other_user endpoint prometheus top why records survival restart soak
-        shortage)
+        shortage every_function stored_formats)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
@@ -158,22 +171,32 @@ set_tests_properties(tools.why tools.hosts tools.survival tools.dynamic PROPERTI
 set_tests_properties(tools.packages mpi.thread.7 cpp.crowd cpp.tcp cpp.thread core.waiting
   core.collective core.collective.tcp PROPERTIES COST 100)
 
-# These run in a guest with Soft-RoCE. It takes both cores, and booting it takes about 10 s.
-function(guest_test name)
+# These run in a guest with Soft-RoCE or NFS. It takes both cores, and booting it takes about 10 s.
+function(guest_test subject name)
   list(JOIN ARGN " && " script)
-  herald_test(verbs.${name} ${CMAKE_CURRENT_SOURCE_DIR}/verbs/softroce-rig ${HERALD_GUEST}
+  herald_test(${subject}.${name} ${CMAKE_CURRENT_SOURCE_DIR}/guest/run-in-guest ${HERALD_GUEST_DIR} ${subject}
               sh -c "PATH=$<TARGET_FILE_DIR:mpiexec>:$PWD:$PATH && ${script}")
-  set_tests_properties(verbs.${name} PROPERTIES PROCESSORS 2 TIMEOUT 480)
+  set_tests_properties(${subject}.${name} PROPERTIES PROCESSORS 2 TIMEOUT 480)
 endfunction()
-set(HERALD_GUEST ${PROJECT_SOURCE_DIR}/build/softroce CACHE PATH "Where make-guest has put its files")
+set(HERALD_GUEST_DIR ${PROJECT_SOURCE_DIR}/build/guest CACHE PATH "Where make-guest has put its files")
 set(over_verbs "export HERALD_TRANSPORTS=verbs")
-guest_test(core "core_tests [verbs]" ${over_verbs} # Jobs find each other over tcp.
+guest_test(verbs core "core_tests [verbs]" ${over_verbs} # Jobs find each other over tcp.
            "core_tests [matching]~[shm],[protocol]~[shm]~[two_jobs],[collective]~[shm],[metrics]~[shm]")
-guest_test(mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
+guest_test(verbs mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
            "HERALD_PROGRESS=manual HERALD_LARGE_PATH=push mpiexec -n 2 mpi_tests"
            "HERALD_TRANSPORTS=^shm HERALD_PROGRESS=thread mpiexec -n 2 cpp_tests")
-guest_test(jobs "tool_tests [verbs_jobs]")
+guest_test(verbs jobs "tool_tests [verbs_jobs]")
+add_library(slotted_inline MODULE verbs/slotted_inline.cpp)
+set_target_properties(slotted_inline PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(tool_tests slotted_inline core_tests)
 
+add_executable(nfs_tests api/mpi/nfs.cpp api/mpi/world.cpp)
+target_include_directories(nfs_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(nfs_tests PRIVATE job_main Herald::mpi_abi)
+add_dependencies(nfs_tests mpiexec)
+guest_test(nfs files "mpiexec -n 3 nfs_tests")
+
+add_subdirectory(isolation)
 add_subdirectory(launchers)
 add_subdirectory(api/mpich)
 

@@ -10,14 +10,14 @@ namespace herald::transport {
 
 /// Names another runtime. An index may be used again; its generation tells the users apart.
 ///
-/// A foreigner, which is a rank of another job, keeps its index for good. Its generation is a mark
-/// and its rank there.
+/// An external peer, which is a rank of another job, keeps its index for good. Its generation
+/// is a mark and its rank there.
 struct peer_id {
-  static constexpr std::uint32_t foreign_mark = 1U << 31;
+  static constexpr std::uint32_t external_mark = 1U << 31;
 
-  bool is_foreign() const { return (generation & foreign_mark) != 0; }
+  bool is_external() const { return (generation & external_mark) != 0; }
   std::uint32_t rank_in_its_job() const {
-    return is_foreign() ? generation & ~foreign_mark : index;
+    return is_external() ? generation & ~external_mark : index;
   }
 
   std::uint32_t index = 0;
@@ -37,7 +37,7 @@ struct global_name {
 /// One owner's state for each peer in use. A peer that is not in use costs one empty slot.
 /// Entries keep their addresses.
 template <class State>
-class peer_table {
+class peer_map {
 public:
   State* find(peer_id peer) const {
     if (peer.index >= length_) return nullptr;

@@ -1,23 +1,26 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <vector>
 
-#include "transport/tcp/key.hpp"
-#include "transport/tcp/socket.hpp"
+#include "memory/os/descriptor.hpp"
+#include "transport/ip_address.hpp"
+#include "transport/secret_key.hpp"
 
 namespace herald::transport {
 
-/// One side of a service: a door that clients come to, or one client's way there. The peers that
-/// it brings are guests, and no part of the job. Only the flags change once it has been opened.
+/// One side of a service: the server's listening socket, or the addresses that one client connects
+/// to. Its peers are no part of the job. Only the flags change once it has been opened.
 struct service {
-  bool is_client() const { return !door; }
+  bool is_client() const { return !listener; }
 
-  tcp::key secret;
-  memory::socket door;                 ///< Shutting it down ends the listening.
-  std::vector<tcp::address> addresses; ///< Where a client calls.
-  tcp::clock::time_point retry_until;  ///< Until then, a client that fails calls again.
-  bool for_ranks = false;              ///< It is no service's door: those who come are full peers.
+  secret_key secret;
+  memory::socket listener;           ///< Shutting it down ends the listening.
+  std::vector<ip_address> addresses; ///< Where a client calls.
+  std::chrono::steady_clock::time_point
+      retry_until;        ///< Until then, a client that fails calls again.
+  bool for_ranks = false; ///< It listens for ranks, which are full peers, and not for clients.
 
   std::uint64_t context = 0; ///< For the layer above, like the rest.
   std::atomic<bool> accepting{true};

@@ -10,16 +10,15 @@
 #include <string>
 #include <string_view>
 
-#include "memory/buffer.hpp"
-#include "memory/counter.hpp"
-#include "memory/descriptor.hpp"
-#include "memory/grant.hpp"
-#include "memory/registration_cache.hpp"
+#include "memory/counters/counter.hpp"
+#include "memory/layout/buffer.hpp"
+#include "memory/os/descriptor.hpp"
+#include "memory/registration/registration_cache.hpp"
+#include "memory/registration/remote_key.hpp"
 #include "transport/peer.hpp"
+#include "transport/service.hpp"
 
 namespace herald::transport {
-
-struct service;
 
 /// What the layer above puts before each frame's payload. Transports do not look inside.
 using frame_header = std::array<std::uint64_t, 3>;
@@ -43,7 +42,7 @@ inline constexpr std::size_t whole_payload_bytes = 32;
 /// Herald is woken for urgent frames only.
 enum class urgency : bool { relaxed, urgent };
 
-/// Who waits for an armed transport.
+/// Who is asleep while a transport is armed, and so has to be woken when a frame comes.
 enum class audience : std::uint8_t {
   nobody,
   runtime, ///< A thread of the runtime's or a caller, on the watched descriptors.
@@ -64,7 +63,7 @@ struct remote_copy {
   direction way;
   bool in_order; ///< It takes effect after the earlier ones to this peer that say so too.
   memory::buffer local;
-  memory::far_place remote;
+  memory::remote_address remote;
   void* ticket; ///< For `copied`.
 };
 
@@ -79,13 +78,14 @@ struct departure {
 /// A client that a service has let in.
 struct admission {
   peer_id peer;
-  std::string introduction; ///< Our answer to its own, if the two have a better way to talk.
+  std::string introduction; ///< Our address on a faster transport, if one reaches the client.
 };
 
 /// Sends the one answer to a tool on another host. It blocks, and any thread may call it.
 using reply_path = std::function<void(std::string_view)>;
 
-/// What a transport calls in its owner, always from within one of its own operations.
+/// The callbacks of a transport's owner. The transport calls them only from within one of its own
+/// operations.
 class host {
 public:
   /// Offers one frame, whose payload is valid during the call. A refused frame is offered again.
@@ -118,20 +118,20 @@ public:
   virtual void called_by(peer_id peer) = 0;
 
   /// Gives an id to a client that has proved the key, unless the service takes no more.
-  virtual std::optional<admission> admit(const std::shared_ptr<service>& door,
+  virtual std::optional<admission> admit(const std::shared_ptr<service>& listener,
                                          std::string_view introduction) = 0;
 
   /// Reports that a tool, which has proved the key, asks about the job.
   virtual void inquired(reply_path reply) = 0;
 
-  /// True for a rank of the job, and for a guest or a foreigner that has an id.
+  /// True for a rank of the job, and for a client or a peer of another job that has an id.
   virtual bool knows(peer_id peer) const = 0;
 
-  /// Of a rank of any job. Until a foreigner has been dialled, this job's name may be 0.
+  /// Of a rank of any job. Until a peer of another job has been dialled, this job's name may be 0.
   virtual global_name name_of(peer_id peer) const = 0;
 
-  /// Gives the id of a foreigner that calls, which may be before anybody has introduced it. Until
-  /// then, `address` is what `connect` gets for it.
+  /// Gives the id of a peer of another job that calls, which may be before anybody has introduced
+  /// it. Until then, `address` is what `connect` gets for it.
   virtual peer_id recognize(global_name caller, std::string_view address) = 0;
 
   /// Reports that a link has ended, after every frame that came over it.
@@ -147,7 +147,8 @@ public:
   /// Asks for a `poll` soon, though no thread may be spinning.
   virtual void request_poll() = 0;
 
-  /// Says whether spinners should call `poll`. At first the offer decides.
+  /// Says whether spinning threads should call `poll`. Until then, `transport_info::polled`
+  /// decides.
   virtual void set_polled(bool polled) = 0;
 
   /// Says whether there are frames that only the next `poll`, or the transport's timer, will send.
@@ -158,6 +159,9 @@ public:
 
   /// An eventfd that wakes the user's event loops, and no thread of the runtime's.
   virtual const memory::descriptor& loop_bell() const = 0;
+
+  /// The file behind the runtime's shared heap, for peers on this host to map. It may be null.
+  virtual const memory::descriptor* heap_file() const { return nullptr; }
 
   /// Where the runtime's memory may stay registered. It outlasts the transport.
   virtual memory::registration_cache& registrations() = 0;
@@ -179,7 +183,7 @@ public:
   /// Makes the way to a peer. The answer is `connected`, `declined` or `lose`.
   virtual void connect(peer_id peer, std::string_view address) = 0;
 
-  /// For a transport that takes guests: serves a door, or calls `server` as `connect` would.
+  /// For a transport that takes clients: serves a listener, or calls `server` as `connect` would.
   virtual void open_service(const std::shared_ptr<service>& /*side*/, peer_id /*server*/,
                             std::string_view /*introduction*/) {}
 
@@ -207,12 +211,14 @@ public:
   /// Delivers a bounded number of frames, and returns how many.
   virtual std::size_t poll() = 0;
 
-  /// Handles a watched descriptor, perhaps spuriously. Asks for polls until it has delivered all
-  /// that the peer rang for, but not beyond: a flood must not keep a caller from its own work.
+  /// Handles a watched descriptor, perhaps spuriously. Asks for polls until it has delivered the
+  /// frames that were waiting when the peer woke it, but no more: a flood must not keep a caller
+  /// from its own work.
   virtual void on_readable(int fd) = 0;
 
-  /// Wakes each peer that sits on an urgent frame, and with `for_room` each that holds up a post.
-  virtual void chase(bool for_room) = 0;
+  /// Wakes each peer that has not yet read an urgent frame. With `for_room`, it also wakes each
+  /// peer whose full queue blocks a post.
+  virtual void wake_peers(bool for_room) = 0;
 
   /// While armed, a new frame or new room makes a watched descriptor readable, once for each
   /// `arm`. For `loops`, a frame may ring their bell instead. `nobody` disarms. The caller polls
@@ -221,7 +227,7 @@ public:
 };
 
 /// How a transport presents itself to the connection manager.
-struct offer {
+struct transport_info {
   std::string name;
 
   /// What peers pass to `connect`. Printable, with no space or semicolon.
@@ -231,8 +237,9 @@ struct offer {
   std::string scope{}; ///< If set, it reaches only runtimes whose scope is the same.
   bool polled = false; ///< Spinners must poll it from the start.
   bool self_only = false;
-  bool takes_guests = false;
-  bool suits_guests = false; ///< Guests move over to it, if it reaches them.
+  bool connects_unasked = false; ///< It is `connected` before the peer's process has answered.
+  bool takes_clients = false;
+  bool suits_clients = false; ///< Clients move over to it, if it reaches them.
 
   /// Set if peers can `start_copy`, and then it makes the grants for that.
   std::shared_ptr<memory::registrar> registrar{};

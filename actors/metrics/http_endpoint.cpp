@@ -16,8 +16,8 @@ constexpr memory::metric address_metric{
 /// Gives nothing if another rank came first. An abstract socket's name has one holder in a network
 /// namespace, as a port has, and leaves no file behind.
 memory::descriptor claim_for(const std::string& job) {
-  memory::descriptor claim(
-      memory::checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "creating a Unix socket"));
+  memory::descriptor claim = memory::open_socket(AF_UNIX, SOCK_STREAM);
+  memory::checked(claim.get(), "creating a Unix socket");
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   const std::size_t length =
       ("herald-metrics-" + job).copy(&name.sun_path[1], sizeof name.sun_path - 1);
@@ -36,7 +36,7 @@ http_endpoint::http_endpoint(const std::string& where, const std::string& job,
   try {
     claim_ = claim_for(job);
     if (!claim_) return;
-    server_.emplace(transport::tcp::address::resolve(where).front(),
+    server_.emplace(transport::ip_address::resolve(where).front(),
                     http_server::document{"/metrics", prometheus_media_type, [job] {
                                             return prometheus_text(snapshots_on_host(job));
                                           }});

@@ -3,9 +3,9 @@
 #include <optional>
 #include <thread>
 
-#include "actors/core_options.hpp"
+#include "actors/kernel/hooks.hpp"
 #include "actors/metrics/http_server.hpp"
-#include "memory/counter_page.hpp"
+#include "memory/counters/counter_page.hpp"
 
 namespace herald::actors {
 

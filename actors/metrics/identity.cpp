@@ -1,7 +1,7 @@
 #include "actors/metrics/identity.hpp"
 
-#include "memory/record_bytes.hpp"
-#include "memory/text.hpp"
+#include "memory/encoding/record_bytes.hpp"
+#include "memory/encoding/text.hpp"
 
 namespace herald::actors {
 namespace {

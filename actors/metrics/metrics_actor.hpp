@@ -3,25 +3,35 @@
 #include <optional>
 #include <string>
 
-#include "actors/directory.hpp"
 #include "actors/metrics/http_endpoint.hpp"
-#include "actors/metrics/inquiry_desk.hpp"
-#include "actors/metrics/survey_draft.hpp"
+#include "actors/metrics/inquiry_server.hpp"
+#include "actors/metrics/options.hpp"
+#include "actors/network/network.hpp"
+#include "actors/operations/snapshot_draft.hpp"
+#include "actors/progress/wait_list.hpp"
 
 namespace herald::actors {
 
-/// The actor that keeps the counter page's survey up to date, and exports the page. Scheduling it
-/// asks for a new survey.
+/// The actor that keeps the counter page's wait snapshot up to date, and exports the page.
+/// Scheduling it asks for a new wait snapshot.
 ///
 /// Counters need none of its help: each actor writes its own, where tools can read them.
 class metrics_actor final : public actor {
 public:
-  using letters = letter_list<inquiry>;
+  using control = control_messages<inquiry>;
 
-  metrics_actor(board& notices, const directory& actors, const core_options& options,
-                const std::string& job, const thread_starter& start_thread);
+  struct setup {
+    const metrics_options& options;
+    const std::string& job;
+    const thread_starter& start_thread;
+    const log_sink& log;
+  };
 
-  void receive(const inquiry& letter) { desk_.answer(letter.reply); }
+  /// A draft goes to `first_stop`, and on from there to the request handlers.
+  metrics_actor(kernel& shared, wait_list& waiters, const port<take_wait_snapshot>& first_stop,
+                const setup& how);
+
+  void receive(const inquiry& message) { inquiries_.answer(message.reply); }
 
   void on_stop() noexcept override {
     if (endpoint_) endpoint_->stop();
@@ -30,13 +40,15 @@ public:
 private:
   void resume() override;
   void begin_draft(const wait_list::entry* first);
+  void finish_draft();
 
-  const directory& actors_;
-  inquiry_desk desk_;
+  wait_list& waiters_;
+  const port<take_wait_snapshot> first_stop_;
+  inquiry_server inquiries_;
   std::optional<http_endpoint> endpoint_;
-  survey_draft draft_;
+  snapshot_draft draft_;
   std::string encoded_;
-  memory::counter surveys_;
+  memory::counter snapshots_;
 };
 
 } // namespace herald::actors

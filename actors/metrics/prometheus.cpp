@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "memory/text.hpp"
+#include "memory/encoding/text.hpp"
 
 namespace herald::actors {
 namespace {
@@ -39,10 +39,10 @@ std::string label(std::string_view name, std::string_view value) {
 
 /// A page may come from another release, so its names are not taken on trust.
 std::string identifier(std::string name) {
-  const auto is_foreign = [](char each) {
+  const auto is_external = [](char each) {
     return (each < 'a' || each > 'z') && (each < '0' || each > '9');
   };
-  std::ranges::replace_if(name, is_foreign, '_');
+  std::ranges::replace_if(name, is_external, '_');
   return name;
 }
 

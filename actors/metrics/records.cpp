@@ -6,8 +6,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "actors/clock.hpp"
-#include "memory/record_bytes.hpp"
+#include "actors/kernel/clock.hpp"
+#include "memory/encoding/record_bytes.hpp"
 
 namespace herald::actors {
 namespace {

@@ -8,10 +8,10 @@
 #include <mutex>
 #include <vector>
 
-#include "actors/metrics/event.hpp"
+#include "actors/kernel/event.hpp"
 #include "actors/metrics/snapshot.hpp"
-#include "memory/descriptor.hpp"
-#include "memory/mapping.hpp"
+#include "memory/os/descriptor.hpp"
+#include "memory/os/mapping.hpp"
 #include "transport/bootstrap/bootstrap.hpp"
 
 namespace herald::actors {

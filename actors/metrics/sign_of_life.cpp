@@ -12,7 +12,7 @@ namespace {
 memory::descriptor at_name_of(std::string_view job, unsigned rank, decltype(::connect)& call) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   fmt::format("herald {} of {}", rank, job).copy(&name.sun_path[1], sizeof name.sun_path - 1);
-  memory::descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  memory::descriptor socket = memory::open_socket(AF_UNIX, SOCK_DGRAM);
   if (call(socket.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0) return {};
   ::shutdown(socket.get(), SHUT_RD); // So it never holds what a stranger sends.
   return socket;

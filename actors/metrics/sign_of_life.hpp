@@ -6,7 +6,7 @@
 
 #include <string_view>
 
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::actors {
 

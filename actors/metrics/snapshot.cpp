@@ -9,7 +9,7 @@
 namespace herald::actors {
 namespace {
 
-/// A program that polls is surveyed far more often than this.
+/// A program that polls is written down far more often than this.
 constexpr std::chrono::seconds poll_lifetime(1);
 
 } // namespace
@@ -18,13 +18,18 @@ snapshot::snapshot(std::string page_copy)
     : page(std::move(page_copy)),
       counters(memory::decode_page(page)),
       who(identity::decode(counters.bytes_of(memory::notice::identity))),
-      pending(survey::decode(counters.bytes_of(memory::notice::survey))),
+      pending(wait_snapshot::decode(counters.bytes_of(memory::notice::waits))),
       pid(who.pid) {}
 
 std::uint64_t snapshot::activity() const {
   std::uint64_t handled = 0;
-  for (const char* name : {"lent_messages", "mailed_messages", "letters"})
-    handled += counters.value("actor", name, "request_handler");
+  for (const char* name : {"lent_messages", "mailed_messages", "letters"}) {
+    const memory::series* all = counters.find("actor", name);
+    if (all == nullptr) continue;
+    for (const memory::sample& each : all->samples) {
+      if (each.key.starts_with("request_handler") || each.key == "rpc") handled += each.value;
+    }
+  }
   return handled;
 }
 

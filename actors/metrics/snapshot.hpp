@@ -4,8 +4,8 @@
 // needs the runtime's help.
 
 #include "actors/metrics/identity.hpp"
-#include "actors/metrics/survey.hpp"
-#include "memory/page_reading.hpp"
+#include "actors/operations/wait_snapshot.hpp"
+#include "memory/counters/page_reading.hpp"
 
 namespace herald::actors {
 
@@ -16,7 +16,7 @@ struct snapshot {
   std::string page; ///< The copy that the rest was read from. It holds the contacts' keys.
   memory::page_content counters;
   identity who;
-  survey pending;
+  wait_snapshot pending;
 
   // What the kernel says.
   pid_t pid = 0;               ///< As the reader on its host sees it.
@@ -26,7 +26,7 @@ struct snapshot {
   /// How many messages the request handler has handled.
   std::uint64_t activity() const;
 
-  bool survey_is_current() const { return activity() == pending.activity; }
+  bool waits_are_current() const { return activity() == pending.activity; }
 
   /// The threads that are in a call now.
   std::vector<waiter_entry> waiters() const;

@@ -7,8 +7,8 @@
 namespace herald {
 namespace detail::calls {
 
-using actors::channel;
 using actors::outcome;
+using actors::subcontext;
 
 error long_name(std::string_view name) {
   return {errc::invalid_argument,
@@ -17,12 +17,12 @@ error long_name(std::string_view name) {
 }
 
 operation<> send(const std::shared_ptr<communicator_state>& state, payload data, int to,
-                 std::uint64_t tag, channel way) {
+                 std::uint64_t tag, subcontext way) {
   auto* started = new operation_state(state);
   started->detaches = true;
   started->buffer = std::move(data.owner);
   started->work.data = memory::buffer::of(data.bytes.data(), data.bytes.size());
-  state->team.aim(started->work, to, tag, way);
+  state->core_comm.aim(started->work, to, tag, way);
   started->start();
   return own(started);
 }
@@ -42,7 +42,7 @@ struct ticket {
   ~ticket() { caller->calls_out.remove(rank); }
 
   operation<message> receive_reply() const {
-    return receive(caller, rank, call, low_byte, channel::call_data);
+    return receive(caller, rank, call, low_byte, subcontext::call_data);
   }
 
   std::shared_ptr<communicator_state> caller;
@@ -148,11 +148,11 @@ operation<message> communicator::start_call(int rank, std::string_view name,
   operation<message> reply = sent->receive_reply();
   sent->request = detail::calls::send(
       state_, copy_of(arguments.bytes.first(is_bulk ? 0 : arguments.bytes.size()), name), rank,
-      sent->call | (is_bulk ? bulk_flag : 0) | name.size(), channel::calls);
+      sent->call | (is_bulk ? bulk_flag : 0) | name.size(), subcontext::calls);
   if (is_bulk) {
     sent->bulk = detail::calls::send(
         state_, arguments.owner ? std::move(arguments) : copy_of(arguments.bytes), rank,
-        sent->call | bulk_flag, channel::call_data);
+        sent->call | bulk_flag, subcontext::call_data);
   }
   detail::access::state(reply)->extra = std::make_unique<pending_call>(std::move(sent), name);
   return reply;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The messages of a call. They are ordinary messages on two channels of their own.
+// The messages of a call. They are ordinary messages on two subcontexts of their own, which the
+// `rpc` actor matches. So they keep no order with other messages.
 //
 //   request   on `calls`:      the arguments, unless they are bulk, and then the handler's name
 //   bulk      on `call_data`:  the arguments alone, which the server receives when it has room
@@ -31,10 +32,10 @@ error long_name(std::string_view name);
 
 /// Starts a send that owns its data.
 operation<> send(const std::shared_ptr<communicator_state>& state, payload data, int to,
-                 std::uint64_t tag, actors::channel way);
+                 std::uint64_t tag, actors::subcontext way);
 
 inline operation<message> receive(const std::shared_ptr<communicator_state>& state, int from,
-                                  std::uint64_t tag, std::uint64_t ignore, actors::channel way) {
+                                  std::uint64_t tag, std::uint64_t ignore, actors::subcontext way) {
   return own<message>(start_fitting_receive(state, from, tag, ignore, way));
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/collective/algorithms.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
 #include "api/cpp/operation_state.hpp"
 #include "api/start.hpp"
 
@@ -33,7 +33,7 @@ operation<void> start_collective(const state_ref& state, std::optional<error> re
   auto* started = new operation_state(state);
   operation<void> handle = detail::own<void>(started);
   auto work = std::make_unique<collective>();
-  work->plan.begin(state->team);
+  work->plan.begin(state->core_comm);
   build(*work);
   state->core().start(work->plan, started->work);
   started->extra = std::move(work);
@@ -63,7 +63,7 @@ algorithm::parts parts_in(std::span<const std::byte> all, std::size_t part_bytes
 
 std::optional<error> check_parts(const state_ref& state, const char* name,
                                  std::span<const std::byte> all, std::size_t part_bytes) {
-  const auto ranks = static_cast<std::size_t>(state->team.members.size());
+  const auto ranks = static_cast<std::size_t>(state->core_comm.members.size());
   if (all.size() == part_bytes * ranks) return std::nullopt;
   return error(errc::invalid_argument,
                fmt::format("`{}` has {} bytes, which is not {} for each of {} ranks", name,
@@ -72,8 +72,8 @@ std::optional<error> check_parts(const state_ref& state, const char* name,
 
 std::optional<error> check_rooted(const state_ref& state, int root, std::span<const std::byte> all,
                                   std::size_t part_bytes) {
-  return root == state->team.rank ? check_parts(state, "all", all, part_bytes)
-                                  : check_rank(*state, "root", root);
+  return root == state->core_comm.rank ? check_parts(state, "all", all, part_bytes)
+                                       : check_rank(*state, "root", root);
 }
 
 } // namespace
@@ -81,13 +81,15 @@ std::optional<error> check_rooted(const state_ref& state, int root, std::span<co
 std::optional<error> detail::obstacle_to_collectives(const communicator_state& state) {
   if (!state.usable()) return stopped_error(state);
   if (state.service) return invalid("an endpoint has no collectives");
-  if (state.team.is_inter()) return invalid("an intercommunicator's collectives are MPI's alone");
+  if (state.core_comm.is_inter())
+    return invalid("an intercommunicator's collectives are MPI's alone");
   return std::nullopt;
 }
 
 std::optional<error> detail::error_of_plan(const operation_state& finished,
                                            const actors::schedule& plan) {
   if (!finished.work.done || plan.result() == actors::outcome::success) return std::nullopt;
+  finished.core().note_error(plan.result(), plan.trouble().peer);
   return error_for(plan.result(), explain(plan));
 }
 

@@ -18,13 +18,13 @@ preparation prepare(actors::operation& work, const communicator_state& state,
   if (preparation refusal = check_rank(state, "to", where.to)) return refusal;
   work.kind = where.synchronous ? action::send_synchronous : action::send;
   work.data = memory::buffer::of(data.data(), data.size());
-  state.team.aim(work, where.to, where.tag);
+  state.core_comm.aim(work, where.to, where.tag);
   return std::nullopt;
 }
 
 preparation prepare(actors::operation& work, const communicator_state& state,
                     std::span<const std::byte> into, action kind, const filter& which,
-                    actors::channel way = actors::channel::messages) {
+                    actors::subcontext way = actors::subcontext::messages) {
   static_assert(any_source == actors::any_source);
   if (which.from != any_source) {
     if (preparation refusal = check_rank(state, "from", which.from)) return refusal;
@@ -33,9 +33,9 @@ preparation prepare(actors::operation& work, const communicator_state& state,
   work.data = memory::buffer::of(into.data(), into.size());
   // A client has one peer, so its receives end when that has gone.
   const bool from_service = which.from == any_source && state.service && state.service->is_client();
-  state.team.expect(work, from_service ? 0 : which.from, which.tag, which.ignore, way);
-  if (which.from == any_source && way == actors::channel::messages && !state.service)
-    state.team.guard(work);
+  state.core_comm.expect(work, from_service ? 0 : which.from, which.tag, which.ignore, way);
+  if (which.from == any_source && way == actors::subcontext::messages && !state.service)
+    state.core_comm.guard(work);
   return std::nullopt;
 }
 
@@ -91,7 +91,7 @@ operation_state* start_selected(const std::shared_ptr<communicator_state>& state
 
 operation_state* detail::start_fitting_receive(const std::shared_ptr<communicator_state>& state,
                                                int from, std::uint64_t tag, std::uint64_t ignore,
-                                               actors::channel way) {
+                                               actors::subcontext way) {
   auto* started = new operation_state(state);
   started->work.fits_message = true;
   started->start(
@@ -100,10 +100,10 @@ operation_state* detail::start_fitting_receive(const std::shared_ptr<communicato
 }
 
 int communicator::rank() const noexcept {
-  return state_->team.rank;
+  return state_->core_comm.rank;
 }
 int communicator::size() const noexcept {
-  return state_->team.members.size();
+  return state_->core_comm.members.size();
 }
 
 [[gnu::flatten]] result<status> communicator::send_bytes(std::span<const std::byte> data,
@@ -153,7 +153,7 @@ operation_state* communicator::start_receive(const detail::selected& into,
 
 [[gnu::flatten]] operation<message> communicator::async_receive(const filter& which) const {
   return wrap<message>(start_fitting_receive(state_, which.from, which.tag, which.ignore,
-                                             actors::channel::messages));
+                                             actors::subcontext::messages));
 }
 
 operation<> communicator::async_probe(const filter& which) const {

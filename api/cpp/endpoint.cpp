@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "actors/request_handler/guest_desk.hpp"
 #include "api/cpp/operation_state.hpp"
 
 namespace herald {
@@ -20,7 +19,7 @@ public:
     transport::service& side = *peers->service;
     if (peers->runtime->inherited() || side.is_client()) return;
     side.accepting = false;
-    ::shutdown(side.door.get(), SHUT_RDWR);
+    ::shutdown(side.listener.get(), SHUT_RDWR);
   }
 
   void close() const noexcept {
@@ -35,21 +34,21 @@ public:
 
 namespace {
 
+using transport::ip_address;
 using transport::service;
-using transport::tcp::address;
 
 /// Throws `bad_result`, as does the next.
 std::shared_ptr<service> new_service(const runtime_state& runtime, std::string_view where,
                                      std::string_view key) {
   if (runtime.inherited() || runtime.core->halted()) throw bad_result(stopped_error(runtime));
-  if (!runtime.core->takes_guests())
+  if (!runtime.core->takes_clients())
     throw bad_result(
         {errc::invalid_setting, "services need tcp, which HERALD_TRANSPORTS leaves out"});
   if (key.empty()) throw bad_result({errc::invalid_argument, "`key` is empty"});
   auto side = std::make_shared<service>();
-  side->secret = transport::tcp::key::from_passphrase(key);
+  side->secret = transport::secret_key::from_passphrase(key);
   try {
-    side->addresses = address::resolve(where);
+    side->addresses = ip_address::resolve(where);
   } catch (const std::invalid_argument& failure) {
     throw bad_result({errc::invalid_argument, failure.what()});
   }
@@ -58,22 +57,22 @@ std::shared_ptr<service> new_service(const runtime_state& runtime, std::string_v
 
 std::shared_ptr<endpoint_state> open(const std::shared_ptr<runtime_state>& runtime,
                                      const std::shared_ptr<service>& side, std::string where) {
-  std::optional<actors::communicator> team = runtime->core->open(side);
-  if (!team)
+  std::optional<actors::communicator> core_comm = runtime->core->open(side);
+  if (!core_comm)
     throw bad_result(
         {errc::no_resources, fmt::format("the runtime has {} connections, which is all that it can",
-                                         actors::roster::max_guests)});
-  auto peers = std::make_shared<communicator_state>(runtime, std::move(*team));
+                                         actors::client_ids::max_count)});
+  auto peers = std::make_shared<communicator_state>(runtime, std::move(*core_comm));
   peers->service = side;
   peers->service_address = std::move(where);
   return std::make_shared<endpoint_state>(std::move(peers));
 }
 
 /// Listens at the first of a name's addresses that allows it.
-void open_door(service& side) {
-  for (const address& each : side.addresses) {
+void open_listener(service& side) {
+  for (const ip_address& each : side.addresses) {
     try {
-      side.door = transport::tcp::listen_at(each);
+      side.listener = transport::tcp::listen_at(each);
       return;
     } catch (const std::system_error& failure) {
       if (&each == &side.addresses.back()) throw bad_result({errc::listen_failed, failure.what()});
@@ -114,6 +113,7 @@ result<endpoint> take_as(operation_state* work, std::type_identity<endpoint>) {
 
 result<peer_event> take_as(operation_state* work, std::type_identity<peer_event>) {
   const result<status> event = take_status(work);
+  if (event && !work->owner->service) work->core().note_failures_reported();
   if (event) return peer_event{event->source, connecting::departure_in(work->work)};
   if (work == nullptr || !work->work.done || work->work.failure == nullptr) return event.error();
   return peer_event{0, event.error()}; // A client's wait for its service ends with the service.
@@ -124,9 +124,9 @@ result<peer_event> take_as(operation_state* work, std::type_identity<peer_event>
 result<endpoint> runtime::listen(std::string_view address, const listen_options& options) const
     try {
   const auto side = detail::new_service(*world_->runtime, address, options.key);
-  detail::open_door(*side);
+  detail::open_listener(*side);
   return detail::access::make<endpoint>(
-      detail::open(world_->runtime, side, detail::address::of(side->door.get()).text()));
+      detail::open(world_->runtime, side, detail::ip_address::of(side->listener.get()).text()));
 } catch (const bad_result& failure) {
   return error(failure.code(), failure.what());
 }
@@ -140,7 +140,7 @@ operation<endpoint> runtime::async_connect(std::string_view address,
   auto* event = new detail::operation_state(made->peers);
   event->work.kind = actors::action::receive;
   event->work.fits_message = true;
-  made->peers->team.expect(event->work, any_source, 0, any_tag, actors::guest_desk::events);
+  made->peers->core_comm.expect(event->work, any_source, 0, any_tag, actors::subcontext::notices);
   event->extra = std::make_unique<detail::connecting>(std::move(made));
   event->start();
   return detail::own<endpoint>(event);
@@ -151,7 +151,7 @@ operation<endpoint> runtime::async_connect(std::string_view address,
 operation<peer_event> runtime::async_failure() const {
   if (world_->usable()) world_->core().announce_failures();
   return detail::own<peer_event>(
-      start_fitting_receive(world_, any_source, 0, any_tag, actors::channel::failures));
+      start_fitting_receive(world_, any_source, 0, any_tag, actors::subcontext::notices));
 }
 
 communicator endpoint::peers() const {
@@ -165,13 +165,13 @@ const std::string& endpoint::address() const {
 operation<peer_event> endpoint::async_event() const {
   state_->peers->service->wants_events = true;
   return detail::own<peer_event>(
-      start_fitting_receive(state_->peers, any_source, 0, any_tag, actors::guest_desk::events));
+      start_fitting_receive(state_->peers, any_source, 0, any_tag, actors::subcontext::notices));
 }
 
 void endpoint::disconnect(int rank) const {
   const detail::communicator_state& peers = *state_->peers;
-  if (peers.team.members.contains(rank) && !peers.runtime->inherited())
-    peers.core().disconnect(*peers.service, peers.team.members.peer(rank));
+  if (peers.core_comm.members.contains(rank) && !peers.runtime->inherited())
+    peers.core().disconnect(*peers.service, peers.core_comm.members.peer(rank));
 }
 
 void endpoint::stop_listening() const {

@@ -94,15 +94,18 @@ void retain(operation_state* state) noexcept {
 }
 
 [[gnu::flatten]] void drop(operation_state* state) noexcept {
+  state->mark_seen();
   if (!state->work.settled() || state->extra || state->buffer) [[unlikely]]
     return wind_up(state);
   release(state);
 }
 
 bool test(operation_state* state) {
-  if (state == nullptr || state->over()) return true;
-  state->core().poll({"test", state->work});
-  return state->over();
+  if (state == nullptr) return true;
+  if (!state->over()) state->core().poll({"test", state->work});
+  if (!state->over()) return false;
+  state->mark_seen();
+  return true;
 }
 
 result<> wait(operation_state* state, time_point deadline) {
@@ -125,6 +128,7 @@ void expire(operation_state* state, time_point deadline) {
 }
 
 result<status> take_status(operation_state* state, std::unique_ptr<owned_bytes>* buffer) {
+  if (state != nullptr) state->mark_seen();
   if (state == nullptr || state->extra || state->failure || state->taken) [[unlikely]] {
     if (std::optional<error> obstacle = obstacle_to_taking(state)) return std::move(*obstacle);
   }
@@ -167,18 +171,21 @@ error error_of(const actors::operation& work, const communicator_state& state) {
   if (!work.done) return stopped_error(*state.runtime);
   if (work.result == outcome::cancelled && work.expired)
     return {errc::timed_out, "the operation has expired"};
-  if (!state.service) return error_for(work.result, explain(work));
+  if (!state.service) {
+    state.core().note_error(work.result, work.failure);
+    return error_for(work.result, explain(work));
+  }
   if (state.service->closed) return stopped_error(state);
   if (work.failure == nullptr) return error_for(work.result, explain(work));
   const std::string peer = state.service->is_client()
                                ? "the service at " + state.service_address
-                               : fmt::format("client {}", state.core().guests().rank_of(work.peer));
+                               : fmt::format("client {}", state.core().peers().rank_of(work.peer));
   return error_for(work.result, fmt::format("{} is out of reach: {}", peer, work.failure->cause));
 }
 
 error bad_rank(const communicator_state& state, const char* name, int rank) {
   return {errc::invalid_argument, fmt::format("`{}` is {}, but the ranks are 0 to {}", name, rank,
-                                              state.team.members.size() - 1)};
+                                              state.core_comm.members.size() - 1)};
 }
 
 } // namespace herald::detail

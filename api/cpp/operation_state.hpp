@@ -45,9 +45,22 @@ struct operation_state final : recycled {
   void start() {
     if (!owner->usable()) [[unlikely]]
       return refuse(stopped_error(*owner));
+    if (work.kind == actors::action::receive &&
+        actors::subcontext_of(work.match.wanted.context) == actors::subcontext::messages)
+      count_as_unseen();
     core().start(work);
     if (!owner->usable()) [[unlikely]]
       core().cancel_if_pending(work); // Another thread has just closed its endpoint.
+  }
+
+  /// A receive that has its message unknown to the program would take it out of a checkpoint. So
+  /// its communicator counts it until its owner has been told, or has let go.
+  void count_as_unseen() {
+    is_unseen = true;
+    ++owner->unseen_receives;
+  }
+  void mark_seen() {
+    if (std::exchange(is_unseen, false)) --owner->unseen_receives;
   }
 
   [[gnu::cold, gnu::noinline]] void refuse(const error& reason);
@@ -59,8 +72,9 @@ struct operation_state final : recycled {
   runtime_state& home;
   actors::operation work;
   std::atomic<std::uint32_t> references{1};
-  bool detaches = false;          ///< Dropping it lets it go on.
-  bool taken = false;             ///< Its message or its container has been given out.
+  bool detaches = false; ///< Dropping it lets it go on.
+  bool taken = false;    ///< Its message or its container has been given out.
+  bool is_unseen = false;
   std::unique_ptr<error> failure; ///< Takes the place of `work`'s result.
   std::unique_ptr<owned_bytes> buffer;
   std::unique_ptr<attachment> extra;
@@ -118,10 +132,10 @@ std::optional<error> obstacle_to_collectives(const communicator_state& state);
 /// The error of a collective that is over, if it has one of its own.
 std::optional<error> error_of_plan(const operation_state& finished, const actors::schedule& plan);
 
-/// Starts a receive that fits its message, on any channel.
+/// Starts a receive that fits its message, on any subcontext.
 operation_state* start_fitting_receive(const std::shared_ptr<communicator_state>& state, int from,
                                        std::uint64_t tag, std::uint64_t ignore,
-                                       actors::channel way);
+                                       actors::subcontext way);
 
 [[gnu::cold, gnu::noinline]] error error_of(const actors::operation& work,
                                             const communicator_state& state);
@@ -133,7 +147,7 @@ inline result<status> result_of(const actors::operation& work, const communicato
     return error_of(work, state);
   if (work.is_send())
     return status{work.match.wanted.source, work.match.wanted.bits, work.data.size};
-  if (work.kind >= actors::action::flush) return status{};
+  if (work.kind >= actors::action::drain) return status{};
   return status{work.source, work.bits, work.size};
 }
 
@@ -145,7 +159,7 @@ error error_for(actors::outcome result, std::string text);
 /// Says what is wrong with a rank, if anything. `name` is the argument that it came in.
 inline std::optional<error> check_rank(const communicator_state& state, const char* name,
                                        int rank) {
-  if (state.team.members.contains(rank)) return std::nullopt;
+  if (state.core_comm.members.contains(rank)) return std::nullopt;
   return bad_rank(state, name, rank);
 }
 

@@ -4,7 +4,7 @@
 
 #include <herald/completion_queue.hpp>
 
-#include "actors/completion/event_queue.hpp"
+#include "actors/client/completion/event_queue.hpp"
 #include "api/cpp/operation_state.hpp"
 #include "api/cpp/task_set.hpp"
 

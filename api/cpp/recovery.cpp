@@ -1,6 +1,6 @@
 // Going on after a failure: revoking, agreeing and shrinking.
 
-#include "actors/recovery/agreement.hpp"
+#include "actors/protocols/recovery/agreement.hpp"
 #include "api/cpp/operation_state.hpp"
 #include "api/start.hpp"
 
@@ -12,8 +12,8 @@ struct deliberation final : detail::attachment {
 
   deliberation(aim wanted, const detail::communicator_state& state, std::uint64_t flags)
       : what(wanted),
-        call(state.team, flags,
-             what == aim::shrink ? state.core().new_context_for(state.team.members) : 0) {}
+        call(state.core_comm, flags,
+             what == aim::shrink ? state.core().new_context_for(state.core_comm.members) : 0) {}
 
   std::optional<error> conclude(detail::operation_state& finished) override {
     if (!finished.work.done) return std::nullopt;
@@ -24,11 +24,11 @@ struct deliberation final : detail::attachment {
           consensus{call.value.flags, {failed.begin(), failed.end()}, !call.surprise()});
       return std::nullopt;
     }
-    const actors::group left = call.survivors(0, call.team.members.size());
-    const actors::communicator team{left, call.place_among_survivors(0), call.value.context};
+    const actors::group left = call.survivors(0, call.comm.members.size());
+    const actors::communicator core_comm{left, call.place_among_survivors(0), call.value.context};
     finished.buffer = detail::keep(
         detail::access::make<communicator>(std::make_shared<detail::communicator_state>(
-            finished.owner->runtime, finished.core().establish(team, ""))));
+            finished.owner->runtime, finished.core().establish(core_comm, ""))));
     return std::nullopt;
   }
 
@@ -52,7 +52,7 @@ detail::operation_state* deliberate(const std::shared_ptr<detail::communicator_s
 result<> communicator::revoke() const {
   if (!state_->usable() || state_->core().halted()) return stopped_error(*state_);
   if (state_->service) return detail::invalid("an endpoint cannot be revoked");
-  state_->core().revoke(state_->team);
+  state_->core().revoke(state_->core_comm);
   return {};
 }
 
@@ -60,23 +60,30 @@ result<> communicator::revoke() const {
 bool communicator::is_revoked() const {
   if (!state_->usable()) return false;
   state_->core().poll();
-  return state_->core().is_revoked(state_->team);
+  if (!state_->core().is_revoked(state_->core_comm)) return false;
+  state_->core().note_error(actors::outcome::revoked, nullptr);
+  return true;
 }
 
 std::vector<int> communicator::failed() const {
   if (!state_->usable() || state_->service) return {};
   state_->core().poll();
-  const actors::communicator& team = state_->team;
+  const actors::communicator& core_comm = state_->core_comm;
   std::vector<int> ranks;
-  for (const actors::peer_id each : team.failures->read(team, state_->core().casualties()).failed) {
-    if (const std::optional<int> rank = team.members.rank_of(each)) ranks.push_back(*rank);
+  for (const actors::peer_id each :
+       core_comm.failures->read(core_comm, state_->core().failed()).failed) {
+    if (const std::optional<int> rank = core_comm.members.rank_of(each)) ranks.push_back(*rank);
   }
+  if (!ranks.empty()) state_->core().note_failures_reported();
   return ranks;
 }
 
 std::size_t communicator::acknowledge_failed(std::size_t count) const {
   if (!state_->usable() || state_->service) return 0;
-  return state_->team.failures->acknowledge(state_->team, state_->core().casualties(), count);
+  const std::size_t acknowledged =
+      state_->core_comm.failures->acknowledge(state_->core_comm, state_->core().failed(), count);
+  if (acknowledged != 0) state_->core().note_failures_reported();
+  return acknowledged;
 }
 
 operation<consensus> communicator::async_agree(std::uint64_t flags) const {

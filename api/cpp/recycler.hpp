@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memory/block_pool.hpp"
+#include "memory/pools/block_pool.hpp"
 
 namespace herald::detail {
 

@@ -2,7 +2,7 @@
 
 #include <herald/reduction.hpp>
 
-#include "actors/collective/kernels.hpp"
+#include "actors/protocols/collective/kernels.hpp"
 
 namespace herald::detail {
 namespace {

@@ -1,6 +1,6 @@
 // Making regions, fencing them, and releasing them.
 
-#include "actors/collective/algorithms.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
 #include "api/cpp/region_state.hpp"
 #include "api/start.hpp"
 
@@ -19,13 +19,13 @@ struct opening final : attachment {
       return error_of_plan(finished, memory.introductions());
     if (const actors::access_fault fault = memory.open("a region"))
       return error_for(fault.result, explain(fault));
-    for (int rank = 0; rank < memory.team().members.size(); ++rank) {
+    for (int rank = 0; rank < memory.comm().members.size(); ++rank) {
       if (memory.part(rank).unit == no_unit)
         return invalid("rank {} asks for more than {} mutexes", rank, max_mutexes);
       if (memory.part(rank).unit != memory.part(0).unit)
         return invalid("the elements of ranks 0 and {} differ in size", rank);
     }
-    made->group = std::make_shared<communicator_state>(made->group->runtime, memory.team());
+    made->group = std::make_shared<communicator_state>(made->group->runtime, memory.comm());
     finished.buffer = keep(std::make_shared<region_state>(std::move(made)));
     return std::nullopt;
   }
@@ -75,17 +75,17 @@ result<region_ref> take_region(operation_state* work) {
 }
 
 int own_rank(const region_ref& state) noexcept {
-  return state->group->team.rank;
+  return state->group->core_comm.rank;
 }
 
 std::size_t bytes_in_part(const region_ref& state, int rank) noexcept {
   const std::shared_ptr<live_region> live = state->live();
-  return live && state->group->team.members.contains(rank) ? live->memory.part(rank).bytes : 0;
+  return live && state->group->core_comm.members.contains(rank) ? live->memory.part(rank).bytes : 0;
 }
 
 std::optional<std::span<std::byte>> map_part(const region_ref& state, int rank) {
   const std::shared_ptr<live_region> live = state->live();
-  if (!live || !state->group->team.members.contains(rank)) return std::nullopt;
+  if (!live || !state->group->core_comm.members.contains(rank)) return std::nullopt;
   const std::optional<std::byte*> first = live->memory.address_of(rank);
   if (!first) return std::nullopt;
   return std::span(*first, live->memory.part(rank).bytes);
@@ -97,7 +97,7 @@ operation_state* start_fence(const region_ref& state, bool releases) {
     return refused_state(state->group, *refusal);
   actors::region& memory = work->home->memory;
   work->releases = releases;
-  work->barrier.begin(memory.team());
+  work->barrier.begin(memory.comm());
   actors::collective::barrier(work->barrier);
   auto* started = new operation_state(state->group);
   memory.flush_then(work->barrier, started->work, work->fault);

@@ -31,7 +31,7 @@ public:
   void aim(const remote_data& at, std::size_t bytes) {
     if (at.shape != nullptr) refuse(at.shape->flaw);
     if (refusal_) return;
-    const actors::region::card& part = live_->memory.part(at.rank);
+    const actors::region::part_info& part = live_->memory.part(at.rank);
     actors::area where{0, bytes, at.shape != nullptr ? &at.shape->layout : nullptr};
     if (at.shape != nullptr && at.shape->layout.size() != bytes) {
       return refuse(
@@ -88,6 +88,7 @@ struct exchanged final : owned_bytes, recycled {
 
 std::optional<error> access_attachment::conclude(operation_state& finished) {
   if (!finished.work.done || !fault) return std::nullopt;
+  finished.core().note_error(fault.result, fault.peer);
   return error_for(fault.result, explain(fault));
 }
 

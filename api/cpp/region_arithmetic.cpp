@@ -2,7 +2,7 @@
 
 #include <complex>
 
-#include "actors/collective/kernels.hpp"
+#include "actors/protocols/collective/kernels.hpp"
 #include "api/cpp/region_state.hpp"
 
 namespace herald::detail {

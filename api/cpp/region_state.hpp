@@ -2,7 +2,7 @@
 
 #include <herald/region.hpp>
 
-#include "actors/one_sided/region.hpp"
+#include "actors/client/region/region.hpp"
 #include "api/cpp/operation_state.hpp"
 
 namespace herald::detail {
@@ -10,7 +10,7 @@ namespace herald::detail {
 /// A region that has not ended. Its handles and its operations share it.
 struct live_region {
   live_region(std::shared_ptr<communicator_state> parent, const actors::part_options& own)
-      : group(std::move(parent)), memory(group->core(), group->team, own) {}
+      : group(std::move(parent)), memory(group->core(), group->core_comm, own) {}
 
   std::shared_ptr<communicator_state> group; ///< Its parent, until it has a context of its own.
   actors::region memory;

@@ -89,7 +89,7 @@ result<runtime> runtime::start(const settings& overrides, log_sink log) {
   try {
     auto started = detail::runtime_state::start(overrides, std::move(log));
     return runtime(std::make_shared<detail::communicator_state>(
-        started, started->core->plate().enlist(started->core->world(), "world")));
+        started, started->core->identity_page().publish(started->core->world(), "world")));
   } catch (const config::bad_setting& failure) {
     return error(errc::invalid_setting, failure.what());
   } catch (const std::runtime_error& failure) {

@@ -5,8 +5,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <herald/runtime.hpp>
 
-#include "actors/checkpoint/keeper.hpp"
-#include "actors/completion/completion_list.hpp"
+#include "actors/client/checkpoint/writer.hpp"
+#include "actors/client/completion/completion_list.hpp"
 #include "api/cpp/callback_thread.hpp"
 #include "api/settings/settings.hpp"
 
@@ -34,7 +34,7 @@ public:
 
   /// Waits for detached sends until `enough`, or for `HERALD_STOP_TIMEOUT`.
   void finish_detached_sends(actors::condition enough) {
-    detached_sends.run_until(enough, core->engine().now() + stop_timeout_);
+    detached_sends.run_until(enough, core->progress().now() + stop_timeout_);
   }
 
   /// Logs the exception in flight.
@@ -45,7 +45,7 @@ public:
   const std::unique_ptr<actors::core> core;
   actors::completion_list detached_sends; ///< `stop` waits for these.
   actors::completion_list detached_others;
-  actors::checkpoint::keeper checkpoints;
+  actors::checkpoint::writer checkpoints;
   callback_thread callbacks;
 
 private:
@@ -78,7 +78,7 @@ private:
 
 struct communicator_state {
   communicator_state(std::shared_ptr<runtime_state> owner, actors::communicator members)
-      : runtime(std::move(owner)), team(std::move(members)) {}
+      : runtime(std::move(owner)), core_comm(std::move(members)) {}
 
   actors::core& core() const { return *runtime->core; }
 
@@ -86,10 +86,12 @@ struct communicator_state {
   bool usable() const { return !runtime->inherited() && !(service && service->closed); }
 
   std::shared_ptr<runtime_state> runtime;
-  actors::communicator team;
+  actors::communicator core_comm;
   std::shared_ptr<transport::service> service; ///< Set for an endpoint's.
   std::string service_address;
   std::atomic<std::size_t> detached_sends{0};
+  std::atomic<std::size_t> unseen_receives{0}; ///< Started, and their owners not told of the end.
+  std::function<bool()> has_mpi_receive;       ///< The same for its MPI side, if it has one.
   std::atomic<std::uint64_t> calls_made{0};
   call_counts calls_out;
 };

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/cpp/selection_state.hpp"
-#include "memory/checked.hpp"
+#include "memory/layout/checked.hpp"
 
 namespace herald::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <herald/selection.hpp>
 
-#include "memory/buffer.hpp"
+#include "memory/layout/buffer.hpp"
 
 namespace herald::detail {
 

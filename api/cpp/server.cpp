@@ -12,7 +12,7 @@ namespace herald {
 namespace detail {
 namespace {
 
-using actors::channel;
+using actors::subcontext;
 using calls::verdict;
 
 /// A request that has been taken. It is answered exactly once, however its task ends.
@@ -31,7 +31,7 @@ public:
     rest->work.claimed = claim.claimed;
     rest->core().start(rest->work);
     if ((claim.bits & calls::bulk_flag) != 0) {
-      bulk = calls::receive(callers_, rank_, call_ | calls::bulk_flag, 0, channel::call_data);
+      bulk = calls::receive(callers_, rank_, call_ | calls::bulk_flag, 0, subcontext::call_data);
       access::state(*bulk)->detaches = true; // Its sender waits until it is taken.
     }
   }
@@ -44,7 +44,7 @@ public:
 
   void reply(verdict answer, payload data = {}) {
     reply_sent = calls::send(std::exchange(callers_, nullptr), std::move(data), rank_,
-                             call_ | static_cast<std::uint8_t>(answer), channel::call_data);
+                             call_ | static_cast<std::uint8_t>(answer), subcontext::call_data);
   }
 
   void fail(std::string cause) { reply(verdict::failed, payload(std::move(cause))); }
@@ -76,8 +76,10 @@ public:
   server_state& operator=(const server_state&) = delete;
 
   ~server_state() {
+    // First, since a caller that hears of the end may call again at once, for the next server.
+    const bool has_taken_one = take_without_waiting();
     tasks_.clear();
-    if (take_without_waiting()) last_requests_.push_back(std::move(next_));
+    if (has_taken_one) last_requests_.push_back(std::move(next_));
     for (const operation<>& claim : last_requests_)
       incoming_call(callers_, access::state(claim)->work);
   }
@@ -109,7 +111,8 @@ private:
     auto* claim = new operation_state(callers_);
     claim->work.kind = actors::action::claim;
     const bool is_client = callers_->service && callers_->service->is_client();
-    callers_->team.expect(claim->work, is_client ? 0 : any_source, 0, any_tag, channel::calls);
+    callers_->core_comm.expect(claim->work, is_client ? 0 : any_source, 0, any_tag,
+                               subcontext::calls);
     claim->start();
     return own(claim);
   }

@@ -1,6 +1,6 @@
 // Making a smaller group from a communicator.
 
-#include "actors/collective/algorithms.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
 #include "api/cpp/operation_state.hpp"
 
 namespace herald {
@@ -16,7 +16,7 @@ struct splitting final : detail::attachment {
   std::optional<error> conclude(detail::operation_state& finished) override {
     if (!finished.work.done || plan.result() != actors::outcome::success)
       return error_of_plan(finished, plan);
-    const actors::communicator& parent = finished.owner->team;
+    const actors::communicator& parent = finished.owner->core_comm;
     const auto wish_of = [&](int rank) { return wishes[static_cast<std::size_t>(rank)]; };
     std::vector<int> ranks;
     for (int rank = 0; rank < parent.members.size(); ++rank) {
@@ -27,13 +27,13 @@ struct splitting final : detail::attachment {
     std::ranges::transform(ranks, members.begin(),
                            [&](int rank) { return parent.members.peer(rank); });
 
-    const actors::communicator team{
+    const actors::communicator core_comm{
         actors::group(std::move(members)),
         static_cast<int>(std::ranges::find(ranks, parent.rank) - ranks.begin()),
         wish_of(ranks.front()).context};
     finished.buffer = detail::keep(
         detail::access::make<communicator>(std::make_shared<detail::communicator_state>(
-            finished.owner->runtime, finished.core().establish(team, ""))));
+            finished.owner->runtime, finished.core().establish(core_comm, ""))));
     return std::nullopt;
   }
 
@@ -48,8 +48,8 @@ operation<communicator> communicator::async_split(int color, int key) const {
     return detail::refused<communicator>(state_, *refusal);
   auto work = std::make_unique<splitting>();
   work->wishes.assign(static_cast<std::size_t>(size()),
-                      {color, key, state_->core().new_context_for(state_->team.members)});
-  work->plan.begin(state_->team);
+                      {color, key, state_->core().new_context_for(state_->core_comm.members)});
+  work->plan.begin(state_->core_comm);
   constexpr std::size_t bytes = sizeof(splitting::wish);
   actors::collective::allgather(work->plan, std::nullopt,
                                 {memory::buffer::of(work->wishes.data(), bytes), bytes});

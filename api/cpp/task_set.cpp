@@ -6,18 +6,18 @@ namespace herald::detail {
 
 /// What `keep` returns: nothing, since its frame frees itself.
 struct task_set::kept {
-  using promise_type = keeper;
+  using promise_type = writer;
 };
 
-struct task_set::keeper : task_state {
-  keeper(task_set& set, task<>& /*work*/) : owner(set) {
-    coroutine = std::coroutine_handle<keeper>::from_promise(*this);
+struct task_set::writer : task_state {
+  writer(task_set& set, task<>& /*work*/) : owner(set) {
+    coroutine = std::coroutine_handle<writer>::from_promise(*this);
     queue = set.queue_;
     owner.keepers_.push_back(*this);
   }
-  keeper(const keeper&) = delete;
-  keeper& operator=(const keeper&) = delete;
-  ~keeper() { owner.keepers_.erase(*this); }
+  writer(const writer&) = delete;
+  writer& operator=(const writer&) = delete;
+  ~writer() { owner.keepers_.erase(*this); }
 
   static kept get_return_object() { return {}; }
   static std::suspend_never initial_suspend() noexcept { return {}; }
@@ -30,7 +30,7 @@ struct task_set::keeper : task_state {
   }
 
   task_set& owner;
-  std::array<actors::chain_link<keeper>, 1> links{};
+  std::array<actors::chain_link<writer>, 1> links{};
 };
 
 task_set::kept task_set::keep(task<> work) {

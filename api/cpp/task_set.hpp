@@ -2,7 +2,7 @@
 
 #include <herald/task.hpp>
 
-#include "actors/chain.hpp"
+#include "actors/kernel/chain.hpp"
 
 namespace herald::detail {
 
@@ -21,13 +21,13 @@ public:
   void clear();
 
 private:
-  struct keeper;
+  struct writer;
   struct kept;
 
   kept keep(task<> work);
 
   queue_state* queue_;
-  actors::chain<keeper> keepers_;
+  actors::chain<writer> keepers_;
 };
 
 } // namespace herald::detail

@@ -13,26 +13,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
-herald::task<> report_clients(herald::endpoint door) {
-  while (const herald::result<herald::peer_event> event = co_await door.async_event()) {
+herald::task<> report_clients(herald::endpoint listener) {
+  while (const herald::result<herald::peer_event> event = co_await listener.async_event()) {
     std::cout << "client " << event->rank
               << (event->left ? " left: " + event->left->message() : " came") << '\n'
               << std::flush;
   }
 }
 
-void serve(const herald::endpoint& door) {
-  herald::completion_queue queue = herald::completion_queue::open(door.peers()).value();
-  queue.spawn(report_clients(door));
+void serve(const herald::endpoint& listener) {
+  herald::completion_queue queue = herald::completion_queue::open(listener.peers()).value();
+  queue.spawn(report_clients(listener));
   bool stopping = false;
-  herald::server server(door.peers(), queue);
+  herald::server server(listener.peers(), queue);
   server.handle("reverse", [&](herald::message text) {
     stopping |= text.text() == "stop";
     std::ranges::reverse(text);
     return text;
   });
   queue.run_until([&] { return stopping; });
-  door.stop_listening();
+  listener.stop_listening();
   queue.run(server.drain());
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "actors/core_options.hpp"
+#include "actors/runtime/core_options.hpp"
 #include "api/settings/values.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/tcp/options.hpp"

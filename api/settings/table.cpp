@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "actors/channel/frame.hpp"
 #include "api/settings/settings.hpp"
 
 namespace herald::config {
@@ -50,8 +51,7 @@ constexpr std::array table{
             [](configuration& c, text value) { c.progress.hot_period = parse_duration(value); }},
     setting{"HERALD_KEEP_TURNS", "progress", "on|off", "on",
             "Whether a thread that makes call after call may do without atomic instructions, which "
-            "takes membarrier. Turn this off where a sandbox kills the process for that, or "
-            "forbids it only after the start.",
+            "takes membarrier. Turn this off where a sandbox kills the process for that.",
             [](configuration& c, text value) { c.progress.keeps_turns = parse_flag(value); }},
     setting{"HERALD_STOP_TIMEOUT", "progress", "time", "5s",
             "How long a stopping runtime waits for its detached sends, and again for peers to make "
@@ -61,7 +61,7 @@ constexpr std::array table{
     setting{"HERALD_EAGER_LIMIT", "protocol", "size", "64KiB",
             "Messages up to this size travel at once. Larger ones wait for their receive.",
             [](configuration& c, text value) {
-              c.protocol.eager_limit_bytes = parse_size(value, actors::max_eager_bytes);
+              c.protocol.eager_limit_bytes = parse_size(value, actors::frame::max_message_bytes);
             }},
     setting{"HERALD_UNEXPECTED_BUDGET", "protocol", "size", "256MiB",
             "The memory that unmatched messages may take at one receiver. Past it, sends wait for "

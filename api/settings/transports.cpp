@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "transport/self/self_transport.hpp"
+#include "transport/shm/socket.hpp"
 #include "transport/tcp/tcp_transport.hpp"
 #include "transport/verbs/verbs_transport.hpp"
 
@@ -11,16 +12,19 @@ namespace {
 
 transport_verdict make_self() {
   transport_verdict verdict{"self", 100, "always on, for a rank's messages to itself", {}};
-  verdict.made.mechanism = transport::self::make_transport(verdict.made.offer);
+  verdict.made.mechanism = transport::self::make_transport(verdict.made.info);
   return verdict;
 }
 
 transport_verdict make_shm(const configuration& values, const transport::job_place& place) {
   transport_verdict verdict{"shm", 80, "left out by HERALD_TRANSPORTS", {}};
-  if (!values.transports.allows(verdict.name)) return verdict;
+  transport::shm::options options = values.shm;
+  options.connect_timeout = values.tcp.connect_timeout;
   try {
+    transport::shm::host_scope(); // Shared windows need it too, perhaps when descriptors are short.
+    if (!values.transports.allows(verdict.name)) return verdict;
     verdict.made.mechanism =
-        transport::shm::make_transport(values.shm, {place.rank, 0}, verdict.made.offer);
+        transport::shm::make_transport(options, {place.rank, 0}, verdict.made.info);
     verdict.reason = "sealed memory segments and Unix sockets work";
   } catch (const std::system_error& failure) {
     verdict.reason = failure.what();
@@ -40,7 +44,7 @@ transport_verdict make_verbs(const configuration& values, const transport::job_p
   if (!is_asked_for && !place.spans_hosts && (has_shm || place.size == 1)) return verdict;
   try {
     verdict.made.mechanism =
-        transport::verbs::make_transport(values.verbs, values.tcp, place, verdict.made.offer);
+        transport::verbs::make_transport(values.verbs, values.tcp, place, verdict.made.info);
     verdict.reason = "for jobs on several hosts";
   } catch (const std::runtime_error& failure) {
     verdict.reason = failure.what();
@@ -63,7 +67,7 @@ transport_verdict make_tcp(const configuration& values, const transport::job_pla
   options.may_hold = values.progress.mode != actors::progress_mode::manual;
   try {
     verdict.made.mechanism = transport::tcp::make_transport(options, {place.rank, 0}, place.size,
-                                                            who, verdict.made.offer);
+                                                            who, verdict.made.info);
     verdict.reason = "for services, and for jobs on several hosts";
   } catch (const std::runtime_error& failure) {
     verdict.reason = failure.what();

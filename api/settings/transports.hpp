@@ -12,7 +12,7 @@ struct transport_verdict {
   std::string name;
   int priority;
   std::string reason;
-  actors::offered_transport made; ///< Without a mechanism if it is not usable.
+  actors::configured_transport made; ///< Without a mechanism if it is not usable.
 
   bool needed = false; ///< It has failed, and the job cannot do without it.
 

@@ -5,8 +5,9 @@ endif()
 
 # Finding jobs, and putting what they show into words.
 herald_layer(herald_watch
-  watch/canvass.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/doings.cpp watch/explanation.cpp
-  watch/scene.cpp watch/selection.cpp watch/summary.cpp watch/timeline.cpp watch/words.cpp)
+  watch/activity.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/explanation.cpp
+  watch/formatting.cpp watch/job_sample.cpp watch/job_state.cpp watch/selection.cpp
+  watch/summary.cpp watch/timeline.cpp)
 target_link_libraries(herald_watch PUBLIC herald_setup)
 
 # What `herald stats` and `herald top` show, with no terminal. The tests use this too.
@@ -25,12 +26,16 @@ herald_layer(herald_maps mpiexec/host_list.cpp mpiexec/host_names.cpp mpiexec/ra
 target_link_libraries(herald_maps PUBLIC herald_transport)
 
 add_executable(mpiexec
-  mpiexec/abi.cpp mpiexec/command_line.cpp mpiexec/escort.cpp mpiexec/hand_off.cpp mpiexec/job.cpp
-  mpiexec/linkage.cpp mpiexec/main.cpp mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp
-  mpiexec/process.cpp mpiexec/recorder.cpp mpiexec/remote_rank.cpp mpiexec/signal_inbox.cpp
-  mpiexec/spawning.cpp mpiexec/synonyms.cpp mpiexec/terminal_input.cpp mpiexec/world.cpp
-  mpiexec/world_list.cpp)
+  mpiexec/abi.cpp mpiexec/command_line.cpp mpiexec/hand_off.cpp mpiexec/input_relay.cpp
+  mpiexec/job.cpp mpiexec/job_control.cpp mpiexec/job_failure.cpp mpiexec/leftover_processes.cpp
+  mpiexec/linkage.cpp mpiexec/main.cpp mpiexec/option_aliases.cpp mpiexec/other_launcher.cpp
+  mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp mpiexec/process.cpp
+  mpiexec/process_tree.cpp mpiexec/pseudo_terminal.cpp mpiexec/rank_reports.cpp
+  mpiexec/record_collector.cpp mpiexec/remote_job.cpp mpiexec/remote_rank.cpp
+  mpiexec/remote_world.cpp mpiexec/signal_inbox.cpp mpiexec/spawning.cpp mpiexec/supervisor.cpp
+  mpiexec/terminal_input.cpp mpiexec/world.cpp mpiexec/world_list.cpp)
 target_link_libraries(mpiexec PRIVATE herald_maps herald_watch PkgConfig::elf)
+herald_precompile(mpiexec <fmt/format.h>)
 
 foreach(tool herald_tool mpiexec)
   target_compile_definitions(${tool} PRIVATE HERALD_VERSION="${PROJECT_VERSION}")

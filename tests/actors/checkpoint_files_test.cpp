@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "actors/checkpoint/format.hpp"
+#include "actors/client/checkpoint/format.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::test {
@@ -20,7 +20,7 @@ const std::string stored_part = transport::pmi::from_hex(
     "68a0b6cab0a2f5fa530405b552c6d45a43a86971f2aa74c9807b66");
 
 TEST_CASE("files of version 1 can be read, and are written as documented", "[checkpoint_files]") {
-  CHECK(checkpoint::decode_manifest(stored_manifest) == sample_part.wave);
+  CHECK(checkpoint::decode_manifest(stored_manifest) == sample_part.label);
   CHECK(checkpoint::decode_part(stored_part) == sample_part);
   std::string written;
   encode(sample_part, [&](std::string_view piece) { written += piece; });

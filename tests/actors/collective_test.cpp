@@ -1,6 +1,8 @@
+#include <numeric>
+
 #include <catch2/catch.hpp>
 
-#include "actors/collective/algorithms.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {
@@ -46,6 +48,37 @@ TEST_CASE("a user's reduction keeps rank order, and runs on its caller's thread"
   }
   ranks.clear();
   CHECK(correct == 2 * size);
+}
+
+/// Adds numbers that lie in every other word, and notes the most that one call was given.
+void add_spaced(const void* left, void* right, std::size_t count, const void* context) {
+  auto& longest = *static_cast<std::size_t*>(const_cast<void*>(context));
+  longest = std::max(longest, count);
+  for (std::size_t i = 0; i < count; ++i)
+    static_cast<int*>(right)[4 * i] += static_cast<const int*>(left)[4 * i];
+}
+
+TEST_CASE("a long reduction goes in parts, so that it holds no turn for long", "[collective]") {
+  const local_job job(1, {{"HERALD_PROGRESS", EACH_MODE}});
+  constexpr std::size_t count = 500'001;
+  const memory::layout element = memory::layout::record({{0, 12}}, 16);
+  std::vector<int> in(4 * count), copy(in.size(), -1), sum(in.size(), 1);
+  std::iota(in.begin(), in.end(), 0);
+  const auto view = [&](std::vector<int>& data) {
+    return memory::buffer::of(data.data(), count * element.size(), &element);
+  };
+  std::size_t longest = 0;
+  const actors::communicator world = job[0].world();
+  actors::schedule plan;
+  plan.begin(world, {add_spaced, &longest, &element});
+  plan.copy(view(copy), view(in));
+  plan.combine(view(copy), view(sum));
+  REQUIRE(job[0].perform("test", plan));
+  CHECK(longest * element.size() < 300 << 10);
+  std::size_t right = 0;
+  for (std::size_t i = 0; i < in.size(); ++i)
+    right += copy[i] == (i % 4 < 3 ? in[i] : -1) && sum[i] == (i % 4 == 0 ? in[i] + 1 : 1) ? 1 : 0;
+  CHECK(right == in.size());
 }
 
 } // namespace

@@ -52,17 +52,17 @@ TEST_CASE("a peer with no transport in common is unreachable", "[failure]") {
 }
 
 TEST_CASE("a peer that could not be dialled is turned away, and not left waiting", "[failure]") {
-  local_job job(2, {{"HERALD_PROGRESS", "manual"}});
+  local_job job(2, {{"HERALD_PROGRESS", "manual"}, {"HERALD_CONNECT_TIMEOUT", "50ms"}});
   const bytes large(300'000);
   const operation* send = nullptr;
-  without_descriptors([&] { send = &job.send(0, 1, 0, large); });
+  without_descriptors([&] { job.finish(*(send = &job.send(0, 1, 0, large))); });
   REQUIRE(job.finish(*send) == outcome::peer_failed);
   CHECK_THAT(send->failure->cause, Catch::Contains("Too many open files"));
   CHECK(job.finish(job.send(1, 0, 0, large)) == outcome::peer_failed);
 }
 
 TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on", "[failure]") {
-  local_job job(3, {{"HERALD_PROGRESS", "manual"}});
+  local_job job(3, {{"HERALD_PROGRESS", "manual"}, {"HERALD_CONNECT_TIMEOUT", "50ms"}});
   job.catch_up(1, 2);
   bytes nothing;
   const operation& receive = job.receive(1, 0, 0, nothing);
@@ -106,7 +106,7 @@ public:
   }
   std::size_t poll() override { return 0; }
   void on_readable(int /*fd*/) override {}
-  void chase(bool /*for_room*/) override {}
+  void wake_peers(bool /*for_room*/) override {}
   void arm(herald::transport::audience /*waiting*/) override {}
 
 private:

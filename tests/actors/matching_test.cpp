@@ -5,9 +5,9 @@
 
 #include <catch2/catch.hpp>
 
-#include "actors/request_handler/budget.hpp"
-#include "actors/request_handler/posted_table.hpp"
-#include "actors/request_handler/unexpected_table.hpp"
+#include "actors/channel/budget.hpp"
+#include "actors/protocols/matching/posted_queue.hpp"
+#include "actors/protocols/matching/unexpected_queue.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {
@@ -51,7 +51,7 @@ TEST_CASE("a message goes to the oldest receive that accepts it", "[matching]") 
   const unsigned seed = GENERATE(range(0U, 100U));
   CAPTURE(seed);
   dice random(seed);
-  posted_table table;
+  posted_queue table;
   std::deque<operation> receives;
   std::list<operation*> model;
   for (int step = 0; step < 1000; ++step) {
@@ -75,7 +75,7 @@ TEST_CASE("a receive takes the oldest message that it accepts", "[matching]") {
   const unsigned seed = GENERATE(range(0U, 100U));
   CAPTURE(seed);
   dice random(seed);
-  unexpected_table table;
+  unexpected_queue table;
   std::deque<held_message> messages;
   std::list<held_message*> model;
   for (int step = 0; step < 1000; ++step) {

@@ -6,7 +6,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "actors/turn/turn_sampler.hpp"
+#include "actors/kernel/turn_sampler.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {
@@ -140,7 +140,7 @@ TEST_CASE("a sleeper is shown with what it waits for, and its wait is counted af
   job.send(0, 1, 41, data);
   job[0].flush();
   actors::snapshot seen = job[1].take_snapshot();
-  while (seen.waiters().empty() || seen.pending.unexpected.empty() || !seen.survey_is_current() ||
+  while (seen.waiters().empty() || seen.pending.unexpected.empty() || !seen.waits_are_current() ||
          seen.counters.sum("", "sleeps") == 0)
     seen = job[1].take_snapshot();
   const auto awaited = seen.pending.awaited_by(seen.waiters().at(0));
@@ -159,7 +159,7 @@ TEST_CASE("a sleeper is shown with what it waits for, and its wait is counted af
 }
 
 TEST_CASE("mail that waits shows as a mailbox's depth and peak", "[metrics]") {
-  actors::board notices;
+  actors::kernel notices;
   actors::actor target(notices, "newcomer");
   for (int i = 0; i < 3; ++i) target.push({[](actors::actor&, const void*) {}, {}});
   const auto value = [&](const char* name) {

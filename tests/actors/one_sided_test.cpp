@@ -1,4 +1,4 @@
-// The data server and its clients, stepped by hand so that each interleaving is certain.
+// The RMA target and its clients, stepped by hand so that each interleaving is certain.
 
 #include <numeric>
 
@@ -9,7 +9,7 @@
 namespace herald::test {
 namespace {
 
-TEST_CASE("origins take turns at a bounded pool, and each keeps its order", "[one_sided]") {
+TEST_CASE("origins take turns at a target, and each keeps its order", "[one_sided]") {
   constexpr int origins = 18;
   constexpr std::size_t each = 5;
   served_region region(origins + 1, part_source::allocated, "tcp");
@@ -26,11 +26,11 @@ TEST_CASE("origins take turns at a bounded pool, and each keeps its order", "[on
     for (long& ticket : own) all.push_back(&region.fetch_and_add(origin, ticket));
     ++origin;
   }
-  region.job.run_until([&] { return region.shown("waiting_requests") == origins * each - 16; });
+  region.job.run_until([&] { return region.shown("waiting_requests") == origins * (each - 1); });
   control.updates.unlock();
   for (const served_region::pending* work : all) CHECK(region.finish(*work) == outcome::success);
 
-  CHECK(region.shown("request_buffers_peak") == 16);
+  CHECK(region.shown("request_buffers_peak") == origins * each);
   for (const auto& own : tickets) {
     CHECK(std::ranges::is_sorted(own));
     CHECK(own.front() - old <= 2L * origins); // Nobody has had to wait for another's whole backlog.
@@ -161,6 +161,27 @@ TEST_CASE("a lock passes in the order in which it was asked for", "[one_sided]")
   give_back(2, shared);
   CHECK(region.finish(last) == outcome::success);
   give_back(1, exclusive);
+}
+
+TEST_CASE("sharers that may overtake do not starve a writer", "[one_sided]") {
+  served_region region(4, part_source::allocated, GENERATE("shm", "tcp"));
+  using enum actors::lock_mode;
+  const actors::access share{.what = verb::lock, .rank = 0, .mode = shared, .overtakes = true};
+  const actors::access unshare{.what = verb::unlock, .rank = 0, .mode = shared};
+  region.finish(region.start(share, 1));
+  const auto& writer = region.start({.what = verb::lock, .rank = 0, .mode = exclusive}, 3);
+  region.job.run_until([&] { return region.shown("lock_waiters") == 1; });
+
+  // Each sharer lets go only once the other has the lock, or has waited 10 ms for it.
+  for (int holder = 1, round = 0; !writer.receipt.settled(); holder = 3 - holder, ++round) {
+    REQUIRE(round < 10'000);
+    const auto& relief = region.start(share, 3 - holder);
+    const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
+    region.job.run_until(
+        [&] { return relief.receipt.settled() || std::chrono::steady_clock::now() > patience; });
+    region.finish(region.start(unshare, holder));
+    region.job.run_until([&] { return relief.receipt.settled() || writer.receipt.settled(); });
+  }
 }
 
 TEST_CASE("an access to a rank that has gone names it", "[one_sided]") {

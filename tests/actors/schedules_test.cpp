@@ -6,8 +6,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "actors/collective/algorithms.hpp"
-#include "actors/collective/host_map.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
+#include "actors/protocols/collective/host_map.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test::schedules {
@@ -33,7 +33,7 @@ struct rule {
 /// One rank of one trial. Its arrays have a gap after each word if it is `spaced`.
 struct member {
   member(int index, actors::communicator view, bool has_gaps, rule op)
-      : runtime(index), team(std::move(view)), spaced(has_gaps), combine(op) {}
+      : runtime(index), comm(std::move(view)), spaced(has_gaps), combine(op) {}
 
   std::size_t step() const { return spaced ? 2 : 1; }
 
@@ -58,7 +58,7 @@ struct member {
   }
 
   int runtime;
-  actors::communicator team;
+  actors::communicator comm;
   bool spaced;
   rule combine;
   memory::layout layout = memory::layout::record({{0, 8}}, spaced ? 16 : 8);
@@ -113,12 +113,12 @@ public:
     const rule combine{below(2) == 0};
     for (std::size_t side = 0; side < 2; ++side) {
       for (int rank = 0; rank < groups[side].size(); ++rank) {
-        actors::communicator team{groups[inter ? 1 - side : 0], rank,
-                                  (seed + 10) * actors::channel_count};
-        if (inter) team.home = groups[side];
-        team.hosts = actors::host_map::of(groups[side], hosts);
+        actors::communicator comm{groups[inter ? 1 - side : 0], rank,
+                                  (seed + 10) * actors::subcontext_count};
+        if (inter) comm.home = groups[side];
+        comm.hosts = actors::host_map::of(groups[side], hosts);
         const auto runtime = static_cast<int>(groups[side].peer(rank).index);
-        all_.push_back(std::make_unique<member>(runtime, team, below(3) == 0, combine));
+        all_.push_back(std::make_unique<member>(runtime, comm, below(3) == 0, combine));
         sides_[side].push_back(all_.back().get());
       }
     }
@@ -165,7 +165,7 @@ private:
 
   bool is_first(const member& rank) const { return std::ranges::count(sides_[0], &rank) != 0; }
   const std::vector<member*>& others(const member& rank) const {
-    return sides_[rank.team.is_inter() && is_first(rank) ? 1 : 0];
+    return sides_[rank.comm.is_inter() && is_first(rank) ? 1 : 0];
   }
 
   /// The size of the part that goes between two ranks, either way.
@@ -178,7 +178,7 @@ private:
   std::vector<std::size_t> shares(const member& rank) const {
     std::vector<std::size_t> counts;
     for (const member* each : sides_[is_first(rank) ? 0 : 1])
-      counts.push_back(rank.team.is_inter() ? count_ * others(rank).size() : part(*each));
+      counts.push_back(rank.comm.is_inter() ? count_ * others(rank).size() : part(*each));
     return counts;
   }
 
@@ -210,7 +210,7 @@ private:
   }
 
   words expected_at(const member& rank, bool is_beside) const {
-    const int own = rank.team.rank;
+    const int own = rank.comm.rank;
     words result;
     const auto append = [&](const words& from, std::size_t first, std::size_t count) {
       std::ranges::copy(std::span(from).subspan(first, count), std::back_inserter(result));
@@ -223,7 +223,7 @@ private:
     if (what_ == reduce_scatter) {
       append(sum_of(others(rank)), offset_at(rank, own), shares(rank)[std::size_t(own)]);
     } else if (what_ == scatter) {
-      if (!(rank.team.is_inter() && is_first(rank)))
+      if (!(rank.comm.is_inter() && is_first(rank)))
         append(root_->values, offset_at(*root_, own), part(rank));
     } else {
       for (const member* each : others(rank)) {
@@ -236,8 +236,8 @@ private:
 
   void build(member& rank) {
     const bool is_root = &rank == root_;
-    const bool is_home = rank.team.is_inter() && is_first(rank);
-    const int root = !is_home  ? root_->team.rank
+    const bool is_home = rank.comm.is_inter() && is_first(rank);
+    const int root = !is_home  ? root_->comm.rank
                      : is_root ? algorithm::root_is_here
                                : algorithm::root_is_beside;
     rank.expected = expected_at(rank, is_home && !is_root);
@@ -255,7 +255,7 @@ private:
       return rank.cut(array, counts[0], unequal_ ? counts : std::vector<std::size_t>());
     };
     actors::schedule& plan = rank.plan;
-    plan.begin(rank.team,
+    plan.begin(rank.comm,
                {combine_words, &rank, &rank.layout, rank.combine.commutative, users_code_});
     switch (what_) {
       case barrier: return algorithm::barrier(plan);

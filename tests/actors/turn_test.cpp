@@ -6,8 +6,9 @@
 
 #include <catch2/catch.hpp>
 
-#include "actors/turn/port.hpp"
-#include "memory/thread_fence.hpp"
+#include "actors/kernel/port.hpp"
+#include "memory/cpu/thread_fence.hpp"
+#include "tests/support/seccomp.hpp"
 
 namespace herald::actors {
 namespace {
@@ -17,7 +18,7 @@ struct note {
 };
 
 struct recorder final : actor {
-  explicit recorder(board& notices) : actor(notices, "recorder") {}
+  explicit recorder(kernel& shared) : actor(shared, "recorder") {}
 
   void handle(const note& message) {
     seen.push_back(message.number);
@@ -36,9 +37,9 @@ struct recorder final : actor {
 };
 
 /// Leaves this thread keeping the actor's turn.
-void keep_turn(board& notices, actor& target) {
+void keep_turn(kernel& shared, actor& target) {
   REQUIRE(memory::enable_thread_fence());
-  notices.turns_may_be_kept = true;
+  shared.turns_may_be_kept = true;
   for (std::uint32_t i = 0; i <= turn::streak_to_keep; ++i) target.lend([] {});
 }
 
@@ -48,20 +49,20 @@ std::vector<int> count_to(int end) {
   return numbers;
 }
 
-void run_ready(board& notices) {
-  while (notices.ready != 0)
-    notices.for_each(notices.ready.exchange(0), [](actor& each) { each.run(); });
+void run_ready(kernel& shared) {
+  while (shared.ready != 0)
+    shared.for_each(shared.ready.exchange(0), [](actor& each) { each.run(); });
 }
 
 /// For each test of a rule, whose thread has kept the turn or has not.
-void keep_turn_or_not(board& notices, recorder& target) {
-  if (GENERATE(false, true)) keep_turn(notices, target);
+void keep_turn_or_not(kernel& shared, recorder& target) {
+  if (GENERATE(false, true)) keep_turn(shared, target);
 }
 
 TEST_CASE("mail that comes while the turn is held is handled before it is let go", "[turn]") {
-  board notices;
-  recorder target(notices);
-  keep_turn_or_not(notices, target);
+  kernel shared;
+  recorder target(shared);
+  keep_turn_or_not(shared, target);
   target.while_held = [&](int number) {
     if (number != 0) return;
     CHECK_FALSE(target.in.lend({9}));
@@ -73,9 +74,9 @@ TEST_CASE("mail that comes while the turn is held is handled before it is let go
 }
 
 TEST_CASE("mail that just misses the holder is handled by its sender", "[turn]") {
-  board notices;
-  recorder target(notices);
-  keep_turn_or_not(notices, target);
+  kernel shared;
+  recorder target(shared);
+  keep_turn_or_not(shared, target);
   target.while_held = [&](int number) {
     if (number == 0) target.push(target.in.wrap({1}));
   };
@@ -86,8 +87,8 @@ TEST_CASE("mail that just misses the holder is handled by its sender", "[turn]")
 }
 
 TEST_CASE("lent work does not overtake mail", "[turn]") {
-  board notices;
-  recorder target(notices);
+  kernel shared;
+  recorder target(shared);
   target.push(target.in.wrap({0}));
   target.schedule();
   CHECK_FALSE(target.in.lend({1}));
@@ -96,9 +97,9 @@ TEST_CASE("lent work does not overtake mail", "[turn]") {
 }
 
 TEST_CASE("a keeper that finds mail handles it before its own work", "[turn]") {
-  board notices;
-  recorder target(notices);
-  keep_turn(notices, target);
+  kernel shared;
+  recorder target(shared);
+  keep_turn(shared, target);
   target.push(target.in.wrap({0}));
   target.schedule();
   CHECK(target.in.lend({1}));
@@ -106,24 +107,24 @@ TEST_CASE("a keeper that finds mail handles it before its own work", "[turn]") {
 }
 
 TEST_CASE("a holder that has used up its budget leaves the actor ready", "[turn]") {
-  board notices;
-  recorder target(notices);
-  keep_turn_or_not(notices, target);
+  kernel shared;
+  recorder target(shared);
+  keep_turn_or_not(shared, target);
   target.while_held = [&](int number) {
     if (number + 1 < 5000) target.mail(number + 1);
   };
   target.in.lend({0});
   CHECK(target.seen.size() < 5000);
-  CHECK(notices.ready == target.bit());
-  run_ready(notices);
+  CHECK(shared.ready == target.bit());
+  run_ready(shared);
   CHECK(target.seen == count_to(5000));
 }
 
 TEST_CASE("work that a full queue refuses stays with its sender, in order", "[turn]") {
-  board notices;
-  recorder source(notices);
-  recorder target(notices);
-  keep_turn_or_not(notices, target);
+  kernel shared;
+  recorder source(shared);
+  recorder target(shared);
+  keep_turn_or_not(shared, target);
   constexpr int total = 3 * actor::queue_capacity;
   target.lend([&] {
     source.lend([&] {
@@ -131,27 +132,27 @@ TEST_CASE("work that a full queue refuses stays with its sender, in order", "[tu
     });
     CHECK_FALSE(target.has_room());
   });
-  run_ready(notices);
+  run_ready(shared);
   CHECK(target.seen == count_to(total));
 }
 
 TEST_CASE("threads that lend and mail at once lose nothing, and each keeps its order", "[turn]") {
   constexpr int threads = 4;
   constexpr int each = 20'000;
-  board notices;
-  recorder target(notices);
-  keep_turn_or_not(notices, target);
+  kernel shared;
+  recorder target(shared);
+  keep_turn_or_not(shared, target);
   std::vector<std::jthread> senders;
   senders.reserve(threads);
   for (int thread = 0; thread < threads; ++thread) {
     senders.emplace_back([&, thread] {
       for (int number = thread * each; number < (thread + 1) * each; ++number) {
         while (!target.in.lend({number}) && !target.mail(number)) {
-          run_ready(notices);
+          run_ready(shared);
           std::this_thread::yield();
         }
       }
-      run_ready(notices);
+      run_ready(shared);
     });
   }
   senders.clear();
@@ -186,6 +187,21 @@ TEST_CASE("a kept turn is recalled without its keeper's help, and must be earned
   CHECK(earn(subject) == turn::streak_to_keep + 1);
 }
 
+TEST_CASE("a turn is recalled, and not kept again, once a sandbox forbids membarrier", "[turn]") {
+  turn subject;
+  REQUIRE(earn(subject) != 0);
+  const int error = GENERATE(EPERM, ENOSYS, ENOMEM);
+  CHECK(elsewhere([&] {
+    return test::filter_system_calls(SYS_membarrier,
+                                     SECCOMP_RET_ERRNO | static_cast<unsigned>(error),
+                                     SECCOMP_RET_ALLOW, false) &&
+           subject.try_take() && subject.try_release();
+  }));
+  CHECK_FALSE(subject.try_enter());
+  subject.give_up();
+  CHECK(earn(subject) == 0);
+}
+
 TEST_CASE("a keeper that is inside stays alone there, and hears of a recall as it leaves",
           "[turn]") {
   turn subject;
@@ -199,12 +215,12 @@ TEST_CASE("a keeper that is inside stays alone there, and hears of a recall as i
 }
 
 TEST_CASE("mail from another thread is handled wherever the keeper is", "[turn]") {
-  board notices;
-  recorder target(notices);
-  keep_turn(notices, target);
+  kernel shared;
+  recorder target(shared);
+  keep_turn(shared, target);
   elsewhere([&] { return target.mail(0); });
   CHECK(target.seen == count_to(1));
-  keep_turn(notices, target);
+  keep_turn(shared, target);
   target.lend([&] {
     elsewhere([&] { return target.mail(1); });
     CHECK(target.seen.size() == 1);
@@ -214,9 +230,9 @@ TEST_CASE("mail from another thread is handled wherever the keeper is", "[turn]"
 
 TEST_CASE("recalls at any moment let nobody in beside the keeper, and strand no mail", "[turn]") {
   constexpr int recalls = 3000;
-  board notices;
-  recorder target(notices);
-  keep_turn(notices, target);
+  kernel shared;
+  recorder target(shared);
+  keep_turn(shared, target);
   std::atomic<int> handled = 0;
   long shared_count = 0;
   target.while_held = [&](int /*number*/) {

@@ -135,28 +135,28 @@ TEST_CASE("in thread mode callers only send mail", "[waiting]") {
 
 TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host never spins",
           "[waiting]") {
-  using advice = actors::patience::advice;
+  using advice = actors::backoff::advice;
   actors::time_point now;
   const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
   const bool crowded = GENERATE(false, true);
-  actors::patience pace(time, std::chrono::microseconds(200));
+  actors::backoff pace(time, std::chrono::microseconds(200));
   std::vector<advice> phases;
   for (; phases.empty() || phases.back() != advice::sleep; now += std::chrono::nanoseconds(50)) {
     const advice next = pace.next(crowded);
     if (phases.empty() || phases.back() != next) phases.push_back(next);
   }
   CHECK(phases == (crowded ? std::vector{advice::yield, advice::sleep}
-                           : std::vector{advice::look, advice::spin, advice::chase, advice::yield,
-                                         advice::sleep}));
+                           : std::vector{advice::look, advice::spin, advice::wake_peers,
+                                         advice::yield, advice::sleep}));
 }
 
 TEST_CASE("one who waits for a runtime's thread yields from the start, and still chases",
           "[waiting]") {
-  using advice = actors::patience::advice;
+  using advice = actors::backoff::advice;
   actors::time_point now;
   const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
-  actors::patience pace(time, std::chrono::microseconds(200));
-  for (const advice expected : {advice::yield, advice::chase, advice::yield}) {
+  actors::backoff pace(time, std::chrono::microseconds(200));
+  for (const advice expected : {advice::yield, advice::wake_peers, advice::yield}) {
     CHECK(pace.next(false, true) == expected);
     now += std::chrono::microseconds(70);
   }

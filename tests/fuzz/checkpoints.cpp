@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-#include "actors/checkpoint/format.hpp"
+#include "actors/client/checkpoint/format.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace herald::test::fuzz {
@@ -35,9 +35,9 @@ void run_checkpoints(std::string_view input) {
 }
 
 std::vector<std::string> sample_checkpoints() {
-  const checkpoint::wave_label wave{7, 99, 3};
-  std::vector all{file_of(wave),
-                  file_of(checkpoint::part{wave, 1, "state", {{2, 5, "hello"}, {}}})};
+  const checkpoint::checkpoint_label saving{7, 99, 3};
+  std::vector all{file_of(saving),
+                  file_of(checkpoint::part{saving, 1, "state", {{2, 5, "hello"}, {}}})};
   for (std::string& each : all) each.resize(each.size() - 32);
   return all;
 }

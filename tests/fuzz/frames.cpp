@@ -1,9 +1,11 @@
 // Any frames from one peer, to a runtime that is busy with it. No actor may fail, and once the peer
 // has gone, all that needed it must have ended.
 
-#include "actors/checkpoint/recording.hpp"
-#include "actors/recovery/agreement.hpp"
-#include "actors/request_handler/wire.hpp"
+#include "actors/protocols/checkpoint/recording.hpp"
+#include "actors/protocols/matching/wire.hpp"
+#include "actors/protocols/recovery/agreement.hpp"
+#include "actors/protocols/recovery/failure_detector.hpp"
+#include "actors/protocols/rma/wire.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/simulator/transfer.hpp"
 
@@ -18,12 +20,9 @@ constexpr std::size_t escape = 0xff;
 
 /// Mostly one that means something, since no search would find those among 2^64.
 std::uint64_t take_word(std::string_view& input) {
-  constexpr std::array<std::uint64_t, 6> special{own_context::markers,
-                                                 own_context::motions,
-                                                 own_context::wave_notices,
-                                                 own_context::waves,
-                                                 1 << 20,
-                                                 ~std::uint64_t{0}};
+  constexpr std::array<std::uint64_t, 5> special{
+      own_context::markers, own_context::checkpoint_notices, own_context::checkpoints, 1 << 20,
+      ~std::uint64_t{0}};
   const std::size_t choice = take_byte(input);
   if (choice < escape - special.size()) return choice;
   if (choice != escape) return special[escape - 1 - choice];
@@ -43,11 +42,8 @@ void run_frames(std::string_view input) {
   actors::core& core = job.core_of(0);
   const actors::communicator& world = job.world_of(0);
   const std::size_t choices = take_byte(input);
-  if ((choices & 1) != 0) {
-    cut.kind = action::cut;
-    cut.log = &log.emplace(actors::recording{world});
-    core.start(cut);
-  }
+  if ((choices & 1) != 0)
+    core.start(actors::checkpoint_step::cut, log.emplace(actors::recording{world}), cut);
   if ((choices & 2) != 0) core.start(call.emplace(world, 0), agreed);
   for (const std::size_t size : {8U, 200U}) {
     work.emplace_back().send(core, world, forger, 1, bytes(size), action::send_synchronous);
@@ -57,13 +53,13 @@ void run_frames(std::string_view input) {
   job.run();
 
   while (!input.empty()) {
-    const std::size_t kind = take_byte(input);
-    const std::uint64_t first = (kind & 0x3f) | take_byte(input) << 8 | take_word(input) << 32;
+    const std::size_t then = take_byte(input);
+    const std::uint64_t first = take_byte(input) | take_byte(input) << 8 | take_word(input) << 32;
     const transport::frame_header header{first, take_word(input), take_word(input)};
     const auto payload = std::as_bytes(std::span(take_bytes(input, take_byte(input))));
     job.net.forge(forger, 0, header, {payload.begin(), payload.end()});
-    if ((kind & 0x80) != 0) job.run();
-    if ((kind & 0x40) != 0) work.emplace_back().receive(core, world, forger, header[2], 100);
+    if ((then & 1) != 0) job.run();
+    if ((then & 2) != 0) work.emplace_back().receive(core, world, forger, header[2], 100);
   }
   job.run();
   job.net.kill(forger);
@@ -72,30 +68,47 @@ void run_frames(std::string_view input) {
 }
 
 std::vector<std::string> sample_frames() {
-  using actors::wire::kind;
-  const auto frame = [](kind what, int size, int number, int value, const std::string& payload) {
-    return std::string{char(int(what) | 0x80), char(size),  forger,
-                       char(number),           char(value), char(payload.size())} +
+  enum protocol { matching = 0, rma_target = 6, recovery, agreement, checkpoint };
+  const auto frame = [](protocol to, auto type, std::size_t size, int number, int value,
+                        const std::string& payload = "") {
+    return std::string{1,           char(to | int(type) << 4), char(size), forger, char(number),
+                       char(value), char(payload.size())} +
            payload;
   };
-  std::string offer(sizeof(actors::wire::terms), '\0');
-  offer[0] = 100;
-  const std::string motion = actors::motion{
-      {actors::motion::kind::estimate, forger, 0, 1, 0, 0},
+  using kind = actors::wire::type;
+  using own = actors::frame::type;
+  using detector = actors::failure_detector::type;
+  std::string request(sizeof(actors::remote_buffer), '\0');
+  request[0] = 100;
+  actors::rma_wire::header flush{};
+  flush.what = actors::verb::flush;
+  flush.traits = flush.wants_answer;
+  const std::string agreement_message = actors::agreement_message{
+      {actors::agreement_message::kind::estimate, forger, 0, 1, 0, 0},
       {1, 2, {2}, {2}}}.encode();
   const std::string messages =
-      frame(kind::eager, 8, 0, 8, "12345678") + frame(kind::eager_sync, 6, 0, 3, "123") +
-      frame(kind::eager_sync, 6, 0, 3, "456") + frame(kind::offer, 0, 0, 200, offer) +
-      frame(kind::data, 0, 0, 0, std::string(100, 'x')) +
-      frame(kind::withdraw, 0, 0, 3, std::string("\1\0\0\0\0\0\0\0", 8));
-  const std::string answers = frame(kind::fetched, 0, 0, 0, "") + frame(kind::clear, 0, 1, 9, "") +
-                              frame(kind::credit, 0, 0, 99, "") +
-                              frame(kind::need_credit, 0, 0, 99, "");
-  const std::string news = frame(kind::eager_sync, 0, escape - 1, 2, "") +
-                           frame(kind::eager, int(motion.size()), escape - 2, 0, motion) +
-                           frame(kind::obituary, 0, 2, 1, "") +
-                           frame(kind::revocation, 0, 0, 0, "");
-  return {'\0' + messages, '\1' + messages, '\0' + answers, '\4' + answers, '\3' + news + messages};
+      frame(matching, kind::eager, 8, 0, 8, "12345678") +
+      frame(matching, kind::eager_sync, 6, 0, 3, "123") +
+      frame(matching, kind::eager_sync, 6, 0, 3, "456") +
+      frame(matching, kind::request_to_send, 0, 0, 200, request) +
+      frame(matching, own::data, 0, 0, 0, std::string(100, 'x')) +
+      frame(matching, kind::withdraw, 0, 0, 3, std::string("\1\0\0\0\0\0\0\0", 8));
+  const std::string answers =
+      frame(matching, own::done, 0, 0, 0) + frame(matching, own::clear_to_send, 0, 1, 9) +
+      frame(matching, own::credit, 0, 0, 99) + frame(matching, own::need_credit, 0, 0, 99);
+  const std::string news =
+      frame(matching, kind::eager_sync, 0, escape - 1, 2) + frame(checkpoint, 2, 0, 2, 0) +
+      frame(agreement, 0, agreement_message.size(), 0, 0, agreement_message) +
+      frame(recovery, detector::failure, 0, 2, 1) + frame(recovery, detector::revocation, 0, 0, 0);
+  using access = actors::rma_wire::to_target;
+  const std::string accesses = frame(rma_target, access::put, 6, 0, 0, "123") +
+                               frame(rma_target, access::put, 6, 0, 0, "456") +
+                               frame(rma_target, access::request, sizeof flush, 1, 0,
+                                     {reinterpret_cast<char*>(&flush), sizeof flush}) +
+                               frame(rma_target, access::large_request, 0, 2, 0, request) +
+                               frame(rma_target, own::data, 0, 0, 0, std::string(100, '\1'));
+  return {'\0' + messages, '\1' + messages,        '\0' + answers,
+          '\4' + answers,  '\3' + news + messages, '\0' + accesses};
 }
 
 } // namespace

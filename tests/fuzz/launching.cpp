@@ -5,15 +5,15 @@
 #include "api/tools/mpiexec/pmi_server.hpp"
 #include "api/tools/mpiexec/usage_error.hpp"
 #include "tests/fuzz/targets.hpp"
-#include "transport/bootstrap/spawn_order.hpp"
+#include "transport/bootstrap/spawn_request.hpp"
 
 namespace herald::test::fuzz {
 namespace {
 
 void read_order(std::string_view bytes) {
   allowing<std::runtime_error>([&] {
-    const std::string again = transport::spawn_order::decode(bytes).encode();
-    require(transport::spawn_order::decode(again).encode() == again, "an order changes");
+    const std::string again = transport::spawn_request::decode(bytes).encode();
+    require(transport::spawn_request::decode(again).encode() == again, "an order changes");
   });
 }
 
@@ -45,7 +45,7 @@ void run_pmi(std::string_view input) {
 
 std::vector<std::string> sample_pmi() {
   const std::string order =
-      transport::spawn_order{{{2, {"a", "b"}, "d", "p", "h"}}, "o", "i"}.encode();
+      transport::spawn_request{{{2, {"a", "b"}, "d", "p", "h"}}, "o", "i"}.encode();
   return {
       "cmd=init pmi_version=1\ncmd=put key=a value=00ff\ncmd=barrier_in\ncmd=get key=a\n"
       "cmd=abort exitcode=3 cause=peer\ncmd=finalize\n",

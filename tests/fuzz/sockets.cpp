@@ -1,6 +1,6 @@
 // What a TCP connection may bring: before the key is proved, and after.
 
-#include "memory/record_bytes.hpp"
+#include "memory/encoding/record_bytes.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "transport/tcp/handshake.hpp"
 #include "transport/tcp/rank_address.hpp"
@@ -64,9 +64,9 @@ private:
 std::string payloads_in(std::string_view input, std::size_t moods, std::size_t piece_bytes) {
   listener owner(moods);
   const tcp::options settings{};
-  tcp::workshop shop(owner, settings, tcp::counters(owner));
+  tcp::transport_context context(owner, settings, tcp::counters(owner));
   const socket_pair link;
-  tcp::stream_reader reader(shop, link.ours.get(), {});
+  tcp::stream_reader reader(context, link.ours.get(), {});
   tcp::stream_reader::scratch space;
   while (!reader.ending()) {
     feed(link.theirs.get(), take_bytes(input, piece_bytes));
@@ -98,7 +98,7 @@ std::vector<std::string> sample_streams() {
 
 /// Nobody without the key gets in. Whoever has it may then claim anything.
 void run_handshake(std::string_view input) {
-  static const tcp::key secret = tcp::key::random();
+  static const transport::secret_key secret = transport::secret_key::random();
   const std::size_t role = take_byte(input) % 4;
   socket_pair link;
   const int other_end = link.theirs.get();
@@ -107,7 +107,7 @@ void run_handshake(std::string_view input) {
   if (role != 0) ours.send_challenge();
   if (role == 2) {
     theirs.await_proof();
-    require(!ours.await_claim() && theirs.await_proof(), "the right key is not accepted");
+    require(!ours.await_request() && theirs.await_proof(), "the right key is not accepted");
   }
   if (role == 3) {
     allowing<std::invalid_argument>([&] { tcp::rank_address::parse(input); });
@@ -118,9 +118,9 @@ void run_handshake(std::string_view input) {
       feed(other_end, take_bytes(input, piece_bytes));
       if (role == 0) {
         require(!ours.await_proof(), "a stranger passes for the acceptor");
-      } else if (const std::optional<tcp::claim> claimed = ours.await_claim()) {
+      } else if (const std::optional<tcp::connect_request> request = ours.await_request()) {
         require(role == 2, "a stranger passes for a dialer");
-        require(claimed->introduction().size() <= claimed->note.size(), "a note has no end");
+        require(request->introduction().size() <= request->note.size(), "a note has no end");
       }
     }
   });
@@ -130,9 +130,9 @@ std::vector<std::string> sample_handshakes() {
   std::vector<std::string> all{std::string("\0\7", 2), "\1\7", "\2\7",
                                "\3" + std::string(64, 'a') + ",127.0.0.1:7000,[::1]:1"};
   memory::put(all[0], tcp::challenge{tcp::wire_version, {}});
-  memory::put(all[0], tcp::block{});
+  memory::put(all[0], transport::key_block{});
   memory::put(all[1], tcp::response{tcp::wire_version, {}, {}});
-  memory::put(all[2], tcp::claim(1, "shm:host/name#3.0;"));
+  memory::put(all[2], tcp::connect_request(1, "shm:host/name#3.0;"));
   return all;
 }
 

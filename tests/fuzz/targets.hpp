@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 #include "tests/simulator/script.hpp"
 
 namespace herald::test::fuzz {

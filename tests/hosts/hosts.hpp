@@ -27,10 +27,11 @@ job() { mpiexec -n "$1" ip netns exec a traveller "${@:3}" : -n "$2" ip netns ex
 }
 
 inline bool has_hosts() {
-  return can(
-      "unshare --net --mount sh -c 'mount -t tmpfs none /run && ip netns add a && ip link add type "
-      "veth'",
-      "making network namespaces and veth links is not permitted here.");
+  return can("type ip", "not installed: iproute2.") &&
+         can("unshare --net --mount sh -c 'mount -t tmpfs none /run && ip netns add a && ip link "
+             "add type "
+             "veth'",
+             "making network namespaces and veth links is not permitted here.");
 }
 
 inline std::string output_of(const std::string& script) {

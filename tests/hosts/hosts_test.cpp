@@ -148,7 +148,21 @@ TEST_CASE("a rank that is only stopped is not taken for dead", "[hosts]") {
   if (!has_hosts()) return;
   CHECK(output_of(R"sh(wire 10.0.0.1/24 10.0.0.2/24
     ip netns exec b sh -c "echo 4096 16384 16384 >/proc/sys/net/ipv4/tcp_rmem"
-    HERALD_PEER_TIMEOUT=2s job 1 1 stall 4)sh") == "0: tcp\n1: tcp\n");
+    mpiexec -env HERALD_PEER_TIMEOUT 2s ip netns exec a traveller stall 'sleep 9' : \
+      ip netns exec b traveller stall 'sleep 9' | sort)sh") == "0: tcp\n1: tcp\n");
+}
+
+/// By the time of the cut, the kernel's probes have backed off so far that two more take 18 s.
+TEST_CASE("a host that falls silent with full buffers is noticed within the timeout", "[hosts]") {
+  if (!has_hosts()) return;
+  CHECK_THAT(output_of(R"sh(wire 10.0.0.1/24 10.0.0.2/24
+    ip netns exec b sh -c "echo 4096 16384 16384 >/proc/sys/net/ipv4/tcp_rmem"
+    stall='sleep 7; ip -n b link set wire down; timeout 12 grep -qm1 silent <(tail -f out) || echo late'
+    HERALD_PEER_TIMEOUT=2s mpiexec ip netns exec a traveller stall : \
+      ip netns exec b traveller stall "bash -c '$stall'" >out
+    cat out)sh"),
+             Contains("0: rank 1 of the job is out of reach: its host has been silent") &&
+                 !Contains("late"));
 }
 
 } // namespace

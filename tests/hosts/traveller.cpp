@@ -3,7 +3,7 @@
 //   traveller all [COMMAND]   every rank exchanges messages with every other; rank 0 runs COMMAND
 //   traveller wait COMMAND    rank 0 runs COMMAND, and then waits for rank 1
 //   traveller send COMMAND    the same, but it sends too
-//   traveller stall SECONDS   rank 1 is stopped for so long, while rank 0 sends it more than fits
+//   traveller stall COMMAND   rank 1 is stopped while that runs, and rank 0 sends it more than fits
 //   traveller die ADDRESS     is killed in the middle of a large call to a service
 
 #include <unistd.h>
@@ -15,7 +15,7 @@
 
 #include <herald/herald.hpp>
 
-#include "memory/page_reading.hpp"
+#include "memory/counters/page_reading.hpp"
 
 namespace {
 
@@ -50,10 +50,10 @@ void exchange_with_all(const herald::communicator& world) {
   }
 }
 
-void stall(const herald::communicator& world, const std::string& seconds) {
+void stall(const herald::communicator& world, const std::string& command) {
   constexpr int count = 400;
   if (world.rank() == 1) {
-    run("(sleep " + seconds + "; kill -CONT " + std::to_string(::getpid()) + ") &");
+    run("(" + command + "; kill -CONT " + std::to_string(::getpid()) + ") &");
     ::raise(SIGSTOP);
   }
   for (int i = 0; i < count; ++i) {
@@ -89,7 +89,7 @@ int main(int argc, char** argv) try {
     world.async_barrier().wait().value();
     std::cout << std::to_string(world.rank()) + ":" + transports_used() + "\n";
   } catch (const herald::bad_result& failure) {
-    std::cout << std::to_string(world.rank()) + ": " + failure.what() + "\n";
+    std::cout << std::to_string(world.rank()) + ": " + failure.what() + "\n" << std::flush;
   }
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';

@@ -46,7 +46,7 @@ finished with_foreign(const std::string& script) {
 
 bool has_mpi4py() {
   return can("\"$PYTHON_PREFIX/bin/python\" -c 'import mpi4py'",
-             "PYTHON_PREFIX does not name a Python with mpi4py for MPICH.");
+             "not installed: PYTHON_PREFIX does not name a Python with mpi4py for MPICH.");
 }
 
 TEST_CASE("a binary for MPICH runs on Herald under each soname, whatever its RPATH", "[abi]") {
@@ -146,7 +146,8 @@ TEST_CASE("under srun one variable does what --abi does, and mpiexec hands it on
 }
 
 TEST_CASE("the table has MPICH's values, and the library all its standard symbols", "[abi]") {
-  if (!can("test -f \"$MPICH_PREFIX/lib/libmpi.so.12\"", "MPICH_PREFIX does not name MPICH 5."))
+  if (!can("test -f \"$MPICH_PREFIX/lib/libmpi.so.12\"",
+           "not installed: MPICH_PREFIX does not name MPICH 5."))
     return;
   // The first few are not in MPICH's header, and the rest are symbols there.
   const finished job = shell(R"sh(set -e

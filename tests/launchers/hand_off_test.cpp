@@ -100,14 +100,14 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
       sort
     echo input | start --hosts $a,$b sh -c '[ $PMI_RANK = 1 ] || cat'
     start --hosts $a,$b --timeout 0.3 sleep 50 >&2; echo "timeout: $?"
-    start --hosts $a,$b --timeout 50 sh -c 'exit 3' >&2; echo "in time: $(($? != 0))"
+    start --hosts $a,$b --timeout 50 sh -c 'exit 3' >&2; echo "in time: $?"
     start --hosts $a,$b member : no-such-program >&2 || echo failed)sh");
   CHECK(jobs.out ==
         "3 3 1 2 2 2\n2 1 2\n3 1 2 1 2 1\n2 2 2 1 1\n"
         "0/3 program 0, 1 here, spread x, y work <><+><$A %t>\n"
         "1/3 program 0, 2 here, spread x, y work <><+><$A %t>\n"
         "2/3 program 1, 2 here, spread x, y there <>\n"
-        "input\ntimeout: 124\nin time: 1\nfailed\n");
+        "input\ntimeout: 124\nin time: 3\nfailed\n");
   CHECK_THAT(jobs.error, Contains("cannot run no-such-program"));
 
   const finished watched = run(setup + R"sh(

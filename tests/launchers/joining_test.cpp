@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 #include "tests/launchers/launchers.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
@@ -11,10 +11,6 @@ namespace herald::test {
 namespace {
 
 using Catch::Contains;
-
-finished alone(const std::string& script) {
-  return shell_in("", script);
-}
 
 /// What holds under any launcher that starts three ranks on one host with the command `launch`.
 void check_joining(finished (*run)(const std::string&), const std::string& launch) {

@@ -18,23 +18,26 @@ inline bool can(const std::string& probe, const char* otherwise) {
 }
 
 inline bool has_namespaces() {
-  return can("unshare -rn ip link set lo up",
-             "this system does not allow a private network namespace, or lacks iproute2.");
+  return can("type ip", "not installed: iproute2.") &&
+         can("unshare -rn ip link set lo up",
+             "this system does not allow a private network namespace.");
 }
 
 inline bool has_hydra() {
-  return has_namespaces() && can("test -x \"$MPICH_PREFIX/bin/mpiexec.hydra\"",
-                                 "MPICH_PREFIX does not name an installation of MPICH.");
+  return has_namespaces() &&
+         can("test -x \"$MPICH_PREFIX/bin/mpiexec.hydra\"",
+             "not installed: MPICH_PREFIX does not name an installation of MPICH.");
 }
 
 inline bool has_prrte() {
   return has_namespaces() && can("test -x \"$OPENMPI_PREFIX/bin/prterun\"",
-                                 "OPENMPI_PREFIX does not name an installation of Open MPI 5.");
+                                 "not installed: OPENMPI_PREFIX does not name Open MPI 5.");
 }
 
 inline bool has_slurm() {
-  return can("PATH=$PATH:/usr/sbin; type munged slurmctld slurmd srun ip && unshare -nmpf true",
-             "a Slurm cluster needs root, munge, slurmctld, slurmd, slurm-client and iproute2.");
+  return can("PATH=$PATH:/usr/sbin; type munged slurmctld slurmd srun ip",
+             "not installed: munge, slurmctld, slurmd, slurm-client or iproute2.") &&
+         can("unshare -nmpf true", "a Slurm cluster needs root.");
 }
 
 /// Runs `script` in a shell that `wrapper` starts. A pipeline's status is that of its failure.
@@ -47,9 +50,13 @@ inline finished shell_in(const std::string& wrapper, const std::string& script) 
   return result;
 }
 
+inline finished alone(const std::string& script) {
+  return shell_in("", script);
+}
+
 /// Hydra forks its proxies, and so never runs ssh.
-/// Hydra dies of SIGPIPE if it passes on the end of its input after rank 0's host has finished, as
-/// one with no MPI program may. So its input is a pipe that never ends.
+/// Without mpiexec, it dies of SIGPIPE if it passes on the end of its input after rank 0's host has
+/// finished. So its input is a pipe that never ends.
 inline finished with_hydra(const std::string& script) {
   return shell_in("HYDRA_LAUNCHER=fork PATH=$PATH:$MPICH_PREFIX/bin unshare -rn",
                   "ip link set lo up; unset ${!SLURM_@}; exec <> <(:)\n" + script);
@@ -66,5 +73,11 @@ inline finished with_prrte(const std::string& script) {
 inline finished with_slurm(const std::string& script) {
   return shell_in("\"$SOURCE/tests/launchers/slurm-rig\"", script);
 }
+
+// These define `start`, which runs mpiexec for two hosts. With `replace=exec` it becomes mpiexec.
+inline const std::string start_with_hydra =
+    "start() { $replace mpiexec --hosts 127.0.1.1,127.0.1.2 \"$@\"; }\n";
+inline const std::string start_with_srun =
+    "start() { $replace mpiexec --launcher srun --hosts n1,n2 \"$@\"; }\n";
 
 } // namespace herald::test

@@ -11,7 +11,7 @@
 
 #include "api/tools/mpiexec/host_names.hpp"
 #include "api/tools/mpiexec/rank_map.hpp"
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 #include "transport/bootstrap/environment.hpp"
 
 namespace herald::launcher {

@@ -1,4 +1,5 @@
-// member [MODE]: joins its job with no transport, checks every rank's card, and prints its place.
+// member [MODE]: joins its job with no transport, checks every rank's address list, and prints its
+// place.
 //
 //   together   keeps a second membership while it uses the first
 //   again      joins once more after it has left
@@ -22,37 +23,37 @@ namespace {
 using herald::transport::bootstrap;
 using herald::transport::join_job;
 
-/// As long as a card may be, and full of what protocols might trip over.
-std::string card(unsigned rank, unsigned round) {
+/// As long as an address list may be, and full of what protocols might trip over.
+std::string addresses(unsigned rank, unsigned round) {
   std::string text = fmt::format("secret:{}/{}", rank, round);
   while (text.size() < 1023) text += ";;tcp:[fe80::1%eth0],%s/%3B;";
   text.resize(1022);
   return text + ';';
 }
 
-void check_cards(bootstrap& job, unsigned round) {
+void check_address_lists(bootstrap& job, unsigned round) {
   for (unsigned rank = 0; rank < job.place().size; ++rank) {
-    if (job.card_of(rank) != card(rank, round))
+    if (job.addresses_of(rank) != addresses(rank, round))
       throw std::runtime_error(fmt::format("card {} of rank {} is damaged", round, rank));
   }
 }
 
 std::unique_ptr<bootstrap> join(unsigned round) {
   std::unique_ptr<bootstrap> job = join_job();
-  job->exchange(card(job->place().rank, round));
-  check_cards(*job, round);
+  job->exchange(addresses(job->place().rank, round));
+  check_address_lists(*job, round);
   return job;
 }
 
-/// Rank 0 reads cards while its other thread is in a barrier, which rank 1 is late for.
+/// Rank 0 reads address lists while its other thread is in a barrier, which rank 1 is late for.
 void join_beside(bootstrap& first) {
   if (first.place().rank == 1) ::usleep(100'000);
   auto second = std::async(std::launch::async, join, 1);
   do {
-    check_cards(first, 0);
+    check_address_lists(first, 0);
   } while (second.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready);
   second.get()->finish();
-  check_cards(first, 0);
+  check_address_lists(first, 0);
 }
 
 } // namespace

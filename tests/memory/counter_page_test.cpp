@@ -1,4 +1,4 @@
-#include "memory/counter_page.hpp"
+#include "memory/counters/counter_page.hpp"
 
 #include <sys/wait.h>
 
@@ -8,8 +8,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "memory/page_reading.hpp"
-#include "memory/text.hpp"
+#include "memory/counters/page_reading.hpp"
+#include "memory/encoding/text.hpp"
 
 namespace herald::memory {
 namespace {
@@ -24,8 +24,8 @@ TEST_CASE("another process reads the counters of a stopped one, with their names
     page.add("actor", "shm", {"frames", "Frames."}).add(41);
     page.add({"queued", "Help.", metric_kind::level}).set(7);
     page.add({"size_bytes", "Help.", metric_kind::histogram, 4, 8, 4})[2].add();
-    page.post(notice::survey, "old");
-    page.post(notice::survey, "the latest");
+    page.post(notice::waits, "old");
+    page.post(notice::waits, "the latest");
     std::raise(SIGSTOP);
     ::_exit(0);
   }
@@ -43,7 +43,7 @@ TEST_CASE("another process reads the counters of a stopped one, with their names
   CHECK(page.sum("", "queued") == 7);
   CHECK(page.metrics[2].bounds == std::vector<std::uint64_t>{8, 32});
   CHECK(page.metrics[2].samples.at(0).buckets == std::vector<std::uint64_t>{0, 0, 1});
-  CHECK(page.bytes_of(notice::survey) == "the latest");
+  CHECK(page.bytes_of(notice::waits) == "the latest");
 }
 
 TEST_CASE("rows come and go, and those that do not fit still count", "[memory]") {
@@ -94,7 +94,7 @@ TEST_CASE("a reader never sees half of a notice or of a text", "[memory]") {
   const std::jthread writer([&](const std::stop_token& stop) {
     for (unsigned i = 0; !stop.stop_requested(); ++i) {
       const std::string text(1 + i % 26, static_cast<char>('a' + i % 26));
-      page.post(notice::survey, text);
+      page.post(notice::waits, text);
       row->set_text(1, 4, text);
       if (i % 64 == 0) std::this_thread::yield();
     }
@@ -106,7 +106,7 @@ TEST_CASE("a reader never sees half of a notice or of a text", "[memory]") {
   for (int seen = 0; seen < 2000;) {
     const page_content now = decode_page(page.capture());
     const sample* name = now.find("peer", "name", "0");
-    REQUIRE(is_whole(now.bytes_of(notice::survey)));
+    REQUIRE(is_whole(now.bytes_of(notice::waits)));
     REQUIRE((name == nullptr || is_whole(name->text)));
     seen += name != nullptr && !name->text.empty() ? 1 : 0;
   }

@@ -5,10 +5,10 @@
 
 #include <catch2/catch.hpp>
 
-#include "memory/far_copy.hpp"
-#include "memory/headroom.hpp"
-#include "memory/heap_allocator.hpp"
-#include "memory/heap_reader.hpp"
+#include "memory/cpu/cache_copy.hpp"
+#include "memory/machine/available_memory.hpp"
+#include "memory/shared/heap_allocator.hpp"
+#include "memory/shared/heap_reader.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {
@@ -20,9 +20,9 @@ struct with_heap {
   std::shared_ptr<shared_heap> heap = std::make_shared<shared_heap>();
 };
 
-std::size_t memory_behind(const memory::heap_place& place) {
+std::size_t memory_behind(const shared_heap& heap) {
   struct stat status {};
-  REQUIRE(::fstat(place.file, &status) == 0);
+  REQUIRE(::fstat(heap.file().get(), &status) == 0);
   return static_cast<std::size_t>(status.st_blocks) * 512;
 }
 
@@ -30,20 +30,22 @@ TEST_CASE_METHOD(with_heap, "a span can be mapped again, and shows zeros once it
                  "[memory]") {
   std::optional<shared_heap::span> own(heap->allocate(100'000));
   const memory::heap_place place = heap->place_of(own->data() + 5000, 10);
-  CHECK(memory_behind(place) >= 100'000);
+  CHECK(memory_behind(*heap) >= 100'000);
   own->data()[5003] = std::byte{7};
-  const std::optional<shared_heap::span> other = std::make_shared<shared_heap>()->map(place, 10);
+  const auto peer = std::make_shared<shared_heap>();
+  CHECK(!peer->map(place, 10));
+  const auto attached = peer->attach(heap->file());
+  const std::optional<shared_heap::span> other = peer->map(place, 10);
   REQUIRE(other);
   CHECK(other->data()[3] == std::byte{7});
 
   CHECK(!heap->place_of(own->data() + 5000, 1 << 20));
   CHECK(!heap->place_of(&place, 1));
-  CHECK(!heap->map(place, 1 << 20));
-  CHECK(!heap->map({place.process, place.file, place.inode + 1, place.offset}, 10));
-  CHECK(!heap->map({place.process, 2, place.inode, place.offset}, 10));
+  CHECK(!peer->map(place, SIZE_MAX / 2));
+  CHECK(!peer->map(peer->file(), place, 10));
 
   own.reset();
-  CHECK(memory_behind(place) == 0);
+  CHECK(memory_behind(*heap) == 0);
   const shared_heap::span next = heap->allocate(100'000);
   std::fill_n(next.data(), 100'000, std::byte{9});
   CHECK(other->data()[3] == std::byte{0});
@@ -51,16 +53,17 @@ TEST_CASE_METHOD(with_heap, "a span can be mapped again, and shows zeros once it
 
 TEST_CASE_METHOD(with_heap, "more than the host has is refused before any is taken", "[memory]") {
   const shared_heap::span small = heap->allocate(1);
-  for (const std::size_t size : {2 * memory::headroom_bytes(), SIZE_MAX})
+  for (const std::size_t size : {2 * memory::available_memory_bytes(), SIZE_MAX})
     CHECK_THROWS_AS(heap->allocate(size), std::bad_alloc);
-  CHECK(memory_behind(small.place()) == memory::page_bytes());
+  CHECK(memory_behind(*heap) == memory::page_bytes());
 }
 
-TEST_CASE_METHOD(with_heap, "under a limit on files' sizes, spans are private", "[memory]") {
+TEST_CASE("under a limit on files' sizes, spans are private", "[memory]") {
   rlimit before{};
   ::getrlimit(RLIMIT_FSIZE, &before);
   const rlimit low{4096, before.rlim_max};
   ::setrlimit(RLIMIT_FSIZE, &low);
+  const auto heap = std::make_shared<shared_heap>();
   const shared_heap::span own = heap->allocate(100'000);
   ::setrlimit(RLIMIT_FSIZE, &before);
   own.data()[99'999] = std::byte{1};
@@ -76,12 +79,22 @@ TEST_CASE_METHOD(with_heap, "a reader copies what a token names, and no more tha
   const shared_heap::span own = heap->allocate(data.size());
   std::ranges::copy(data, own.data());
   const std::uint64_t token = heap->token_for(own.data(), data.size());
-  memory::heap_reader reader;
+  memory::heap_reader reader(memory::peer_heap::of(heap->file()).value());
   bytes copy(data.size());
   const auto whole_bytes = GENERATE(as<std::size_t>(), 50'000, memory::past_cache_bytes);
-  CHECK(reader.read(::getpid(), token, copy, whole_bytes));
+  CHECK(reader.read(token, copy, whole_bytes));
   CHECK((copy == data));
-  CHECK(!reader.read(::getpid(), token + 40'000, copy, whole_bytes));
+  CHECK(!reader.read(token + (std::uint64_t{1} << 56), copy, whole_bytes));
+}
+
+TEST_CASE_METHOD(with_heap, "a peer's heap is mapped at offsets beyond the address space",
+                 "[memory]") {
+  const std::uint64_t offset = GENERATE(0ULL, 1ULL << 20, 3ULL << 49);
+  const memory::mapping own(heap->file(), offset, 1, PROT_WRITE);
+  own.data()[9] = std::byte{5};
+  const memory::mapping other = memory::peer_heap::of(heap->file())->map(offset, 10, PROT_READ);
+  REQUIRE(other);
+  CHECK(other.data()[9] == std::byte{5});
 }
 
 TEST_CASE_METHOD(with_heap, "blocks of any size are aligned, shareable and apart", "[memory]") {
@@ -114,19 +127,19 @@ TEST_CASE("headroom is the least that the host and any control group leave", "[m
     fs::create_directories((root / file).parent_path());
     std::ofstream(root / file) << text;
   };
-  CHECK(memory::headroom_bytes(root) == SIZE_MAX);
+  CHECK(memory::available_memory_bytes(root) == SIZE_MAX);
   write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: 800 kB\nSwapFree: 200 kB\n");
   write("proc/self/cgroup", "0::/job/step\n");
   write("sys/fs/cgroup/job/step/memory.max", "max\n");
-  CHECK(memory::headroom_bytes(root) == 1'024'000);
+  CHECK(memory::available_memory_bytes(root) == 1'024'000);
   write("sys/fs/cgroup/job/memory.max", "500000\n");
   write("sys/fs/cgroup/job/memory.current", "400000\n");
   write("sys/fs/cgroup/job/memory.stat", "anon 5\ninactive_file 30000\nactive_file 20000\n");
-  CHECK(memory::headroom_bytes(root) == 150'000);
+  CHECK(memory::available_memory_bytes(root) == 150'000);
   write("proc/self/cgroup", "3:cpu:/other\n4:memory:/old\n");
   write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "7000\n");
   write("sys/fs/cgroup/memory/old/memory.usage_in_bytes", "9000\n");
-  CHECK(memory::headroom_bytes(root) == 0);
+  CHECK(memory::available_memory_bytes(root) == 0);
   fs::remove_all(root);
 }
 

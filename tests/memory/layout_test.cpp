@@ -2,8 +2,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "memory/buffer.hpp"
-#include "memory/far_copy.hpp"
+#include "memory/cpu/cache_copy.hpp"
+#include "memory/layout/buffer.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

@@ -1,8 +1,8 @@
-#include "memory/registration_cache.hpp"
+#include "memory/registration/registration_cache.hpp"
 
 #include <catch2/catch.hpp>
 
-#include "memory/mapping.hpp"
+#include "memory/os/mapping.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {
@@ -13,8 +13,8 @@ using memory::registration_cache;
 TEST_CASE("the cache keeps to its limit, and serves nothing from an earlier tenure", "[memory]") {
   constexpr std::size_t plot_bytes = 3 * registration_cache::block_bytes;
   struct plot {
-    std::span<std::byte> vouched;
-    registration_cache::tenure tenure;
+    std::span<std::byte> stable;
+    registration_cache::stable_range stable_range;
     int generation = 0;
   };
   const unsigned seed = GENERATE(range(0U, 5U));
@@ -33,9 +33,9 @@ TEST_CASE("the cache keeps to its limit, and serves nothing from an earlier tenu
     std::byte* first = land.data() + index * plot_bytes;
     if (random.one_in(100)) cache.set_limit(limit = random.below(land.size()));
     if (random.one_in(20)) {
-      at.tenure.reset();
-      at.vouched = {first, random.one_in(4) ? 0 : random.below(plot_bytes)};
-      at.tenure = cache.vouch_for(at.vouched);
+      at.stable_range.reset();
+      at.stable = {first, random.one_in(4) ? 0 : random.below(plot_bytes)};
+      at.stable_range = cache.declare_stable(at.stable);
       ++at.generation;
     }
     const std::byte* address = first + random.below(plot_bytes);
@@ -51,12 +51,12 @@ TEST_CASE("the cache keeps to its limit, and serves nothing from an earlier tenu
                                                       delete ended;
                                                     });
           });
-      const bool is_vouched = address < at.vouched.data() + at.vouched.size();
-      if (limit >= registration_cache::block_bytes) REQUIRE((found.made != nullptr) == is_vouched);
+      const bool is_stable = address < at.stable.data() + at.stable.size();
+      if (limit >= registration_cache::block_bytes) REQUIRE((found.made != nullptr) == is_stable);
       if (found.made) {
         REQUIRE(*static_cast<decltype(&stamp)>(found.made.get()) == stamp);
         REQUIRE((found.bytes.data() <= address && address <= &found.bytes.back()));
-        REQUIRE(&found.bytes.back() <= &at.vouched.back());
+        REQUIRE(&found.bytes.back() <= &at.stable.back());
       }
       hits += found.was_kept ? 1 : 0;
     }
@@ -73,8 +73,9 @@ TEST_CASE("the cache drops the block that was used longest ago", "[memory]") {
   const memory::mapping land(3 * block);
   registration_cache cache;
   cache.set_limit(2 * block);
-  const registration_cache::tenure tenure = cache.vouch_for({land.data(), land.size()});
-  CHECK(cache.vouch_for({land.data() + block, 1}) == nullptr);
+  const registration_cache::stable_range stable_range =
+      cache.declare_stable({land.data(), land.size()});
+  CHECK(cache.declare_stable({land.data() + block, 1}) == nullptr);
   std::string kept;
   for (const std::size_t index : {0U, 1U, 0U, 2U, 0U, 1U}) {
     const auto make = [](std::span<std::byte> /*bytes*/) { return std::make_shared<int>(); };

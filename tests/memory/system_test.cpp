@@ -4,9 +4,9 @@
 
 #include <catch2/catch.hpp>
 
-#include "memory/block_pool.hpp"
-#include "memory/segment.hpp"
-#include "memory/topology.hpp"
+#include "memory/machine/topology.hpp"
+#include "memory/pools/block_pool.hpp"
+#include "memory/shared/segment.hpp"
 
 namespace herald::memory {
 namespace {

@@ -3,7 +3,7 @@
 // All who decide must decide alike, even those who die afterwards. The verdict must count each
 // survivor's flags, and must blame no sound rank.
 
-#include "actors/recovery/agreement.hpp"
+#include "actors/protocols/recovery/agreement.hpp"
 #include "tests/simulator/scenarios.hpp"
 
 namespace herald::test::simulator {
@@ -44,29 +44,29 @@ private:
     return ~(std::uint64_t{1} << (rank + 16 * (number % 4)));
   }
 
-  std::set<int> acknowledge_some(int rank, const actors::communicator& team) {
-    const actors::casualty_list& casualties = job_.core_of(rank).casualties();
-    if (job_.luck.one_in(2)) team.failures->acknowledge(team, casualties, SIZE_MAX);
-    const actors::standing::report known = team.failures->read(team, casualties);
+  std::set<int> acknowledge_some(int rank, const actors::communicator& comm) {
+    const actors::failed_set& failed_ranks = job_.core_of(rank).failed();
+    if (job_.luck.one_in(2)) comm.failures->acknowledge(comm, failed_ranks, SIZE_MAX);
+    const actors::member_failures::report known = comm.failures->read(comm, failed_ranks);
     std::set<int> ranks;
     for (std::size_t i = 0; i < known.acknowledged; ++i)
-      ranks.insert(team.members.rank_of(known.failed[i]).value_or(-1));
+      ranks.insert(comm.members.rank_of(known.failed[i]).value_or(-1));
     return ranks;
   }
 
   script attend(int rank) {
     actors::core& core = job_.core_of(rank);
-    actors::communicator team = job_.world_of(rank);
+    actors::communicator comm = job_.world_of(rank);
     std::size_t number = 0;
     bool is_excluded = false;
     for (auto each = agenda_.begin(); each != agenda_.end() && !is_excluded; ++each) {
       co_await job_.a_while();
-      const std::set<int> known = acknowledge_some(rank, team);
+      const std::set<int> known = acknowledge_some(rank, comm);
       std::deque<actors::agreement> calls;
       std::deque<actors::operation> receipts(each->at_once);
       for (actors::operation& receipt : receipts) {
         const std::uint64_t flags = flags_of(unsigned(rank), number + calls.size());
-        core.start(calls.emplace_back(team, flags, core.new_context()), receipt);
+        core.start(calls.emplace_back(comm, flags, core.new_context()), receipt);
       }
       for (const actors::agreement& call : calls) {
         co_await job_.settled(*call.receipt);
@@ -76,15 +76,14 @@ private:
       }
       if (!each->shrinks || is_excluded) continue;
       const actors::agreement& last = calls.back();
-      team = {last.survivors(0, team.members.size()), last.place_among_survivors(0),
+      comm = {last.survivors(0, comm.members.size()), last.place_among_survivors(0),
               last.value.context};
-      require(std::cmp_equal(team.members.peer(team.rank).index, rank), "a new rank is wrong");
+      require(std::cmp_equal(comm.members.peer(comm.rank).index, rank), "a new rank is wrong");
     }
     if (!is_excluded && job_.luck.one_in(2)) co_return;
-    actors::operation flush; // As a program that stops at once.
-    flush.kind = action::flush;
-    core.start(flush);
-    co_await job_.settled(flush);
+    // As a program that stops at once.
+    const std::deque<actors::operation> flushes = core.flush_protocols();
+    for (const actors::operation& each : flushes) co_await job_.settled(each);
     // A rank that has stopped passes on no news, so it may only if all ranks are neighbours.
     if (job_.size() <= 5) job_.leave(rank);
     if (is_excluded) job_.kill(rank);
@@ -93,11 +92,11 @@ private:
   void note(int rank, std::size_t number, const actors::agreement& call,
             const std::set<int>& known) {
     std::set<int> ended;
-    for (int member = 0; member < call.team.members.size(); ++member) {
-      if (!job_.is_sound(static_cast<int>(call.team.members.peer(member).index)))
+    for (int member = 0; member < call.comm.members.size(); ++member) {
+      if (!job_.is_sound(static_cast<int>(call.comm.members.peer(member).index)))
         ended.insert(member);
     }
-    decisions_.push_back({rank, number, call.team.members, call.value, known, ended});
+    decisions_.push_back({rank, number, call.comm.members, call.value, known, ended});
   }
 
   void check() {

@@ -1,10 +1,10 @@
-// Ranks send each other numbered messages without pause, while waves cut through them.
+// Ranks send each other numbered messages without pause, while checkpoints cut through them.
 //
-// In each wave that is committed, what one rank has sent another must be exactly what that has
-// received, followed by what it has saved. A job that is restarted from it must get just those.
+// In each checkpoint that is committed, what one rank has sent another must be exactly what that
+// has received, followed by what it has saved. A job that is restarted from it must get just those.
 
-#include "actors/checkpoint/keeper.hpp"
-#include "memory/record_bytes.hpp"
+#include "actors/client/checkpoint/writer.hpp"
+#include "memory/encoding/record_bytes.hpp"
 #include "tests/simulator/scenarios.hpp"
 
 namespace herald::test::simulator {
@@ -35,11 +35,11 @@ struct accounts {
   }
 };
 
-using saved_wave = std::map<std::uint32_t, checkpoint::part>;
+using saved_checkpoint = std::map<std::uint32_t, checkpoint::part>;
 
 struct disk {
-  std::map<std::uint64_t, saved_wave> drafts;
-  std::vector<saved_wave> committed;
+  std::map<std::uint64_t, saved_checkpoint> drafts;
+  std::vector<saved_checkpoint> committed;
   std::uint64_t opened = 0;
   bool has_been_full = false;
 };
@@ -48,19 +48,19 @@ class simulated_archive final : public checkpoint::archive {
 public:
   simulated_archive(disk& shared, dice& luck) : disk_(shared), luck_(luck) {}
 
-  std::uint64_t open_wave() override {
+  std::uint64_t open_checkpoint() override {
     risk();
     return ++disk_.opened;
   }
   void save(const checkpoint::part& saved) override {
     risk();
-    disk_.drafts[saved.wave.number][saved.rank] = saved;
+    disk_.drafts[saved.label.number][saved.rank] = saved;
   }
-  void commit(const checkpoint::wave_label& wave) override {
+  void commit(const checkpoint::checkpoint_label& saving) override {
     risk();
-    require(disk_.drafts[wave.number].size() == wave.ranks,
+    require(disk_.drafts[saving.number].size() == saving.ranks,
             "a wave is committed with a part missing");
-    disk_.committed.push_back(disk_.drafts[wave.number]);
+    disk_.committed.push_back(disk_.drafts[saving.number]);
   }
   void discard(std::uint64_t number) noexcept override { disk_.drafts.erase(number); }
 
@@ -87,13 +87,13 @@ public:
     for (int rank = 0; rank < job_.size(); ++rank) {
       const actors::communicator& world = job_.world_of(rank);
       branches_.push_back({{std::vector<std::uint32_t>(size), std::vector<std::uint32_t>(size)},
-                           {world.members, rank, actors::own_context::waves}});
+                           {world.members, rank, actors::own_context::checkpoints}});
       job_.add(rank, "trading", trade(rank));
     }
     job_.tempt_fate();
     job_.run();
     check_live_traffic();
-    for (const saved_wave& each : disk_.committed) check_cut(each);
+    for (const saved_checkpoint& each : disk_.committed) check_cut(each);
     if (!disk_.committed.empty() && job_.luck.one_in(4)) restart(disk_.committed.back());
   }
 
@@ -101,20 +101,20 @@ private:
   struct branch {
     accounts books;
     actors::communicator everyone;
-    std::unique_ptr<checkpoint::wave> wave{};
-    std::size_t waves_begun = 0;
-    std::size_t waves_saved = 0;
+    std::unique_ptr<checkpoint::procedure> saving{};
+    std::size_t checkpoints_begun = 0;
+    std::size_t checkpoints_saved = 0;
   };
 
   branch& branch_of(int rank) { return branches_[static_cast<std::size_t>(rank)]; }
 
-  /// One rank starts each wave. The others may too, or else they wait for the notice.
+  /// One rank starts each checkpoint. The others may too, or else they wait for the notice.
   script trade(int rank) {
     branch& self = branch_of(rank);
     actors::core& core = job_.core_of(rank);
-    while (self.waves_begun < waves_) {
+    while (self.checkpoints_begun < checkpoints_) {
       actors::operation notice;
-      checkpoint::keeper::expect_notice(notice);
+      checkpoint::writer::expect_notice(notice);
       core.start(notice);
       transfer* in = &listen(rank);
       for (std::size_t left = job_.luck.below(12); left != 0; --left) {
@@ -122,19 +122,19 @@ private:
         if (job_.luck.one_in(2)) pay(rank);
         if (in->work.settled()) in = &listen(rank, in);
       }
-      const bool leads = std::cmp_equal(self.waves_begun % branches_.size(), rank);
+      const bool leads = std::cmp_equal(self.checkpoints_begun % branches_.size(), rank);
       if (!leads && !job_.luck.one_in(4))
         co_await until([&] { return notice.settled() || job_.has_had_faults(); });
-      co_await until([&] { return !self.wave; });
+      co_await until([&] { return !self.saving; });
       for (actors::operation* pending : {&notice, &in->work}) {
         core.cancel_if_pending(*pending);
         co_await job_.settled(*pending);
       }
       book(rank, *in);
       // As a program that has heard of a death may go straight to its recovery.
-      if (core.failed_ranks().find({0, 0}) != nullptr && job_.luck.one_in(2)) break;
-      ++self.waves_begun;
-      self.wave = std::make_unique<checkpoint::wave>(
+      if (core.peers().confirmed_failure_of({0, 0}) != nullptr && job_.luck.one_in(2)) break;
+      ++self.checkpoints_begun;
+      self.saving = std::make_unique<checkpoint::procedure>(
           core, self.everyone, actors::recording{job_.world_of(rank)}, self.books.encode(),
           std::make_unique<simulated_archive>(disk_, job_.luck));
       job_.add(rank, "a wave", see_through(rank));
@@ -167,7 +167,7 @@ private:
     } else if (in.work.result == outcome::success) {
       ++branch_of(rank).books.received[static_cast<std::size_t>(in.work.source)];
     }
-    world.failures->acknowledge(world, job_.core_of(rank).casualties(), SIZE_MAX);
+    world.failures->acknowledge(world, job_.core_of(rank).failed(), SIZE_MAX);
     in.reclaim();
   }
 
@@ -177,18 +177,19 @@ private:
 
   script see_through(int rank) {
     branch& self = branch_of(rank);
-    while (const actors::operation* awaited = self.wave->awaited()) {
+    while (const actors::operation* awaited = self.saving->awaited()) {
       co_await job_.settled(*awaited);
       co_await job_.a_while();
-      self.wave->advance();
+      self.saving->advance();
     }
-    const checkpoint::poll& verdict = self.wave->verdict();
+    const checkpoint::vote& verdict = self.saving->verdict();
     require(verdict.went_well() || job_.has_had_faults() || disk_.has_been_full,
             "a wave has failed: {}", verdict.trouble());
     ++seen_[verdict.went_well() ? "parts saved" : "parts of waves that failed"];
-    self.waves_saved += verdict.went_well() ? 1U : 0U;
-    require(self.waves_saved <= disk_.committed.size(), "a wave succeeds before it is committed");
-    self.wave.reset();
+    self.checkpoints_saved += verdict.went_well() ? 1U : 0U;
+    require(self.checkpoints_saved <= disk_.committed.size(),
+            "a wave succeeds before it is committed");
+    self.saving.reset();
   }
 
   void check_live_traffic() {
@@ -203,14 +204,15 @@ private:
     for (const transfer& each : transfers_) each.check_untouched();
   }
 
-  static void check_balance(const saved_wave& parts, std::uint32_t rank, const accounts& books) {
+  static void check_balance(const saved_checkpoint& parts, std::uint32_t rank,
+                            const accounts& books) {
     for (const auto& [from, theirs] : parts) {
       require(accounts::decode(theirs.state).sent[rank] == books.received[from],
               "the cut is not consistent from rank {} to rank {}", from, rank);
     }
   }
 
-  void check_cut(const saved_wave& parts) {
+  void check_cut(const saved_checkpoint& parts) {
     for (const auto& [rank, own] : parts) {
       accounts books = accounts::decode(own.state);
       for (const actors::saved_message& each : own.messages)
@@ -220,7 +222,7 @@ private:
     }
   }
 
-  void restart(const saved_wave& parts) {
+  void restart(const saved_checkpoint& parts) {
     cluster again(job_.design, job_.luck);
     for (const auto& [rank, own] : parts)
       again.add(static_cast<int>(rank), "resuming", resume(again, parts, own));
@@ -228,17 +230,15 @@ private:
     ++seen_["restarts"];
   }
 
-  static script resume(cluster& again, const saved_wave& parts, const checkpoint::part& own) {
+  static script resume(cluster& again, const saved_checkpoint& parts, const checkpoint::part& own) {
     const int rank = static_cast<int>(own.rank);
     accounts books = accounts::decode(own.state);
     actors::recording log{again.world_of(rank), own.messages};
     actors::operation replay;
-    replay.kind = action::replay;
-    replay.log = &log;
-    again.core_of(rank).start(replay);
+    again.core_of(rank).start(actors::checkpoint_step::replay, log, replay);
     for (std::size_t left = own.messages.size(); left != 0; --left) {
       transfer in;
-      in.receive(again.core_of(rank), log.team, actors::any_source, 0, room_for_any);
+      in.receive(again.core_of(rank), log.comm, actors::any_source, 0, room_for_any);
       co_await again.settled(in.work);
       books.count(in.work.source, in.received());
     }
@@ -247,7 +247,7 @@ private:
 
   cluster& job_;
   tally& seen_;
-  const std::size_t waves_ = 1 + job_.luck.below(3);
+  const std::size_t checkpoints_ = 1 + job_.luck.below(3);
   disk disk_;
   std::deque<branch> branches_;
   std::deque<transfer> transfers_;

@@ -18,20 +18,19 @@ public:
       : place_{static_cast<unsigned>(rank), static_cast<unsigned>(size), 1, 0, {}} {}
 
   const transport::job_place& place() const override { return place_; }
-  void exchange(const std::string& card) override { card_ = card; }
-  std::string card_of(unsigned /*rank*/) override { return card_; }
+  void exchange(const std::string& addresses) override { addresses_ = addresses; }
+  std::string addresses_of(unsigned /*rank*/) override { return addresses_; }
   void finish() override {}
   void abort(int /*status*/, bool /*caused_by_peer*/) override {}
 
 private:
   transport::job_place place_;
-  std::string card_; ///< All are alike.
+  std::string addresses_; ///< All are alike.
 };
 
-script muster(cluster& job, int rank) {
+script connect_neighbours(cluster& job, int rank) {
   actors::operation receipt;
-  receipt.kind = actors::action::muster;
-  job.core_of(rank).start(receipt);
+  job.core_of(rank).connect_neighbours(receipt);
   co_await job.settled(receipt);
 }
 
@@ -41,7 +40,7 @@ blueprint blueprint::at_random(dice& luck) {
   const auto one_of = [&](std::initializer_list<std::size_t> choices) {
     return std::data(choices)[luck.below(choices.size())];
   };
-  // Up to 6 ranks are all neighbours. A delay may outlast the vigil's grace.
+  // Up to 6 ranks are all neighbours. A delay may outlast the failure detector's grace.
   return {
       static_cast<int>(one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 7, 8, 11})),
       {std::chrono::microseconds(one_of({1, 100, 10'000, 400'000})), one_of({0, 0, 2, 10}),
@@ -55,14 +54,15 @@ cluster::cluster(const blueprint& plan, dice& chance)
   for (int rank = 0; rank < size(); ++rank) {
     actors::core_options options{
         {.mode = actors::progress_mode::manual}, design.protocol, {}, {}, net.clock_for(rank), {}};
-    actors::offered_transport& self = options.transports.emplace_back();
-    self.mechanism = transport::self::make_transport(self.offer);
+    actors::configured_transport& self = options.transports.emplace_back();
+    self.mechanism = transport::self::make_transport(self.info);
     options.transports.push_back(net.transport_for(rank));
     auto core = std::make_unique<actors::core>(
         std::move(options), std::make_unique<simulated_launcher>(rank, size() + design.ghosts));
     actors::communicator world = core->world();
     members_.push_back({std::move(core), std::move(world)});
-    add(rank, design.ghosts == 0 ? "mustering" : nullptr, muster(*this, rank));
+    add(rank, design.ghosts == 0 ? "connect_neighboursing" : nullptr,
+        connect_neighbours(*this, rank));
   }
   run();
 }
@@ -109,7 +109,7 @@ void cluster::step(int rank) {
   member& self = member_at(rank);
   if (self.has_ended) return;
   const std::uint64_t before = net.history();
-  if (net.take_alarm(rank)) self.core->engine().submit(self.core->actors().requests.alarm, {});
+  if (net.take_alarm(rank)) self.core->progress().ring_alarms();
   self.core->poll();
   require(!self.core->halted(), "an actor of rank {} has failed", rank);
   for (const named_script& each : self.scripts) {

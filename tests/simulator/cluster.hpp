@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "actors/core.hpp"
+#include "actors/runtime/core.hpp"
 #include "tests/simulator/network.hpp"
 #include "tests/simulator/script.hpp"
 

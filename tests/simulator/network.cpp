@@ -43,7 +43,7 @@ public:
 
   std::size_t poll() override { return home_.poll(rank_); }
   void on_readable(int /*fd*/) override {}
-  void chase(bool /*for_room*/) override {}
+  void wake_peers(bool /*for_room*/) override {}
   void arm(herald::transport::audience /*waiting*/) override {}
 
 private:
@@ -54,7 +54,7 @@ private:
 network::network(int size, const weather& conditions, dice& luck)
     : weather_(conditions), luck_(luck), nodes_(static_cast<std::size_t>(size), node{this}) {}
 
-actors::offered_transport network::transport_for(int rank) {
+actors::configured_transport network::transport_for(int rank) {
   return {{.name = "simulated", .address = {}, .polled = true},
           std::make_unique<adapter>(*this, rank)};
 }

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "actors/core_options.hpp"
+#include "actors/runtime/core_options.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test::simulator {
@@ -27,7 +27,7 @@ class network {
 public:
   network(int size, const weather& conditions, dice& luck);
 
-  actors::offered_transport transport_for(int rank);
+  actors::configured_transport transport_for(int rank);
   actors::clock clock_for(int rank);
 
   time_point now() const { return now_; }

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "actors/recovery/agreement.hpp"
+#include "actors/protocols/recovery/agreement.hpp"
 #include "api/settings/settings.hpp"
 #include "tests/simulator/scenarios.hpp"
 

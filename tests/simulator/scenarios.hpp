@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/collective/algorithms.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
 #include "tests/simulator/transfer.hpp"
 
 namespace herald::test::simulator {
@@ -19,12 +19,12 @@ void report_scale(int size);
 
 /// An allreduce in which each rank gives 1.
 struct head_count {
-  void start(actors::core& core, const actors::communicator& team) {
+  void start(actors::core& core, const actors::communicator& comm) {
     const auto add = [](const void* left, void* right, std::size_t, const void*) {
       *static_cast<int*>(right) += *static_cast<const int*>(left);
     };
     sum = 1;
-    plan.begin(team, {.apply = add, .element = &element});
+    plan.begin(comm, {.apply = add, .element = &element});
     actors::collective::allreduce(plan, std::nullopt, memory::buffer::of(&sum, sizeof sum));
     core.start(plan, receipt);
   }

@@ -40,7 +40,7 @@ private:
   struct letter {
     int from;
     int to;
-    std::size_t team;
+    std::size_t comm;
     std::uint64_t tag;
     std::size_t padding;
     std::optional<outcome> sent{};
@@ -48,7 +48,7 @@ private:
   };
 
   struct rank_state {
-    std::array<actors::communicator, 2> teams;
+    std::array<actors::communicator, 2> comms;
     int vain_waits_ended = 0;
   };
 
@@ -75,7 +75,7 @@ private:
   script send_one(std::uint32_t number) {
     letter& each = letters_[number];
     transfer& out = transfers_.emplace_back();
-    out.send(job_.core_of(each.from), state_of(each.from).teams[each.team], each.to, each.tag,
+    out.send(job_.core_of(each.from), state_of(each.from).comms[each.comm], each.to, each.tag,
              numbered(number, each.padding),
              job_.luck.one_in(4) ? action::send_synchronous : action::send);
     if (each.tag == to_be_cancelled) {
@@ -99,7 +99,7 @@ private:
       const letter& like = letters_[left[job_.luck.below(left.size())]];
       const auto oldest = std::ranges::find_if(left, [&](std::uint32_t number) {
         const letter& each = letters_[number];
-        return each.from == like.from && each.team == like.team && each.tag == like.tag;
+        return each.from == like.from && each.comm == like.comm && each.tag == like.tag;
       });
       job_.add(rank, "a receive", receive_one(*oldest));
       left.erase(oldest);
@@ -109,17 +109,17 @@ private:
   script receive_one(std::uint32_t number) {
     letter& each = letters_[number];
     actors::core& core = job_.core_of(each.to);
-    const actors::communicator& team = state_of(each.to).teams[each.team];
+    const actors::communicator& comm = state_of(each.to).comms[each.comm];
     transfer& in = transfers_.emplace_back();
     if (job_.luck.one_in(4)) {
-      team.expect(in.work, each.from, each.tag, 0);
+      comm.expect(in.work, each.from, each.tag, 0);
       in.start(core, action::claim);
       co_await job_.settled(in.work);
       co_await job_.a_while();
       in.data.resize(room_for_any);
       if (in.work.result == outcome::success) in.start(core, action::receive_claimed);
     } else {
-      in.receive(core, team, each.from, each.tag, room_for_any);
+      in.receive(core, comm, each.from, each.tag, room_for_any);
     }
     co_await job_.settled(in.work);
     each.received = in.work.result;
@@ -134,7 +134,7 @@ private:
 
   /// Receives from any source for ever, and acknowledges each failure that disturbs that.
   script listen(int rank) {
-    const actors::communicator& world = state_of(rank).teams[0];
+    const actors::communicator& world = state_of(rank).comms[0];
     std::map<int, std::uint32_t> latest;
     for (;;) {
       transfer& in = transfers_.emplace_back();
@@ -148,7 +148,7 @@ private:
         letters_[number].received = outcome::success;
       } else {
         require(job_.has_had_faults(), "a receive from any source has failed for no reason");
-        world.failures->acknowledge(world, job_.core_of(rank).casualties(), SIZE_MAX);
+        world.failures->acknowledge(world, job_.core_of(rank).failed(), SIZE_MAX);
         ++seen_["receives from any source that a failure ended"];
       }
       in.reclaim();
@@ -161,8 +161,8 @@ private:
     const int peer = (rank + 3) % job_.size();
     transfer& in = transfers_.emplace_back();
     transfer& out = transfers_.emplace_back();
-    in.receive(job_.core_of(rank), state_of(rank).teams[1], peer, never_sent, 0);
-    out.send(job_.core_of(rank), state_of(rank).teams[1], peer, unwanted, {},
+    in.receive(job_.core_of(rank), state_of(rank).comms[1], peer, never_sent, 0);
+    out.send(job_.core_of(rank), state_of(rank).comms[1], peer, unwanted, {},
              action::send_synchronous);
     for (transfer* each : {&in, &out}) {
       co_await job_.settled(each->work);
@@ -175,7 +175,7 @@ private:
     head_count count;
     for (std::size_t round = 0; round < 4; ++round) {
       co_await job_.a_while();
-      count.start(job_.core_of(rank), state_of(rank).teams[round % 2]);
+      count.start(job_.core_of(rank), state_of(rank).comms[round % 2]);
       co_await job_.settled(count.receipt);
       const outcome result = count.plan.result();
       require(result == outcome::success ? count.sum == job_.size()
@@ -189,11 +189,11 @@ private:
   script revoke(int rank) {
     for (std::size_t left = job_.luck.below(12); left != 0; --left) co_await job_.a_while();
     is_revoked_ = true;
-    job_.core_of(rank).revoke(state_of(rank).teams[1]);
+    job_.core_of(rank).revoke(state_of(rank).comms[1]);
   }
 
-  bool is_excused(outcome result, std::size_t team) const {
-    return result == outcome::revoked && is_revoked_ && team == 1;
+  bool is_excused(outcome result, std::size_t comm) const {
+    return result == outcome::revoked && is_revoked_ && comm == 1;
   }
 
   std::uint64_t level_of(int rank, const char* name) const {
@@ -212,11 +212,11 @@ private:
       return;
     }
     const auto is_due = [&](std::optional<outcome> result, outcome wanted) {
-      return result && (result == wanted || is_excused(*result, each.team));
+      return result && (result == wanted || is_excused(*result, each.comm));
     };
     if (each.tag == to_be_cancelled) {
       // A revocation drops the message, and then there is nothing to take back.
-      require(is_due(each.sent, outcome::cancelled) || is_excused(outcome::revoked, each.team),
+      require(is_due(each.sent, outcome::cancelled) || is_excused(outcome::revoked, each.comm),
               "letter {} was not cancelled", number);
     } else {
       require(is_due(each.sent, outcome::success) && is_due(each.received, outcome::success),
@@ -233,13 +233,14 @@ private:
     std::set<bool> views;
     for (int rank = 0; rank < job_.size(); ++rank) {
       if (!job_.is_sound(rank)) continue;
-      const bool has_heard = job_.core_of(rank).is_revoked(state_of(rank).teams[1]);
+      const bool has_heard = job_.core_of(rank).is_revoked(state_of(rank).comms[1]);
       views.insert(has_heard);
       require(!has_heard || state_of(rank).vain_waits_ended == 2,
               "a revocation has left rank {} waiting", rank);
       for (int other = 0; other < job_.size(); ++other) {
-        const bool is_mourned = job_.core_of(rank).failed_ranks().find({unsigned(other), 0});
-        require(job_.is_cut(other) || is_mourned != job_.is_sound(other),
+        const bool is_known_failed =
+            job_.core_of(rank).peers().confirmed_failure_of({unsigned(other), 0});
+        require(job_.is_cut(other) || is_known_failed != job_.is_sound(other),
                 "rank {} is wrong about whether rank {} has failed", rank, other);
       }
     }

@@ -11,18 +11,18 @@ using actors::outcome;
 
 /// An operation with its buffer, and a check that it completes once.
 struct transfer {
-  void send(actors::core& core, const actors::communicator& team, int to, std::uint64_t tag,
+  void send(actors::core& core, const actors::communicator& comm, int to, std::uint64_t tag,
             bytes payload, action kind = action::send) {
     data = std::move(payload);
-    team.aim(work, to, tag);
+    comm.aim(work, to, tag);
     start(core, kind);
   }
 
-  void receive(actors::core& core, const actors::communicator& team, int from, std::uint64_t tag,
+  void receive(actors::core& core, const actors::communicator& comm, int from, std::uint64_t tag,
                std::size_t room) {
     data.resize(room);
-    team.expect(work, from, tag, 0);
-    if (from == actors::any_source) team.guard(work);
+    comm.expect(work, from, tag, 0);
+    if (from == actors::any_source) comm.guard(work);
     start(core, action::receive);
   }
 

@@ -6,32 +6,32 @@ namespace herald::test {
 namespace {
 
 /// All ranks start before any is used, so the exchange has nothing to wait for.
-class shared_cards final : public transport::bootstrap {
+class shared_addresses final : public transport::bootstrap {
 public:
-  shared_cards(unsigned rank, std::vector<std::string>& cards)
-      : place_{rank, static_cast<unsigned>(cards.size()), static_cast<unsigned>(cards.size()), 0,
-               memory::cpu_set::of(0)},
-        cards_(cards) {}
+  shared_addresses(unsigned rank, std::vector<std::string>& address_lists)
+      : place_{rank, static_cast<unsigned>(address_lists.size()),
+               static_cast<unsigned>(address_lists.size()), 0, memory::cpu_set::of(0)},
+        address_lists_(address_lists) {}
 
   const transport::job_place& place() const override { return place_; }
-  void exchange(const std::string& card) override { cards_[place_.rank] = card; }
-  std::string card_of(unsigned rank) override { return cards_.at(rank); }
+  void exchange(const std::string& addresses) override { address_lists_[place_.rank] = addresses; }
+  std::string addresses_of(unsigned rank) override { return address_lists_.at(rank); }
   void finish() override {}
   void abort(int /*status*/, bool /*caused_by_peer*/) override {}
 
 private:
   transport::job_place place_;
-  std::vector<std::string>& cards_;
+  std::vector<std::string>& address_lists_;
 };
 
 } // namespace
 
 local_job::local_job(unsigned size, const config::text_map& settings,
                      const std::function<void(unsigned, actors::core_options&)>& adjust)
-    : cards_(size) {
+    : address_lists_(size) {
   const config::configuration values = config::load(settings).values;
   for (unsigned rank = 0; rank < size; ++rank) {
-    auto job = std::make_unique<shared_cards>(rank, cards_);
+    auto job = std::make_unique<shared_addresses>(rank, address_lists_);
     actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, {}};
     for (config::transport_verdict& each : config::make_transports(values, job->place())) {
       if (each.usable()) options.transports.push_back(std::move(each.made));

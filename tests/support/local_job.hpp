@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 
-#include "actors/core.hpp"
+#include "actors/runtime/core.hpp"
 #include "api/settings/settings.hpp"
 #include "tests/support/data.hpp"
 
@@ -48,7 +48,7 @@ protected:
                    std::uint64_t ignore);
 
 private:
-  std::vector<std::string> cards_;
+  std::vector<std::string> address_lists_;
   std::deque<operation> operations_;
   std::vector<std::unique_ptr<actors::core>> cores_;
 };

@@ -2,8 +2,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "actors/collective/kernels.hpp"
-#include "actors/one_sided/region.hpp"
+#include "actors/client/region/region.hpp"
+#include "actors/protocols/collective/kernels.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {

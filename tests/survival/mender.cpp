@@ -69,8 +69,8 @@ void iterate() {
   std::mt19937 random(static_cast<unsigned>(std::stoi(argument)));
   std::vector<int> order{0, 1, 2, 3, 4, 5, 6, 7};
   std::ranges::shuffle(order, random);
-  MPI_Comm team = MPI_COMM_NULL;
-  MPI_Comm_dup(world, &team);
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(world, &comm);
   MPI_Barrier(world);
   for (const int victim : std::span(order).first(4)) {
     const std::chrono::microseconds delay(random() % 8'000);
@@ -80,16 +80,16 @@ void iterate() {
   int repairs = 0;
   for (int heads = size; heads > size - 4;) {
     int sum = 1;
-    int went_well = MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, team) == MPI_SUCCESS;
-    if (went_well == 0) MPIX_Comm_revoke(team);
-    if (works(MPIX_Comm_agree(team, &went_well)) && went_well != 0) {
+    int went_well = MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS;
+    if (went_well == 0) MPIX_Comm_revoke(comm);
+    if (works(MPIX_Comm_agree(comm, &went_well)) && went_well != 0) {
       checksum = 31 * checksum + static_cast<unsigned>(heads = sum);
       continue;
     }
     MPI_Comm left = MPI_COMM_NULL;
-    insist(works(MPIX_Comm_shrink(team, &left)), "shrinking");
-    MPI_Comm_free(&team);
-    team = left;
+    insist(works(MPIX_Comm_shrink(comm, &left)), "shrinking");
+    MPI_Comm_free(&comm);
+    comm = left;
     ++repairs;
   }
   say("done after " + std::to_string(repairs) + " repairs, with checksum " +

@@ -19,7 +19,7 @@ const std::string after_a_whole_run = R"sh(
 TEST_CASE("a job that is killed again and again comes to the same answer", "[restart]") {
   const std::string setting = GENERATE("HERALD_PROGRESS=auto", "HERALD_PROGRESS=thread",
                                        "HERALD_PROGRESS=manual", "HERALD_TRANSPORTS=tcp");
-  // Each kill comes as soon as a wave has begun, and so before, during or after its commit.
+  // Each kill comes as soon as a checkpoint has begun, and so before, during or after its commit.
   const finished job = shell("export " + setting + after_a_whole_run + R"sh(
     how='-n 3'
     for wave in 3 7 11; do
@@ -52,7 +52,7 @@ TEST_CASE("a damaged checkpoint is refused by name, and the one before still ser
 
 TEST_CASE("a full disk fails the wave, and leaves the previous one usable", "[restart]") {
   if (!can("unshare --mount mount -t tmpfs none .", "mounting is not permitted here.")) return;
-  // A wave takes four pages. There is room for all or part of the second.
+  // A checkpoint takes four pages. There is room for all or part of the second.
   const std::string pages = GENERATE("5", "7");
   const finished job = shell(after_a_whole_run + "pages=" + pages + R"sh(
     mkdir small; export steps pages

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <iostream>
 #include <map>
@@ -35,7 +36,11 @@ inline void insist(bool holds, const char* claim) {
 inline bool works(int code) {
   int kind = MPI_SUCCESS;
   MPI_Error_class(code, &kind);
-  insist(kind == MPI_SUCCESS || kind == MPI_ERR_PROC_ABORTED, "an error's class");
+  if (kind != MPI_SUCCESS && kind != MPI_ERR_PROC_ABORTED) {
+    std::array<char, MPI_MAX_ERROR_STRING> text{};
+    MPI_Error_string(code, text.data(), &kind);
+    insist(false, text.data());
+  }
   return kind == MPI_SUCCESS;
 }
 

@@ -36,6 +36,30 @@ TEST_CASE("the same holds for 500 rounds", "[.long_soak]") {
   soak(500);
 }
 
+/// In each job, four ranks die amid different calls. 23 jobs try every kind under every setting.
+void soak_collectives(int rounds) {
+  const finished all = shell("rounds=" + std::to_string(rounds) + R"sh(
+    settings=(HERALD_PROGRESS={auto,thread,manual} HERALD_TRANSPORTS=tcp)
+    for ((seed = 0; seed < rounds; seed++)); do
+      said=$(env ${settings[seed % 4]} mpiexec --keep-going --timeout 60 -n 7 \
+               recoverer soak $seed 2>&1 || echo "status $?")
+      [[ $(grep -c '^survived$' <<<$said) == 3 && $(wc -l <<<$said) == 7 ]] ||
+        echo "seed $seed: $said"
+    done)sh",
+                             120 + rounds);
+  INFO(all.out);
+  CHECK(all.out.empty());
+  CHECK(all.status == 0);
+}
+
+TEST_CASE("every kind of collective call ends, wherever a death falls", "[soak]") {
+  soak_collectives(23);
+}
+
+TEST_CASE("they do so for 2,000 deaths", "[.long_soak]") {
+  soak_collectives(500);
+}
+
 /// Runs a job for each `$limit`, and prints each way in which one has ended.
 std::string endings(const std::string& limits, const std::string& job) {
   return shell("for limit in " + limits + "; do (ulimit -c 0; " + job + R"sh() >out 2>&1

@@ -102,6 +102,19 @@ TEST_CASE("survivors revoke, agree and shrink to the same result while more rank
   CHECK(job.status == 0);
 }
 
+TEST_CASE("nobody waits in a collective for a rank that has left to recover", "[survival]") {
+  const std::string setting = EACH_SETTING;
+  const std::string call = GENERATE("fence", "start", "wait", "gather");
+  const finished job = keep_going(setting, "-n 4 recoverer leave " + call);
+  CHECK_THAT(job.out, Catch::Matches(".*rank 3 of the job is out of reach.*\n"));
+  CHECK(job.status == 0);
+}
+
+TEST_CASE("a collective in which a dead rank had done its part succeeds at a late survivor",
+          "[survival]") {
+  CHECK(keep_going(EACH_SETTING, std::string("-n 4 recoverer late") + tally).out == "3 42\n");
+}
+
 TEST_CASE("a spawned process takes a dead one's place, and hears of a revocation", "[survival]") {
   CHECK(keep_going("", std::string("-n 3 mender replace") + tally).out == "3 mended\n");
 }

@@ -32,21 +32,21 @@ void wait_for_the_dead() {
 void finalize_with_a_send_out() {
   static std::vector<char> data(1 << 20, static_cast<char>(rank));
   const int count = static_cast<int>(data.size());
-  MPI_Comm team = MPI_COMM_WORLD;
+  MPI_Comm comm = MPI_COMM_WORLD;
   if (argument.empty()) {
     if (rank == victim) die();
   } else {
     MPIX_Comm_revoke(MPI_COMM_WORLD);
-    MPIX_Comm_shrink(MPI_COMM_WORLD, &team);
+    MPIX_Comm_shrink(MPI_COMM_WORLD, &comm);
   }
   if (rank == 3) {
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Isend(data.data(), count, MPI_CHAR, 0, 0, team, &request);
+    MPI_Isend(data.data(), count, MPI_CHAR, 0, 0, comm, &request);
     MPI_Request_free(&request);
   }
   if (rank != 0) return;
   ::usleep(300'000);
-  report(MPI_Recv(data.data(), count, MPI_CHAR, 3, 0, team, MPI_STATUS_IGNORE));
+  report(MPI_Recv(data.data(), count, MPI_CHAR, 3, 0, comm, MPI_STATUS_IGNORE));
   insist(data.back() == 3, "the data");
 }
 

@@ -1,27 +1,64 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <deque>
+#include <set>
+
 #include <catch2/catch.hpp>
 
-#include "memory/segment.hpp"
+#include "memory/shared/segment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
-#include "transport/shm/socket.hpp"
+#include "transport/shm/segment_relay.hpp"
 
 namespace herald::transport {
 namespace {
 
-TEST_CASE("a greeting carries its ring, and one of another version ends the socket",
+TEST_CASE("a greeting carries its ring, and one of another version or secret ends the socket",
           "[transport]") {
   const std::uint64_t version = GENERATE(shm::greeting::current_version, 1U);
-  const shm::listener door;
+  const bool knows_secret = GENERATE(true, false);
+  const shm::listener listener;
   const memory::segment ring = memory::segment::create("test", 4096, 4096);
-  auto dialled = shm::link_socket::dial(door.address(), {version, {5, 0}}, ring.file());
+  const std::string& address = listener.address();
+  auto dialled =
+      shm::link_socket::dial(knows_secret ? address : address.substr(0, address.find('.')));
+  dialled.greet({version, {5, 0}}, std::array{ring.file().get()});
   shm::greeting hello;
-  memory::descriptor file;
-  const auto state = door.accept().value().read_greeting(hello, file);
-  CHECK((state == shm::link_socket::state::greeted) == (version == shm::greeting::current_version));
+  std::vector<memory::descriptor> files;
+  const auto state = listener.accept().value().read_greeting(hello, files);
+  const bool is_sound = knows_secret && version == shm::greeting::current_version;
+  CHECK((state == shm::link_socket::state::greeted) == is_sound);
+  CHECK(files.size() == (is_sound ? 1 : 0));
   CHECK(hello.sender.index == 5);
   CHECK_FALSE(dialled.drain());
+}
+
+TEST_CASE("each member of a relay gets the descriptors of its own host's members", "[transport]") {
+  const std::size_t size = GENERATE(3U, 70U, 130U);
+  const auto host_of = [](std::size_t member) { return member % 10 == 9 ? 0 : 1 + member % 2; };
+  std::deque<shm::segment_relay> relays;
+  std::vector<shm::segment_relay::contact> contacts;
+  std::vector<memory::segment> given;
+  for (std::size_t member = 0; member < size; ++member) {
+    contacts.push_back(relays.emplace_back(host_of(member)).own());
+    *given.emplace_back(memory::segment::create("test", 1, 1)).data() = std::byte(member);
+  }
+  for (std::size_t member = 0; member < size; ++member)
+    relays[member].send(contacts, member != 4 ? &given[member].file() : nullptr);
+  for (shm::segment_relay& each : relays) each.forward();
+  for (std::size_t member = 0; member < size; ++member) {
+    std::multiset<std::size_t> expected;
+    for (std::size_t other = 0; other < size; ++other) {
+      if (host_of(member) != 0 && host_of(other) == host_of(member) && other != 4)
+        expected.insert(other);
+    }
+    if (expected == std::multiset{member}) expected.clear(); // It is alone on its host.
+    std::multiset<std::size_t> got;
+    relays[member].receive([&](const memory::descriptor& file) {
+      got.insert(std::size_t(*memory::segment::attach(file, memory::segment::access::read).data()));
+    });
+    REQUIRE(got == expected);
+  }
 }
 
 TEST_CASE("a process of another user is turned away at both ends", "[transport]") {
@@ -29,12 +66,11 @@ TEST_CASE("a process of another user is turned away at both ends", "[transport]"
     WARN("Only root can become another user, so this case is not checked.");
     return;
   }
-  const shm::listener door;
-  const memory::segment ring = memory::segment::create("test", 4096, 4096);
+  const shm::listener listener;
   const pid_t child = ::fork();
   if (child == 0) {
     try {
-      if (::setuid(65534) == 0) shm::link_socket::dial(door.address(), {}, ring.file());
+      if (::setuid(65534) == 0) shm::link_socket::dial(listener.address());
     } catch (const std::system_error& refusal) {
       ::_exit(refusal.code().value());
     }
@@ -43,11 +79,11 @@ TEST_CASE("a process of another user is turned away at both ends", "[transport]"
   int status = 0;
   ::waitpid(child, &status, 0);
   CHECK(WEXITSTATUS(status) == EPERM);
-  CHECK_FALSE(door.accept());
+  CHECK_FALSE(listener.accept());
 }
 
 TEST_CASE("a peer table tells generations apart", "[transport]") {
-  peer_table<int> table;
+  peer_map<int> table;
   table.obtain({3, 0}, 30);
   CHECK(table.find({3, 1}) == nullptr);
   table.erase({3, 1});

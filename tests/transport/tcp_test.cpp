@@ -4,7 +4,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "actors/request_handler/wire.hpp"
+#include "actors/protocols/matching/wire.hpp"
 #include "tests/support/local_job.hpp"
 #include "transport/tcp/handshake.hpp"
 #include "transport/tcp/stream.hpp"
@@ -21,10 +21,10 @@ config::text_map over_tcp(const std::string& mode) {
 
 TEST_CASE("addresses are read with their ports, and bad ones are named", "[tcp]") {
   for (const std::string text : {"127.0.0.1:7000", "[::1]:0", "[fd00::2]:65535"})
-    CHECK(tcp::address::resolve(text).front().text() == text);
+    CHECK(transport::ip_address::resolve(text).front().text() == text);
   for (const std::string text :
        {"", "7000", ":7000", "127.0.0.1", "127.0.0.1:65536", "::1:7000", "127.0.0.1:7 "})
-    CHECK_THROWS_WITH(tcp::address::resolve(text), Contains("is no address"));
+    CHECK_THROWS_WITH(transport::ip_address::resolve(text), Contains("is no address"));
 }
 
 TEST_CASE("interfaces are chosen by name or subnet, and ports by range", "[tcp]") {
@@ -121,14 +121,14 @@ TEST_CASE("a rank that is away when it is dialled is waited for", "[tcp]") {
 struct stranger {
   stranger() {
     job.catch_up(0, 1);
-    const std::string card = job[0].job().card_of(0);
-    const std::size_t start = card.find("tcp:/") + 5;
-    secret = tcp::key::from_hex(card.substr(start, 64));
-    where = card.substr(start + 65, card.size() - start - 66);
+    const std::string addresses = job[0].job().addresses_of(0);
+    const std::size_t start = addresses.find("tcp:/") + 5;
+    secret = transport::secret_key::from_hex(addresses.substr(start, 64));
+    where = addresses.substr(start + 65, addresses.size() - start - 66);
   }
 
   memory::socket connect() const {
-    memory::socket connection = tcp::dial(tcp::address::resolve(where).front());
+    memory::socket connection = tcp::dial(transport::ip_address::resolve(where).front());
     await(connection.get());
     return connection;
   }
@@ -138,11 +138,11 @@ struct stranger {
     ::poll(&entry, 1, -1);
   }
 
-  memory::socket join(const tcp::key& key) const {
+  memory::socket join(const transport::secret_key& key) const {
     tcp::handshake talk(connect(), key);
     while (!talk.await_proof()) await(talk.fd());
-    talk.send(tcp::claim{2, {}});
-    while (!talk.await_verdict()) await(talk.fd());
+    talk.send(tcp::connect_request{2, {}});
+    while (!talk.await_reply()) await(talk.fd());
     return talk.take_socket();
   }
 
@@ -159,7 +159,7 @@ struct stranger {
   }
 
   local_job job{3, {{"HERALD_TRANSPORTS", "tcp"}, {"HERALD_CONNECT_TIMEOUT", "2s"}}};
-  tcp::key secret;
+  transport::secret_key secret;
   std::string where;
 };
 
@@ -176,7 +176,7 @@ TEST_CASE_METHOD(stranger, "garbage, a wrong key or version, and silence each co
   const memory::socket newer = connect();
   send(newer, raw(tcp::response{tcp::wire_version + (1ULL << 56), {}, {}}));
   expect_end(newer);
-  CHECK_THROWS_WITH(join(tcp::key::random()), "it has another key");
+  CHECK_THROWS_WITH(join(transport::secret_key::random()), "it has another key");
   expect_end(silent);
   CHECK(local_job::count("tcp", "connections_rejected") == 4);
   job.catch_up(0, 2);
@@ -185,7 +185,8 @@ TEST_CASE_METHOD(stranger, "garbage, a wrong key or version, and silence each co
 TEST_CASE_METHOD(stranger, "a crowd of stalled handshakes does not keep a rank out", "[tcp]") {
   std::vector<memory::socket> crowd;
   crowd.reserve(150);
-  for (int i = 0; i < 150; ++i) crowd.push_back(tcp::dial(tcp::address::resolve(where).front()));
+  for (int i = 0; i < 150; ++i)
+    crowd.push_back(tcp::dial(transport::ip_address::resolve(where).front()));
   CHECK(join(secret));
   CHECK(local_job::count("tcp", "connections_rejected") > 0);
 }
@@ -193,12 +194,13 @@ TEST_CASE_METHOD(stranger, "a crowd of stalled handshakes does not keep a rank o
 TEST_CASE_METHOD(stranger, "a peer that sends an absurd length or a senseless frame loses its link",
                  "[tcp]") {
   using kind = tcp::prefix::kind;
-  using frame_kind = actors::wire::kind;
+  using frame_kind = actors::frame::type;
   const auto [frame, cause] = GENERATE(table<tcp::prefix, std::string>(
       {{{{}, 0xffffffff, kind::frame}, "malformed"},
-       {{{99}, 0, kind::frame}, "unknown kind"},
-       {{actors::wire::control_header(frame_kind::data, 0, 0), 0, kind::frame}, "not asked for"},
-       {{actors::wire::control_header(frame_kind::clear, 12345, 0), 0, kind::frame}, "not sent"}}));
+       {{{actors::max_protocols - 1}, 0, kind::frame}, "unknown kind"},
+       {{actors::frame::make(8U, 0, 0), 0, kind::frame}, "unknown kind"},
+       {{actors::frame::make(frame_kind::data, 0, 0), 0, kind::frame}, "not asked for"},
+       {{actors::frame::make(frame_kind::clear_to_send, 12345, 0), 0, kind::frame}, "not sent"}}));
   bytes nothing;
   const operation& receive = job.receive(0, 2, 0, nothing);
   const memory::socket link = join(secret);

@@ -1,4 +1,4 @@
-// Whole jobs and tools. Those with the tag [.verbs_jobs] need softroce-rig's devices.
+// Whole jobs and tools. Those with the tag [.verbs_jobs] need the guest's Soft-RoCE devices.
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
@@ -81,6 +81,10 @@ TEST_CASE("ranks whose adapters do not reach each other fall back on tcp", "[.ve
   const finished by_default = shell("HERALD_TRANSPORTS=^shm " + job);
   CHECK(by_default.out == "0: tcp\n1: tcp\n");
   CHECK_THAT(by_default.error, Contains("warning: rank 0 falls back on tcp for peer 1 (verbs: "));
+  // The cause comes from a queue pair that has been destroyed by the time that it is printed.
+  CHECK_THAT(
+      by_default.error,
+      Catch::Matches(R"((.*\(verbs: (its side says: )?its adapter does not answer rxe.:1.*\n)+)"));
   CHECK_THAT(over_verbs(job), Contains("0: rank 1 of the job is out of reach: verbs: ") &&
                                   Contains("1: rank 0 of the job is out of reach: verbs: "));
 }
@@ -95,6 +99,11 @@ TEST_CASE("jobs on several hosts meet, whether or not their adapters reach", "[.
                                  " on_both meeting connect; wait");
   CHECK(jobs.out == "4 together\n");
   CHECK((jobs.error.find("falls back on tcp") != std::string::npos) == (device == "rxe1"));
+}
+
+TEST_CASE("small messages are whole where inline entries are laid out in slots", "[.verbs_jobs]") {
+  CHECK_THAT(over_verbs("LD_PRELOAD=$BUILD/tests/libslotted_inline.so core_tests 'a small send*'"),
+             Contains("inline sends go through slots") && Contains("All tests passed"));
 }
 
 TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
@@ -120,7 +129,7 @@ TEST_CASE("a killed peer ends the operations that wait for it", "[.verbs_jobs]")
 
 TEST_CASE("a rank that is only stopped is waited for, though its buffers run out",
           "[.verbs_jobs]") {
-  CHECK(over_verbs("HERALD_PEER_TIMEOUT=2s mpiexec -n 2 traveller stall 4 | sort") ==
+  CHECK(over_verbs("HERALD_PEER_TIMEOUT=2s mpiexec -n 2 traveller stall 'sleep 4' | sort") ==
         "0: verbs\n1: verbs\n");
 }
 

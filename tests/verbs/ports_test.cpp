@@ -8,7 +8,7 @@
 
 #include "tests/support/data.hpp"
 #include "transport/verbs/port_choice.hpp"
-#include "transport/verbs/records.hpp"
+#include "transport/verbs/setup_messages.hpp"
 
 namespace herald::transport::verbs {
 namespace {
@@ -112,9 +112,9 @@ port_address address_at(const char* text) {
 TEST_CASE("rails are paired by their networks, and not by their order", "[ports]") {
   const std::array ours{address_at("::ffff:10.1.0.1"), address_at("::ffff:10.2.0.1")};
   std::array theirs{address_at("::ffff:10.2.0.9"), address_at("::ffff:10.1.0.9")};
-  CHECK((lay_tracks(ours, theirs, true) == std::vector<track>{{0, 1}, {1, 0}}));
+  CHECK((pair_rails(ours, theirs, true) == std::vector<rail_pair>{{0, 1}, {1, 0}}));
   theirs[1].is_up = 0;
-  CHECK((lay_tracks(ours, theirs, true) == std::vector<track>{{1, 0}}));
+  CHECK((pair_rails(ours, theirs, true) == std::vector<rail_pair>{{1, 0}}));
 }
 
 TEST_CASE("both sides lay the same tracks, and no rail is on two", "[ports]") {
@@ -132,14 +132,14 @@ TEST_CASE("both sides lay the same tracks, and no rail is on two", "[ports]") {
       each.is_up = !random.one_in(5);
     }
   }
-  const std::vector<track> here = lay_tracks(sides[0], sides[1], true);
-  const std::vector<track> there = lay_tracks(sides[1], sides[0], false);
+  const std::vector<rail_pair> here = pair_rails(sides[0], sides[1], true);
+  const std::vector<rail_pair> there = pair_rails(sides[1], sides[0], false);
   REQUIRE(here.size() == there.size());
   std::set<unsigned> ours;
   std::set<unsigned> theirs;
   for (std::size_t index = 0; index < here.size(); ++index) {
     const auto [one, other] = here[index];
-    CHECK((there[index] == track{other, one}));
+    CHECK((there[index] == rail_pair{other, one}));
     CHECK((ours.insert(one).second && theirs.insert(other).second));
     CHECK((sides[0][one].is_up != 0 && sides[1][other].is_up != 0));
     if (seed % 2 != 0) CHECK(sides[0][one].global[7] == sides[1][other].global[7]);

@@ -1,4 +1,4 @@
-// Puts and gets by RDMA, beside the data server.
+// Puts and gets by RDMA, beside the RMA target.
 
 #include <numeric>
 

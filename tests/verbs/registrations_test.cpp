@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "memory/mapping.hpp"
+#include "memory/os/mapping.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/verbs/verbs_job.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// For the tests that need softroce-rig's devices. They have the hidden tag [.verbs].
+// For the tests that need the guest's Soft-RoCE devices. They have the hidden tag [.verbs].
 
 #include <catch2/catch.hpp>
 

@@ -26,14 +26,14 @@ std::string name_for_job_of_one() {
 class job_of_one final : public bootstrap {
 public:
   const job_place& place() const override { return place_; }
-  void exchange(const std::string& card) override { card_ = card; }
-  std::string card_of(unsigned /*rank*/) override { return card_; }
+  void exchange(const std::string& addresses) override { addresses_ = addresses; }
+  std::string addresses_of(unsigned /*rank*/) override { return addresses_; }
   void finish() override {}
   void abort(int /*status*/, bool /*caused_by_peer*/) override {}
 
 private:
   job_place place_{.host_cpus = memory::cpu_set::of(0), .job = name_for_job_of_one()};
-  std::string card_;
+  std::string addresses_;
 };
 
 /// Never destroyed, since a runtime may stop after `main` has returned.
@@ -47,7 +47,7 @@ std::unique_ptr<launcher_link> choose_link() {
 }
 
 /// A variable that shows a launcher, unless it has the value that a lone process would see.
-struct launcher_sign {
+struct launcher_variable {
   const char* variable;
   const char* when_alone;
   const char* advice;
@@ -55,7 +55,7 @@ struct launcher_sign {
 
 void refuse_foreign_launcher() {
   constexpr const char* others = "start it with Herald's mpiexec, srun, Hydra or PRRTE";
-  for (const auto& [variable, when_alone, advice] : std::initializer_list<launcher_sign>{
+  for (const auto& [variable, when_alone, advice] : std::initializer_list<launcher_variable>{
            {"PMI_PORT", "", "start Hydra without -pmi-port"},
            {"OMPI_COMM_WORLD_SIZE", "1", others},
            {"MV2_COMM_WORLD_SIZE", "1", others},

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "memory/cpus.hpp"
-#include "transport/bootstrap/spawn_order.hpp"
+#include "memory/machine/cpus.hpp"
+#include "transport/bootstrap/spawn_request.hpp"
 
 namespace herald::transport {
 
@@ -36,18 +36,26 @@ public:
   virtual const job_place& place() const = 0;
 
   /// Publishes this rank's addresses, and returns once every rank has.
-  virtual void exchange(const std::string& card) = 0;
+  virtual void exchange(const std::string& addresses) = 0;
 
-  /// Returns what a rank published.
-  virtual std::string card_of(unsigned rank) = 0;
+  /// Returns what a rank published. It may wait for the launcher, unless `has_addresses_of` the
+  /// rank.
+  virtual std::string addresses_of(unsigned rank) = 0;
+
+  /// Always true of rank 0, whose address list names the job.
+  virtual bool has_addresses_of(unsigned /*rank*/) const { return true; }
+
+  /// Tells the launcher that the link to a rank has broken, so that it can tell the first failure
+  /// from those that follow. `rank` is empty for a rank of another job. This never waits.
+  virtual void report_loss(std::optional<unsigned> /*rank*/) {}
 
   /// Has the launcher start another job, and returns once all its programs run.
-  virtual void spawn(const spawn_order& /*order*/) {
+  virtual void spawn(const spawn_request& /*order*/) {
     throw std::runtime_error("this process has no launcher; start it with Herald's mpiexec");
   }
 
-  /// What the process that spawned this job has left for it, if one did.
-  virtual std::optional<std::string> invitation() { return std::nullopt; }
+  /// How to reach the process that spawned this job, if one did.
+  virtual std::optional<std::string> parent_address() { return std::nullopt; }
 
   /// Tells the launcher that this rank's exit will be no failure.
   virtual void finish() = 0;

@@ -10,9 +10,9 @@
 
 namespace herald::transport {
 
-/// A process's one line to its launcher, in one protocol. `get` and `abort` may be called while
-/// another thread waits in `barrier`. Failures are thrown as `std::runtime_error`, and never quote
-/// a value, since cards hold secrets.
+/// A process's connection to its launcher, by PMI-1, PMI-2 or PMIx. `get`, `report_loss` and
+/// `abort` may be called while another thread waits in `barrier`. Failures are thrown as
+/// `std::runtime_error`, and never quote a value, since address lists hold secrets.
 class launcher_link {
 public:
   /// What the launcher says about this process.
@@ -41,10 +41,11 @@ public:
   virtual void barrier() = 0;
   virtual std::string get(unsigned rank, const std::string& key) = 0;
 
-  /// Takes an encoded `spawn_order`.
+  /// Takes an encoded `spawn_request`.
   virtual void spawn(std::string_view /*order*/) { refuse_to_spawn(); }
-  virtual std::optional<std::string> invitation() { return std::nullopt; }
+  virtual std::optional<std::string> parent_address() { return std::nullopt; }
 
+  virtual void report_loss(std::optional<unsigned> /*rank*/) {}
   virtual void abort(int status, bool caused_by_peer) = 0;
 
 protected:

@@ -1,5 +1,6 @@
 #include "transport/bootstrap/membership.hpp"
 
+#include <atomic>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -25,13 +26,13 @@ job_place place_from(const launcher_link::greeting& said, unsigned runtime) {
 }
 
 /// One rule for all protocols, so that what works under one launcher works under the others.
-void check_card(const std::string& card) {
-  if (card.size() >= pmi::max_value_bytes) {
+void check_addresses(const std::string& addresses) {
+  if (addresses.size() >= pmi::max_value_bytes) {
     throw std::runtime_error(
         fmt::format("this rank's addresses take {} bytes, but launchers carry at most {}",
-                    card.size(), pmi::max_value_bytes - 1));
+                    addresses.size(), pmi::max_value_bytes - 1));
   }
-  if (card.find_first_of(" =\n") != std::string::npos)
+  if (addresses.find_first_of(" =\n") != std::string::npos)
     throw std::runtime_error("this rank's addresses hold a space, a newline or an equals sign");
 }
 
@@ -48,18 +49,31 @@ public:
 
   const job_place& place() const override { return place_; }
 
-  void exchange(const std::string& card) override {
-    check_card(card);
+  void exchange(const std::string& addresses) override {
+    check_addresses(addresses);
     const std::scoped_lock lock(process_.barrier_mutex_);
     round_ = process_.rounds_++;
-    process_.link_->put(key_of(place_.rank), card);
+    process_.link_->put(key_of(place_.rank), addresses);
     process_.link_->barrier();
+    first_addresses_ = place_.rank == 0 ? addresses : process_.link_->get(0, key_of(0));
+    has_first_addresses_ = true;
   }
 
-  std::string card_of(unsigned rank) override { return process_.link_->get(rank, key_of(rank)); }
+  std::string addresses_of(unsigned rank) override {
+    if (has_addresses_of(rank)) return first_addresses_;
+    const std::shared_lock lock(process_.closing_mutex_);
+    if (finished_) throw std::runtime_error("this rank has left its job");
+    return process_.link_->get(rank, key_of(rank));
+  }
 
-  void spawn(const spawn_order& order) override { process_.link_->spawn(order.encode()); }
-  std::optional<std::string> invitation() override { return process_.link_->invitation(); }
+  bool has_addresses_of(unsigned rank) const override { return rank == 0 && has_first_addresses_; }
+
+  void report_loss(std::optional<unsigned> rank) override {
+    if (!process_.supervisor_.tell(loss_report(rank))) process_.link_->report_loss(rank);
+  }
+
+  void spawn(const spawn_request& order) override { process_.link_->spawn(order.encode()); }
+  std::optional<std::string> parent_address() override { return process_.link_->parent_address(); }
 
   void finish() override {
     finished_ = true;
@@ -67,6 +81,8 @@ public:
   }
 
   void abort(int status, bool caused_by_peer) override {
+    // Its launcher would end the job at once, and drop the other ranks' output.
+    if (process_.supervisor_.tell(abort_request(status, caused_by_peer))) return;
     await_output_read();
     process_.link_->abort(status, caused_by_peer);
   }
@@ -76,7 +92,9 @@ private:
 
   membership& process_;
   job_place place_;
-  bool finished_ = false;
+  std::atomic<bool> finished_ = false;
+  std::string first_addresses_;
+  std::atomic<bool> has_first_addresses_ = false;
   unsigned round_ = 0; ///< Which of the process's runtimes this is.
 };
 
@@ -85,6 +103,7 @@ std::unique_ptr<bootstrap> membership::join() {
     throw std::runtime_error("this process is a rank's child, and not a rank");
   const std::scoped_lock lock(members_mutex_);
   if (state_ != state::open) open();
+  supervisor_.tell("cmd=init");
   job_place place = place_from(greeting_, joined_++);
   if (greeting_.ranks_on_host != greeting_.size) place.hosts = link_->hosts(place.size);
   auto joined = std::make_unique<member>(*this, place);
@@ -110,6 +129,7 @@ void membership::leave(bool in_good_order) {
   const std::scoped_lock lock(members_mutex_);
   --members_;
   left_in_good_order_ = in_good_order;
+  if (members_ == 0 && in_good_order) supervisor_.tell("cmd=finalize");
   close_if_due();
 }
 
@@ -117,6 +137,7 @@ void membership::close_if_due() {
   if (state_ != state::open || members_ != 0 || !left_in_good_order_) return;
   if (expects_more_ && !link_->may_return()) return;
   state_ = state::closed;
+  const std::scoped_lock lock(closing_mutex_);
   link_->close();
 }
 

@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <shared_mutex>
 
 #include "transport/bootstrap/bootstrap.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
+#include "transport/bootstrap/supervisor_link.hpp"
 
 namespace herald::transport {
 
@@ -29,6 +31,7 @@ private:
   void close_if_due();
 
   const std::unique_ptr<launcher_link> link_;
+  const supervisor_link supervisor_;
   const pid_t process_ = ::getpid();
 
   std::mutex members_mutex_;
@@ -38,6 +41,9 @@ private:
   enum class state { fresh, open, closed } state_ = state::fresh;
   bool left_in_good_order_ = false;
   bool expects_more_ = true;
+
+  std::shared_mutex
+      closing_mutex_; ///< A runtime that has stopped may still be getting an address list.
 
   std::mutex barrier_mutex_;
   unsigned rounds_ = 0;

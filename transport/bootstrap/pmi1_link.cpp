@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -6,6 +7,7 @@
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
 #include "transport/bootstrap/pmi_socket.hpp"
+#include "transport/bootstrap/supervisor_link.hpp"
 
 namespace herald::transport {
 namespace {
@@ -17,6 +19,7 @@ public:
     const pmi::line welcome = socket_.greet();
     may_return_ = welcome.integer("may_return") == 1;
     may_spawn_ = welcome.integer("may_spawn") == 1;
+    hears_of_losses_ = welcome.integer("hears_losses") == 1;
     is_spawned_ = welcome.integer("spawned") == 1;
     max_value_bytes_ = socket_.call("cmd=get_maxes", "maxes").integer("vallen_max").value_or(0);
     store_ = socket_.call("cmd=get_my_kvsname", "my_kvsname").find("kvsname").value_or("");
@@ -67,17 +70,20 @@ public:
       throw std::runtime_error(pmi::from_hex(*refusal));
   }
 
-  std::optional<std::string> invitation() override {
+  std::optional<std::string> parent_address() override {
     if (!is_spawned_) return std::nullopt;
     return pmi::from_hex(socket_.call("cmd=herald_invitation", "herald_invitation_result")
                              .find("value")
                              .value_or(""));
   }
 
-  /// Other launchers ignore the `cause` word.
+  /// Only the first can be the start of the job's failure.
+  void report_loss(std::optional<unsigned> rank) override {
+    if (hears_of_losses_.exchange(false)) socket_.try_tell(loss_report(rank));
+  }
+
   void abort(int status, bool caused_by_peer) override {
-    socket_.tell(
-        fmt::format("cmd=abort exitcode={}{}", status, caused_by_peer ? " cause=peer" : ""));
+    socket_.tell(abort_request(status, caused_by_peer));
   }
 
 private:
@@ -96,6 +102,7 @@ private:
   bool may_return_ = false;
   bool may_spawn_ = false;
   bool is_spawned_ = false;
+  std::atomic<bool> hears_of_losses_ = false;
   std::mutex spawn_mutex_;
 };
 

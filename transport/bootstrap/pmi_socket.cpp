@@ -36,6 +36,7 @@ launcher_socket::launcher_socket(version spoken)
         fd_));
   }
   ::fcntl(fd_, F_SETFD, FD_CLOEXEC);
+  owner_ = memory::descriptor(fd_);
 }
 
 line launcher_socket::greet() {

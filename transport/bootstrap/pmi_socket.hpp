@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "memory/os/descriptor.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::transport::pmi {
@@ -26,19 +27,24 @@ public:
   /// The same, but the caller judges the reply's return code.
   line ask(const std::string& request, std::string_view expected);
 
-  /// Waits for all ranks; one thread at a time may. A running runtime may need a peer's card while
-  /// a new one waits in a barrier, which that very peer has yet to reach. So a barrier does not
-  /// hold up other requests.
+  /// Waits for all ranks; one thread at a time may. A running runtime may need a peer's address
+  /// list while a new one waits in a barrier, which that very peer has yet to reach. So a barrier
+  /// does not hold up other requests.
   void barrier();
 
   /// Takes no lock and awaits no reply.
   void tell(const std::string& request) const { send_line(fd_, request, spoken_); }
+
+  /// The same, but it drops the request rather than wait for room.
+  void try_tell(const std::string& request) const { try_send_line(fd_, request); }
 
 private:
   std::string_view barrier_end() const;
   line await(const std::string& request, std::string_view expected, version form);
 
   const int fd_;
+  memory::descriptor
+      owner_; ///< Of `fd_`, once that is known to be a socket. Children then lose it.
   const version spoken_;
   ucred launcher_{};
 

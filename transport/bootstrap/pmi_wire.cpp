@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::transport::pmi {
 namespace {
@@ -98,6 +98,12 @@ bool send_line(int fd, std::string text, version form) {
     rest.remove_prefix(static_cast<std::size_t>(bytes));
   }
   return true;
+}
+
+/// A Unix socket takes so little either whole or not at all.
+bool try_send_line(int fd, const std::string& text) {
+  const std::string whole = text + '\n';
+  return ::send(fd, whole.data(), whole.size(), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 } // namespace herald::transport::pmi

@@ -65,4 +65,7 @@ private:
 /// Sends a line, adding its newline or its length. Returns false if the other side has gone.
 bool send_line(int fd, std::string text, version form = version::one);
 
+/// Sends a short line in version 1's form, if that needs no waiting. Returns whether it has.
+bool try_send_line(int fd, const std::string& text);
+
 } // namespace herald::transport::pmi

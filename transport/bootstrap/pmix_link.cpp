@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "memory/signals_blocked.hpp"
+#include "memory/os/signals_blocked.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
 #include "transport/bootstrap/launcher_process.hpp"

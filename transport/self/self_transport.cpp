@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "memory/processor.hpp"
+#include "memory/cpu/processor.hpp"
 
 namespace herald::transport::self {
 namespace {
@@ -54,7 +54,7 @@ public:
 
   // Each post asks for its own poll, so there is nobody to wake.
   void on_readable(int /*fd*/) override {}
-  void chase(bool /*for_room*/) override {}
+  void wake_peers(bool /*for_room*/) override {}
   void arm(audience /*waiting*/) override {}
 
 private:
@@ -76,7 +76,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<transport> make_transport(offer& description) {
+std::unique_ptr<transport> make_transport(transport_info& description) {
   description = {.name = "self", .address = {}, .self_only = true};
   return std::make_unique<self_transport>();
 }

@@ -3,10 +3,11 @@
 // What the shm transport keeps for each peer.
 
 #include <chrono>
+#include <memory>
 #include <optional>
 
-#include "memory/heap_reader.hpp"
-#include "memory/segment.hpp"
+#include "memory/shared/heap_reader.hpp"
+#include "memory/shared/segment.hpp"
 #include "transport/shm/ring.hpp"
 #include "transport/shm/socket.hpp"
 
@@ -23,6 +24,13 @@ struct ring_end {
   herald::memory::segment memory;
   link_socket socket;
   End end;
+};
+
+/// An outbound ring that has yet to reach its reader, because of a shortage.
+struct pending_dial {
+  std::string address;
+  clock::time_point deadline;
+  std::optional<link_socket> socket{}; ///< Once it has connected.
 };
 
 struct link {
@@ -45,17 +53,19 @@ struct link {
   clock::time_point rests_until;
   bool knows_our_bell = false;
 
+  std::unique_ptr<pending_dial> dial;
   std::optional<ring_end<ring_writer>> out;
   bool blocked = false;           ///< The last post found no room.
-  bool owes_room = false;         ///< The peer has not been chased for that yet.
-  bool owes_answer = false;       ///< Nor for the last urgent frame.
+  bool owes_room = false;         ///< The peer has not yet been woken to make room.
+  bool owes_answer = false;       ///< The peer has not yet been woken for the last urgent frame.
   std::uint32_t urgent_until = 0; ///< The frames written up to the last urgent one.
 
-  /// Readable once the peer's process has ended, though a child of it may keep its sockets open.
+  /// Readable once the peer's process has ended, though a child that it made with `clone` or
+  /// `_Fork`, which run no fork handlers, may keep its sockets open.
   memory::descriptor process;
 
-  memory::heap_reader heap;
-  std::optional<departure> ending; ///< Set once the peer has gone, until that is reported.
+  std::optional<memory::heap_reader> heap; ///< It comes with the inbound ring.
+  std::optional<departure> ending;         ///< Set once the peer has gone, until that is reported.
 };
 
 } // namespace herald::transport::shm

@@ -3,26 +3,12 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#include <charconv>
-
-#include "memory/record_bytes.hpp"
+#include "transport/shortage.hpp"
 
 namespace herald::transport::shm {
 namespace {
 
-using memory::segment;
-
 constexpr const char* process_ended = "its process ended";
-
-/// What the owner of `address` calls this runtime. A guest's address ends in `#index.generation`.
-peer_id name_at(std::string_view address, peer_id rank) {
-  const std::size_t mark = address.find('#');
-  if (mark == std::string_view::npos) return rank;
-  peer_id name;
-  const char* dot = std::from_chars(address.begin() + mark + 1, address.end(), name.index).ptr;
-  if (dot != address.end()) std::from_chars(dot + 1, address.end(), name.generation);
-  return name;
-}
 
 bool has_ended(const memory::descriptor& process) {
   pollfd entry{process.get(), POLLIN, 0};
@@ -38,30 +24,7 @@ link_set::~link_set() {
 void link_set::open(host& owner) {
   host_ = &owner;
   host_->watch(listener_.fd());
-}
-
-// Calling.
-
-void link_set::connect(peer_id peer, std::string_view address) {
-  link& to = links_.obtain(peer, peer);
-  try {
-    segment memory = segment::create("herald-ring", sizeof(ring), ring_base_bytes);
-    link_socket socket = link_socket::dial(address.substr(0, address.find('#')),
-                                           greeting_for(peer, address), memory.file());
-    to.out.emplace(std::move(memory), std::move(socket));
-    watch(to, to.out->socket);
-    writers_.push_back(&to);
-    host_->connected(peer, {});
-  } catch (const std::system_error& failure) {
-    end(to, failure.what(), memory::is_shortage(failure.code()));
-  }
-}
-
-greeting link_set::greeting_for(peer_id peer, std::string_view address) const {
-  if (!peer.is_foreign()) return {.sender = name_at(address, self_)};
-  greeting hello{.sender = {0, peer_id::foreign_mark}, .name = host_->name_of(self_)};
-  memory::set_field(hello.address, listener_.address());
-  return hello;
+  host_->watch(retries_.fd());
 }
 
 void link_set::widen(ring_end<ring_writer>& out) {
@@ -75,65 +38,27 @@ void link_set::widen(ring_end<ring_writer>& out) {
   wide_bytes_ += wide_bytes;
 }
 
-// Being called.
-
-/// Accepts every waiting connection, and takes the ring of each one whose greeting has come.
-void link_set::welcome_newcomers() {
-  for (link_socket& socket : std::exchange(newcomers_, {})) greet(std::move(socket));
-  while (auto socket = listener_.accept()) {
-    host_->watch(socket->fd());
-    greet(std::move(*socket));
-  }
-}
-
-void link_set::greet(link_socket socket) {
-  greeting hello;
-  memory::descriptor file;
-  const link_socket::state state = socket.read_greeting(hello, file);
-  if (state == link_socket::state::quiet) return newcomers_.push_back(std::move(socket));
-  host_->unwatch(socket.fd());
-  if (state != link_socket::state::greeted) return;
-  if (hello.sender.is_foreign())
-    hello.sender = host_->recognize(hello.name, memory::text_in(hello.address));
-  adopt(hello.sender, file, std::move(socket));
-}
-
-void link_set::adopt(peer_id peer, const memory::descriptor& file, link_socket socket) {
-  if (!host_->knows(peer)) return;
-  // We could never answer a peer that we have given up on. Hanging up tells it so.
-  if (lost_.find(peer) != nullptr) return;
-  link& from = links_.obtain(peer, peer);
-  if (from.in) return;
-  try {
-    if (!file) throw std::system_error(EMFILE, std::generic_category(), "receiving its ring");
-    segment memory = segment::attach(file, segment::access::read_write);
-    if (memory.size() != sizeof(ring)) throw std::runtime_error("its ring has the wrong size");
-    from.in.emplace(std::move(memory), std::move(socket));
-  } catch (const std::runtime_error& failure) {
-    return note_end(from, failure.what(), true);
-  }
-  watch(from, from.in->socket); // Afresh, to hear of what followed the greeting.
-  readers_.push_back(&from);
-  host_->called_by(peer);
-  attend_to(from);
-}
-
 // Watching.
 
 void link_set::on_readable(int fd) {
   const auto known = watched_.find(fd);
-  if (known == watched_.end()) return welcome_newcomers();
+  if (known == watched_.end()) return fd == retries_.fd() ? retry() : accept_pending();
   link& with = *known->second;
   if (fd == with.process.get()) {
     if (has_ended(with.process)) end(with, process_ended);
     return;
   }
   link_socket& socket = with.in && with.in->socket.fd() == fd ? with.in->socket : with.out->socket;
-  attend_to(with);
-  if (!socket.drain()) end(with, process_ended);
+  read_sockets(with);
+  const bool is_open = socket.drain();
+  if (const int error = socket.peers_shortage()) {
+    end(with, describe_peers_shortage(error), true);
+  } else if (!is_open) {
+    end(with, process_ended);
+  }
 }
 
-void link_set::attend_to(link& with) {
+void link_set::read_sockets(link& with) {
   with.due = cell_count;
   host_->request_poll();
 }
@@ -173,7 +98,7 @@ void link_set::disconnect(peer_id peer) {
 
 void link_set::end(link& with, std::string cause, bool peer_may_be_well) {
   if (with.ending) return;
-  welcome_newcomers(); // The peer may have sent its last words on a ring that we have not seen.
+  accept_pending(); // The peer's last frames may be in a ring that is not yet accepted.
   note_end(with, std::move(cause), peer_may_be_well);
 }
 
@@ -181,14 +106,21 @@ void link_set::note_end(link& with, std::string cause, bool peer_may_be_well) {
   if (with.ending) return;
   const bool orderly = with.closed_in_order();
   with.ending = {orderly, orderly ? "it has closed" : std::move(cause), false, peer_may_be_well};
+  with.dial.reset();
   unwatch(with);
   endings_.push_back(&with);
-  attend_to(with);
+  read_sockets(with);
+}
+
+/// The peer's last frames may be in a ring for which this process has no descriptor yet.
+bool link_set::may_yet_call(const link& with) const {
+  return callers_wait_since_ && !with.ending->peer_may_be_well &&
+         clock::now() < *callers_wait_since_ + connect_timeout_;
 }
 
 std::size_t link_set::report_endings() {
   return std::erase_if(endings_, [&](link* with) {
-    if (with->in && with->in->end.has_frame()) return false;
+    if (with->in ? with->in->end.has_frame() : may_yet_call(*with)) return false;
     host_->lose(with->peer, *with->ending);
     lost_.obtain(with->peer);
     remove(*with);

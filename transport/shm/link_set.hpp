@@ -5,15 +5,19 @@
 #include <vector>
 
 #include "transport/shm/link.hpp"
+#include "transport/shm/retry_timer.hpp"
+#include "transport/shm/shm_transport.hpp"
 
 namespace herald::transport::shm {
 
-/// One runtime's links: how they are made, get their memory, are watched and end. What travels in
-/// their rings is not its business.
+/// One runtime's links: how they are made, get their memory, are watched and end. It does not read
+/// or write their rings.
 class link_set {
 public:
-  link_set(peer_id self, std::size_t wide_budget_bytes)
-      : self_(self), wide_budget_bytes_(wide_budget_bytes) {}
+  link_set(peer_id self, const options& settings)
+      : self_(self),
+        connect_timeout_(settings.connect_timeout),
+        wide_budget_bytes_(settings.wide_budget_bytes) {}
   link_set(const link_set&) = delete;
   link_set& operator=(const link_set&) = delete;
   ~link_set();
@@ -45,27 +49,38 @@ public:
   [[gnu::cold]] std::size_t report_endings();
 
 private:
+  // Making links, in link_setup.cpp.
   greeting greeting_for(peer_id peer, std::string_view address) const;
-  void welcome_newcomers();
-  void greet(link_socket socket);
-  void adopt(peer_id peer, const memory::descriptor& file, link_socket socket);
-  void attend_to(link& with);
+  void try_to_dial(link& to);
+  void give_up_dialling(link& to, int shortage);
+  void accept_pending();
+  bool greet(link_socket socket, bool gives_up);
+  link* link_for_caller(const greeting& hello);
+  void adopt(link& from, std::span<const memory::descriptor> files, link_socket socket);
+  void retry();
+
+  void read_sockets(link& with);
   void watch(link& with, const link_socket& socket);
   void unwatch(const link& with);
   void end(link& with, std::string cause, bool peer_may_be_well = false);
   void note_end(link& with, std::string cause, bool peer_may_be_well);
+  bool may_yet_call(const link& with) const;
   void remove(link& with);
 
-  peer_table<link> links_;
+  peer_map<link> links_;
   std::vector<link*> readers_;
   std::vector<link*> endings_;
   std::vector<link*> writers_;
   peer_id self_;
+  const clock::duration connect_timeout_;
   host* host_ = nullptr;
+  retry_timer retries_;
+  std::vector<peer_id> dialling_; ///< To be tried again.
   listener listener_;
-  std::vector<link_socket> newcomers_; ///< Accepted, but not yet greeted.
+  std::vector<link_socket> pending_sockets_;            ///< Accepted, but not yet greeted.
+  std::optional<clock::time_point> callers_wait_since_; ///< For a descriptor of this process.
   std::unordered_map<int, link*> watched_;
-  peer_table<std::monostate> lost_;
+  peer_map<std::monostate> lost_;
   std::size_t wide_budget_bytes_;
   std::size_t wide_bytes_ = 0;
 };

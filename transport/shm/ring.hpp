@@ -22,8 +22,8 @@
 #include <span>
 #include <stdexcept>
 
-#include "memory/far_copy.hpp"
-#include "memory/processor.hpp"
+#include "memory/cpu/cache_copy.hpp"
+#include "memory/cpu/processor.hpp"
 #include "transport/transport.hpp"
 
 namespace herald::transport::shm {
@@ -91,7 +91,8 @@ inline constexpr std::size_t ring_base_bytes = offsetof(ring, narrow) + narrow_b
 inline constexpr std::size_t ring_wide_offset = offsetof(ring, wide);
 static_assert(ring_wide_offset % (64 << 10) == 0);
 
-/// Takes a sleeper's flag. The caller has published and fenced, and must ring if it was set.
+/// Takes a sleeper's flag. The caller has published and fenced, and must ring the doorbell if it
+/// was set.
 template <class Flag>
 Flag take_flag(std::atomic<Flag>& asleep) {
   return asleep.load(std::memory_order_relaxed) == Flag{} ? Flag{} : asleep.exchange(Flag{});
@@ -142,7 +143,8 @@ public:
     return take_flag(ring_->reader_asleep);
   }
 
-  /// Asks for a ring when there is more room. The caller fences, then tries its write again.
+  /// Asks the reader to ring the doorbell when there is more room. The caller fences, then tries
+  /// its write again.
   void sleep(bool asleep = true) { ring_->writer_asleep.store(asleep, std::memory_order_relaxed); }
 
   std::uint32_t frames_written() const { return written_[0]; }
@@ -260,7 +262,8 @@ public:
     return count;
   }
 
-  /// Returns room if a batch is due. To be called after each read. True means "ring the writer".
+  /// Returns room if a batch is due. To be called after each read. True means that the writer
+  /// sleeps, and its doorbell must be rung.
   bool return_room() {
     if (!owes_room_) [[likely]]
       return false;
@@ -273,7 +276,8 @@ public:
     return take_flag(ring_->writer_asleep);
   }
 
-  /// Asks for a ring when a frame comes. The caller fences, then looks for one again.
+  /// Asks the writer to ring the doorbell when a frame comes. The caller fences, then looks for one
+  /// again.
   void sleep(audience waiting) { ring_->reader_asleep.store(waiting, std::memory_order_relaxed); }
 
 private:

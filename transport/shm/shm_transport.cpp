@@ -1,7 +1,9 @@
 #include "transport/shm/shm_transport.hpp"
 
+#include <poll.h>
 #include <sys/uio.h>
 
+#include "memory/shared/shared_heap.hpp"
 #include "transport/shm/link_set.hpp"
 
 namespace herald::transport::shm {
@@ -18,16 +20,23 @@ constexpr std::chrono::nanoseconds rest_after_burst(300);
 /// A message above this size asks for the wide arena.
 constexpr std::size_t narrow_message_bytes = 8 << 10;
 
-bool read_across(pid_t owner, std::uint64_t address, std::span<std::byte> into) {
+/// A process number means the peer only while that lives and has not called `exec`, either of which
+/// shows on its socket or its process descriptor. So a copy counts only if both are quiet after it.
+bool read_across(const link& from, std::uint64_t address, std::span<std::byte> into) {
+  const pid_t owner = from.out->socket.process();
   const iovec local{into.data(), into.size()};
   const iovec remote{reinterpret_cast<void*>(address), into.size()};
-  return ::process_vm_readv(owner, &local, 1, &remote, 1, 0) == std::ssize(into);
+  if (owner == 0 || ::process_vm_readv(owner, &local, 1, &remote, 1, 0) != std::ssize(into))
+    return false;
+  std::array ends{pollfd{from.out->socket.fd(), POLLRDHUP, 0},
+                  pollfd{from.process.get(), POLLIN, 0}};
+  return memory::uninterrupted([&] { return ::poll(ends.data(), ends.size(), 0); }) == 0;
 }
 
 class shm_transport final : public transport {
 public:
   shm_transport(const options& settings, peer_id self)
-      : links_(self, settings.wide_budget_bytes), cross_memory_(settings.cross_memory) {}
+      : links_(self, settings), cross_memory_(settings.cross_memory) {}
 
   const std::string& address() const { return links_.address(); }
 
@@ -58,10 +67,9 @@ public:
             std::size_t whole_bytes) override {
     link* from = links_.to(peer);
     if (from == nullptr) return false;
-    const pid_t owner = from->out->socket.process();
     const bool copied = memory::heap_token::is_one(address)
-                            ? from->heap.read(owner, address, into, whole_bytes)
-                            : cross_memory_ && read_across(owner, address, into);
+                            ? from->heap && from->heap->read(address, into, whole_bytes)
+                            : cross_memory_ && read_across(*from, address, into);
     // A runtime that has stopped has given its buffers back to its program.
     return copied && !from->closed_in_order();
   }
@@ -74,7 +82,7 @@ public:
     return frames;
   }
 
-  void chase(bool for_room) override {
+  void wake_peers(bool for_room) override {
     for (link* to : links_.writers()) {
       const bool room = for_room && std::exchange(to->owes_room, false);
       const bool answer =
@@ -134,7 +142,7 @@ private:
       return 0;
     unsigned frames = 0;
     while (frames < from.batch && !from.is_resting && reader.has_frame()) {
-      if (from.batch == 1 && from.out) from.out->end.expect_write(); // It is often answered.
+      if (from.batch == 1 && from.out) from.out->end.expect_write(); // A reply often follows.
       const unsigned burst = from.batch == 1 ? 0 : read_burst(from, from.batch - frames);
       if (burst == 0 && !reader.read(deliver)) break;
       frames += std::max(burst, 1U);
@@ -168,7 +176,8 @@ private:
     return from.is_resting = may_rest(from) && clock::now() < from.rests_until;
   }
 
-  /// An event loop may be busy with other things, so after its bell the peer is still chased.
+  /// The peer's event loop may be busy with other things. So even after ringing its eventfd, this
+  /// side may still have to wake the peer's progress thread.
   [[gnu::noinline]] static void wake(link& to, audience waiting) {
     if (waiting == audience::loops && to.out->socket.ring_loops()) return;
     to.out->socket.ring();
@@ -184,14 +193,15 @@ private:
 } // namespace
 
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
-                                          offer& description) {
+                                          transport_info& description) {
   memory::segment::create("herald-probe", 1, 1); // Fail now, and not at the first send.
   auto result = std::make_unique<shm_transport>(settings, self);
   description = {.name = "shm",
                  .address = result->address(),
                  .scope = host_scope(),
                  .polled = true,
-                 .suits_guests = true};
+                 .connects_unasked = true,
+                 .suits_clients = true};
   return result;
 }
 

@@ -35,25 +35,31 @@ std::optional<Record> handshake::receive() {
   return record;
 }
 
-template std::optional<verdict> handshake::receive();
-
 void handshake::send_bytes(const void* data, std::size_t bytes) {
   if (::send(fd(), data, bytes, MSG_NOSIGNAL) != static_cast<ssize_t>(bytes)) fail_with_errno();
 }
 
-std::optional<claim> handshake::await_claim() {
+std::optional<connect_request> handshake::await_request() {
   if (!their_nonce_) {
     const std::optional<response> theirs = receive<response>();
     if (!theirs) return std::nullopt;
     check_version(theirs->version);
-    if (!secret_.verify(theirs->proof, key::role::dialer, our_nonce_, theirs->nonce)) {
-      send(block{});
+    if (!secret_.verify(theirs->proof, secret_key::role::dialer, our_nonce_, theirs->nonce)) {
+      send(key_block{});
       throw handshake_failure("it has another key", true);
     }
     their_nonce_ = theirs->nonce;
-    send(secret_.sign(key::role::acceptor, our_nonce_, *their_nonce_));
+    send(secret_.sign(secret_key::role::acceptor, our_nonce_, *their_nonce_));
   }
-  return receive<claim>();
+  const std::optional<connect_request> theirs = receive<connect_request>();
+  if (theirs) hasten_keepalives(socket_, theirs->keepalive_seconds);
+  return theirs;
+}
+
+std::optional<connect_reply> handshake::await_reply() {
+  const std::optional<connect_reply> theirs = receive<connect_reply>();
+  if (theirs) hasten_keepalives(socket_, theirs->keepalive_seconds);
+  return theirs;
 }
 
 bool handshake::await_proof() {
@@ -63,11 +69,11 @@ bool handshake::await_proof() {
     check_version(theirs->version);
     their_nonce_ = theirs->nonce;
     send(response{wire_version, our_nonce_,
-                  secret_.sign(key::role::dialer, *their_nonce_, our_nonce_)});
+                  secret_.sign(secret_key::role::dialer, *their_nonce_, our_nonce_)});
   }
-  const std::optional<block> proof = receive<block>();
+  const std::optional<key_block> proof = receive<key_block>();
   if (!proof) return false;
-  if (!secret_.verify(*proof, key::role::acceptor, *their_nonce_, our_nonce_))
+  if (!secret_.verify(*proof, secret_key::role::acceptor, *their_nonce_, our_nonce_))
     throw handshake_failure("it has another key", true);
   return true;
 }

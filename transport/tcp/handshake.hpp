@@ -5,35 +5,35 @@
 //   acceptor -> challenge   version, nonce
 //   dialer   -> response    version, nonce, proof over both nonces
 //   acceptor -> proof       its own proof, or zeros if the dialer's was wrong
-//   dialer   -> claim       its rank, its global name, that it is an inquiry, or a client's
+//   dialer   -> request     its rank, its global name, that it is an inquiry, or a client's
 //                           introduction
-//   acceptor -> verdict     whether this becomes the link, and the service's introduction
+//   acceptor -> reply       whether this becomes the link, and the service's introduction
 //
 // The dialer proves first, so a stranger who connects gets nothing to guess the key against. It
-// makes its claim only on a connection whose proof it has seen, so it may try several addresses at
-// once.
+// sends its request only on a connection whose proof it has seen, so it may try several addresses
+// at once.
 
 #include <optional>
 #include <stdexcept>
 
-#include "transport/tcp/key.hpp"
+#include "transport/secret_key.hpp"
 #include "transport/tcp/socket.hpp"
 
 namespace herald::transport::tcp {
 
 /// Changes whenever these records, the link's framing, the frames' meaning or the verbs transport's
 /// records do. It also differs between byte orders.
-inline constexpr std::uint64_t wire_version = 0x33'70'63'74'64'6c'72'68; // "hrldtcp3"
+inline constexpr std::uint64_t wire_version = 0x34'70'63'74'64'6c'72'68; // "hrldtcp4"
 
 struct challenge {
   std::uint64_t version;
-  block nonce;
+  key_block nonce;
 };
 
 struct response {
   std::uint64_t version;
-  block nonce;
-  block proof;
+  key_block nonce;
+  key_block proof;
 };
 
 enum class answer : std::uint32_t {
@@ -42,11 +42,11 @@ enum class answer : std::uint32_t {
   refused,
 };
 
-/// A claim or a verdict.
+/// The last two records of a handshake: the dialer's request, and the acceptor's reply.
 template <class Word>
-struct statement {
-  statement() = default;
-  statement(Word given, std::string_view text) : word(given) {
+struct connect_message {
+  connect_message() = default;
+  connect_message(Word given, std::string_view text) : word(given) {
     text.copy(note.data(), note.size());
   }
 
@@ -56,13 +56,21 @@ struct statement {
   }
 
   Word word{};
-  std::array<char, 124> note{};
+
+  /// If set, this side has lacked a descriptor for too long, and has used its reserve only to say
+  /// so. It is an `errno`.
+  std::int32_t shortage = 0;
+
+  std::int32_t keepalive_seconds = 0; ///< How often this side needs to hear from the other's host.
+
+  std::array<char, 116> note{};
 };
 
-using claim = statement<std::uint32_t>;
-using verdict = statement<answer>;
+using connect_request = connect_message<std::uint32_t>;
+using connect_reply = connect_message<answer>;
 
-/// Ends one connection. It says why, in words that follow the other side's address.
+/// Ends one connection. Its text gives the cause, and follows the other side's address in a
+/// message.
 struct handshake_failure : std::runtime_error {
   explicit handshake_failure(const std::string& cause, bool lasting = false, int code = 0)
       : runtime_error(cause), permanent(lasting), error(code) {}
@@ -74,7 +82,7 @@ struct handshake_failure : std::runtime_error {
 /// One end of a connection that is not yet a link. Its calls throw `handshake_failure`.
 class handshake {
 public:
-  handshake(memory::socket connection, const key& secret)
+  handshake(memory::socket connection, const secret_key& secret)
       : socket_(std::move(connection)), secret_(secret) {}
 
   int fd() const { return socket_.get(); }
@@ -83,16 +91,22 @@ public:
 
   // The acceptor's steps.
   void send_challenge() { send(challenge{wire_version, our_nonce_}); }
-  std::optional<claim> await_claim();
+  std::optional<connect_request> await_request();
 
   // The dialer's.
   bool await_proof();
-  std::optional<verdict> await_verdict() { return receive<verdict>(); }
+  std::optional<connect_reply> await_reply();
 
   /// The records are so small that a new connection always has room for them.
   template <class Record>
   void send(const Record& record) {
     send_bytes(&record, sizeof record);
+  }
+
+  template <class Word>
+  void send(connect_message<Word> own) {
+    own.keepalive_seconds = keepalive_seconds(socket_);
+    send_bytes(&own, sizeof own);
   }
 
 private:
@@ -103,10 +117,10 @@ private:
   void send_bytes(const void* data, std::size_t bytes);
 
   memory::socket socket_;
-  key secret_;
-  block our_nonce_ = random_block();
-  std::optional<block> their_nonce_; ///< Set once this side has sent its proof.
-  std::array<std::byte, sizeof(claim)> input_{};
+  secret_key secret_;
+  key_block our_nonce_ = random_block();
+  std::optional<key_block> their_nonce_; ///< Set once this side has sent its proof.
+  std::array<std::byte, sizeof(connect_request)> input_{};
   std::size_t received_ = 0;
 };
 

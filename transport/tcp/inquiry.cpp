@@ -31,7 +31,7 @@ std::optional<handshake> get_through(const rank_address& rank, clock::time_point
                                      bool& nobody_there) {
   std::list<handshake> attempts;
   nobody_there = true;
-  for (const address& each : rank.addresses) {
+  for (const ip_address& each : rank.addresses) {
     try {
       attempts.emplace_back(dial(each), rank.secret);
     } catch (const std::system_error& failure) {
@@ -57,10 +57,10 @@ std::optional<handshake> get_through(const rank_address& rank, clock::time_point
 }
 
 std::optional<std::string> read_answer(handshake& talk, clock::duration patience) {
-  talk.send(claim{inquirer, {}});
+  talk.send(connect_request{inquirer, {}});
   do {
     if (!await(talk.fd(), POLLIN, clock::now() + patience)) return std::nullopt;
-  } while (!talk.await_verdict());
+  } while (!talk.await_reply());
 
   // The rank is there, and needs a while to look at all of its host's.
   std::string sealed;
@@ -77,7 +77,7 @@ std::optional<std::string> read_answer(handshake& talk, clock::duration patience
 
 } // namespace
 
-void answer_inquiry(memory::socket connection, const key& secret, std::string_view text) {
+void answer_inquiry(memory::socket connection, const secret_key& secret, std::string_view text) {
   const std::string sealed = secret.seal(text);
   const clock::time_point deadline = clock::now() + max_answer_time;
   for (std::string_view rest = sealed;

@@ -1,7 +1,7 @@
 #pragma once
 
 // A tool's question to a rank on another host. It comes to the rank's ordinary port, proves the
-// rank's key, and claims to be `inquirer`. The answer is one sealed text, and then the end.
+// rank's key, and gives `inquirer` as its rank. The answer is one sealed text, and then the end.
 
 #include <string>
 
@@ -12,15 +12,15 @@ namespace herald::transport::tcp {
 inline constexpr std::uint32_t inquirer = ~0U;
 
 /// Sends the answer. It blocks, for a few seconds at most, and a failure is only the tool's loss.
-void answer_inquiry(memory::socket connection, const key& secret, std::string_view text);
+void answer_inquiry(memory::socket connection, const secret_key& secret, std::string_view text);
 
 struct inquiry_result {
   std::optional<std::string> text;
   bool nobody_there = false; ///< Each of the rank's addresses was refused, or is somebody else's.
 };
 
-/// Asks the rank whose offer has `address`, and blocks while it keeps being answered within
-/// `patience`.
+/// Asks the rank whose `transport_info` has `address`, and blocks while it keeps being answered
+/// within `patience`.
 inquiry_result inquire(std::string_view address, clock::duration patience);
 
 } // namespace herald::transport::tcp

@@ -12,24 +12,24 @@ constexpr clock::duration tick = std::chrono::milliseconds(2);
 constexpr unsigned looks_per_skip = 16;
 constexpr unsigned max_skips = 256;
 
-/// Reading the latest link saves the `epoll_wait` before the read. The others get every fourth
-/// look.
-constexpr unsigned looks_per_survey = 4;
+/// Reading the most recently active link directly saves an `epoll_wait`. The other links are
+/// checked on every fourth poll.
+constexpr unsigned looks_per_full_poll = 4;
 
 constexpr int checks_per_timeout = 4;
 
 } // namespace
 
-link_set::link_set(workshop& shop) : shop_(shop), set_(memory::new_epoll()) {
+link_set::link_set(transport_context& context) : context_(context), set_(memory::new_epoll()) {
   set_watched(true);
 }
 
 void link_set::add(peer_id peer, memory::socket connection) {
-  link& added = links_.emplace_back(shop_, peer, std::move(connection));
+  link& added = links_.emplace_back(context_, peer, std::move(connection));
   by_peer_.obtain(peer, &added);
   memory::change_epoll(set_, EPOLL_CTL_ADD, added.socket.get(), EPOLLIN,
                        reinterpret_cast<std::uintptr_t>(&added));
-  shop_.links_made.add();
+  context_.links_made.add();
   heat();
 }
 
@@ -44,16 +44,16 @@ post_result link_set::post(peer_id to, const frame_header& header, const memory:
   const bool in_burst = std::exchange(with.burst, bursts_) == bursts_;
   if (with.out.blocked()) {
     note_room(with);
-  } else if (!in_burst || level == urgency::urgent || !shop_.settings.may_hold) {
+  } else if (!in_burst || level == urgency::urgent || !context_.settings.may_hold) {
     flush(with);
   } else if (!with.out.empty() && !std::exchange(with.holding, true)) {
     held_.push_back(&with);
-    shop_.home.set_holding(true);
+    context_.home.set_holding(true);
   }
   if (!std::exchange(with.unconfirmed, true)) {
     next_check_ =
-        std::min(next_check_, clock::now() + shop_.settings.peer_timeout / checks_per_timeout);
-    shop_.wake_by(next_check_);
+        std::min(next_check_, clock::now() + context_.settings.peer_timeout / checks_per_timeout);
+    context_.wake_by(next_check_);
   }
   quiet_looks_ = polls_to_skip_ = 0; // An answer may come soon.
   heat();
@@ -72,7 +72,7 @@ void link_set::flush_held() {
     flush(*each);
   }
   held_.clear();
-  shop_.home.set_holding(false);
+  context_.home.set_holding(false);
 }
 
 void link_set::note_room(link& with) {
@@ -94,9 +94,9 @@ std::size_t link_set::poll() {
   if (hot_ && !armed && polls_to_skip_ != 0) {
     --polls_to_skip_;
   } else {
-    const bool survey = armed || !hot_ || latest_ == nullptr || latest_->awaits_room ||
-                        (links_.size() > 1 && ++looks_ % looks_per_survey == 0);
-    work += survey ? serve_ready() : serve(*latest_, false);
+    const bool polls_all = armed || !hot_ || latest_ == nullptr || latest_->awaits_room ||
+                           (links_.size() > 1 && ++looks_ % looks_per_full_poll == 0);
+    work += polls_all ? serve_ready() : serve(*latest_, false);
     quiet_looks_ = work != 0 ? 0 : quiet_looks_ + 1;
     polls_to_skip_ = std::min(quiet_looks_ / looks_per_skip, max_skips);
   }
@@ -115,8 +115,8 @@ std::size_t link_set::serve_ready() {
        std::span(events.data(), static_cast<unsigned>(std::max(count, 0)))) {
     link& with = *reinterpret_cast<link*>(each.data.u64);
     work += serve(with, (each.events & EPOLLOUT) != 0);
-    // It may have brought only a part of a prefix, and more may be waiting. One that has stalled is
-    // called back.
+    // It may have brought only a part of a prefix, and more may be waiting. A stalled link is
+    // polled again when the host has room.
     if (with.ended || !with.in.stalled()) ++work;
   }
   return work;
@@ -165,27 +165,27 @@ void link_set::heat() {
 void link_set::look_soon() {
   polls_to_skip_ = 0;
   latest_ = nullptr;
-  shop_.home.request_poll();
+  context_.home.request_poll();
 }
 
 void link_set::start_ticking() {
   hot_ = true;
-  shop_.home.set_polled(true);
+  context_.home.set_polled(true);
   next_tick_ = clock::now() + tick;
-  shop_.wake_by(next_tick_);
+  context_.wake_by(next_tick_);
 }
 
 void link_set::set_watched(bool watched) {
   if (std::exchange(watched_, watched) == watched) return;
-  if (watched) return shop_.home.watch(set_.get());
-  shop_.home.unwatch(set_.get());
+  if (watched) return context_.home.watch(set_.get());
+  context_.home.unwatch(set_.get());
 }
 
 void link_set::on_time(clock::time_point now) {
   if (now >= next_check_) check_deliveries(now);
-  shop_.wake_by(next_check_);
+  context_.wake_by(next_check_);
   if (!hot_) return;
-  if (now < next_tick_) return shop_.wake_by(next_tick_);
+  if (now < next_tick_) return context_.wake_by(next_tick_);
   ++bursts_;
   flush_held();
 
@@ -194,7 +194,7 @@ void link_set::on_time(clock::time_point now) {
     return look_soon();
   }
   hot_ = false;
-  shop_.home.set_polled(false);
+  context_.home.set_polled(false);
   set_watched(true);
   for (link& each : links_) each.out.trim();
 }
@@ -215,23 +215,23 @@ void link_set::remove_all() {
 void link_set::say_goodbye(link& with) {
   by_peer_.erase(with.peer);
   const clock::time_point now = clock::now();
-  with.leave_by = now + shop_.settings.peer_timeout;
+  with.leave_by = now + context_.settings.peer_timeout;
   ++leaving_;
   with.out.say_goodbye();
   flush(with);
   next_check_ = std::min(next_check_, now + tick);
-  shop_.wake_by(next_check_);
+  context_.wake_by(next_check_);
   heat();
 }
 
-/// A peer that is not reading cannot answer a goodbye, so its host's word is enough. Linux lets it
-/// read what has come even after the connection has been reset.
+/// A peer that is not reading cannot answer a goodbye, so its kernel's acknowledgement is enough.
+/// Linux lets it read what has come even after the connection has been reset.
 void link_set::check_deliveries(clock::time_point now) {
-  const clock::duration timeout = shop_.settings.peer_timeout;
+  const clock::duration timeout = context_.settings.peer_timeout;
   next_check_ = clock::time_point::max();
   for (link& each : links_) {
     if (!each.unconfirmed && !each.leave_by) continue;
-    const delivery state = delivery_on(each.socket, timeout);
+    const delivery state = each.deliveries.check(each.socket, timeout, now);
     each.unconfirmed = state != delivery::complete || !each.out.empty();
     if (each.leave_by ? !each.unconfirmed || now >= *each.leave_by : state == delivery::silent) {
       end(each, {false, silent_host});
@@ -247,10 +247,10 @@ void link_set::end(link& with, const departure& how) {
   with.ended = has_ended_ = true;
   if (with.leave_by) {
     --leaving_;
-    shop_.home.request_poll(); // The host may be waiting for this.
+    context_.home.request_poll(); // The host may be waiting for this.
   } else {
     by_peer_.erase(with.peer);
-    shop_.home.lose(with.peer, how);
+    context_.home.lose(with.peer, how);
   }
 }
 
@@ -263,7 +263,7 @@ void link_set::sweep() {
     if (each.ended) memory::change_epoll(set_, EPOLL_CTL_DEL, each.socket.get(), 0);
     return each.ended;
   });
-  if (held_.empty()) shop_.home.set_holding(false);
+  if (held_.empty()) context_.home.set_holding(false);
 }
 
 } // namespace herald::transport::tcp

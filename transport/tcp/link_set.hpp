@@ -14,13 +14,14 @@ namespace herald::transport::tcp {
 /// sends what was held back and lets that thread look, and a tick with no traffic cools the set.
 class link_set {
 public:
-  explicit link_set(workshop& shop);
+  explicit link_set(transport_context& context);
 
   void add(peer_id peer, memory::socket connection);
   bool has(peer_id peer) const { return by_peer_.find(peer) != nullptr; }
   bool empty() const { return links_.empty(); }
 
-  /// Parts from the peer at once. Its connection stays until the peer has all that was posted.
+  /// Disconnects from the peer at once. Its connection stays until the peer has all that was
+  /// posted.
   void remove(peer_id peer);
   void remove_all();
 
@@ -34,16 +35,17 @@ public:
 
 private:
   struct link {
-    link(workshop& shop, peer_id id, memory::socket connection)
+    link(transport_context& context, peer_id id, memory::socket connection)
         : peer(id),
           socket(std::move(connection)),
-          out(shop, socket.get()),
-          in(shop, socket.get(), id) {}
+          out(context, socket.get()),
+          in(context, socket.get(), id) {}
 
     peer_id peer;
     memory::socket socket;
     stream_writer out;
     stream_reader in;
+    delivery_monitor deliveries;
     std::uint64_t burst = 0; ///< The value of `bursts_` at its last post.
     bool holding = false;
     bool awaits_room = false;
@@ -66,10 +68,10 @@ private:
   void start_ticking();
   void set_watched(bool watched);
 
-  workshop& shop_;
+  transport_context& context_;
   memory::descriptor set_;
   std::list<link> links_;
-  peer_table<link*> by_peer_;
+  peer_map<link*> by_peer_;
   std::vector<link*> held_;
   std::vector<link*> stalled_;
   link* latest_ = nullptr; ///< The last that had something to read.

@@ -3,12 +3,12 @@
 #include <ranges>
 #include <stdexcept>
 
-#include "transport/tcp/address.hpp"
-#include "transport/tcp/key.hpp"
+#include "transport/ip_address.hpp"
+#include "transport/secret_key.hpp"
 
 namespace herald::transport::tcp {
 
-/// What a rank's offer says: its key, and then each of its addresses after a comma.
+/// What a rank's `transport_info` says: its key, and then each of its addresses after a comma.
 struct rank_address {
   /// For a rank that can dial, but cannot be dialled.
   static constexpr const char* no_port = "-";
@@ -19,14 +19,14 @@ struct rank_address {
       throw std::invalid_argument(
           "it has opened no port, since its launcher says that the job is on one host");
     const std::size_t comma = std::min(text.find(','), text.size());
-    rank_address found{key::from_hex(text.substr(0, comma)), {}};
+    rank_address found{secret_key::from_hex(text.substr(0, comma)), {}};
     for (const auto part : text.substr(comma) | std::views::split(',') | std::views::drop(1))
-      found.addresses.push_back(address::resolve({part.begin(), part.end()}, true).front());
+      found.addresses.push_back(ip_address::resolve({part.begin(), part.end()}, true).front());
     return found;
   }
 
-  key secret;
-  std::vector<address> addresses;
+  secret_key secret;
+  std::vector<ip_address> addresses;
 };
 
 } // namespace herald::transport::tcp

@@ -1,7 +1,7 @@
 #include "transport/tcp/socket.hpp"
 
 #include <linux/sockios.h>
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
@@ -13,10 +13,10 @@ namespace {
 
 using memory::checked;
 
-memory::socket new_socket(const address& where) {
-  return memory::socket(memory::descriptor(
-      checked(::socket(where.raw()->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-              "creating a socket")));
+memory::socket new_socket(const ip_address& where) {
+  memory::socket made(memory::open_socket(where.raw()->sa_family, SOCK_STREAM | SOCK_NONBLOCK));
+  checked(made.get(), "creating a socket");
+  return made;
 }
 
 void set(const memory::socket& target, int level, int option, long value) {
@@ -24,15 +24,29 @@ void set(const memory::socket& target, int level, int option, long value) {
   ::setsockopt(target.get(), level, option, &number, sizeof number);
 }
 
+long tcp_option(const memory::socket& target, int option) {
+  int number = 0;
+  socklen_t length = sizeof number;
+  ::getsockopt(target.get(), IPPROTO_TCP, option, &number, &length);
+  return number;
+}
+
+int queued_bytes(const memory::socket& connection, unsigned long queue) {
+  int bytes = 0;
+  return ::ioctl(connection.get(), queue, &bytes) == 0 ? bytes : 0;
+}
+
 } // namespace
 
-memory::socket listen_at(const address& where, port_range ports) {
+memory::socket listen_at(const ip_address& where, port_range ports) {
   for (unsigned port = ports.first;; ++port) {
-    const address next = port == 0 ? where : where.with_port(static_cast<std::uint16_t>(port));
-    memory::socket door = new_socket(next);
-    set(door, SOL_SOCKET, SO_REUSEADDR, 1); // Closed connections must not keep a restart waiting.
-    if (::bind(door.get(), next.raw(), next.length()) == 0 && ::listen(door.get(), SOMAXCONN) == 0)
-      return door;
+    const ip_address next = port == 0 ? where : where.with_port(static_cast<std::uint16_t>(port));
+    memory::socket listener = new_socket(next);
+    set(listener, SOL_SOCKET, SO_REUSEADDR,
+        1); // Closed connections must not keep a restart waiting.
+    if (::bind(listener.get(), next.raw(), next.length()) == 0 &&
+        ::listen(listener.get(), SOMAXCONN) == 0)
+      return listener;
     const int error = errno;
     if (error == EADDRINUSE && port < ports.last) continue;
     const std::string range =
@@ -41,7 +55,7 @@ memory::socket listen_at(const address& where, port_range ports) {
   }
 }
 
-memory::socket dial(const address& where) {
+memory::socket dial(const ip_address& where) {
   memory::socket connection = new_socket(where);
   if (::connect(connection.get(), where.raw(), where.length()) != 0 && errno != EINPROGRESS)
     throw std::system_error(errno, std::generic_category());
@@ -61,16 +75,39 @@ void prepare(const memory::socket& connection, clock::duration timeout) {
   set(connection, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
-delivery delivery_on(const memory::socket& connection, clock::duration timeout) {
-  int outstanding = 0;
-  if (::ioctl(connection.get(), SIOCOUTQ, &outstanding) != 0 || outstanding == 0)
-    return delivery::complete;
+std::int32_t keepalive_seconds(const memory::socket& connection) {
+  return static_cast<std::int32_t>(tcp_option(connection, TCP_KEEPIDLE));
+}
+
+void hasten_keepalives(const memory::socket& connection, std::int32_t seconds) {
+  constexpr long most_probes = 127; // The kernel's limit.
+  const long idle = keepalive_seconds(connection);
+  if (seconds <= 0 || seconds >= idle) return;
+  const long probing =
+      idle - seconds + tcp_option(connection, TCP_KEEPINTVL) * tcp_option(connection, TCP_KEEPCNT);
+  const long interval = std::max(seconds / 4L, (probing + most_probes - 1) / most_probes);
+  set(connection, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
+  set(connection, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set(connection, IPPROTO_TCP, TCP_KEEPCNT, probing / interval);
+}
+
+delivery delivery_monitor::check(const memory::socket& connection, clock::duration timeout,
+                                 clock::time_point now) {
+  if (queued_bytes(connection, SIOCOUTQ) == 0) return delivery::complete;
   tcp_info facts{};
   socklen_t length = sizeof facts;
   ::getsockopt(connection.get(), IPPROTO_TCP, TCP_INFO, &facts, &length);
+
+  // A peer sends no keepalives while it waits for this side to read. So that time does not count,
+  // and nor does a long gap between checks, in which this process may have been stopped.
+  const bool has_heard = std::exchange(segments_in_, facts.tcpi_segs_in) != facts.tcpi_segs_in ||
+                         facts.tcpi_segs_in == 0 || queued_bytes(connection, SIOCINQ) != 0;
+  const clock::duration gap = std::min(now - std::exchange(checked_at_, now), timeout / 2);
+  silence_ = has_heard ? clock::duration::zero() : silence_ + gap;
+
   const bool asked_again = facts.tcpi_retransmits >= 2 || facts.tcpi_probes >= 2;
   const bool long_ago = std::chrono::milliseconds(facts.tcpi_last_ack_recv) >= timeout;
-  return asked_again && long_ago ? delivery::silent : delivery::under_way;
+  return (asked_again && long_ago) || silence_ >= timeout ? delivery::silent : delivery::under_way;
 }
 
 } // namespace herald::transport::tcp

@@ -60,7 +60,7 @@ void stream_writer::send(std::span<const std::byte> more) {
     error_ = errno;
     ::shutdown(fd_, SHUT_RDWR); // So the reader ends the link, after what has come.
   }
-  shop_.writes.add();
+  context_.writes.add();
   const std::size_t all = held.size() + more.size();
   const std::size_t taken =
       error_ != 0 ? all : static_cast<std::size_t>(std::max<ssize_t>(result, 0));
@@ -80,7 +80,7 @@ std::size_t stream_reader::read(scratch& space) {
   if (stalled_) return deliver(std::exchange(rest_, {}));
 
   std::span<std::byte> destination;
-  if (left_ > look_ahead_bytes) destination = shop_.home.destination(from_, header_);
+  if (left_ > look_ahead_bytes) destination = context_.home.destination(from_, header_);
   destination = destination.first(std::min(destination.size(), left_));
   const std::size_t kept = rest_.size();
   const auto room = std::span(space).subspan(kept);
@@ -97,7 +97,7 @@ std::size_t stream_reader::read(scratch& space) {
     return 0;
   }
   landed_ = destination.first(std::min(destination.size(), static_cast<std::size_t>(result)));
-  shop_.read_in_place_bytes.add(landed_.size());
+  context_.read_in_place_bytes.add(landed_.size());
   std::ranges::copy(rest_, space.begin());
   rest_.clear();
   return deliver(std::span(space).first(kept + static_cast<std::size_t>(result) - landed_.size()));
@@ -132,7 +132,7 @@ std::size_t stream_reader::deliver(bytes input) {
       continue;
     }
     if (input.size() < sizeof next + next.bytes) break;
-    stalled_ = !shop_.home.deliver(from_, header_, input.subspan(sizeof next, next.bytes));
+    stalled_ = !context_.home.deliver(from_, header_, input.subspan(sizeof next, next.bytes));
     if (stalled_) break;
     input = input.subspan(sizeof next + next.bytes);
     ++pieces;
@@ -142,7 +142,7 @@ std::size_t stream_reader::deliver(bytes input) {
 }
 
 bool stream_reader::deliver_piece(bytes piece) {
-  stalled_ = !shop_.home.deliver(from_, header_, piece);
+  stalled_ = !context_.home.deliver(from_, header_, piece);
   if (!stalled_) left_ -= piece.size();
   return !stalled_;
 }
@@ -152,7 +152,7 @@ void stream_reader::end_with(const prefix& last) {
     ending_ = {true, "it has closed"};
     return;
   }
-  shop_.connections_rejected.add();
+  context_.connections_rejected.add();
   ending_ = {false, "it sent a malformed frame"};
 }
 

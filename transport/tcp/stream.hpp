@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "transport/tcp/workshop.hpp"
+#include "transport/tcp/transport_context.hpp"
 
 namespace herald::transport::tcp {
 
@@ -31,7 +31,7 @@ inline constexpr const char* silent_host = "its host has been silent for HERALD_
 /// its owner's memory, in one write with whatever has gathered.
 class stream_writer {
 public:
-  stream_writer(workshop& shop, int fd) : shop_(shop), fd_(fd) {}
+  stream_writer(transport_context& context, int fd) : context_(context), fd_(fd) {}
 
   post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset);
   void say_goodbye() { append({{}, 0, prefix::kind::goodbye}); }
@@ -57,7 +57,7 @@ private:
   void append(const prefix& start);
   void send(std::span<const std::byte> more);
 
-  workshop& shop_;
+  transport_context& context_;
   int fd_;
   std::vector<std::byte> buffer_;
   std::size_t sent_ = 0; ///< Of the buffer.
@@ -72,7 +72,8 @@ public:
   /// Enough for hundreds of small frames, and little to copy before a large one.
   using scratch = std::array<std::byte, 16 << 10>;
 
-  stream_reader(workshop& shop, int fd, peer_id from) : shop_(shop), fd_(fd), from_(from) {}
+  stream_reader(transport_context& context, int fd, peer_id from)
+      : context_(context), fd_(fd), from_(from) {}
 
   /// Reads once, and delivers what it can. Returns how many pieces that was.
   std::size_t read(scratch& space);
@@ -90,7 +91,7 @@ private:
   bool deliver_piece(bytes piece);
   void end_with(const prefix& last);
 
-  workshop& shop_;
+  transport_context& context_;
   int fd_;
   peer_id from_;
   frame_header header_{};

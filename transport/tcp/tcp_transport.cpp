@@ -9,18 +9,19 @@
 #include <ranges>
 #include <set>
 
-#include "memory/record_bytes.hpp"
-#include "transport/tcp/doorman.hpp"
+#include "memory/encoding/record_bytes.hpp"
+#include "transport/shortage.hpp"
+#include "transport/tcp/acceptor.hpp"
+#include "transport/tcp/connector.hpp"
 #include "transport/tcp/inquiry.hpp"
 #include "transport/tcp/link_set.hpp"
-#include "transport/tcp/outgoing_call.hpp"
 #include "transport/tcp/rank_address.hpp"
 
 namespace herald::transport::tcp {
 namespace {
 
-/// What a rank of another job claims to be. The note is then its global name.
-constexpr std::uint32_t foreigner = inquirer - 1;
+/// The rank in the request of a process from another job. The note then holds its global name.
+constexpr std::uint32_t external = inquirer - 1;
 
 /// Shared memory takes several descriptors for each peer, and TCP takes one. The kernel gives out
 /// the lowest free number, so a quarter of them are in use once the one at a quarter is.
@@ -35,24 +36,29 @@ bool has_descriptors_to_spare() {
 class tcp_transport final : public transport {
 public:
   tcp_transport(options settings, peer_id self, std::size_t job_size,
-                std::vector<std::shared_ptr<service>> doors)
+                std::vector<std::shared_ptr<service>> listeners)
       : options_(std::move(settings)),
         self_(self),
         job_size_(job_size),
-        job_doors_(std::move(doors)) {}
+        job_listeners_(std::move(listeners)) {}
 
   void open(host& owner) override {
     host_ = &owner;
     counters_.emplace(owner);
-    for (const auto& each : job_doors_) parts().doors.add(each);
+    parts_ = std::make_unique<components>(*this); // Later there may be no descriptors for it.
+    for (const auto& each : job_listeners_) parts_->listeners.add(each);
   }
 
   void connect(peer_id peer, std::string_view address) override {
-    if (parts().links.has(peer)) return host_->connected(peer, {});
+    if (parts_->links.has(peer)) return host_->connected(peer, {});
     try {
       rank_address other = rank_address::parse(address);
-      call(peer,
-           {other.secret, std::move(other.addresses), claim_for(peer), {}, peer.index < job_size_});
+      call(peer, {other.secret,
+                  std::move(other.addresses),
+                  request_for(peer),
+                  {},
+                  peer.index < job_size_,
+                  true});
     } catch (const std::invalid_argument& failure) {
       host_->lose(peer, {false, failure.what()});
     }
@@ -60,7 +66,7 @@ public:
 
   void open_service(const std::shared_ptr<service>& side, peer_id server,
                     std::string_view introduction) override {
-    if (!side->is_client()) return parts().doors.add(side);
+    if (!side->is_client()) return parts_->listeners.add(side);
     call(server, {side->secret,
                   side->addresses,
                   {0, has_descriptors_to_spare() ? introduction : ""},
@@ -68,14 +74,12 @@ public:
   }
 
   void disconnect(peer_id peer) override {
-    if (!parts_) return;
     parts_->calls.erase(peer);
     parts_->links.remove(peer);
   }
 
   bool close() override {
-    if (!parts_) return true;
-    parts_->doors.close();
+    parts_->listeners.close();
     parts_->calls.clear();
     parts_->links.remove_all();
     return parts_->links.empty();
@@ -91,15 +95,15 @@ public:
     return false;
   }
 
-  std::size_t poll() override { return parts_ ? parts_->links.poll() : 0; }
+  std::size_t poll() override { return parts_->links.poll(); }
 
   void on_readable(int fd) override {
-    if (parts_->links.on_readable(fd) || parts_->doors.on_readable(fd)) return;
+    if (parts_->links.on_readable(fd) || parts_->listeners.on_readable(fd)) return;
     const clock::time_point now = clock::now();
-    const bool is_timer = parts_->shop.take_timer_event(fd);
+    const bool is_timer = parts_->context.take_timer_event(fd);
     if (is_timer) {
       parts_->links.on_time(now);
-      parts_->doors.on_time(now);
+      parts_->listeners.on_time(now);
     }
     for (auto next = parts_->calls.begin(); next != parts_->calls.end();) {
       auto& [peer, call] = *next++;
@@ -107,60 +111,48 @@ public:
     }
   }
 
-  void chase(bool /*for_room*/) override {} // A frame wakes its receiver.
+  void wake_peers(bool /*for_room*/) override {} // A frame wakes its receiver.
 
-  void arm(audience waiting) override {
-    waiting_ = waiting;
-    if (parts_) parts_->links.arm(waiting);
-  }
+  void arm(audience waiting) override { parts_->links.arm(waiting); }
 
 private:
-  struct machinery {
-    machinery(tcp_transport& self)
-        : shop(*self.host_, self.options_, *self.counters_),
-          links(shop),
-          doors(shop, std::bind_front(&tcp_transport::receive, &self)) {}
+  struct components {
+    components(tcp_transport& self)
+        : context(*self.host_, self.options_, *self.counters_),
+          links(context),
+          listeners(context, std::bind_front(&tcp_transport::receive, &self)) {}
 
-    workshop shop;
+    transport_context context;
     link_set links;
-    doorman doors;
-    std::map<peer_id, outgoing_call> calls;
+    acceptor listeners;
+    std::map<peer_id, connector> calls;
   };
 
-  /// Made on first use, so that a job on one host pays nothing for this transport.
-  machinery& parts() {
-    if (!parts_) {
-      parts_ = std::make_unique<machinery>(*this);
-      parts_->links.arm(waiting_);
-    }
-    return *parts_;
-  }
-
-  claim claim_for(peer_id peer) const {
-    if (!peer.is_foreign()) return {self_.index, {}};
+  connect_request request_for(peer_id peer) const {
+    if (!peer.is_external()) return {self_.index, {}};
     std::string name;
     memory::put(name, host_->name_of(self_));
-    return {foreigner, name};
+    return {external, name};
   }
 
-  peer_id claimant(const claim& theirs) const {
-    if (theirs.word != foreigner) return {theirs.word, 0};
+  peer_id requester_of(const connect_request& theirs) const {
+    if (theirs.word != external) return {theirs.word, 0};
     memory::record_reader note({theirs.note.data(), theirs.note.size()});
     return host_->recognize(note.take<global_name>(), rank_address::no_port); // It has this link.
   }
 
-  bool is_rank(peer_id peer) const { return peer.index < job_size_ || peer.is_foreign(); }
+  bool is_rank(peer_id peer) const { return peer.index < job_size_ || peer.is_external(); }
 
-  void call(peer_id peer, outgoing_call::target&& target) {
-    machinery& made = parts();
-    advance(peer, made.calls.try_emplace(peer, made.shop, std::move(target)).first->second,
+  void call(peer_id peer, connector::target&& target) {
+    advance(peer, parts_->calls.try_emplace(peer, parts_->context, std::move(target)).first->second,
             clock::now());
   }
 
-  void advance(peer_id peer, outgoing_call& call, clock::time_point now) {
-    std::optional<outgoing_call::outcome> done = call.advance(now);
+  void advance(peer_id peer, connector& call, clock::time_point now) {
+    std::optional<connector::outcome> done = call.advance(now);
     if (!done) return;
     parts_->calls.erase(peer);
+    parts_->context.restore_reserve();
     if (!done->connection) {
       if (is_rank(peer)) given_up_.insert(peer);
       return host_->lose(peer, {false, done->failure, done->rejected, done->peer_may_be_well});
@@ -169,88 +161,107 @@ private:
     host_->connected(peer, done->introduction);
   }
 
-  void receive(const std::shared_ptr<service>& door, handshake& talk, const claim& theirs) {
-    if (!door->for_ranks) return receive_client(door, talk, theirs);
-    if (theirs.word == inquirer) return receive_inquirer(door->secret, talk);
-    const peer_id peer = claimant(theirs);
-    const answer word = judge(peer);
-    talk.send(verdict{word, {}});
+  void receive(const std::shared_ptr<service>& listener, handshake& talk,
+               const connect_request& theirs, int shortage) {
+    const bool is_of_rank = listener->for_ranks && theirs.word != inquirer;
+    if (!is_of_rank && shortage != 0) return refuse(talk, shortage);
+    if (!listener->for_ranks) return receive_client(listener, talk, theirs);
+    if (!is_of_rank) return receive_inquirer(listener->secret, talk);
+    const peer_id peer = requester_of(theirs);
+    const answer word = answer_for(peer);
+    if (word == answer::accepted && (shortage != 0 || theirs.shortage != 0)) {
+      parts_->calls.erase(peer);
+      given_up_.insert(peer);
+      const std::string cause = shortage != 0 ? describe_own_shortage(shortage)
+                                              : describe_peers_shortage(theirs.shortage);
+      host_->lose(peer, {false, cause, false, true});
+      return refuse(talk, shortage);
+    }
+    talk.send(connect_reply{word, {}});
     if (word != answer::accepted) return;
     parts_->links.add(peer, talk.take_socket());
     host_->called_by(peer);
     if (parts_->calls.erase(peer) != 0) host_->connected(peer, {});
   }
 
-  void receive_inquirer(const key& secret, handshake& talk) {
-    talk.send(verdict{answer::accepted, {}});
+  void refuse(handshake& talk, int shortage) {
+    connect_reply refusal{answer::refused, {}};
+    refusal.shortage = shortage;
+    talk.send(refusal);
+    parts_->context.connections_rejected.add();
+  }
+
+  void receive_inquirer(const secret_key& secret, handshake& talk) {
+    talk.send(connect_reply{answer::accepted, {}});
     host_->inquired(
         [secret, connection = std::make_shared<memory::socket>(talk.take_socket())](
             std::string_view text) { answer_inquiry(std::move(*connection), secret, text); });
   }
 
-  /// When both sides have made their claims at once, the lower name's connection is the link.
-  answer judge(peer_id peer) const {
+  /// When both sides have sent their requests at once, the lower name's connection is the link.
+  answer answer_for(peer_id peer) const {
     if (!is_rank(peer) || peer == self_ || given_up_.contains(peer)) return answer::refused;
     const auto ours = parts_->calls.find(peer);
-    const bool ours_wins = ours != parts_->calls.end() && ours->second.has_claimed() &&
+    const bool ours_wins = ours != parts_->calls.end() && ours->second.has_requested() &&
                            host_->name_of(self_) < host_->name_of(peer);
     return ours_wins || parts_->links.has(peer) ? answer::use_ours : answer::accepted;
   }
 
-  void receive_client(const std::shared_ptr<service>& door, handshake& talk, const claim& theirs) {
+  void receive_client(const std::shared_ptr<service>& listener, handshake& talk,
+                      const connect_request& theirs) {
     const std::string_view wish = has_descriptors_to_spare() ? theirs.introduction() : "";
-    const std::optional<admission> guest = host_->admit(door, wish);
-    if (!guest) return talk.send(verdict{answer::refused, {}});
+    const std::optional<admission> client = host_->admit(listener, wish);
+    if (!client) return talk.send(connect_reply{answer::refused, {}});
     try {
-      talk.send(verdict{answer::accepted, guest->introduction});
+      talk.send(connect_reply{answer::accepted, client->introduction});
     } catch (const handshake_failure& failure) {
-      host_->lose(guest->peer, {false, failure.what()});
+      host_->lose(client->peer, {false, failure.what()});
       throw;
     }
-    if (guest->introduction.empty()) parts_->links.add(guest->peer, talk.take_socket());
-    host_->connected(guest->peer, guest->introduction.empty() ? "" : wish);
+    if (client->introduction.empty()) parts_->links.add(client->peer, talk.take_socket());
+    host_->connected(client->peer, client->introduction.empty() ? "" : wish);
   }
 
   const options options_;
   const peer_id self_;
   const std::size_t job_size_;
-  const std::vector<std::shared_ptr<service>> job_doors_;
+  const std::vector<std::shared_ptr<service>> job_listeners_;
   host* host_ = nullptr;
   std::optional<counters> counters_;
-  audience waiting_ = audience::nobody;
   std::set<peer_id> given_up_; ///< We could never answer these.
-  std::unique_ptr<machinery> parts_;
+  std::unique_ptr<components> parts_;
 };
 
 } // namespace
 
-door_set open_doors(const options& settings, reach who) {
+listener_set open_listeners(const options& settings, reach who) {
   if (who == reach::nobody) return {{}, rank_address::no_port};
-  const key secret = key::random();
-  door_set made{{}, secret.hex()};
+  const secret_key secret = secret_key::random();
+  listener_set made{{}, secret.hex()};
   std::string failure = "HERALD_TCP_INTERFACES names no interface that is up and has an address";
-  for (const address& each : settings.interfaces.addresses(who == reach::this_host)) {
-    if (made.doors.size() == settings.max_addresses) break;
+  for (const ip_address& each : settings.interfaces.addresses(who == reach::this_host)) {
+    if (made.listeners.size() == settings.max_addresses) break;
     try {
-      auto door = std::make_shared<service>();
-      door->secret = secret;
-      door->door = listen_at(each, settings.ports);
-      made.address += "," + address::of(door->door.get()).text();
-      made.doors.push_back(std::move(door));
+      auto listener = std::make_shared<service>();
+      listener->secret = secret;
+      listener->listener = listen_at(each, settings.ports);
+      made.address += "," + ip_address::of(listener->listener.get()).text();
+      made.listeners.push_back(std::move(listener));
     } catch (const std::system_error& cause) {
       failure = cause.what();
     }
   }
-  if (made.doors.empty()) throw std::runtime_error(failure);
+  if (made.listeners.empty()) throw std::runtime_error(failure);
   return made;
 }
 
 std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
-                                          std::size_t job_size, reach who, offer& description) {
-  door_set opened = open_doors(settings, who);
-  for (const auto& each : opened.doors) each->for_ranks = true;
-  description = {.name = "tcp", .address = opened.address, .takes_guests = true};
-  return std::make_unique<tcp_transport>(settings, self, job_size, std::move(opened.doors));
+                                          std::size_t job_size, reach who,
+                                          transport_info& description) {
+  listener_set opened = open_listeners(settings, who);
+  for (const auto& each : opened.listeners) each->for_ranks = true;
+  description = {.name = "tcp", .address = opened.address, .takes_clients = true};
+  return std::make_unique<tcp_transport>(settings, self, job_size, std::move(opened.listeners));
 }
 
 } // namespace herald::transport::tcp

@@ -1,7 +1,7 @@
 target_sources(herald_transport PRIVATE
-  adapters.cpp buffers.cpp completion_queues.cpp control_links.cpp frame_pair.cpp library.cpp link.cpp
-  link_setup.cpp port_choice.cpp queue_pair.cpp rail.cpp receive_queue.cpp records.cpp strand.cpp
-  survey.cpp verbs_transport.cpp)
+  buffers.cpp completion_queues.cpp control_links.cpp library.cpp link.cpp link_setup.cpp
+  memory_domain.cpp message_queue_pair.cpp port_choice.cpp port_discovery.cpp queue_pair.cpp
+  rail.cpp rdma_queue_pair.cpp receive_queue.cpp setup_messages.cpp verbs_transport.cpp)
 
 # Only the headers: libibverbs is loaded at run time, so that one build runs where it is absent.
 pkg_check_modules(ibverbs REQUIRED libibverbs)

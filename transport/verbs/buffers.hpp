@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "memory/mapping.hpp"
+#include "memory/os/mapping.hpp"
 #include "transport/verbs/library.hpp"
 
 namespace herald::transport::verbs {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::transport::verbs {
 namespace {
@@ -23,10 +23,10 @@ completion_queues::completion_queues(const port& at, unsigned receives)
       channel_(own(ibv().create_comp_channel(at.context.get()), "making a completion channel")) {
   make_nonblocking(fd());
   add_queue(queue_growth * receives - 1); // Devices add one, and round up to a power of two.
-  book(receives);
+  reserve(receives);
 }
 
-completion_queues::booking completion_queues::book(unsigned entries) {
+completion_queues::reservation completion_queues::reserve(unsigned entries) {
   auto found =
       std::ranges::find_if(queues_, [&](const queue& each) { return each.room >= entries; });
   if (found == queues_.end()) {

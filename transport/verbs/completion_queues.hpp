@@ -2,6 +2,7 @@
 
 #include <array>
 #include <list>
+#include <utility>
 
 #include "transport/verbs/library.hpp"
 #include "transport/verbs/port.hpp"
@@ -10,7 +11,7 @@ namespace herald::transport::verbs {
 
 /// A rail's completion queues, and the one channel through which they wake a sleeper.
 ///
-/// A queue that overflows is lost, and not every device can resize one. So each queue pair books
+/// A queue that overflows is lost, and not every device can resize one. So each queue pair reserves
 /// room for all its requests, and when there is none left, a larger queue is added. All receives
 /// complete in the first.
 ///
@@ -25,7 +26,7 @@ class completion_queues {
   };
 
 public:
-  struct booking {
+  struct reservation {
     ibv_cq* get() const { return where->handle.get(); }
 
     queue* where;
@@ -37,8 +38,8 @@ public:
   int fd() const { return channel_->fd; }
   ibv_cq* for_receives() const { return queues_.front().handle.get(); }
 
-  booking book(unsigned entries);
-  static void cancel(const booking& made) { made.where->returning += made.entries; }
+  reservation reserve(unsigned entries);
+  static void cancel(const reservation& made) { made.where->returning += made.entries; }
 
   /// Offers a batch from each queue to `take`, and returns how many it took. What it refuses is
   /// offered again, before all else.

@@ -10,7 +10,7 @@ void control_links::open(host& owner) {
 
 /// All that a link ever says fits a socket's buffer. So only a connection that has failed refuses
 /// it, and that is reported anyway.
-void control_links::say(peer_id to, record kind, std::uint64_t value,
+void control_links::say(peer_id to, setup_message kind, std::uint64_t value,
                         std::span<const std::byte> payload) {
   tcp_->post(to, {static_cast<std::uint64_t>(kind), value, 0},
              memory::buffer::of(payload.data(), payload.size()), 0, urgency::urgent);
@@ -29,9 +29,9 @@ void control_links::request_poll() {
 
 bool control_links::deliver(peer_id from, const frame_header& header,
                             std::span<const std::byte> payload) {
-  note({from, said{static_cast<record>(header[0]),
-                   header[1],
-                   {reinterpret_cast<const char*>(payload.data()), payload.size()}}});
+  note({from, received{static_cast<setup_message>(header[0]),
+                       header[1],
+                       {reinterpret_cast<const char*>(payload.data()), payload.size()}}});
   return true;
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <variant>
 
-#include "transport/verbs/records.hpp"
+#include "transport/verbs/setup_messages.hpp"
 
 namespace herald::transport::verbs {
 
@@ -17,15 +17,15 @@ public:
   struct opened {};
 
   /// A `cause` may come in several of these.
-  struct said {
-    record kind;
+  struct received {
+    setup_message kind;
     std::uint64_t value;
     std::string payload;
   };
 
   struct event {
     peer_id peer;
-    std::variant<opened, said, departure> what;
+    std::variant<opened, received, departure> what;
   };
 
   explicit control_links(std::unique_ptr<transport> tcp) : tcp_(std::move(tcp)) {}
@@ -35,7 +35,7 @@ public:
 
   void open(host& owner);
   void dial(peer_id peer, std::string_view address) { tcp_->connect(peer, address); }
-  void say(peer_id to, record kind, std::uint64_t value = 0,
+  void say(peer_id to, setup_message kind, std::uint64_t value = 0,
            std::span<const std::byte> payload = {});
   void hang_up(peer_id peer) { tcp_->disconnect(peer); }
   bool close() { return tcp_->close(); }
@@ -63,7 +63,7 @@ private:
   }
   void declined(peer_id /*peer*/, std::string_view /*cause*/) override {}
   void copied(void* /*ticket*/, bool /*completed*/) override {}
-  std::optional<admission> admit(const std::shared_ptr<service>& /*door*/,
+  std::optional<admission> admit(const std::shared_ptr<service>& /*listener*/,
                                  std::string_view /*introduction*/) override {
     return std::nullopt;
   }

@@ -15,7 +15,7 @@ struct counters {
       owner.count({"receive_completions", "Sends that have come from peers."});
   memory::counter failed_completions =
       owner.count({"failed_completions", "Completions that told of an error."});
-  memory::counter nudges =
+  memory::counter wakeup_sends =
       owner.count({"nudges", "Empty sends that were to wake a peer which had not answered."});
   memory::counter refills =
       owner.count({"refills", "Times that it gave buffers back to a shared receive queue."});

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "memory/mapping.hpp"
+#include "memory/os/mapping.hpp"
 
 namespace herald::transport::verbs {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::size_t least_stripe_bytes = 128 << 10;
 } // namespace
 
 link::~link() {
-  for (const std::unique_ptr<strand>& each : strands_) {
+  for (const std::unique_ptr<rdma_queue_pair>& each : rdma_pairs_) {
     if (each) each->abandon();
   }
 }
@@ -27,9 +27,9 @@ bool link::start_copy(const remote_copy& work) {
   const std::size_t bytes = work.local.size;
   const std::size_t wanted =
       work.in_order ? 1 : std::max<std::size_t>(bytes / least_stripe_bytes, 1);
-  std::array<strand*, memory::max_adapters> chosen{};
+  std::array<rdma_queue_pair*, memory::max_adapters> chosen{};
   unsigned count = 0;
-  for (const auto& each : std::span(strands_).first(work.in_order ? 1 : strands_.size())) {
+  for (const auto& each : std::span(rdma_pairs_).first(work.in_order ? 1 : rdma_pairs_.size())) {
     if (each && !each->has_failed() && count < wanted) chosen.at(count++) = each.get();
   }
   if (count == 0) return false;
@@ -38,7 +38,7 @@ bool link::start_copy(const remote_copy& work) {
   const std::size_t share = bytes / count / memory::page_bytes() * memory::page_bytes();
   for (unsigned index = 0; index < count; ++index)
     chosen.at(index)->add(job, index * share, index + 1 == count ? bytes : (index + 1) * share);
-  if (count > 1) shop_.meters->striped_bytes.add(bytes - share);
+  if (count > 1) context_.meters->striped_bytes.add(bytes - share);
   return true;
 }
 
@@ -46,11 +46,11 @@ bool link::advance() {
   if (stage_ < stage::ending && frames_ && frames_->has_failed()) fail(frames_->fault());
   if (stage_ == stage::probing && frames_->is_idle()) finish_probe();
   bool has_copies_waiting = false;
-  for (std::size_t index = 0; index < tracks_.size(); ++index) {
-    std::unique_ptr<strand>& each = strands_.at(index);
+  for (std::size_t index = 0; index < rail_pairs_.size(); ++index) {
+    std::unique_ptr<rdma_queue_pair>& each = rdma_pairs_.at(index);
     if (each && each->has_failed()) {
       each.reset();
-      shop_.control.say(peer_, record::strand_lost, index);
+      context_.control.say(peer_, setup_message::rdma_pair_lost, index);
     }
     if (each) has_copies_waiting |= each->advance();
   }
@@ -58,11 +58,11 @@ bool link::advance() {
   if (stage_ != stage::ending) return has_copies_waiting || needs_waking();
 
   if (frames_ && frames_->home().horizon() < ends_at_) {
-    shop_.home().request_poll();
+    context_.home().request_poll();
     return true;
   }
   stage_ = stage::ended;
-  shop_.home().lose(peer_, ending_);
+  context_.home().lose(peer_, ending_);
   return false;
 }
 
@@ -71,7 +71,7 @@ void link::leave() {
   const bool has_written = stage_ == stage::ready;
   stage_ = stage::leaving;
   if (!has_written) return end({});
-  drop_strands();
+  drop_rdma_pairs();
   frames_->mute();
   frames_->ask_for_completion();
 }
@@ -82,9 +82,9 @@ void link::on(const departure& how) {
 }
 
 void link::fail(const std::string& cause) {
-  shop_.control.say(peer_, record::cause, 0, std::as_bytes(std::span(cause)));
+  context_.control.say(peer_, setup_message::cause, 0, std::as_bytes(std::span(cause)));
   if (stage_ >= stage::awaiting_ready) return end({false, cause});
-  shop_.control.say(peer_, record::declined);
+  context_.control.say(peer_, setup_message::declined);
   decline(cause);
 }
 
@@ -92,15 +92,15 @@ void link::end(departure how) {
   if (stage_ >= stage::ending) return;
   stage_ = stage_ == stage::leaving ? stage::ended : stage::ending;
   ending_ = std::move(how);
-  shop_.control.hang_up(peer_);
-  drop_strands();
+  context_.control.hang_up(peer_);
+  drop_rdma_pairs();
   if (!frames_) return;
   frames_->halt();
   ends_at_ = frames_->home().horizon_of_arrivals();
 }
 
-void link::drop_strands() {
-  for (std::unique_ptr<strand>& each : strands_) each.reset();
+void link::drop_rdma_pairs() {
+  for (std::unique_ptr<rdma_queue_pair>& each : rdma_pairs_) each.reset();
 }
 
 } // namespace herald::transport::verbs

@@ -47,7 +47,7 @@ struct port_limits {
 struct port {
   std::string name() const { return device + ":" + std::to_string(number); }
 
-  // What the survey finds.
+  // Filled in by `discover_ports`.
   std::string device;
   std::uint8_t number = 1;
   std::uint8_t ordinal = 0; ///< Its place among the host's ports, by name.
@@ -62,7 +62,7 @@ struct port {
   port_limits limits;
   std::shared_ptr<ibv_context> context; ///< Its own, since an event is told to a context only once.
 
-  // What is made of that.
+  // Filled in by `choose_rails`.
   std::optional<unsigned> rail;
   std::string reason;
   fabric kind{};

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "memory/grant.hpp"
+#include "memory/registration/remote_key.hpp"
 
 namespace herald::transport::verbs {
 namespace {

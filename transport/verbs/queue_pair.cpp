@@ -48,7 +48,7 @@ ibv_ah_attr path_of(const route& way, const port& from) {
 queue_pair::queue_pair(rail& home, bool receives)
     : home_(home),
       depth_(depth_on(home)),
-      berth_(home.make_pair(*this, depth_, receives)),
+      resources_(home.make_pair(*this, depth_, receives)),
       posted_(home.first_id()),
       asked_(posted_),
       completed_(posted_) {}
@@ -90,20 +90,20 @@ void queue_pair::connect(const route& way, std::uint32_t their_number) {
 }
 
 void queue_pair::change(ibv_qp_attr& to, int fields, const char* attempt) {
-  check(ibv().modify_qp(berth_.handle.get(), &to, fields | IBV_QP_STATE), attempt);
+  check(ibv().modify_qp(resources_.handle.get(), &to, fields | IBV_QP_STATE), attempt);
 }
 
 void queue_pair::halt() {
   ibv_qp_attr to{};
   to.qp_state = IBV_QPS_ERR;
-  ibv().modify_qp(berth_.handle.get(), &to, IBV_QP_STATE); // Only a dead device refuses this.
+  ibv().modify_qp(resources_.handle.get(), &to, IBV_QP_STATE); // Only a dead device refuses this.
   if (!has_failed()) fault_ = "it has been halted";
 }
 
 void queue_pair::dismantle() {
-  if (!berth_.handle) return;
+  if (!resources_.handle) return;
   halt();
-  home_.give_back(std::move(berth_));
+  home_.give_back(std::move(resources_));
 }
 
 std::uint64_t queue_pair::post(ibv_send_wr& request, bool awaited) {
@@ -114,7 +114,7 @@ std::uint64_t queue_pair::post(ibv_send_wr& request, bool awaited) {
   }
   home_.meters().work_requests.add();
   ibv_send_wr* refused = nullptr;
-  if (const int error = ibv_post_send(berth_.handle.get(), &request, &refused)) [[unlikely]] {
+  if (const int error = ibv_post_send(resources_.handle.get(), &request, &refused)) [[unlikely]] {
     fail(fmt::format("{} has refused a work request: {}", home_.where().name(),
                      std::generic_category().message(error)));
   }

@@ -25,7 +25,7 @@ public:
   queue_pair& operator=(const queue_pair&) = delete;
 
   rail& home() const { return home_; }
-  std::uint32_t number() const { return berth_.handle->qp_num; }
+  std::uint32_t number() const { return resources_.handle->qp_num; }
 
   /// Throws `std::system_error` if the device refuses, as it does on RoCE when there is no route.
   void connect(const route& way, std::uint32_t their_number);
@@ -58,9 +58,9 @@ protected:
 
   void dismantle();
 
-  /// The last two slots are kept for a nudge, and for `ask_for_completion`.
+  /// The last two slots are kept for a wake-up, and for `ask_for_completion`.
   bool has_room() const { return posted_ - completed_ < depth_ - 2 && !has_failed(); }
-  bool has_room_for_nudge() const { return posted_ - completed_ < depth_ - 1 && !has_failed(); }
+  bool has_room_for_wakeup() const { return posted_ - completed_ < depth_ - 1 && !has_failed(); }
 
   /// Returns the request's number. It asks for a completion if one is due, or it is `awaited`.
   std::uint64_t post(ibv_send_wr& request, bool awaited);
@@ -73,7 +73,7 @@ private:
 
   rail& home_;
   const unsigned depth_;
-  rail::berth berth_;
+  rail::pair_resources resources_;
   std::uint64_t posted_;
   std::uint64_t asked_; ///< The last request that asked for a completion.
   std::uint64_t completed_;

@@ -12,7 +12,7 @@ namespace {
 
 /// Not every device says when a failed queue pair has let go of its last buffer. By the time that
 /// this many have followed it, it has.
-constexpr std::size_t max_graves = 8;
+constexpr std::size_t max_retired = 8;
 
 unsigned receives_for(const buffer_plan& plan, const port_limits& limits) {
   return std::min({plan.receives(), limits.shared_receives, limits.completion_entries / 2});
@@ -20,7 +20,7 @@ unsigned receives_for(const buffer_plan& plan, const port_limits& limits) {
 
 } // namespace
 
-rail::rail(const adapters& owner, unsigned index, std::size_t allowance_bytes)
+rail::rail(const memory_domain& owner, unsigned index, std::size_t allowance_bytes)
     : index_(index),
       port_(owner.port_of(index)),
       domain_(owner.domain_of(index)),
@@ -63,40 +63,40 @@ std::size_t rail::pinned_by(unsigned depth) const {
   return std::bit_ceil(std::size_t{depth} * (port_.limits.inline_bytes + 64));
 }
 
-rail::berth rail::make_pair(queue_pair& user, unsigned depth, bool receives) {
-  const completion_queues::booking booked = queues_.book(depth);
+rail::pair_resources rail::make_pair(queue_pair& user, unsigned depth, bool receives) {
+  const completion_queues::reservation reserved = queues_.reserve(depth);
   ibv_qp_init_attr wish{};
-  wish.send_cq = booked.get();
+  wish.send_cq = reserved.get();
   wish.recv_cq = queues_.for_receives();
   wish.srq = receives ? receives_.get() : nullptr;
   // Some devices refuse an empty receive queue, even where nothing is ever to be received.
   wish.cap = {.max_send_wr = depth,
               .max_recv_wr = receives ? 0U : 1U,
-              .max_send_sge = std::min(port_.limits.scatter_entries, 2U),
+              .max_send_sge = 1,
               .max_recv_sge = receives ? 0U : 1U,
               .max_inline_data = port_.limits.inline_bytes};
   wish.qp_type = IBV_QPT_RC;
   ibv_qp* made = ibv().create_qp(domain_, &wish);
-  if (made == nullptr) completion_queues::cancel(booked);
-  berth result{own(made, "making a queue pair"), booked};
+  if (made == nullptr) completion_queues::cancel(reserved);
+  pair_resources result{own(made, "making a queue pair"), reserved};
   users_.emplace(made->qp_num, &user);
   queue_bytes_ += pinned_by(depth);
   meters_->queue_pairs.add();
   return result;
 }
 
-void rail::give_back(berth ended) {
+void rail::give_back(pair_resources ended) {
   users_.erase(ended.handle->qp_num);
-  queue_bytes_ -= pinned_by(ended.booked.entries);
+  queue_bytes_ -= pinned_by(ended.reserved.entries);
   meters_->queue_pairs.subtract();
-  if (ended.handle->srq == nullptr) return completion_queues::cancel(ended.booked);
-  graves_.push_back({std::move(ended), horizon_of_arrivals()});
+  if (ended.handle->srq == nullptr) return completion_queues::cancel(ended.reserved);
+  retired_.push_back({std::move(ended), horizon_of_arrivals()});
 }
 
-void rail::clear_graves() {
-  for (; graves_.size() > max_graves && horizon() >= graves_[max_graves].dug_at;
-       graves_.pop_front())
-    completion_queues::cancel(graves_.front().remains.booked);
+void rail::destroy_retired() {
+  for (; retired_.size() > max_retired && horizon() >= retired_[max_retired].retired_at;
+       retired_.pop_front())
+    completion_queues::cancel(retired_.front().resources.reserved);
 }
 
 // Completions.
@@ -106,8 +106,8 @@ std::size_t rail::poll() {
   const std::size_t taken = queues_.poll([&](const ibv_wc& done) { return take(done); });
   if (queues_.has_failed() && is_up_) [[unlikely]]
     fail_all(fmt::format("a completion queue of {} has failed", port_.name()));
-  if (graves_.size() > max_graves) [[unlikely]]
-    clear_graves();
+  if (retired_.size() > max_retired) [[unlikely]]
+    destroy_retired();
   // A host that has refused a frame polls again when it is ready.
   if (drain_until_ && !queues_.is_stalled()) [[unlikely]] {
     const bool has_taken_sends = taken != received_ - received_before;
@@ -165,7 +165,7 @@ bool rail::on_readable(int fd) {
 void rail::take_device_events() {
   for (ibv_async_event event{}; ibv().get_async_event(port_.context.get(), &event) == 0;) {
     on_event(event);
-    ibv().ack_async_event(&event); // Until then, what it is about cannot be destroyed.
+    ibv().ack_async_event(&event); // An event's object cannot be destroyed until this call.
   }
 }
 

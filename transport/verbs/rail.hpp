@@ -3,22 +3,22 @@
 #include <deque>
 #include <unordered_map>
 
-#include "transport/verbs/adapters.hpp"
 #include "transport/verbs/completion_queues.hpp"
+#include "transport/verbs/memory_domain.hpp"
 #include "transport/verbs/receive_queue.hpp"
-#include "transport/verbs/records.hpp"
+#include "transport/verbs/setup_messages.hpp"
 
 namespace herald::transport::verbs {
 
 class queue_pair;
 
-/// One port in use, with what all its queue pairs share. It brings them their completions, and
-/// their device's bad news.
+/// One port in use, with what all its queue pairs share. It passes each of them its completions,
+/// and the device's asynchronous errors.
 class rail {
 public:
   /// Its buffers may pin `allowance_bytes`, and its queue pairs as much again.
   /// Throws `std::system_error` if the device or the `memlock` limit cannot bear even a small one.
-  rail(const adapters& owner, unsigned index, std::size_t allowance_bytes);
+  rail(const memory_domain& owner, unsigned index, std::size_t allowance_bytes);
 
   void open(counters& meters);
 
@@ -30,22 +30,24 @@ public:
   buffer_pool& copy_buffers() { return copy_buffers_; }
   counters& meters() const { return *meters_; }
 
-  /// A queue pair as the device has it.
-  struct berth {
+  /// A queue pair's verbs object, and the completion queue entries that are reserved for it.
+  struct pair_resources {
     owned<ibv_qp> handle;
-    completion_queues::booking booked;
+    completion_queues::reservation reserved;
   };
 
   /// Makes a queue pair for `user`, who gets its completions until it is given back.
-  berth make_pair(queue_pair& user, unsigned depth, bool receives);
+  pair_resources make_pair(queue_pair& user, unsigned depth, bool receives);
 
-  /// Hardware pins its queues too. Past the allowance for that, links do without strands.
+  /// Queue pairs pin memory too. Once they have used up their allowance, new links get no queue
+  /// pairs for RDMA.
   bool has_room_to_spare() const { return queue_bytes_ < allowance_bytes_; }
 
-  /// It touches no memory of a copy's once this returns.
-  void give_back(berth ended);
+  /// Stops a queue pair. Once this returns, the adapter touches no memory of its reads and writes.
+  void give_back(pair_resources ended);
 
-  /// Above all that earlier queue pairs have used, since their completions may outlast them.
+  /// The first work request id for a new queue pair. It is above all the ids of earlier ones, whose
+  /// completions may come after they have been destroyed.
   std::uint64_t first_id() { return (++pairs_made_ % (1 << 22)) << 40; }
 
   std::size_t poll();
@@ -54,7 +56,8 @@ public:
   /// Returns false if the descriptor is not one of its own.
   bool on_readable(int fd);
 
-  /// The value of `horizon` by which every receive that is complete now will have been handled.
+  /// The horizon is a count that grows as receive completions are handled. This gives the value by
+  /// which every receive that is complete now will have been handled.
   std::uint64_t horizon_of_arrivals() const { return horizon() + receives_.depth(); }
   std::uint64_t horizon() const { return received_ + queues_.times_emptied() * receives_.depth(); }
 
@@ -64,10 +67,11 @@ public:
   bool take_trouble() { return std::exchange(has_trouble_, false); }
 
 private:
-  /// A queue pair that has received may yet own a shared buffer, which would be lost with it.
-  struct grave {
-    berth remains;
-    std::uint64_t dug_at; ///< A horizon.
+  /// A stopped queue pair whose destruction is put off. It may still hold a buffer of the shared
+  /// receive queue, which would be lost with it.
+  struct retired_pair {
+    pair_resources resources;
+    std::uint64_t retired_at; ///< A horizon.
   };
 
   std::size_t pinned_by(unsigned depth) const;
@@ -76,7 +80,7 @@ private:
   void take_device_events();
   void on_event(const ibv_async_event& event);
   void fail_all(const std::string& cause);
-  void clear_graves();
+  void destroy_retired();
 
   const unsigned index_;
   const port& port_;
@@ -88,7 +92,7 @@ private:
   slab slab_;
   receive_queue receives_;
   completion_queues queues_;
-  std::deque<grave> graves_;
+  std::deque<retired_pair> retired_;
 
   buffer_pool send_buffers_;
   buffer_pool copy_buffers_;
@@ -99,7 +103,8 @@ private:
   bool level_is_watched_;
   bool level_has_rung_ = false;
 
-  /// A horizon. An event has told of the completions before it, and none will tell of them again.
+  /// Polling must go on until this horizon, since no further event will announce the completions
+  /// before it.
   std::optional<std::uint64_t> drain_until_;
   bool has_trouble_ = false;
   bool is_up_ = true;

@@ -6,7 +6,7 @@
 
 #include "transport/tcp/tcp_transport.hpp"
 #include "transport/verbs/link.hpp"
-#include "transport/verbs/survey.hpp"
+#include "transport/verbs/port_discovery.hpp"
 
 namespace herald::transport::verbs {
 namespace {
@@ -20,29 +20,29 @@ public:
   /// devices' own queues.
   verbs_transport(const options& settings, std::vector<port> rails, peer_id self,
                   std::chrono::nanoseconds peer_timeout, std::unique_ptr<transport> tcp)
-      : shop_{settings, peer_timeout, self,
-              std::make_shared<adapters>(std::move(rails), lockable_bytes() / 2),
-              control_links(std::move(tcp))} {
-    const unsigned count = shop_.memory->size();
+      : context_{settings, peer_timeout, self,
+                 std::make_shared<memory_domain>(std::move(rails), lockable_bytes() / 2),
+                 control_links(std::move(tcp))} {
+    const unsigned count = context_.memory->size();
     for (unsigned index = 0; index < count; ++index)
-      shop_.rails.emplace_back(*shop_.memory, index, lockable_bytes() / 4 / count);
+      context_.rails.emplace_back(*context_.memory, index, lockable_bytes() / 4 / count);
   }
 
   verbs_transport(const verbs_transport&) = delete;
   verbs_transport& operator=(const verbs_transport&) = delete;
-  ~verbs_transport() override { shop_.memory->close(); }
+  ~verbs_transport() override { context_.memory->close(); }
 
-  std::shared_ptr<memory::registrar> registrar() const { return shop_.memory; }
+  std::shared_ptr<memory::registrar> registrar() const { return context_.memory; }
 
   void open(host& owner) override {
-    counters& meters = shop_.meters.emplace(counters{owner});
-    shop_.memory->open(meters, owner.registrations(), shop_.settings.cache_bytes);
-    for (rail& each : shop_.rails) each.open(meters);
-    shop_.control.open(owner);
+    counters& meters = context_.meters.emplace(counters{owner});
+    context_.memory->open(meters, owner.registrations(), context_.settings.cache_bytes);
+    for (rail& each : context_.rails) each.open(meters);
+    context_.control.open(owner);
   }
 
   void connect(peer_id peer, std::string_view address) override {
-    if (links_.find(peer) == nullptr) shop_.control.dial(peer, address);
+    if (links_.find(peer) == nullptr) context_.control.dial(peer, address);
     link_to(peer).await();
   }
 
@@ -52,15 +52,15 @@ public:
 
   bool close() override {
     if (!std::exchange(is_closing_, true)) links_.for_each([&](link& each) { part_from(each); });
-    return link_count_ == 0 && shop_.control.close();
+    return link_count_ == 0 && context_.control.close();
   }
 
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency level) override {
-    frame_pair* way = frames_to(to);
+    message_queue_pair* way = frames_to(to);
     if (way == nullptr) return {};
     const post_result result = way->write(header, payload, offset);
-    if (level == urgency::urgent && result.done && way->note_urgent()) to_chase_.push_back(to);
+    if (level == urgency::urgent && result.done && way->note_urgent()) to_wake_.push_back(to);
     return result;
   }
 
@@ -78,27 +78,28 @@ public:
 
   std::size_t poll() override {
     std::size_t work = 0;
-    for (rail& each : shop_.rails) {
+    for (rail& each : context_.rails) {
       work += each.poll();
       if (each.take_trouble()) [[unlikely]]
         links_.for_each([&](link& any) { attend_to(any); });
     }
-    if (shop_.control.wants_poll()) [[unlikely]]
+    if (context_.control.wants_poll()) [[unlikely]]
       serve_control_links();
-    if (!attended_.empty()) advance_links();
+    if (!advancing_.empty()) advance_links();
     return work;
   }
 
   void on_readable(int fd) override {
-    if (std::ranges::none_of(shop_.rails, [&](rail& each) { return each.on_readable(fd); }))
-      shop_.control.on_readable(fd);
+    if (std::ranges::none_of(context_.rails, [&](rail& each) { return each.on_readable(fd); }))
+      context_.control.on_readable(fd);
   }
 
-  /// A peer that holds up a post has no receive buffer left, and its own adapter has woken it.
-  void chase(bool /*for_room*/) override {
-    std::erase_if(to_chase_, [&](peer_id peer) {
-      frame_pair* way = frames_to(peer);
-      return way == nullptr || way->chase();
+  /// There is no need to wake a peer for room. It has run out of receive buffers, so its own
+  /// adapter has raised an event.
+  void wake_peers(bool /*for_room*/) override {
+    std::erase_if(to_wake_, [&](peer_id peer) {
+      message_queue_pair* way = frames_to(peer);
+      return way == nullptr || way->wake_peers();
     });
   }
 
@@ -110,48 +111,49 @@ public:
 private:
   link& link_to(peer_id peer) {
     if (links_.find(peer) == nullptr) ++link_count_;
-    return links_.obtain(peer, &shop_, peer);
+    return links_.obtain(peer, &context_, peer);
   }
 
-  frame_pair* frames_to(peer_id peer) const {
+  message_queue_pair* frames_to(peer_id peer) const {
     link* with = links_.find(peer);
     return with != nullptr ? with->frames() : nullptr;
   }
 
   void arm_rails() {
     const bool for_all =
-        waiting_ != audience::nobody || std::ranges::any_of(attended_, &link::needs_waking);
-    for (rail& each : shop_.rails) each.wake_for_all(for_all);
+        waiting_ != audience::nobody || std::ranges::any_of(advancing_, &link::needs_waking);
+    for (rail& each : context_.rails) each.wake_for_all(for_all);
   }
 
   void part_from(link& with) {
     with.leave();
     attend_to(with);
     arm_rails();
-    shop_.home().request_poll();
+    context_.home().request_poll();
   }
 
   void attend_to(link& with) {
-    if (!std::exchange(with.is_attended, true)) attended_.push_back(&with);
+    if (!std::exchange(with.is_advancing, true)) advancing_.push_back(&with);
   }
 
   void advance_links() {
     bool some_ended = false;
-    std::erase_if(attended_, [&](link* each) {
-      each->is_attended = each->advance();
-      if (!each->has_ended()) return !each->is_attended;
+    std::erase_if(advancing_, [&](link* each) {
+      each->is_advancing = each->advance();
+      if (!each->has_ended()) return !each->is_advancing;
       links_.erase(each->peer());
       --link_count_;
       return some_ended = true;
     });
     if (!some_ended) return;
     arm_rails();
-    shop_.home().request_poll(); // The host may be waiting to close, or for the buffers now free.
+    context_.home()
+        .request_poll(); // The host may be waiting to close, or for the buffers now free.
   }
 
   void serve_control_links() {
-    shop_.control.poll();
-    while (const std::optional<control_links::event> next = shop_.control.next_event()) {
+    context_.control.poll();
+    while (const std::optional<control_links::event> next = context_.control.next_event()) {
       const bool is_new = links_.find(next->peer) == nullptr;
       if (is_new && !std::holds_alternative<control_links::opened>(next->what)) continue;
       link& with = link_to(next->peer);
@@ -162,11 +164,11 @@ private:
     }
   }
 
-  workshop shop_;
-  peer_table<link> links_;
+  transport_context context_;
+  peer_map<link> links_;
   std::size_t link_count_ = 0;
-  std::vector<link*> attended_;
-  std::vector<peer_id> to_chase_;
+  std::vector<link*> advancing_;
+  std::vector<peer_id> to_wake_;
   audience waiting_ = audience::nobody;
   bool is_closing_ = false;
 };
@@ -183,8 +185,8 @@ std::vector<port> rails_among(std::vector<port> ports) {
 } // namespace
 
 std::unique_ptr<transport> make_transport(const options& settings, tcp::options control,
-                                          const job_place& place, offer& description) {
-  std::vector<port> rails = rails_among(survey_ports(settings));
+                                          const job_place& place, transport_info& description) {
+  std::vector<port> rails = rails_among(discover_ports(settings));
   std::string scope(fabric_names.at(static_cast<std::size_t>(rails.front().kind)));
   // A job on one host listens only on loopback, so other jobs must not count on reaching it.
   const bool is_local = !place.spans_hosts || place.size == 1;
@@ -193,7 +195,7 @@ std::unique_ptr<transport> make_transport(const options& settings, tcp::options 
   const peer_id self{place.rank, 0};
   control.may_hold = false;
   control.max_addresses = max_control_addresses;
-  offer of_tcp;
+  transport_info of_tcp;
   auto made = std::make_unique<verbs_transport>(
       settings, std::move(rails), self, control.peer_timeout,
       tcp::make_transport(control, self, place.size,

@@ -14,6 +14,6 @@ namespace herald::transport::verbs {
 ///
 /// Throws `std::runtime_error`, with each port's reason, if there is none that it can use.
 std::unique_ptr<transport> make_transport(const options& settings, tcp::options control,
-                                          const job_place& place, offer& description);
+                                          const job_place& place, transport_info& description);
 
 } // namespace herald::transport::verbs

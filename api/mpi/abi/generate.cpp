@@ -83,6 +83,12 @@ std::string errors_go_to(const function& each) {
   return of_files ? "MPI_FILE_NULL" : "MPI_COMM_NULL";
 }
 
+bool takes(const function& each, const char* type) {
+  return std::ranges::any_of(each.parameters, [&](const parameter& one) {
+    return one.declaration.find(type) != std::string::npos;
+  });
+}
+
 bool starts_request(const function& each) {
   return each.name.starts_with('I') && !each.parameters.empty() &&
          each.parameters.back().declaration == "MPI_Request *request";
@@ -94,13 +100,27 @@ bool raises_events(const function& each) {
   if (each.name == "Progress_poll") return true;
   if (each.name.starts_with("Comm_") || each.name.starts_with("Pack") || each.name == "Unpack")
     return false;
-  const auto takes = [&](const char* type) {
-    return std::ranges::any_of(each.parameters, [&](const parameter& one) {
-      return one.declaration.find(type) != std::string::npos;
-    });
-  };
-  return (takes("MPI_Comm ") || takes("MPI_Request ") || takes("MPI_Message ")) &&
+  return (takes(each, "MPI_Comm ") || takes(each, "MPI_Request ") || takes(each, "MPI_Message ")) &&
          each.parameters.back().declaration != "MPI_Request *request";
+}
+
+/// True if none of the program's code can run in the call, so that only another thread can free
+/// what it uses.
+bool runs_no_callback(const function& each) {
+  const bool accesses_window = takes(each, "MPI_Win ") && takes(each, "MPI_Datatype ");
+  return starts_request(each) || accesses_window || each.name.ends_with("_rank") ||
+         each.name.ends_with("_size");
+}
+
+/// The parameters whose objects the function keeps until it returns.
+std::string held_handles(const function& each) {
+  std::string handles;
+  for (const parameter& one : each.parameters) {
+    for (const char* kind : {"Comm", "Datatype", "File", "Group", "Info", "Session", "Win"}) {
+      if (one.declaration == fmt::format("MPI_{} {}", kind, one.name)) handles += ", " + one.name;
+    }
+  }
+  return each.result.empty() ? handles.erase(0, 2) : "";
 }
 
 std::string entry_body(const function& each) {
@@ -115,10 +135,22 @@ std::string entry_body(const function& each) {
 }
 
 std::string entries(const std::vector<function>& functions) {
-  std::string text = "#include \"api/mpi/tools/hooks.hpp\"\n\nusing namespace herald::mpi;\n\n";
+  std::string text =
+      "#include \"api/mpi/common/handle_hold.hpp\"\n#include \"api/mpi/errors/boundary.hpp\"\n"
+      "#include \"api/mpi/tools/hooks.hpp\"\n\nusing "
+      "namespace herald::mpi;\n\n";
   for (const function& each : functions) {
-    text += fmt::format("HERALD_MPI_ENTRY {} {{ return {}; }}\n", each.signature("herald_mpi_"),
-                        entry_body(each));
+    const std::string handles = held_handles(each);
+    std::string body = fmt::format("return {};", entry_body(each));
+    if (!handles.empty()) {
+      // A call that holds something is a function of its own, so that the others pay only the test.
+      text += fmt::format("[[gnu::noinline]] static {} {{ const argument_holds held({}); {} }}\n",
+                          each.signature("holding_"), handles, body);
+      body = fmt::format("if ({}any_is_made({})) [[unlikely]] return holding_{}({}); {}",
+                         runs_no_callback(each) ? "handles_are_shared() && " : "", handles,
+                         each.name, each.list(&parameter::name), body);
+    }
+    text += fmt::format("HERALD_MPI_ENTRY {} {{ {} }}\n", each.signature("herald_mpi_"), body);
   }
   return text;
 }

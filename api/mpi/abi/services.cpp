@@ -3,6 +3,7 @@
 #include "api/mpi/collectives/operator.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
+#include "api/mpi/errors/boundary.hpp"
 #include "api/mpi/topologies/topology.hpp"
 
 namespace herald::abi {
@@ -55,7 +56,7 @@ int create_key(const char* call, MPI_Win_copy_attr_function* copy,
 comm_outline outline_of(MPI_Comm comm) {
   const mpi::comm_ref* found = mpi::find_communicator(comm);
   if (found == nullptr) return {};
-  comm_outline outline{(*found)->team.rank, (*found)->size()};
+  comm_outline outline{(*found)->core_comm.rank, (*found)->size()};
   if (const mpi::topology* shape = (*found)->shape.get()) {
     outline.sources = static_cast<int>(shape->sources.size());
     outline.destinations = static_cast<int>(shape->destinations.size());

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "api/mpi/environment/error_handler.hpp"
+#include "api/mpi/errors/error_handler.hpp"
 
 #define HERALD_ABI_SERVICE(name) asm("herald_mpi_" #name) __attribute__((visibility("default")))
 

@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  call.cpp movements.cpp neighbours.cpp operator.cpp reductions.cpp running.cpp)
+  call.cpp data_movement.cpp neighbours.cpp operator.cpp reductions.cpp run_schedule.cpp)

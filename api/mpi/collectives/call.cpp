@@ -23,7 +23,7 @@ MPI_Count count_at(const numbers& counts, int index, const char* name) {
 rooted call::root_of(int root) const {
   if (is_inter() && root == MPI_ROOT) return {algorithm::root_is_here, true, false};
   if (is_inter() && root == MPI_PROC_NULL) return {algorithm::root_is_beside, false, false};
-  if (!comm.team.members.contains(root)) fail_rank(comm, MPI_ERR_ROOT, "root", root);
+  if (!comm.core_comm.members.contains(root)) fail_rank(comm, MPI_ERR_ROOT, "root", root);
   return {root, !is_inter() && root == rank(), true};
 }
 
@@ -57,8 +57,13 @@ parts call::typed_parts(int size, const void* base, numbers counts, numbers disp
     if (const MPI_Count count = count_at(counts, index, names.data.count); count != 0) {
       const MPI_Count offset =
           base != MPI_IN_PLACE ? displacements.at(index, names.displacements) : 0;
-      each = data(displaced(base, offset, 1, names.displacements), count,
-                  (&required(types, names.data.type))[index], names.data);
+      // The entry point holds no handle from an array, so even a blocking call keeps the layouts.
+      MPI_Datatype type = (&required(types, names.data.type))[index];
+      const argument_holds held(type);
+      const typed_data part =
+          data_of(displaced(base, offset, 1, names.displacements), count, type, names.data);
+      if (!part.view.contiguous()) keep(part.type->layout);
+      each = part.view;
     }
     ++index;
   }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "actors/collective/algorithms.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
 #include "api/mpi/collectives/operator.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 
@@ -57,11 +57,11 @@ public:
   /// One that `lasts` keeps its datatypes and its operator past their frees.
   call(const communicator& owner, actors::schedule& steps, bool lasts)
       : comm(owner), plan(steps), lasts_(lasts) {
-    plan.begin(comm.team);
+    plan.begin(comm.core_comm);
   }
 
-  int rank() const { return comm.team.rank; }
-  bool is_inter() const { return comm.team.is_inter(); }
+  int rank() const { return comm.core_comm.rank; }
+  bool is_inter() const { return comm.core_comm.is_inter(); }
   bool is_in_place(const void* base) const { return base == MPI_IN_PLACE && !is_inter(); }
 
   rooted root_of(int root) const;
@@ -103,7 +103,7 @@ public:
   /// Offers a blocking call to one of its communicator's shortcuts, and says whether that did it.
   template <auto Shortcut, class... Arguments>
   bool takes(const Arguments&... arguments) {
-    is_done = !lasts_ && (comm.shortcuts.*Shortcut)(core(), current_call, plan, arguments...);
+    is_done = !lasts_ && (comm.shm_collectives.*Shortcut)(core(), current_call, plan, arguments...);
     return is_done;
   }
 

@@ -9,8 +9,8 @@
 #include <boost/preprocessor/repetition/repeat.hpp>
 
 #include "api/mpi/collectives/call.hpp"
-#include "api/mpi/collectives/running.hpp"
-#include "api/mpi/environment/info.hpp"
+#include "api/mpi/collectives/run_schedule.hpp"
+#include "api/mpi/info/info.hpp"
 #include "api/mpi/requests/request.hpp"
 
 namespace herald::mpi::collectives {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "actors/collective/reduction.hpp"
+#include "actors/protocols/collective/reduction.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 
 namespace herald::mpi {

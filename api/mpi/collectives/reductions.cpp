@@ -41,7 +41,7 @@ operands operands_of_each(call& it, const void* sendbuf, void* recvbuf, MPI_Coun
 void allreduce(call& it, const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype datatype,
                MPI_Op op) {
   const auto [input, result] = operands_of_each(it, sendbuf, recvbuf, count, datatype, op);
-  if (it.takes<&actors::shortcuts::allreduce>(input.value_or(result), result)) return;
+  if (it.takes<&actors::shm_collectives::allreduce>(input.value_or(result), result)) return;
   algorithm::allreduce(it.plan, input, result);
 }
 
@@ -82,7 +82,7 @@ void reduce_scatter_block(call& it, const void* sendbuf, void* recvbuf, MPI_Coun
 template <class Int>
 void reduce_scatter(call& it, const void* sendbuf, void* recvbuf, const Int* recvcounts,
                     MPI_Datatype datatype, MPI_Op op) {
-  const int size = it.comm.team.own_group().size();
+  const int size = it.comm.core_comm.own_group().size();
   reduce_and_scatter(
       it, sendbuf, recvbuf, numbers(recvcounts).at(it.rank(), "recvcounts"), datatype, op,
       "recvcounts", [&](const void* base, const data_names& names) {

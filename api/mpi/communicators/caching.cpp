@@ -1,13 +1,24 @@
 // The attributes of communicators.
 
 #include <climits>
+#include <cstdlib>
 
 #include "api/mpi/communicators/communicator.hpp"
-#include "api/mpi/dynamic/dynamic.hpp"
-#include "api/mpi/environment/error_text.hpp"
+#include "api/mpi/errors/error_text.hpp"
+#include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::mpi {
 namespace {
+
+/// `MPI_UNIVERSE_SIZE`, or null if it is not known.
+const int* universe_size() {
+  static const int size = [] {
+    const char* text = std::getenv(transport::universe_variable);
+    return transport::pmi::parse_integer(text != nullptr ? text : "").value_or(0);
+  }();
+  return std::cmp_greater_equal(size, core().job().place().size) ? &size : nullptr;
+}
 
 /// Every communicator has these. Returns null for one that is not set, and nothing for other keys.
 std::optional<const int*> predefined_attribute(int keyval) {

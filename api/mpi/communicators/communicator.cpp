@@ -2,7 +2,7 @@
 
 #include "api/mpi/communicators/communicator.hpp"
 
-#include "api/mpi/communicators/group.hpp"
+#include "api/mpi/groups/group.hpp"
 
 namespace herald::mpi {
 
@@ -14,9 +14,10 @@ comm_ref self;
 std::array<std::optional<communicator>, 2> predefined;
 constinit handle_table<MPI_Comm, comm_ref> communicators;
 
-comm_ref predefine(std::optional<communicator>& home, actors::communicator team, MPI_Comm handle,
-                   const char* name) {
-  communicator& made = home.emplace(core().plate().enlist(std::move(team), name), error_policy{});
+comm_ref predefine(std::optional<communicator>& home, actors::communicator core_comm,
+                   MPI_Comm handle, const char* name) {
+  communicator& made =
+      home.emplace(core().identity_page().publish(std::move(core_comm), name), error_policy{});
   made.handle = handle;
   made.name = name;
   return {comm_ref(), &made};
@@ -30,6 +31,10 @@ const comm_ref* find_communicator(MPI_Comm handle) {
   return communicators.find(handle);
 }
 
+[[gnu::flatten]] handle_hold hold(MPI_Comm handle) {
+  return communicators.hold(handle);
+}
+
 const comm_ref& any_comm_of(MPI_Comm handle, const char* name) {
   core();
   const comm_ref* found = find_communicator(handle);
@@ -41,36 +46,36 @@ const comm_ref& any_comm_of(MPI_Comm handle, const char* name) {
 
 communicator& intracomm_of(MPI_Comm handle, const char* name) {
   communicator& found = *comm_of(handle, name);
-  if (found.team.is_inter()) fail(MPI_ERR_COMM, "{} must not be an intercommunicator", name);
+  if (found.core_comm.is_inter()) fail(MPI_ERR_COMM, "{} must not be an intercommunicator", name);
   return found;
 }
 
 communicator& intercomm_of(MPI_Comm handle, const char* name) {
   communicator& found = *comm_of(handle, name);
-  if (!found.team.is_inter()) fail(MPI_ERR_COMM, "{} is not an intercommunicator", name);
+  if (!found.core_comm.is_inter()) fail(MPI_ERR_COMM, "{} is not an intercommunicator", name);
   return found;
 }
 
-const comm_ref& new_inner_communicator(actors::communicator team, error_policy errors,
+const comm_ref& new_inner_communicator(actors::communicator core_comm, error_policy errors,
                                        std::shared_ptr<session> origin) {
-  team.hosts = core().hosts_of(team.own_group());
+  core_comm.hosts = core().hosts_of(core_comm.own_group());
   const auto [handle, made] = communicators.add(std::make_shared<communicator>(
-      core().plate().enlist(std::move(team), {}), std::move(errors)));
+      core().identity_page().publish(std::move(core_comm), {}), std::move(errors)));
   made->handle = handle;
   made->origin = std::move(origin);
   return made;
 }
 
-const comm_ref& new_communicator(actors::communicator team, error_policy errors,
+const comm_ref& new_communicator(actors::communicator core_comm, error_policy errors,
                                  std::shared_ptr<session> origin) {
   const comm_ref& made =
-      new_inner_communicator(std::move(team), std::move(errors), std::move(origin));
-  core().addresses().watch_over(made->team);
+      new_inner_communicator(std::move(core_comm), std::move(errors), std::move(origin));
+  core().addresses().watch_over(made->core_comm);
   return made;
 }
 
-const comm_ref& derive(const communicator& parent, actors::communicator team) {
-  return new_communicator(std::move(team), parent.policy(), parent.origin);
+const comm_ref& derive(const communicator& parent, actors::communicator core_comm) {
+  return new_communicator(std::move(core_comm), parent.policy(), parent.origin);
 }
 
 void discard_communicator(MPI_Comm handle) {
@@ -94,10 +99,10 @@ void close_communicators() {
 }
 
 void Comm_rank(MPI_Comm comm, int* rank) {
-  required(rank, "rank") = comm_of(comm)->team.rank;
+  required(rank, "rank") = comm_of(comm)->core_comm.rank;
 }
 void Comm_size(MPI_Comm comm, int* size) {
-  required(size, "size") = comm_of(comm)->team.own_group().size();
+  required(size, "size") = comm_of(comm)->core_comm.own_group().size();
 }
 
 void Comm_free(MPI_Comm* comm) {
@@ -113,30 +118,43 @@ void Comm_free(MPI_Comm* comm) {
     throw;
   }
   if (freed->buffer) Comm_flush_buffer(handle);
-  communicators.remove(std::exchange(handle, MPI_COMM_NULL));
+  if (!communicators.remove(handle)) fail(MPI_ERR_COMM, "comm has been freed");
+  handle = MPI_COMM_NULL;
 }
 
 void Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int* result) {
-  const actors::communicator& first = comm_of(comm1, "comm1")->team;
-  const actors::communicator& second = comm_of(comm2, "comm2")->team;
-  const int local = likeness(first.own_group(), second.own_group());
-  const int remote = first.is_inter() ? likeness(first.members, second.members) : local;
-  int& verdict = required(result, "result");
+  const actors::communicator& first = comm_of(comm1, "comm1")->core_comm;
+  const actors::communicator& second = comm_of(comm2, "comm2")->core_comm;
+  const int local = compare_groups(first.own_group(), second.own_group());
+  const int remote = first.is_inter() ? compare_groups(first.members, second.members) : local;
+  int& answer = required(result, "result");
   if (first.is_inter() != second.is_inter() || local == MPI_UNEQUAL || remote == MPI_UNEQUAL) {
-    verdict = MPI_UNEQUAL;
+    answer = MPI_UNEQUAL;
   } else if (local == MPI_SIMILAR || remote == MPI_SIMILAR) {
-    verdict = MPI_SIMILAR;
+    answer = MPI_SIMILAR;
   } else {
-    verdict = comm1 == comm2 ? MPI_IDENT : MPI_CONGRUENT;
+    answer = comm1 == comm2 ? MPI_IDENT : MPI_CONGRUENT;
   }
 }
 
 void Comm_test_inter(MPI_Comm comm, int* flag) {
-  required(flag, "flag") = comm_of(comm)->team.is_inter();
+  required(flag, "flag") = comm_of(comm)->core_comm.is_inter();
 }
 
 void Comm_remote_size(MPI_Comm comm, int* size) {
   required(size, "size") = intercomm_of(comm).size();
+}
+
+void Comm_group(MPI_Comm comm, MPI_Group* group) {
+  const communicator& whole = *comm_of(comm);
+  MPI_Group& result = required(group, "group");
+  result = new_group({whole.core_comm.own_group(), whole.core_comm.rank, whole.origin});
+}
+
+void Comm_remote_group(MPI_Comm comm, MPI_Group* group) {
+  const communicator& both = intercomm_of(comm);
+  MPI_Group& result = required(group, "group");
+  result = new_group({both.core_comm.members, MPI_UNDEFINED, both.origin});
 }
 
 void Comm_get_name(MPI_Comm comm, char* comm_name, int* resultlen) {
@@ -147,7 +165,7 @@ void Comm_get_name(MPI_Comm comm, char* comm_name, int* resultlen) {
 void Comm_set_name(MPI_Comm comm, const char* comm_name) {
   communicator& named = *comm_of(comm);
   named.name = object_name(comm_name, "comm_name");
-  actors::nameplate::rename(named.team, named.name);
+  actors::identity_writer::rename(named.core_comm, named.name);
 }
 
 } // namespace herald::mpi

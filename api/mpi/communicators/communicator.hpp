@@ -3,13 +3,14 @@
 #include <memory>
 #include <string>
 
-#include "actors/collective/shortcuts.hpp"
-#include "api/mpi/arguments.hpp"
-#include "api/mpi/communicators/attributes.hpp"
-#include "api/mpi/environment/error_handler.hpp"
-#include "api/mpi/environment/info.hpp"
-#include "api/mpi/handle_table.hpp"
-#include "api/mpi/library.hpp"
+#include "actors/client/shm_collective/shm_collectives.hpp"
+#include "api/mpi/attributes/attribute_set.hpp"
+#include "api/mpi/common/arguments.hpp"
+#include "api/mpi/common/handle_table.hpp"
+#include "api/mpi/common/library.hpp"
+#include "api/mpi/errors/error_handler.hpp"
+#include "api/mpi/info/info.hpp"
+#include "api/mpi/sessions/session.hpp"
 
 namespace herald::detail {
 struct communicator_state;
@@ -18,23 +19,22 @@ struct communicator_state;
 namespace herald::mpi {
 
 class send_buffer;
-class session;
 struct topology;
 
 struct communicator final : error_owner {
   communicator(actors::communicator members, error_policy errors)
-      : error_owner(object_kind::communicator, std::move(errors)), team(std::move(members)) {}
+      : error_owner(object_kind::communicator, std::move(errors)), core_comm(std::move(members)) {}
 
   /// How many ranks a call can address. In an intercommunicator those are the other group's.
-  int size() const { return team.members.size(); }
+  int size() const { return core_comm.members.size(); }
 
   void* own_handle() const override { return handle; }
 
-  actors::communicator team;
+  actors::communicator core_comm;
   MPI_Comm handle = MPI_COMM_NULL;
   std::string name;
   actors::schedule plan; ///< Its blocking collectives come one at a time, so they share this.
-  mutable actors::shortcuts shortcuts;
+  mutable actors::shm_collectives shm_collectives;
   attribute_set<MPI_Comm> attributes;
   info_object hints; ///< Those that the program has set and Herald knows.
   std::shared_ptr<const topology> shape;
@@ -66,15 +66,15 @@ communicator& intracomm_of(MPI_Comm handle, const char* name = "comm");
 communicator& intercomm_of(MPI_Comm handle, const char* name = "comm");
 
 /// Makes a communicator with a handle, which the program frees.
-const comm_ref& new_communicator(actors::communicator team, error_policy errors,
+const comm_ref& new_communicator(actors::communicator core_comm, error_policy errors,
                                  std::shared_ptr<session> origin);
 
 /// The same for the library's own use. Its wildcard receives outlast the death of another job.
-const comm_ref& new_inner_communicator(actors::communicator team, error_policy errors,
+const comm_ref& new_inner_communicator(actors::communicator core_comm, error_policy errors,
                                        std::shared_ptr<session> origin);
 
 /// Makes one for the program, with its parent's error handler and session.
-const comm_ref& derive(const communicator& parent, actors::communicator team);
+const comm_ref& derive(const communicator& parent, actors::communicator core_comm);
 
 /// Takes back the handle of a communicator that the program has not been given.
 void discard_communicator(MPI_Comm handle);

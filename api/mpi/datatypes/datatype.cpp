@@ -2,15 +2,12 @@
 
 #include "api/mpi/datatypes/datatype.hpp"
 
-#include "api/mpi/library.hpp"
+#include "api/mpi/common/library.hpp"
 
 namespace herald::mpi {
 namespace {
 
 constinit handle_table<MPI_Datatype, datatype> derived_types;
-
-/// Counts the ends of MPI. After one, letting go of a hold must leave the table alone.
-unsigned type_table_era = 0;
 
 template <class Count>
 void give_size(MPI_Datatype handle, Count* size) {
@@ -27,20 +24,18 @@ datatype& derived_type_of(MPI_Datatype handle, const char* name) {
   return *found;
 }
 
+handle_hold hold(MPI_Datatype handle) {
+  return derived_types.hold(handle);
+}
+
 std::shared_ptr<const datatype> hold_type(MPI_Datatype handle) {
-  const datatype& type = type_of(handle);
-  if (type.definition->is_predefined()) return {std::shared_ptr<void>(), &type};
-  return type.holds.lock();
+  return {std::make_shared<handle_hold>(derived_types.keep(handle)), &type_of(handle)};
 }
 
 MPI_Datatype handle_for(definition_ref definition, bool committed) {
   if (definition->is_predefined()) return definition->handle;
   const auto made = derived_types.add(std::move(definition));
-  const auto release = [handle = made.handle, era = type_table_era](const datatype* /*type*/) {
-    if (era == type_table_era) derived_types.remove(handle);
-  };
   made.object.committed = committed;
-  made.object.holds = made.object.programs_hold = {&made.object, release};
   return made.handle;
 }
 
@@ -60,7 +55,6 @@ void check_special_base(const void* base, const datatype& type, const char* name
 }
 
 void close_derived_datatypes() {
-  ++type_table_era;
   derived_types.clear();
 }
 
@@ -88,10 +82,9 @@ void Type_free(MPI_Datatype* datatype) {
   mpi::datatype& type = type_of(handle);
   if (type.definition->is_predefined())
     fail(MPI_ERR_TYPE, "datatype is predefined, and cannot be freed");
-  if (!type.programs_hold) fail(MPI_ERR_TYPE, "datatype has been freed");
   type.attributes.clear(handle);
+  if (!derived_types.remove(handle)) fail(MPI_ERR_TYPE, "datatype has been freed");
   handle = MPI_DATATYPE_NULL;
-  const auto last = std::move(type.programs_hold); // It must not end inside what it destroys.
 }
 
 void Type_size(MPI_Datatype datatype, int* size) {

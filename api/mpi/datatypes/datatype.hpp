@@ -4,11 +4,11 @@
 #include <memory>
 #include <string>
 
-#include "api/mpi/arguments.hpp"
-#include "api/mpi/communicators/attributes.hpp"
+#include "api/mpi/attributes/attribute_set.hpp"
+#include "api/mpi/common/arguments.hpp"
+#include "api/mpi/common/handle_table.hpp"
 #include "api/mpi/datatypes/definition.hpp"
-#include "api/mpi/handle_table.hpp"
-#include "memory/buffer.hpp"
+#include "memory/layout/buffer.hpp"
 
 namespace herald::mpi {
 
@@ -31,10 +31,6 @@ struct datatype {
   definition_ref definition;
   std::string name;
   attribute_set<MPI_Datatype> attributes;
-
-  /// The program's own hold, until it frees the type, and the way to further ones.
-  std::shared_ptr<const datatype> programs_hold;
-  std::weak_ptr<const datatype> holds;
 };
 
 /// The predefined types, from the handle of MPI_DATATYPE_NULL on. Gaps are null.
@@ -54,7 +50,6 @@ inline datatype& type_of(MPI_Datatype handle, const char* name = "datatype") {
 }
 
 /// Keeps this very handle valid past MPI_Type_free, for callbacks of the program that are given it.
-/// Holds must be dropped before `close_datatypes`.
 std::shared_ptr<const datatype> hold_type(MPI_Datatype handle);
 
 /// A handle for the program: a predefined type's own, or else a new one that it must free.

@@ -58,6 +58,22 @@ signature_prefix prefix_of(const type_definition* type, std::size_t limit, signa
 
 } // namespace
 
+/// Each definition keeps those that it was made from, and a chain of them may be too long to
+/// destroy by recursion. So the outermost destructor on a thread does them all, one after another.
+old_types::~old_types() {
+  static thread_local std::vector<definition_ref>* outermost = nullptr;
+  if (outermost != nullptr) {
+    outermost->insert(outermost->end(), std::move_iterator(begin()), std::move_iterator(end()));
+    return;
+  }
+  outermost = this;
+  while (!empty()) {
+    const definition_ref last = std::move(back());
+    pop_back();
+  }
+  outermost = nullptr;
+}
+
 const type_definition* type_definition::sole_predefined() const {
   if (is_predefined()) return this;
   return parts.size() == 1 && parts[0].type->is_predefined() ? parts[0].type : nullptr;
@@ -79,8 +95,15 @@ std::size_t type_definition::bytes_in(std::size_t basic_elements) const {
 type_definition define_type(recipe made) try {
   std::vector<memory::layout> olds;
   olds.reserve(made.types.size());
-  for (const definition_ref& old : made.types) olds.push_back(old->layout);
   type_definition type;
+  for (const definition_ref& old : made.types) {
+    olds.push_back(old->layout);
+    type.nesting = std::max(type.nesting, old->nesting);
+  }
+  if (olds.size() > 1 && ++type.nesting > type_definition::max_nesting) {
+    fail(MPI_ERR_TYPE, "the type would have structs nested more than {} deep",
+         type_definition::max_nesting);
+  }
   type.layout = lay_out(made, olds);
   if (made.combiner == MPI_COMBINER_STRUCT) {
     for (std::size_t i = 0; i < olds.size(); ++i)
@@ -115,15 +138,21 @@ memory::layout layout_in_file(
     const type_definition& type,
     const std::function<std::size_t(const type_definition&)>& bytes_of) try {
   std::map<const type_definition*, memory::layout> known; // A type may be reached in many ways.
-  const auto compile = [&](const auto& self, const type_definition& each) -> memory::layout {
-    if (const auto found = known.find(&each); found != known.end()) return found->second;
-    if (each.is_predefined()) return known[&each] = memory::layout::plain(bytes_of(each));
+  // A chain of constructors may be too long for recursion.
+  for (std::vector<const type_definition*> pending{&type}; !pending.empty();) {
+    const type_definition& each = *pending.back();
     std::vector<memory::layout> olds;
-    olds.reserve(each.made.types.size());
-    for (const definition_ref& old : each.made.types) olds.push_back(self(self, *old));
-    return known[&each] = lay_out(each.made, olds);
-  };
-  return compile(compile, type);
+    for (const definition_ref& old : each.made.types) {
+      const auto found = known.find(old.get());
+      found != known.end() ? olds.push_back(found->second) : pending.push_back(old.get());
+    }
+    if (olds.size() != each.made.types.size()) continue;
+    pending.pop_back();
+    if (known.contains(&each)) continue;
+    known[&each] =
+        each.is_predefined() ? memory::layout::plain(bytes_of(each)) : lay_out(each.made, olds);
+  }
+  return known[&type];
 } catch (const std::overflow_error&) {
   fail_type_too_large();
 }

@@ -3,9 +3,9 @@
 #include <functional>
 #include <optional>
 
-#include "api/mpi/collectives/kernels.hpp"
 #include "api/mpi/datatypes/recipe.hpp"
-#include "memory/layout.hpp"
+#include "api/mpi/datatypes/reduction_kernels.hpp"
+#include "memory/layout/layout.hpp"
 
 namespace herald::mpi {
 
@@ -34,6 +34,9 @@ struct type_definition {
     const type_definition* type;
   };
 
+  /// The limit on `nesting`, which keeps every walk over a type well within a thread's stack.
+  static constexpr std::size_t max_nesting = 5000;
+
   bool is_predefined() const { return handle != MPI_DATATYPE_NULL; }
   bool is_basic() const { return format.bytes != 0; }
 
@@ -54,6 +57,7 @@ struct type_definition {
   std::vector<part> parts;
   std::size_t elements = 0; ///< Basic ones.
   std::size_t alignment = 1;
+  std::size_t nesting = 0;       ///< How many structs of several members lie within each other.
   std::size_t external_size = 0; ///< In external32. It is never more than the native size.
 };
 

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cfloat>
 
+#include "api/mpi/common/failure.hpp"
+
 namespace herald::mpi {
 namespace external32 {
 namespace {
@@ -49,9 +51,31 @@ bool swap_only(const scalar_format& format, std::byte* to, const std::byte* from
   }
 }
 
-/// An integer that is narrower outside keeps its low bytes.
+[[noreturn]] void fail_to_fit(const scalar_format& format, const std::byte* number) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, number, std::min(format.bytes, sizeof bits));
+  fail(MPI_ERR_CONVERSION, "the value {} does not fit the {} bytes that its type has in external32",
+       format.is == kind::signed_integer ? std::to_string(static_cast<std::int64_t>(bits))
+                                         : std::to_string(bits),
+       format.external_bytes);
+}
+
+/// Fails the call if a number has more to it than the bytes that it gets outside.
+void require_fit(const scalar_format& format, const std::byte* from, std::size_t count) {
+  if (format.external_bytes == format.bytes) return;
+  const std::size_t kept = format.external_bytes;
+  for (; count > 0; --count, from += format.bytes) {
+    const bool negative = format.is == kind::signed_integer && from[kept - 1] >= std::byte{0x80};
+    const auto filler = negative ? std::byte{0xff} : std::byte{0};
+    if (std::any_of(from + kept, from + format.bytes,
+                    [&](std::byte each) { return each != filler; }))
+      fail_to_fit(format, from);
+  }
+}
+
 void encode(const scalar_format& format, std::byte* to, const std::byte* from, std::size_t count) {
   if (swap_only(format, to, from, count)) return;
+  require_fit(format, from, count);
   for (; count > 0; --count, from += format.bytes, to += format.external_bytes) {
     if (format.is == kind::extended) {
       long double value = 0;

@@ -4,14 +4,14 @@
 // An element takes `type_definition::external_size` bytes in it.
 
 #include "api/mpi/datatypes/definition.hpp"
-#include "memory/buffer.hpp"
+#include "memory/layout/buffer.hpp"
 
 namespace herald::mpi {
 
 // In both, `native` views an array of `type`, in its own layout or packed. They convert basic
 // elements from the start for as long as whole ones fit.
 
-/// Returns the bytes written to `out`.
+/// Returns the bytes written to `out`. A value that does not fit fails with MPI_ERR_CONVERSION.
 std::size_t to_external32(const type_definition& type, const memory::buffer& native,
                           std::byte* out);
 

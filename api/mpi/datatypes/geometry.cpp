@@ -1,6 +1,6 @@
 #include "api/mpi/datatypes/geometry.hpp"
 
-#include "memory/checked.hpp"
+#include "memory/layout/checked.hpp"
 
 namespace herald::mpi {
 namespace geometry {

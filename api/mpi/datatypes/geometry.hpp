@@ -3,7 +3,7 @@
 #include <span>
 
 #include "api/mpi/datatypes/recipe.hpp"
-#include "memory/layout.hpp"
+#include "memory/layout/layout.hpp"
 
 namespace herald::mpi {
 

@@ -1,5 +1,7 @@
 // Packing and unpacking by hand. The packed form is the data's bytes and nothing else.
 
+#include <strings.h>
+
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 #include "api/mpi/datatypes/external32.hpp"
@@ -53,7 +55,7 @@ void pack_size(MPI_Count incount, MPI_Datatype type, MPI_Comm comm, Count* size)
 
 /// The bytes that `count` elements take in the representation.
 std::size_t external_bytes(const char* datarep, std::size_t count, const datatype& type) {
-  if (std::string_view(&required(datarep, "datarep")) != "external32")
+  if (::strcasecmp(&required(datarep, "datarep"), "external32") != 0)
     fail(MPI_ERR_UNSUPPORTED_DATAREP, "datarep is \"{}\", but must be \"external32\"", datarep);
   std::ptrdiff_t bytes = 0;
   if (__builtin_mul_overflow(count, type.definition->external_size, &bytes))
@@ -98,8 +100,9 @@ void Pack_external(const char* datarep, const void* inbuf, MPI_Count incount, MP
   const typed_data data = data_of(inbuf, incount, datatype, {"inbuf", "incount", "datatype"});
   const std::size_t bytes = external_bytes(datarep, static_cast<std::size_t>(incount), *data.type);
   std::byte* packed = data_of(outbuf, outsize, MPI_PACKED, {"outbuf", "outsize", ""}).view.base;
-  to_external32(*data.type->definition, data.view,
-                packed + claim(position, outsize, "outsize", bytes));
+  MPI_Count end = required(position, "position"); // A value that does not fit must not move it.
+  to_external32(*data.type->definition, data.view, packed + claim(&end, outsize, "outsize", bytes));
+  *position = end;
 }
 
 void Unpack_external(const char* datarep, const void* inbuf, MPI_Count insize, MPI_Count* position,

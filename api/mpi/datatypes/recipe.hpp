@@ -4,12 +4,22 @@
 #include <memory>
 #include <vector>
 
-#include "api/mpi/arguments.hpp"
+#include "api/mpi/common/arguments.hpp"
 
 namespace herald::mpi {
 
 struct type_definition;
 using definition_ref = std::shared_ptr<const type_definition>;
+
+/// The types that a constructor was given.
+struct old_types : std::vector<definition_ref> {
+  old_types() = default;
+  old_types(const old_types&) = default;
+  old_types(old_types&&) = default;
+  old_types& operator=(const old_types&) = default;
+  old_types& operator=(old_types&&) = default;
+  ~old_types();
+};
 
 /// A call of a type constructor: what MPI_Type_get_contents gives back, and what a layout is
 /// compiled from.
@@ -50,7 +60,7 @@ struct recipe {
   int combiner;
   bool large;
   std::vector<argument> arguments;
-  std::vector<definition_ref> types;
+  old_types types;
 
 private:
   recipe&& add(role is, std::vector<MPI_Count> values) {

@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  introductions.cpp join.cpp names.cpp parting.cpp ports.cpp spawn.cpp)
+  disconnect.cpp join.cpp names.cpp ports.cpp spawn.cpp)

@@ -56,7 +56,7 @@ std::string swap_over_socket(int fd, const std::string& text) {
 } // namespace
 
 void Comm_join(int fd, MPI_Comm* intercomm) {
-  assembly alone(core().self());
+  creation_group alone(core().self());
   MPI_Comm& result = required(intercomm, "intercomm") = MPI_COMM_NULL;
   int type = 0;
   socklen_t length = sizeof type;

@@ -2,26 +2,26 @@
 
 #include <thread>
 
-#include "api/mpi/arguments.hpp"
+#include "api/mpi/common/arguments.hpp"
+#include "api/mpi/common/library.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
-#include "api/mpi/environment/info.hpp"
-#include "api/mpi/library.hpp"
-#include "transport/bootstrap/name_board.hpp"
+#include "api/mpi/info/info.hpp"
+#include "transport/bootstrap/name_service.hpp"
 
 namespace herald::mpi {
 namespace {
 
 /// A thread of its own answers, so names can be looked up whatever the progress mode.
 struct name_server {
-  name_server() : thread(core().start_thread("herald-names", [this] { board.serve(); })) {}
+  name_server() : thread(core().start_thread("herald-names", [this] { service.serve(); })) {}
   name_server(const name_server&) = delete;
   name_server& operator=(const name_server&) = delete;
   ~name_server() {
-    board.close();
+    service.close();
     thread.join();
   }
 
-  transport::name_board board;
+  transport::name_service service;
   std::thread thread;
 };
 
@@ -48,7 +48,7 @@ void Publish_name(const char* service_name, MPI_Info info, const char* port_name
     fail(MPI_ERR_PORT, "port_name is longer than MPI_MAX_PORT_NAME allows");
   const std::scoped_lock lock(name_server_mutex);
   if (own_names == nullptr) own_names = new name_server;
-  if (!own_names->board.post(name, port))
+  if (!own_names->service.post(name, port))
     fail(MPI_ERR_SERVICE, "service_name {:?} is published already", name);
 }
 
@@ -56,7 +56,7 @@ void Unpublish_name(const char* service_name, MPI_Info info, const char* port_na
   const std::string_view name = service_name_in(service_name, info);
   const std::string_view port = &required(port_name, "port_name");
   const std::scoped_lock lock(name_server_mutex);
-  if (own_names == nullptr || !own_names->board.withdraw(name, port))
+  if (own_names == nullptr || !own_names->service.withdraw(name, port))
     fail(MPI_ERR_SERVICE, "this process has not published service_name {:?} for that port", name);
 }
 
@@ -66,7 +66,7 @@ void Lookup_name(const char* service_name, MPI_Info info, char* port_name) {
   std::optional<std::string> port;
   try {
     port = transport::look_up(name, std::chrono::ceil<std::chrono::milliseconds>(
-                                        core().addresses().network().connect_timeout));
+                                        core().addresses().tcp_options().connect_timeout));
   } catch (const std::system_error& cause) {
     fail(MPI_ERR_NAME, "cannot look up service_name {:?}: {}", name, cause.what());
   }

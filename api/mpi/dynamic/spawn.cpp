@@ -1,23 +1,22 @@
-// Starting another job. The root leaves an invitation with the launcher: a context, and its own
-// introduction. The new job's rank 0 calls it there, and the two groups join as at a port.
+// Starting another job. The root leaves a context and its own address with the launcher. The new
+// job's rank 0 connects to that address, and the two groups join as at a port.
 
 #include <filesystem>
 
+#include "api/mpi/comm_creation/group_addresses.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
-#include "api/mpi/dynamic/introductions.hpp"
-#include "api/mpi/environment/info.hpp"
-#include "transport/bootstrap/environment.hpp"
-#include "transport/bootstrap/pmi_wire.hpp"
+#include "api/mpi/info/info.hpp"
 
 namespace herald::mpi {
 namespace {
 
-using transport::spawn_order;
+using transport::spawn_request;
 
 MPI_Comm parent_handle = MPI_COMM_NULL;
 
-spawn_order::command spawn_command(const char* command, char** argv, int maxprocs, MPI_Info info) {
+spawn_request::command spawn_command(const char* command, char** argv, int maxprocs,
+                                     MPI_Info info) {
   if (maxprocs <= 0) fail(MPI_ERR_ARG, "maxprocs is {}, but must be positive", maxprocs);
   const info_object hints = hints_in(info);
   const auto hint = [&](const char* key) {
@@ -29,15 +28,15 @@ spawn_order::command spawn_command(const char* command, char** argv, int maxproc
   return {static_cast<unsigned>(maxprocs), arguments, hint("wdir"), hint("path"), hint("host")};
 }
 
-leaders_exchange start_children(std::vector<spawn_order::command> commands) {
+leaders_exchange start_children(std::vector<spawn_request::command> commands) {
   const std::uint64_t context = actors::address_book::context_across_jobs();
   try {
-    spawn_order order{std::move(commands), std::filesystem::current_path(), {}};
+    spawn_request order{std::move(commands), std::filesystem::current_path(), {}};
     core().addresses().open_to_neighbours();
-    memory::put(order.invitation, context);
-    memory::put_list(order.invitation, introduce(core().self().members));
+    memory::put(order.parent_address, context);
+    memory::put_list(order.parent_address, introduce(core().self().members));
     core().job().spawn(order);
-    return exchange_over(actors::line::pick_up(core(), current_call, context));
+    return exchange_over(actors::leader_link::accept(core(), current_call, context));
   } catch (const std::runtime_error& cause) {
     fail(MPI_ERR_SPAWN, "{}", cause.what());
   }
@@ -49,13 +48,13 @@ void spawn_job(Commands commands, int root, MPI_Comm comm, MPI_Comm* intercomm, 
   latest_spawn_codes = 0;
   const communicator& parent = intracomm_of(comm, "comm");
   MPI_Comm& result = required(intercomm, "intercomm") = MPI_COMM_NULL;
-  if (!parent.team.members.contains(root)) fail_rank(parent, MPI_ERR_ROOT, "root", root);
-  assembly local(parent.team);
-  std::vector<spawn_order::command> wanted;
+  if (!parent.core_comm.members.contains(root)) fail_rank(parent, MPI_ERR_ROOT, "root", root);
+  creation_group local(parent.core_comm);
+  std::vector<spawn_request::command> wanted;
   const std::size_t children = std::stoull(ask_leader(local, root, [&] {
     wanted = commands();
     std::size_t sum = 0;
-    for (const spawn_order::command& each : wanted) sum += each.ranks;
+    for (const spawn_request::command& each : wanted) sum += each.ranks;
     return std::to_string(sum);
   }));
   const std::span codes(errcodes, errcodes != MPI_ERRCODES_IGNORE ? children : 0);
@@ -67,26 +66,18 @@ void spawn_job(Commands commands, int root, MPI_Comm comm, MPI_Comm* intercomm, 
 
 } // namespace
 
-void greet_parents() {
-  const std::optional<std::string> invitation = core().job().invitation();
-  if (!invitation) return;
-  assembly local(core().world().members, core().world().rank, "the ranks that were spawned");
+void connect_to_parents() {
+  const std::optional<std::string> parent_address = core().job().parent_address();
+  if (!parent_address) return;
+  creation_group local(core().world().members, core().world().rank, "the ranks that were spawned");
   const auto call_parent = [&] {
-    memory::record_reader input(*invitation);
+    memory::record_reader input(*parent_address);
     const auto context = input.take<std::uint64_t>();
     const actors::peer_id root = meet(input.take_text()).peer(0);
-    return exchange_over(actors::line::dial(core(), current_call, root, context));
+    return exchange_over(actors::leader_link::dial(core(), current_call, root, context));
   };
   parent_handle = new_communicator(join_groups(local, 0, call_parent), {}, nullptr)->handle;
   Comm_set_name(parent_handle, "MPI_COMM_PARENT");
-}
-
-const int* universe_size() {
-  static const int size = [] {
-    const char* text = std::getenv(transport::universe_variable);
-    return transport::pmi::parse_integer(text != nullptr ? text : "").value_or(0);
-  }();
-  return std::cmp_greater_equal(size, core().job().place().size) ? &size : nullptr;
 }
 
 void Comm_get_parent(MPI_Comm* parent) {
@@ -109,7 +100,7 @@ void Comm_spawn_multiple(int count, char* commands[], char** argv[], const int m
     required(commands, "array_of_commands");
     required(maxprocs, "array_of_maxprocs");
     required(info, "array_of_info");
-    std::vector<spawn_order::command> list;
+    std::vector<spawn_request::command> list;
     list.reserve(static_cast<std::size_t>(count));
     for (int i = 0; i < count; ++i) {
       list.push_back(spawn_command(commands[i], argv != MPI_ARGVS_NULL ? argv[i] : MPI_ARGV_NULL,

@@ -1,3 +1,2 @@
 target_sources(herald PRIVATE
-  abi.cpp error_handler.cpp error_text.cpp farewell.cpp info.cpp inquiries.cpp integers.cpp lifetime.cpp
-  user_errors.cpp)
+  abi.cpp handle_conversion.cpp inquiries.cpp)

@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstring>
 
-#include "api/mpi/arguments.hpp"
-#include "api/mpi/environment/info.hpp"
+#include "api/mpi/common/arguments.hpp"
+#include "api/mpi/info/info.hpp"
 
 namespace herald::mpi {
 namespace {

@@ -5,9 +5,9 @@
 #include <array>
 #include <chrono>
 
-#include "api/mpi/arguments.hpp"
-#include "api/mpi/environment/info.hpp"
-#include "memory/whereabouts.hpp"
+#include "api/mpi/common/arguments.hpp"
+#include "api/mpi/info/info.hpp"
+#include "memory/machine/locality.hpp"
 
 namespace herald::mpi {
 

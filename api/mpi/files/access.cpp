@@ -19,7 +19,7 @@ void run_in_background(file& target, access& work, After after) {
 
 /// Makes an access for the background. A faulty call fails at once, but leaves an empty access
 /// behind if the other ranks count on one.
-std::unique_ptr<access> prepare(file& target, const access_call& call, verdict checks) {
+std::unique_ptr<access> prepare(file& target, const access_call& call, deferred_failure checks) {
   auto work = std::make_unique<access>(target, call, std::move(checks));
   work->keep_users_code_here();
   if (!work->failed()) return work;
@@ -36,7 +36,7 @@ public:
 
   void start(actors::operation& receipt) override {
     core().issue(receipt);
-    verdict started;
+    deferred_failure started;
     if (started.attempt([&] { run_in_background(file_, *work_, [&] { core().redeem(receipt); }); }))
       return;
     core().redeem(receipt); // There is no thread to be had.
@@ -70,7 +70,7 @@ private:
 
 } // namespace
 
-access::access(file& target, const access_call& call, verdict checks)
+access::access(file& target, const access_call& call, deferred_failure checks)
     : file_(target), start_(call.start), job_{call.way}, result_(std::move(checks)) {
   MPI_Offset etypes = 0;
   result_.attempt([&] {
@@ -108,7 +108,7 @@ void access::keep_users_code_here() {
 void access::run() noexcept {
   // Ordered accesses lie one after another, so there is nothing to aggregate.
   const bool together = collective() && start_.from != origin::kind::shared_pointer;
-  verdict moved;
+  deferred_failure moved;
   moved.attempt([&] { (together ? move_together : move_alone)(file_, job_); });
   result_.attempt([&] { moved.deliver(); });
 }
@@ -129,7 +129,7 @@ void perform(const access_call& call, MPI_Status* status) {
 
 void launch(const access_call& call, MPI_Request* request) {
   file& target = file_of(call.fh);
-  verdict checks;
+  deferred_failure checks;
   checks.attempt([&] { required(request, "request"); });
   auto job = std::make_unique<access_task>(target, prepare(target, call, std::move(checks)));
   new_request made(request, target.ranks.comm());
@@ -139,7 +139,7 @@ void launch(const access_call& call, MPI_Request* request) {
 
 void begin_split(const access_call& call) {
   file& target = file_of(call.fh);
-  verdict checks;
+  deferred_failure checks;
   checks.attempt([&] {
     if (target.split) fail(MPI_ERR_IO, "fh has a split collective that has not been ended");
   });

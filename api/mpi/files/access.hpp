@@ -3,7 +3,7 @@
 // What all the reads and writes have in common. Each is a direction, a way to find its offset, and
 // one of three ways to wait for it.
 
-#include "api/mpi/files/crew.hpp"
+#include "api/mpi/files/file_group.hpp"
 #include "api/mpi/files/transfer.hpp"
 
 namespace herald::mpi::files {
@@ -32,7 +32,7 @@ class access {
 public:
   /// Checks the call and moves its file pointer. If the call is faulty, or `checks` has failed, the
   /// access is empty: it can still take part in a collective.
-  access(file& target, const access_call& call, verdict checks = {});
+  access(file& target, const access_call& call, deferred_failure checks = {});
 
   const std::optional<failure>& failed() const { return result_.failed(); }
   bool collective() const { return start_.collective; }
@@ -54,7 +54,7 @@ private:
   file& file_;
   origin start_;
   transfer job_;
-  verdict result_;
+  deferred_failure result_;
 };
 
 void perform(const access_call& call, MPI_Status* status);

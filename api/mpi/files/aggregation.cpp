@@ -76,7 +76,7 @@ public:
                                                 : static_cast<std::int64_t>(job_.place.front().at));
       if (next == finished) return;
       if (next == failed) return file_.ranks.agree(result_);
-      run_round(static_cast<std::size_t>(next) / domain_bytes_);
+      file_.ranks.communicate([&] { run_round(static_cast<std::size_t>(next) / domain_bytes_); });
     }
   }
 
@@ -98,7 +98,7 @@ private:
     for (std::size_t i = 0, at = 0; i < count; at += shares_[i++].head.bytes) {
       share& each = shares_[i];
       const int to = file_.aggregators[(first_domain + i) % count];
-      sends.send(bytes_of(each.head), to, topic::notice);
+      sends.send(bytes_of(each.head), to, topic::share_summary);
       if (each.head.bytes == 0) continue;
       sends.send(std::as_bytes(std::span(each.stripes)), to, topic::stripes);
       if (writes) sends.send(outgoing.subspan(at, each.head.bytes), to, topic::data);
@@ -137,7 +137,7 @@ private:
   std::size_t domain_bytes_;
   std::size_t seat_; ///< This rank's place in the order of aggregators.
   std::optional<aggregator> duty_;
-  verdict result_;
+  deferred_failure result_;
 };
 
 } // namespace

@@ -16,7 +16,7 @@ struct stripe {
 };
 
 /// What each rank sends each aggregator in each round. Stripes follow, if there are any.
-struct notice {
+struct share_summary {
   std::uint32_t low = UINT32_MAX;
   std::uint32_t high = 0;
   std::uint32_t bytes = 0;
@@ -45,7 +45,7 @@ struct share {
     }
   }
 
-  notice head;
+  share_summary head;
   std::vector<stripe> stripes;
 };
 
@@ -56,12 +56,12 @@ public:
   aggregator(file& target, direction way, std::size_t domain_bytes)
       : ranks_(target.ranks),
         disk_(*target.disk),
-        notices_(static_cast<std::size_t>(ranks_.size())),
+        summaries_(static_cast<std::size_t>(ranks_.size())),
         window_(domain_bytes),
         covered_(way == direction::write ? domain_bytes : 0) {}
 
-  void write(std::size_t domain_at, verdict& result) {
-    const piece used = hear_notices();
+  void write(std::size_t domain_at, deferred_failure& result) {
+    const piece used = receive_summaries();
     for_each_share([&](int rank) {
       exchange(ranks_).receive(data_, rank, topic::data).finish();
       const std::byte* next = data_.data();
@@ -79,8 +79,8 @@ public:
   }
 
   /// A short answer tells of the end of the file.
-  void read(std::size_t domain_at, verdict& result) {
-    const piece used = hear_notices();
+  void read(std::size_t domain_at, deferred_failure& result) {
+    const piece used = receive_summaries();
     std::size_t end = used.at;
     result.attempt([&] {
       end += disk_.read(domain_at + used.at, {&window_[used.at], used.bytes});
@@ -98,20 +98,20 @@ public:
 
 private:
   /// Returns the part of the domain that is in use.
-  piece hear_notices() {
+  piece receive_summaries() {
     exchange hearing(ranks_);
-    for (int rank = 0; notice & each : notices_)
-      hearing.receive(bytes_of(each), rank++, topic::notice);
+    for (int rank = 0; share_summary & each : summaries_)
+      hearing.receive(bytes_of(each), rank++, topic::share_summary);
     hearing.finish();
-    const std::uint32_t low = std::ranges::min(notices_, {}, &notice::low).low;
-    const std::uint32_t high = std::ranges::max(notices_, {}, &notice::high).high;
+    const std::uint32_t low = std::ranges::min(summaries_, {}, &share_summary::low).low;
+    const std::uint32_t high = std::ranges::max(summaries_, {}, &share_summary::high).high;
     return low < high ? piece{low, high - low} : piece{};
   }
 
   template <class Serve>
   void for_each_share(Serve serve) {
     for (int rank = 0; rank < ranks_.size(); ++rank) {
-      const notice& told = notices_[static_cast<std::size_t>(rank)];
+      const share_summary& told = summaries_[static_cast<std::size_t>(rank)];
       if (told.bytes == 0) continue;
       share_.stripes.resize(told.stripes);
       data_.resize(told.bytes);
@@ -126,9 +126,9 @@ private:
     return std::min(std::string_view(covered_.data(), end).find(mark, from), end);
   }
 
-  const crew& ranks_;
+  const file_group& ranks_;
   storage& disk_;
-  std::vector<notice> notices_;
+  std::vector<share_summary> summaries_;
   std::vector<std::byte> window_;
   std::vector<char> covered_; ///< Marks the window's bytes that some rank has written.
   share share_;

@@ -1,7 +1,7 @@
 #include "api/mpi/files/converter.hpp"
 
 #include "api/mpi/datatypes/external32.hpp"
-#include "memory/checked.hpp"
+#include "memory/layout/checked.hpp"
 
 namespace herald::mpi::files {
 

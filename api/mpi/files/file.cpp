@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 
+#include "api/mpi/errors/boundary.hpp"
 #include "api/mpi/files/access.hpp"
 
 namespace herald::mpi::files {
@@ -45,7 +46,7 @@ const char* path_in(const char* filename) {
 }
 
 /// Lists each host's first rank, then each host's second, and so on. Returns how many hosts.
-std::size_t order_by_host(const crew& ranks, std::vector<int>& order) {
+std::size_t order_by_host(const file_group& ranks, std::vector<int>& order) {
   std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
   int length = 0;
   Get_processor_name(name.data(), &length);
@@ -59,12 +60,27 @@ std::size_t order_by_host(const crew& ranks, std::vector<int>& order) {
   return seen.size();
 }
 
+void close_and_delete(file& target) try {
+  const file_group& ranks = target.ranks;
+  ranks.agree({}); // Other hosts' accesses to a file on NFS fail once it has gone.
+  ranks.jointly([&] {
+    if (ranks.leads()) storage::remove(target.absolute_path);
+  });
+  // NFS keeps a deleted file under a hidden name while the same host has it open.
+  ranks.jointly([&] { target.disk->close(); });
+} catch (const failure& cause) {
+  // The rank that has failed may be the one that was to delete it.
+  if (cause.code == MPI_ERR_PROC_ABORTED && target.disk->is_named(target.absolute_path))
+    deferred_failure().attempt([&] { storage::remove(target.absolute_path); });
+  throw;
+}
+
 } // namespace
 
 file::file(const communicator& parent, const char* filename, int mode, MPI_Info info, MPI_File* fh)
     : ranks(parent), amode(mode), errors(std::make_shared<file_errors>(null_file.policy())) {
   info_object given;
-  verdict arguments;
+  deferred_failure arguments;
   arguments.attempt([&] {
     required(fh, "fh") = MPI_FILE_NULL;
     filename = path_in(filename);
@@ -74,12 +90,11 @@ file::file(const communicator& parent, const char* filename, int mode, MPI_Info 
   ranks.agree(arguments, "amode", amode);
 
   ranks.jointly([&] {
-    if (!ranks.leads()) return;
-    disk.emplace(filename, amode, true, permissions_in(given));
     if (has(MPI_MODE_DELETE_ON_CLOSE)) absolute_path = std::filesystem::absolute(filename);
+    if (ranks.leads()) disk.emplace(filename, amode, true, permissions_in(given));
   });
   ranks.jointly([&] {
-    if (!disk) disk.emplace(filename, amode, false, 0);
+    if (!disk) disk.emplace(filename, amode, false, permissions_in(given));
     if (has(MPI_MODE_APPEND)) position = disk->size();
     shared.emplace(ranks, position);
   });
@@ -114,9 +129,13 @@ file& file_of(MPI_File handle, const char* name) {
 
 namespace herald::mpi {
 
-std::shared_ptr<error_owner> answerable(MPI_File handle) {
+std::shared_ptr<error_owner> error_owner_of(MPI_File handle) {
   if (const auto* found = files::open_files.find(handle)) return (*found)->errors;
   return {std::shared_ptr<error_owner>(), &files::null_file};
+}
+
+handle_hold hold(MPI_File handle) {
+  return files::open_files.hold(handle);
 }
 
 void close_files() {
@@ -133,17 +152,11 @@ void File_open(MPI_Comm comm, const char* filename, int amode, MPI_Info info, MP
 void File_close(MPI_File* fh) {
   MPI_File& handle = required(fh, "fh");
   files::file& file = files::file_of(handle);
-  const files::crew& ranks = file.at_rest();
-  const bool deletes = file.has(MPI_MODE_DELETE_ON_CLOSE);
-  files::verdict closing;
+  const files::file_group& ranks = file.at_rest();
+  files::deferred_failure closing;
   closing.attempt([&] {
-    ranks.jointly([&] {
-      if (!deletes) file.disk->sync();
-    });
-    if (!deletes) return;
-    ranks.jointly([&] {
-      if (ranks.leads()) files::storage::remove(file.absolute_path);
-    });
+    if (file.has(MPI_MODE_DELETE_ON_CLOSE)) return files::close_and_delete(file);
+    ranks.jointly([&] { file.disk->sync(); });
   });
   const std::shared_ptr<error_owner> errors = file.errors;
   files::open_files.remove(std::exchange(handle, MPI_FILE_NULL));

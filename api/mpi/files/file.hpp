@@ -37,13 +37,13 @@ struct file {
   void require_random_access() const;
 
   /// The ranks, for a blocking collective. That comes after those in the background.
-  const crew& together() {
+  const file_group& together() {
     collectives.drain();
     return ranks;
   }
 
   /// The same, for one that must also come after this rank's other accesses.
-  const crew& at_rest() {
+  const file_group& at_rest() {
     independents.drain();
     return together();
   }
@@ -51,7 +51,7 @@ struct file {
   /// Collective.
   void take_hints(const info_object& given);
 
-  const crew ranks;
+  const file_group ranks;
   const int amode;
   const std::shared_ptr<file_errors> errors;
   std::optional<storage> disk; ///< Set from the constructor's end on, like `shared`.

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "api/mpi/environment/info.hpp"
+#include "api/mpi/info/info.hpp"
 
 namespace herald::mpi::files {
 

@@ -23,12 +23,12 @@ MPI_Offset seek_target(const files::file& file, MPI_Offset current, MPI_Offset o
 void File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype,
                    const char* datarep, MPI_Info info) {
   files::file& file = files::file_of(fh);
-  const files::crew& ranks = file.at_rest();
+  const files::file_group& ranks = file.at_rest();
   const bool sequential = file.has(MPI_MODE_SEQUENTIAL);
   const MPI_Offset current = sequential ? file.shared->advance_in_order(0) : 0;
   files::view wanted;
   info_object given;
-  files::verdict arguments;
+  files::deferred_failure arguments;
   arguments.attempt([&] {
     if (sequential != (disp == MPI_DISPLACEMENT_CURRENT) || disp < MPI_DISPLACEMENT_CURRENT) {
       fail(MPI_ERR_ARG, "disp is {}, but must {}", disp,
@@ -72,7 +72,7 @@ void File_get_position(MPI_File fh, MPI_Offset* offset) {
 
 void File_seek_shared(MPI_File fh, MPI_Offset offset, int whence) {
   files::file& file = files::file_of(fh);
-  const files::crew& ranks = file.at_rest();
+  const files::file_group& ranks = file.at_rest();
   ranks.agree({}, "whence", whence);
   ranks.agree({}, "offset", offset);
   ranks.jointly([&] {

@@ -1,15 +1,15 @@
 // What an open file is like: its size, group, mode, hints and consistency.
 
-#include "api/mpi/communicators/group.hpp"
 #include "api/mpi/files/file.hpp"
+#include "api/mpi/groups/group.hpp"
 
 namespace herald::mpi {
 namespace {
 
 void change_file_size(MPI_File fh, MPI_Offset size, void (files::storage::*change)(MPI_Offset)) {
   files::file& file = files::file_of(fh);
-  const files::crew& ranks = file.at_rest();
-  files::verdict arguments;
+  const files::file_group& ranks = file.at_rest();
+  files::deferred_failure arguments;
   arguments.attempt([&] {
     if (size < 0) fail(MPI_ERR_ARG, "size is {}, but must not be negative", size);
     file.require_writable();
@@ -38,7 +38,7 @@ void File_get_size(MPI_File fh, MPI_Offset* size) {
 void File_get_group(MPI_File fh, MPI_Group* group) {
   const communicator& comm = *files::file_of(fh).ranks.comm();
   MPI_Group& result = required(group, "group");
-  result = new_group({comm.team.members, comm.team.rank, comm.origin});
+  result = new_group({comm.core_comm.members, comm.core_comm.rank, comm.origin});
 }
 
 void File_get_amode(MPI_File fh, int* amode) {
@@ -63,7 +63,10 @@ void File_get_info(MPI_File fh, MPI_Info* info_used) {
 
 void File_set_atomicity(MPI_File fh, int flag) {
   files::file& file = files::file_of(fh);
-  file.at_rest().agree({}, "flag", flag != 0 ? 1 : 0);
+  const files::file_group& ranks = file.at_rest();
+  files::deferred_failure prepared;
+  if (flag != 0) prepared.attempt([&] { file.disk->expect_changes(); });
+  ranks.agree(prepared, "flag", flag != 0 ? 1 : 0);
   file.atomic = flag != 0;
 }
 
@@ -73,7 +76,10 @@ void File_get_atomicity(MPI_File fh, int* flag) {
 
 void File_sync(MPI_File fh) {
   files::file& file = files::file_of(fh);
-  file.at_rest().jointly([&] { file.disk->sync(); });
+  file.at_rest().jointly([&] {
+    file.disk->sync();
+    file.disk->expect_changes();
+  });
 }
 
 } // namespace herald::mpi

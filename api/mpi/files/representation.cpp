@@ -1,5 +1,7 @@
 #include "api/mpi/files/representation.hpp"
 
+#include <strings.h>
+
 #include <list>
 
 namespace herald::mpi::files {
@@ -11,13 +13,12 @@ const std::array<representation, 3> standard_representations{
 std::mutex registered_mutex;
 std::list<representation> registered;
 
-const representation* find_representation(std::string_view name) {
-  const auto find_in = [&](const auto& all) {
-    const auto found = std::ranges::find(all, name, &representation::name);
-    return found != all.end() ? &*found : nullptr;
-  };
-  const representation* standard = find_in(standard_representations);
-  return standard != nullptr ? standard : find_in(registered);
+const representation* find_representation(const char* name) {
+  for (const representation& each : standard_representations) {
+    if (::strcasecmp(each.name.c_str(), name) == 0) return &each;
+  }
+  const auto found = std::ranges::find(registered, name, &representation::name);
+  return found != registered.end() ? &*found : nullptr;
 }
 
 /// Data is converted in parts that are small enough for any type of count.
@@ -41,7 +42,7 @@ void register_representation(const char* datarep, Function* read, Function* writ
          MPI_MAX_DATAREP_STRING - 1);
   }
   const std::scoped_lock lock(registered_mutex);
-  if (find_representation(name) != nullptr)
+  if (find_representation(datarep) != nullptr)
     fail(MPI_ERR_DUP_DATAREP, "datarep is '{}', which is registered already", name);
   registered.push_back(
       {name, representation::kind::users, bound(read, state), bound(write, state),

@@ -4,28 +4,30 @@
 
 #include <numeric>
 
-#include "actors/completion/completion_list.hpp"
+#include "actors/client/completion/completion_list.hpp"
 
 namespace herald::mpi::files {
 
-/// The thread that answers questions, for all the files that this process leads.
+/// The thread that answers other ranks' requests for the shared pointer, for all the files in which
+/// this process is rank 0.
 ///
-/// It sleeps on its own bell and not in the core, where a sleeper would have peers ring for every
-/// message. A question is a synchronous send instead, so its sender chases the runtime's thread.
-class shared_pointer::clerk final : public actors::completion_list {
+/// It sleeps on an eventfd of its own. If it slept in the core, peers would make a system call to
+/// wake it for every message. A request is a synchronous send, so its sender wakes this process's
+/// progress thread if no answer comes.
+class shared_pointer::server_thread final : public actors::completion_list {
 public:
-  static std::shared_ptr<clerk> hire() {
-    const std::scoped_lock lock(hiring);
-    std::shared_ptr<clerk> found = current.lock();
-    if (!found) current = found = std::make_shared<clerk>();
+  static std::shared_ptr<server_thread> shared_instance() {
+    const std::scoped_lock lock(instance_mutex);
+    std::shared_ptr<server_thread> found = current.lock();
+    if (!found) current = found = std::make_shared<server_thread>();
     return found;
   }
 
-  clerk()
+  server_thread()
       : completion_list(core(), memory::new_bell()),
         thread_(core_.start_thread("herald-pointer", [this] { serve(); })) {}
 
-  ~clerk() override {
+  ~server_thread() override {
     ending_ = true;
     inbox_.ring();
     thread_.join();
@@ -45,27 +47,27 @@ private:
     }
   }
 
-  static inline std::mutex hiring;
-  static inline std::weak_ptr<clerk> current;
+  static inline std::mutex instance_mutex;
+  static inline std::weak_ptr<server_thread> current;
 
   std::atomic<bool> ending_{false};
   std::thread thread_;
 };
 
-shared_pointer::shared_pointer(const crew& ranks, MPI_Offset position)
+shared_pointer::shared_pointer(const file_group& ranks, MPI_Offset position)
     : ranks_(ranks), position_(position) {
   if (!ranks.leads() || ranks.size() == 1) return;
-  clerk_ = clerk::hire();
+  server_ = server_thread::shared_instance();
   listen();
 }
 
-/// The leader has no other reason to ask, so its question dismisses the clerk. Unlike a
-/// cancellation, that cannot fall between two receives.
+/// Rank 0 never needs to ask for the pointer, so a request from it tells the server thread to stop
+/// listening. Unlike a cancellation, that cannot fall between two receives.
 shared_pointer::~shared_pointer() {
-  if (!clerk_) return;
-  verdict().attempt([&] {
+  if (!server_) return;
+  deferred_failure().attempt([&] {
     exchange(ranks_).send({}, 0, topic::question).finish();
-    wait_until(actors::purpose(current_call), [&] { return dismissed_.load(); });
+    wait_until(actors::purpose(current_call), [&] { return stopped_.load(); });
   });
 }
 
@@ -92,22 +94,22 @@ MPI_Offset shared_pointer::advance_in_order(MPI_Offset etypes) {
 void shared_pointer::listen() {
   question_.kind = actors::action::receive;
   question_.data = memory::buffer::of(&asked_, sizeof asked_);
-  ranks_.comm()->team.expect(question_, actors::any_source,
-                             static_cast<std::uint64_t>(topic::question), 0);
+  ranks_.comm()->core_comm.expect(question_, actors::any_source,
+                                  static_cast<std::uint64_t>(topic::question), 0);
   running_core->start(question_);
-  clerk_->watch(question_, *this);
+  server_->watch(question_, *this);
 }
 
 void shared_pointer::run() {
   const bool heard = question_.settled() && question_.result == actors::outcome::success;
   if (heard && question_.source == 0) {
-    dismissed_ = true;
+    stopped_ = true;
     return;
   }
   if (heard) {
     MPI_Offset before = advance(asked_);
     // This fails only if the asker has gone.
-    verdict().attempt(
+    deferred_failure().attempt(
         [&] { exchange(ranks_).send(bytes_of(before), question_.source, topic::answer).finish(); });
   }
   if (!running_core->halted()) listen();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/completion/inbox.hpp"
-#include "api/mpi/files/crew.hpp"
+#include "actors/operations/completion.hpp"
+#include "api/mpi/files/file_group.hpp"
 
 namespace herald::mpi::files {
 
@@ -9,7 +9,7 @@ namespace herald::mpi::files {
 /// message. So it works wherever messages do, and a crash leaves nothing behind.
 class shared_pointer final : actors::completion {
 public:
-  shared_pointer(const crew& ranks, MPI_Offset position);
+  shared_pointer(const file_group& ranks, MPI_Offset position);
 
   /// No rank may be using it any more.
   ~shared_pointer() override;
@@ -24,20 +24,20 @@ public:
   void set(MPI_Offset position) { position_ = position; }
 
 private:
-  class clerk;
+  class server_thread;
 
   void listen();
   void run() override;
 
-  const crew& ranks_;
-  std::mutex asking_; ///< Keeps answers with their questions.
+  const file_group& ranks_;
+  std::mutex asking_; ///< Allows one request at a time, so that each thread gets its own reply.
 
   // The leader's.
   std::atomic<MPI_Offset> position_;
-  std::shared_ptr<clerk> clerk_;
+  std::shared_ptr<server_thread> server_;
   actors::operation question_;
   MPI_Offset asked_ = 0;
-  std::atomic<bool> dismissed_{false};
+  std::atomic<bool> stopped_{false};
 };
 
 } // namespace herald::mpi::files

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <mutex>
 #include <span>
 #include <string>
 
-#include "api/mpi/boundary.hpp"
-#include "memory/descriptor.hpp"
+#include "api/mpi/common/failure.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::mpi::files {
 
@@ -22,14 +22,24 @@ struct piece {
 
 /// An open POSIX file. A failure has MPI's class for its cause, and names the path.
 /// Any thread may call it.
+///
+/// On NFS, accesses go past the client's cache with O_DIRECT, which needs no alignment there. A
+/// cached write is widened to its whole page, and would undo what another host has written beside
+/// it. A cached read would miss what an aggregator has written for this very rank.
 class storage {
 public:
-  /// Only one of the ranks that open a file `may_create` it, so that MPI_MODE_EXCL spares the rest.
-  storage(std::string path, int amode, bool may_create, mode_t permissions);
+  /// One of the ranks that open a file `is_first`, and creates it. MPI_MODE_EXCL spares the rest.
+  storage(std::string path, int amode, bool is_first, mode_t permissions);
 
   static void remove(const std::string& path);
 
   const std::string& path() const { return path_; }
+
+  /// Says whether a path still leads to this file.
+  bool is_named(const std::string& path) const;
+
+  /// Has later reads see what other hosts write. Until then, a read-only file may use the cache.
+  void expect_changes();
 
   /// Returns how many bytes there were before the end of the file.
   std::size_t read(std::size_t at, std::span<std::byte> out) const;
@@ -41,6 +51,9 @@ public:
 
   /// Returns once this process's changes are on the device.
   void sync();
+
+  /// Nothing may be under way, and all later accesses fail.
+  void close() { file_ = {}; }
 
   /// Keeps other threads out of the file, and other processes' conflicting locks out of a range.
   class range_lock {
@@ -59,8 +72,14 @@ public:
   };
 
 private:
+  struct statx facts() const;
+  void set_direct(bool direct);
+  void pad(std::size_t bytes);
+
   std::string path_;
+  bool on_nfs_;
   memory::descriptor file_;
+  std::atomic<bool> is_direct_{false};
   std::atomic<bool> changed_{false};
   std::mutex locker_;
 };

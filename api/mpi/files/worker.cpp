@@ -1,6 +1,6 @@
 #include "api/mpi/files/worker.hpp"
 
-#include "api/mpi/library.hpp"
+#include "api/mpi/common/library.hpp"
 
 namespace herald::mpi::files {
 
@@ -15,14 +15,16 @@ worker::~worker() {
 void worker::add(std::function<void()> job) {
   const std::scoped_lock lock(mutex_);
   if (!thread_.joinable()) {
-    core().plate().set_one_caller(false); // Or a wait for this thread would pass for a deadlock.
+    // Otherwise `herald why` would take a wait for this thread for a deadlock.
+    core().identity_page().set_one_caller(false);
     thread_ = core().start_thread("herald-file", [this] { serve(); });
   }
   jobs_.push_back(std::move(job));
   changed_.notify_all();
 }
 
-/// It waits in the core, since a job's peers may need a chore that only this thread can do.
+/// It waits in the core, since peers may need a user's reduction operator that only this thread may
+/// run.
 void worker::drain() {
   std::unique_lock lock(mutex_);
   const std::size_t goal = finished_ + jobs_.size();

@@ -1,7 +1,8 @@
 // Partitioned communication.
 
-#include "actors/partitions/partitioned_receive.hpp"
-#include "actors/partitions/partitioned_send.hpp"
+#include "actors/protocols/partitioned/partitioned_receive.hpp"
+#include "actors/protocols/partitioned/partitioned_send.hpp"
+#include "api/mpi/point_to_point/transfer.hpp"
 #include "api/mpi/requests/request.hpp"
 
 namespace herald::mpi {
@@ -35,18 +36,18 @@ template <class Side>
 void init_partitioned(const void* buf, int partitions, MPI_Count count, MPI_Datatype datatype,
                       int rank, const char* rank_name, int tag, MPI_Comm comm, MPI_Info info,
                       MPI_Request* result) {
-  const comm_ref& team = comm_of(comm);
+  const comm_ref& comm_ptr = comm_of(comm);
   if (partitions < 0) fail(MPI_ERR_ARG, "partitions is {}, but must not be negative", partitions);
   MPI_Count elements = 0;
   if (__builtin_mul_overflow(count_of(count, "count"), partitions, &elements))
     fail(MPI_ERR_COUNT, "count is {}, which makes more than 2^63 elements", count);
   const typed_data data = data_of(buf, elements, datatype);
   if (tag < 0) fail(MPI_ERR_TAG, "tag is {}, but must not be negative or a wildcard", tag);
-  if (rank != MPI_PROC_NULL && !team->team.members.contains(rank))
-    fail_rank(*team, MPI_ERR_RANK, rank_name, rank);
+  if (rank != MPI_PROC_NULL && !comm_ptr->core_comm.members.contains(rank))
+    fail_rank(*comm_ptr, MPI_ERR_RANK, rank_name, rank);
   hints_in(info);
 
-  new_request made(result, team);
+  new_request made(result, comm_ptr);
   auto owned = std::make_unique<partitioned_task<Side>>();
   partitioned_task<Side>& job = *owned;
   job.partitions = partitions;
@@ -56,8 +57,8 @@ void init_partitioned(const void* buf, int partitions, MPI_Count count, MPI_Data
     made->how = request::style::null_peer;
   } else {
     job.side = std::make_shared<Side>(
-        typename Side::description{team->team, rank, static_cast<std::uint64_t>(tag), data.view,
-                                   static_cast<std::size_t>(partitions)});
+        typename Side::description{comm_ptr->core_comm, rank, static_cast<std::uint64_t>(tag),
+                                   data.view, static_cast<std::size_t>(partitions)});
     core().open(job.side);
   }
   made.keep_for_later();

@@ -2,6 +2,7 @@
 
 #include "api/mpi/point_to_point/probes.hpp"
 
+#include "api/mpi/point_to_point/transfer.hpp"
 #include "api/mpi/requests/request.hpp"
 
 namespace herald::mpi {
@@ -19,19 +20,19 @@ constinit handle_table<MPI_Message, matched_message> messages;
 /// Returns false if there is no such message yet. A matched probe passes `message`.
 bool probe(action kind, int source, int tag, MPI_Comm comm, MPI_Message* message,
            MPI_Status* status) {
-  const comm_ref& team = comm_of(comm);
+  const comm_ref& comm_ptr = comm_of(comm);
   actors::operation look;
-  if (!prepare_receive(look, kind, {}, source, tag, *team)) {
+  if (!prepare_receive(look, kind, {}, source, tag, *comm_ptr)) {
     if (message != nullptr) *message = MPI_MESSAGE_NO_PROC;
     set_null_peer_status(status);
     return true;
   }
   if (kind == action::try_probe || kind == action::try_claim) core().poll({current_call, look});
-  source == MPI_ANY_SOURCE ? perform_guarded(look, comm, MPI_STATUS_IGNORE)
-                           : perform(look, MPI_STATUS_IGNORE);
+  if (source == MPI_ANY_SOURCE) comm_ptr->core_comm.guard(look);
+  perform(look, MPI_STATUS_IGNORE);
   if (look.result == actors::outcome::nothing_waiting) return false;
   set_status(status, look);
-  if (message != nullptr) *message = messages.add(matched_message{look.claimed, team}).handle;
+  if (message != nullptr) *message = messages.add(matched_message{look.claimed, comm_ptr}).handle;
   return true;
 }
 

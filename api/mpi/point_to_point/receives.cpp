@@ -1,5 +1,6 @@
 // Receives, alone and paired with a send.
 
+#include "api/mpi/point_to_point/transfer.hpp"
 #include "api/mpi/requests/request.hpp"
 
 namespace herald::mpi {
@@ -16,9 +17,9 @@ void prepare(const new_request& made, const memory::buffer& data, int source, in
 
 void receive_later(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
                    MPI_Comm comm, MPI_Request* result, void (new_request::*finish)()) {
-  const comm_ref& team = comm_of(comm);
+  const comm_ref& comm_ptr = comm_of(comm);
   const typed_data data = data_of(buf, count, datatype);
-  new_request made(result, team);
+  new_request made(result, comm_ptr);
   made->keep(data);
   prepare(made, data.view, source, tag, "tag");
   (made.*finish)();
@@ -43,8 +44,7 @@ void exchange_now(const exchange& both, const communicator& comm, MPI_Status* st
   const bool receives = prepare_receive(receive, action::receive, both.incoming.view, both.source,
                                         both.recvtag, comm, "recvtag");
   if (sends && receives && both.replaces) side.take_copy(nullptr);
-  const comm_ref guardian = both.source == MPI_ANY_SOURCE ? comm_of(comm.handle) : nullptr;
-  if (guardian) guardian->team.guard(receive);
+  if (both.source == MPI_ANY_SOURCE) comm.core_comm.guard(receive);
   if (sends) core().submit(send);
   if (receives) core().submit(receive);
   const auto halves = [&](actors::purpose::operations& out) {
@@ -81,13 +81,13 @@ void exchange_later(const exchange& both, const comm_ref& comm, MPI_Request* res
 
 [[gnu::flatten]] void Recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
                            MPI_Comm comm, MPI_Status* status) {
-  const communicator& team = *comm_of(comm);
+  const communicator& comm_ptr = *comm_of(comm);
   actors::operation receive;
   if (!prepare_receive(receive, action::receive, data_of(buf, count, datatype).view, source, tag,
-                       team)) {
+                       comm_ptr)) {
     return set_null_peer_status(status);
   }
-  if (source == MPI_ANY_SOURCE) return perform_guarded(receive, comm, status);
+  if (source == MPI_ANY_SOURCE) comm_ptr.core_comm.guard(receive);
   perform(receive, status);
 }
 
@@ -104,33 +104,33 @@ void Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source, in
 void Sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
               int sendtag, void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source,
               int recvtag, MPI_Comm comm, MPI_Status* status) {
-  const communicator& team = *comm_of(comm);
+  const communicator& comm_ptr = *comm_of(comm);
   exchange_now({data_of(sendbuf, sendcount, sendtype, send_data), dest, sendtag,
                 data_of(recvbuf, recvcount, recvtype, receive_data), source, recvtag},
-               team, status);
+               comm_ptr, status);
 }
 
 void Isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
                int sendtag, void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source,
                int recvtag, MPI_Comm comm, MPI_Request* request) {
-  const comm_ref& team = comm_of(comm);
+  const comm_ref& comm_ptr = comm_of(comm);
   exchange_later({data_of(sendbuf, sendcount, sendtype, send_data), dest, sendtag,
                   data_of(recvbuf, recvcount, recvtype, receive_data), source, recvtag},
-                 team, request);
+                 comm_ptr, request);
 }
 
 void Sendrecv_replace(void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag,
                       int source, int recvtag, MPI_Comm comm, MPI_Status* status) {
-  const communicator& team = *comm_of(comm);
+  const communicator& comm_ptr = *comm_of(comm);
   const typed_data data = data_of(buf, count, datatype);
-  exchange_now({data, dest, sendtag, data, source, recvtag, true}, team, status);
+  exchange_now({data, dest, sendtag, data, source, recvtag, true}, comm_ptr, status);
 }
 
 void Isendrecv_replace(void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag,
                        int source, int recvtag, MPI_Comm comm, MPI_Request* request) {
-  const comm_ref& team = comm_of(comm);
+  const comm_ref& comm_ptr = comm_of(comm);
   const typed_data data = data_of(buf, count, datatype);
-  exchange_later({data, dest, sendtag, data, source, recvtag, true}, team, request);
+  exchange_later({data, dest, sendtag, data, source, recvtag, true}, comm_ptr, request);
 }
 
 } // namespace herald::mpi

@@ -1,6 +1,7 @@
 // The four send modes, each blocking, nonblocking and persistent. A ready send is a standard one.
 
 #include "api/mpi/point_to_point/buffered.hpp"
+#include "api/mpi/point_to_point/transfer.hpp"
 #include "api/mpi/requests/request.hpp"
 
 namespace herald::mpi {
@@ -23,13 +24,22 @@ constexpr action action_for(mode how) {
   return how == mode::synchronous ? action::send_synchronous : action::send;
 }
 
+/// Most small messages leave before there is an operation for them.
+bool try_at_once(const memory::buffer& data, int dest, int tag,
+                 const actors::communicator& core_comm) {
+  return tag >= 0 && core_comm.members.contains(dest) && data.contiguous() &&
+         core().try_send(core_comm.members.peer(dest),
+                         {core_comm.context, static_cast<std::uint64_t>(tag), core_comm.rank},
+                         data);
+}
+
 template <mode How>
 void send_now(const send_arguments& a) {
   const comm_ref& comm = comm_of(a.comm);
+  const memory::buffer data = data_of(a.buf, a.count, a.datatype).view;
+  if (How == mode::standard && try_at_once(data, a.dest, a.tag, comm->core_comm)) return;
   actors::operation send;
-  if (!prepare_send(send, action_for(How), data_of(a.buf, a.count, a.datatype).view, a.dest, a.tag,
-                    *comm))
-    return;
+  if (!prepare_send(send, action_for(How), data, a.dest, a.tag, *comm)) return;
   if constexpr (How == mode::buffered) {
     send_buffered(comm, send);
   } else {
@@ -44,7 +54,10 @@ void send_later(const send_arguments& a, MPI_Request* result) {
   const typed_data data = data_of(a.buf, a.count, a.datatype);
   new_request made(result, comm);
   made->keep(data);
-  if (How == mode::buffered) made->how = request::style::buffered;
+  if (How == mode::buffered) {
+    made->how = request::style::buffered;
+    made->more().send_copy = send_buffered;
+  }
   if (!prepare_send(made->work, action_for(How), data.view, a.dest, a.tag, *comm))
     made->how = request::style::null_peer;
   (made.*Then)();

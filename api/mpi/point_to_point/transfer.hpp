@@ -2,6 +2,8 @@
 
 // From the arguments of a point-to-point call to an operation of the core.
 
+#include <climits>
+
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 #include "api/mpi/requests/status.hpp"
@@ -15,12 +17,12 @@ inline bool prepare_send(actors::operation& send, actors::action kind, const mem
   if (tag < 0) [[unlikely]]
     fail(MPI_ERR_TAG, "{} is {}, but must not be negative", tag_name, tag);
   send.kind = kind;
-  if (!comm.team.members.contains(dest)) [[unlikely]] {
+  if (!comm.core_comm.members.contains(dest)) [[unlikely]] {
     if (dest == MPI_PROC_NULL) return false;
     fail_rank(comm, MPI_ERR_RANK, "dest", dest);
   }
   send.data.assign(data.simplified());
-  comm.team.aim(send, dest, static_cast<std::uint64_t>(tag));
+  comm.core_comm.aim(send, dest, static_cast<std::uint64_t>(tag));
   return true;
 }
 
@@ -32,15 +34,16 @@ inline bool prepare_receive(actors::operation& receive, actors::action kind,
   if (tag < 0) [[unlikely]] {
     if (tag != MPI_ANY_TAG)
       fail(MPI_ERR_TAG, "{} is {}, but must be MPI_ANY_TAG or not negative", tag_name, tag);
-    ignored_bits = ~std::uint64_t{0};
+    ignored_bits = INT_MAX; // The C++ interface has larger tags, which no status could give.
+    tag = 0;
   }
   receive.kind = kind;
-  if (!comm.team.members.contains(source) && source != MPI_ANY_SOURCE) [[unlikely]] {
+  if (!comm.core_comm.members.contains(source) && source != MPI_ANY_SOURCE) [[unlikely]] {
     if (source == MPI_PROC_NULL) return false;
     fail_rank(comm, MPI_ERR_RANK, "source", source);
   }
   receive.data.assign(data.simplified());
-  comm.team.expect(receive, source, static_cast<std::uint64_t>(tag), ignored_bits);
+  comm.core_comm.expect(receive, source, static_cast<std::uint64_t>(tag), ignored_bits);
   return true;
 }
 
@@ -51,13 +54,6 @@ inline void perform(actors::operation& work, MPI_Status* status) {
   set_status(status, work);
   if (has_failed(work)) [[unlikely]]
     throw failure_of(work);
-}
-
-/// The same for any source, so that it ends if a member fails. Another thread may free `comm`.
-inline void perform_guarded(actors::operation& work, MPI_Comm comm, MPI_Status* status) {
-  const comm_ref guardian = comm_of(comm); // NOLINT(performance-unnecessary-copy-initialization)
-  guardian->team.guard(work);
-  perform(work, status);
 }
 
 } // namespace herald::mpi

@@ -1,1 +1,2 @@
-target_sources(herald PRIVATE agreements.cpp checkpoints.cpp failures.cpp)
+target_sources(herald PRIVATE
+  agreements.cpp checkpoints.cpp failures.cpp)

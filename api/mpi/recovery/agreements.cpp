@@ -1,7 +1,7 @@
 // The collectives that work whoever has failed, and on a revoked communicator too.
 
-#include "actors/recovery/agreement.hpp"
-#include "api/mpi/communicators/assembly.hpp"
+#include "actors/protocols/recovery/agreement.hpp"
+#include "api/mpi/comm_creation/creation_group.hpp"
 #include "api/mpi/requests/request.hpp"
 #include "api/start.hpp"
 
@@ -17,7 +17,7 @@ namespace {
 /// Each group of an intercommunicator votes in its own half of the word, and reads the other's.
 class vote final : public task {
 public:
-  vote(const communicator& comm, int& flag) : vote(assembly(comm.team), comm, flag) {}
+  vote(const communicator& comm, int& flag) : vote(creation_group(comm.core_comm), comm, flag) {}
 
   void start(actors::operation& receipt) override { core().start(call_, receipt); }
 
@@ -25,17 +25,17 @@ public:
     if (call_.excludes_self()) fail_for_peer(exclusion);
     flag_ = static_cast<int>(call_.value.flags >> read_shift_);
     if (const std::optional<int> rank = call_.surprise()) {
-      const actors::peer_id peer = call_.team.members.peer(*rank);
+      const actors::peer_id peer = call_.comm.members.peer(*rank);
       fail_for_peer(fmt::format("rank {} of {} job has failed, and not all have acknowledged that",
-                                peer.rank_in_its_job(), peer.is_foreign() ? "another" : "the"));
+                                peer.rank_in_its_job(), peer.is_external() ? "another" : "the"));
     }
   }
 
 private:
-  vote(const assembly& everyone, const communicator& comm, int& flag)
+  vote(const creation_group& everyone, const communicator& comm, int& flag)
       : flag_(flag),
-        read_shift_(comm.team.is_inter() && everyone.is_local(0) ? 32 : 0),
-        call_(everyone.team(), ~(std::uint64_t{~static_cast<std::uint32_t>(flag)}
+        read_shift_(comm.core_comm.is_inter() && everyone.is_local(0) ? 32 : 0),
+        call_(everyone.comm(), ~(std::uint64_t{~static_cast<std::uint32_t>(flag)}
                                  << (everyone.is_local(0) ? 0 : 32))) {}
 
   int& flag_;
@@ -46,9 +46,9 @@ private:
 } // namespace
 
 void Comm_iagree(MPI_Comm comm, int* flag, MPI_Request* request) {
-  const comm_ref& team = comm_of(comm);
-  new_request made(request, team);
-  made.assign(std::make_unique<vote>(*team, required(flag, "flag")));
+  const comm_ref& comm_ptr = comm_of(comm);
+  new_request made(request, comm_ptr);
+  made.assign(std::make_unique<vote>(*comm_ptr, required(flag, "flag")));
   made.start();
 }
 
@@ -61,18 +61,18 @@ void Comm_agree(MPI_Comm comm, int* flag) {
 void Comm_shrink(MPI_Comm comm, MPI_Comm* newcomm) {
   const communicator& parent = *comm_of(comm);
   MPI_Comm& result = required(newcomm, "newcomm") = MPI_COMM_NULL;
-  const assembly everyone(parent.team);
-  actors::agreement call(everyone.team(), 0, everyone.propose_context());
+  const creation_group everyone(parent.core_comm);
+  actors::agreement call(everyone.comm(), 0, everyone.propose_context());
   actors::operation receipt;
   core().start(call, receipt);
   if (!core().wait_for(current_call, receipt)) fail_halted();
   if (call.excludes_self()) fail_for_peer(exclusion);
 
-  const int first = everyone.rank() - parent.team.rank;
-  const int end = first + parent.team.own_group().size();
+  const int first = everyone.rank() - parent.core_comm.rank;
+  const int end = first + parent.core_comm.own_group().size();
   const actors::group own = call.survivors(first, end);
   actors::communicator left{own, call.place_among_survivors(first), call.value.context};
-  if (parent.team.is_inter()) {
+  if (parent.core_comm.is_inter()) {
     left.home = own;
     left.members = first == 0 ? call.survivors(end, everyone.size()) : call.survivors(0, first);
     if (left.members.size() == 0) fail_for_peer("all of the remote group have failed");

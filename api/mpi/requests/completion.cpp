@@ -3,7 +3,7 @@
 // Each call waits for, or tests, all, any or some of its requests. MPI_Request_get_status and its
 // kin are tests that leave the requests as they are.
 
-#include "api/mpi/requests/completing.hpp"
+#include "api/mpi/requests/complete_request.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -17,7 +17,7 @@ bool is_pending(MPI_Request handle) {
 
 using need = actors::purpose::need;
 
-/// Tells those who watch what a call waits for.
+/// Tells `herald why` what a call waits for.
 struct awaited_requests {
   /// A longer list is shown in part.
   static constexpr std::size_t max_shown = 256;
@@ -49,13 +49,29 @@ public:
 
   awaited_requests awaited() const { return {handles_}; }
 
-  /// True also if one is hindered.
-  bool all_settled() const { return std::ranges::none_of(handles_, is_pending) || is_hindered(); }
+  /// Keeps the requests for a wait, if another thread could free them meanwhile.
+  std::vector<handle_hold> hold() const {
+    std::vector<handle_hold> held;
+    if (!handles_are_shared()) [[likely]]
+      return held;
+    held.reserve(handles_.size());
+    for (MPI_Request each : handles_) held.push_back(requests.keep(each));
+    return held;
+  }
 
-  bool is_hindered() const {
-    return core().casualties().size() != 0 && std::ranges::any_of(handles_, [](MPI_Request each) {
+  std::vector<handle_hold> hold_unless_due() const {
+    return handles_are_shared() && !any_settled() ? hold() : std::vector<handle_hold>();
+  }
+
+  /// True also if one is blocked by a failure.
+  bool all_settled() const {
+    return std::ranges::none_of(handles_, is_pending) || is_blocked_by_failure();
+  }
+
+  bool is_blocked_by_failure() const {
+    return core().failed().size() != 0 && std::ranges::any_of(handles_, [](MPI_Request each) {
              const request* found = requests.find(each);
-             return found != nullptr && found->hindrance() != nullptr;
+             return found != nullptr && found->blocking_failure() != nullptr;
            });
   }
 
@@ -71,13 +87,19 @@ public:
   /// Completes each request as it settles, which leaves little to do after the last one.
   void wait_for_all(MPI_Status* statuses) const {
     batch done(statuses);
+    std::vector<handle_hold> held;
     for (std::ptrdiff_t index = 0; (index = done.add_plain(handles_)) < std::ssize(handles_);) {
       Handle& handle = handle_at(index);
       request* each = at(index);
+      // Most waits are brief, and holding all the requests would take longer than they do.
+      const bool is_alone = handles_are_shared() && held.empty() && each != nullptr;
+      const handle_hold own = is_alone ? requests.keep(handle) : handle_hold();
+      if (is_alone) core().spin(actors::purpose(current_call), [each] { return each->settled(); });
       if (each != nullptr && !each->settled()) {
+        if (held.empty()) held = hold();
         const awaited_requests rest{handles_.subspan(static_cast<std::size_t>(index))};
         wait_until(rest.for_call(need::all),
-                   [this, each] { return each->settled() || is_hindered(); });
+                   [this, each] { return each->settled() || is_blocked_by_failure(); });
         if (!each->settled()) [[unlikely]]
           return complete_rest(done);
       }
@@ -95,7 +117,8 @@ public:
     }
     for (int later = index; later != MPI_UNDEFINED && !at(index)->settled();
          later = next_due(later + 1)) {
-      if (at(later)->settled()) index = later; // One that is hindered must not hide the others.
+      if (at(later)->settled())
+        index = later; // One that is blocked by a failure must not hide the others.
     }
     complete_due(handle_at(index), *at(index), status);
     return true;
@@ -112,7 +135,7 @@ public:
   }
 
 private:
-  /// Some may be pending, if one is hindered.
+  /// Some may be pending, if one is blocked by a failure.
   [[gnu::noinline]] void complete_rest(batch& done) const {
     for (std::ptrdiff_t i = done.size(); i < std::ssize(handles_); ++i) {
       request* each = at(i);
@@ -161,7 +184,7 @@ void test_one(Handle& handle, int* flag, MPI_Status* status) {
   if (target == nullptr) return set_empty_status(status);
   if (done == 0) return;
   done = 0;
-  if (!target->settled()) give_last_chance(*target, status);
+  if (!target->settled()) poll_or_fail_pending(*target, status);
   done = 1;
   complete(handle, *target, status);
 }
@@ -204,6 +227,7 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
   MPI_Request& handle = required(request, "request");
   mpi::request* target = active_request(handle);
   if (target == nullptr) return set_empty_status(status);
+  const handle_hold held = target->settled() ? handle_hold() : hold_request(handle);
   wait_until(awaited_requests{{&handle, 1}}.for_call(need::all), [&] { return target->is_due(); });
   complete_due(handle, *target, status);
 }
@@ -216,6 +240,7 @@ void complete_watched(MPI_Request handle, request& done, MPI_Status* status) {
 void Waitany(int count, MPI_Request handles[], int* indx, MPI_Status* status) {
   const request_list list(handles, count);
   int& index = required(indx, "index");
+  const std::vector<handle_hold> held = list.hold_unless_due();
   do wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
   while (!list.complete_any(index, status));
 }
@@ -225,6 +250,7 @@ void Waitsome(int incount, MPI_Request handles[], int* outcount, int indices[],
   const request_list list(handles, incount);
   int& completed = required(outcount, "outcount");
   core().poll(); // Even if some are done, so that the others are not starved.
+  const std::vector<handle_hold> held = list.hold_unless_due();
   do {
     wait_until(list.awaited().for_call(need::any), [&] { return list.any_settled(); });
     list.complete_some(completed, indices, statuses);

@@ -5,6 +5,7 @@
 #include <herald/mpi.hpp>
 
 #include "api/cpp/queue_state.hpp"
+#include "api/mpi/errors/boundary.hpp"
 #include "api/mpi/requests/request.hpp"
 
 namespace herald::mpi {
@@ -17,8 +18,10 @@ std::atomic<completion_queue*> the_queue = nullptr;
 
 herald::communicator cpp_side_of(communicator& comm) {
   if (!comm.cpp_side) {
-    comm.cpp_side = std::make_shared<detail::communicator_state>(running_runtime(), comm.team);
-    core().plate().set_one_caller(false); // Any thread may use the C++ interface.
+    comm.cpp_side = std::make_shared<detail::communicator_state>(running_runtime(), comm.core_comm);
+    comm.cpp_side->has_mpi_receive =
+        std::bind_front(has_active_receive, &comm, comm.core_comm.context);
+    core().set_one_caller(false); // Any thread may use the C++ interface.
   }
   return detail::access::make<herald::communicator>(comm.cpp_side);
 }

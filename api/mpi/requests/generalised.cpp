@@ -106,12 +106,6 @@ void Grequest_complete(MPI_Request request) {
   actors::core& runtime = core();
   const incomplete_request ended = take_incomplete(request);
   runtime.redeem(*ended.receipt);
-  // That may have gone as mail, yet the very next test should succeed. Another thread may free the
-  // receipt at any moment, so this waits for a second one, which cannot overtake it.
-  actors::operation marker;
-  runtime.issue(marker);
-  runtime.redeem(marker);
-  if (!runtime.wait_for(current_call, marker)) fail_halted();
   if (ended.freed) ended.callbacks.free();
 }
 

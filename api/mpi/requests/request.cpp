@@ -2,9 +2,6 @@
 
 #include "api/mpi/requests/request.hpp"
 
-#include "api/mpi/point_to_point/buffered.hpp"
-#include "api/mpi/point_to_point/probes.hpp"
-
 namespace herald::mpi {
 
 constinit handle_table<MPI_Request, request> requests;
@@ -12,20 +9,19 @@ constinit handle_table<MPI_Request, request> requests;
 namespace {
 
 /// Requests that were freed while active. The core uses their memory until they settle.
-class orphanage {
+class freed_requests {
 public:
-  using entry = std::pair<MPI_Request, request*>;
+  struct entry {
+    request* orphan;
+    handle_hold held;
+  };
 
   void adopt(MPI_Request handle, request& orphan) {
     const std::scoped_lock lock(mutex_);
-    requests.disown(handle);
-    orphans_.emplace_back(handle, &orphan);
+    requests.hide(handle);
+    orphans_.push_back({&orphan, requests.keep(handle)});
     if (orphans_.size() < next_sweep_) return;
-    std::erase_if(orphans_, [](const auto& each) {
-      const bool settled = each.second->settled();
-      if (settled) requests.remove(each.first);
-      return settled;
-    });
+    std::erase_if(orphans_, [](const entry& each) { return each.orphan->settled(); });
     next_sweep_ = 2 * orphans_.size() + 16; // So that sweeps cost a constant for each request.
   }
 
@@ -33,9 +29,9 @@ public:
   std::vector<entry> take(const session& origin) {
     const std::scoped_lock lock(mutex_);
     const auto taken = std::ranges::partition(orphans_, [&](const entry& each) {
-      return !each.second->comm || each.second->comm->origin.get() != &origin;
+      return !each.orphan->comm || each.orphan->comm->origin.get() != &origin;
     });
-    std::vector<entry> all(taken.begin(), taken.end());
+    std::vector<entry> all(std::move_iterator(taken.begin()), std::move_iterator(taken.end()));
     orphans_.erase(taken.begin(), taken.end());
     return all;
   }
@@ -77,11 +73,11 @@ bool request::extras::settled() const {
   return std::ranges::all_of(sides, [](const auto& side) { return side->work.settled(); });
 }
 
-const actors::peer_failure* request::find_hindrance() const {
+const actors::peer_failure* request::find_blocking_failure() const {
   const bool is_wildcard = how == style::direct && work.kind == actors::action::receive &&
                            work.match.wanted.source == actors::any_source;
-  if (!is_wildcard || !active || work.done || work.errands != 0) return nullptr;
-  return comm->team.failures->unacknowledged(comm->team, running_core->casualties());
+  if (!is_wildcard || !active || work.done || work.commands != 0) return nullptr;
+  return comm->core_comm.failures->unacknowledged(comm->core_comm, running_core->failed());
 }
 
 actors::operation* request::first_pending() {
@@ -111,28 +107,22 @@ void fail_state(const request& target, const char* name, std::ptrdiff_t index, c
 
 void start_indirect(request& target) {
   if (target.how == request::style::buffered)
-    target.more().buffered = send_buffered(target.comm, target.work);
+    target.extra->buffered = target.extra->send_copy(target.comm, target.work);
   if (target.how == request::style::task)
     under_handler_of(target.comm, [&] { target.extra->task->start(target.work); });
 }
 
 void finish_freed_requests(const session& origin) {
-  for (const auto& [handle, orphan] : orphans.take(origin)) {
+  for (const auto& [orphan, held] : orphans.take(origin)) {
     while (const actors::operation* pending = orphan->first_pending()) {
       if (!core().wait_for(current_call, *pending)) fail_halted();
     }
-    requests.remove(handle);
   }
-}
-
-void open_requests(int thread_level) {
-  requests.share_between_threads(thread_level == MPI_THREAD_MULTIPLE);
 }
 
 void close_requests() {
   orphans.clear();
   requests.clear();
-  close_messages();
 }
 
 void Start(MPI_Request* request) {
@@ -147,7 +137,10 @@ void Startall(int count, MPI_Request handles[]) {
 }
 
 void Cancel(MPI_Request* request) {
-  mpi::request& target = request_of(required(request, "request"));
+  // Another thread may be waiting for it, and may complete it and clear the handle at any moment.
+  MPI_Request handle = required(request, "request");
+  const handle_hold held = hold_request(handle);
+  mpi::request& target = request_of(handle);
   if (!target.active && !target.watched) return;
   if (target.how == request::style::task)
     return under_handler_of(target.comm, [&] { target.extra->task->cancel(); });
@@ -174,14 +167,21 @@ void Request_free(MPI_Request* request) {
   }
   if (target.watched) {
     target.persistent = false; // So its callback frees it.
-    requests.disown(handle);
-  } else if (target.settled()) {
-    requests.remove(handle);
+    requests.hide(handle);
   } else {
-    orphans.adopt(handle, target);
+    if (!target.settled()) orphans.adopt(handle, target);
+    requests.remove(handle);
   }
   handle = MPI_REQUEST_NULL;
   if (thrown) std::rethrow_exception(thrown);
+}
+
+bool has_active_receive(const communicator* comm, std::uint64_t context) {
+  return requests.has([&](const request& each) {
+    // In this order, since other threads may be working on other requests.
+    return each.comm.get() == comm && comm->core_comm.context == context && !each.work.is_send() &&
+           each.how == request::style::direct && (each.active || each.watched);
+  });
 }
 
 } // namespace herald::mpi

@@ -2,7 +2,9 @@
 
 #include <vector>
 
-#include "api/mpi/point_to_point/transfer.hpp"
+#include "api/mpi/communicators/communicator.hpp"
+#include "api/mpi/datatypes/datatype.hpp"
+#include "api/mpi/requests/status.hpp"
 #include "api/mpi/requests/task.hpp"
 
 namespace herald::mpi {
@@ -34,6 +36,10 @@ struct request {
     std::shared_ptr<side_send> buffered;           ///< This need not, unless it is cancelled.
     std::unique_ptr<mpi::task> task;
 
+    /// For the `buffered` style: copies the data of `model`, and starts to send the copy.
+    std::shared_ptr<side_send> (*send_copy)(const comm_ref& comm,
+                                            const actors::operation& model) = nullptr;
+
     [[gnu::noinline]] ~extras();
     [[gnu::noinline]] bool settled() const;
   };
@@ -47,12 +53,12 @@ struct request {
   }
 
   /// The failure that keeps a receive from any source from being waited for, if there is one.
-  const actors::peer_failure* hindrance() const {
-    return running_core->casualties().size() != 0 ? find_hindrance() : nullptr;
+  const actors::peer_failure* blocking_failure() const {
+    return running_core->failed().size() != 0 ? find_blocking_failure() : nullptr;
   }
 
   /// True if a wait for it is over.
-  bool is_due() const { return settled() || hindrance() != nullptr; }
+  bool is_due() const { return settled() || blocking_failure() != nullptr; }
 
   /// One of its operations that has not settled, if there is any.
   actors::operation* first_pending();
@@ -74,7 +80,7 @@ struct request {
   std::unique_ptr<extras> extra;
 
 private:
-  [[gnu::cold, gnu::noinline]] const actors::peer_failure* find_hindrance() const;
+  [[gnu::cold, gnu::noinline]] const actors::peer_failure* find_blocking_failure() const;
 };
 
 extern constinit handle_table<MPI_Request, request> requests;
@@ -117,6 +123,11 @@ private:
   decltype(requests)::entry entry_;
   bool given_ = false;
 };
+
+/// Keeps a request while this call waits for it or acts on it, if another thread could free it.
+inline handle_hold hold_request(MPI_Request handle) {
+  return handles_are_shared() ? requests.keep(handle) : handle_hold();
+}
 
 [[noreturn, gnu::noinline]] void fail_request(MPI_Request handle, const char* name,
                                               std::ptrdiff_t index);
@@ -166,7 +177,10 @@ inline void new_request::start() {
 /// Waits for the requests on a session's communicators that were freed while active.
 void finish_freed_requests(const session& origin);
 
-void open_requests(int thread_level);
+/// True while the program has yet to complete a receive on a communicator, which may have been
+/// freed.
+bool has_active_receive(const communicator* comm, std::uint64_t context);
+
 void close_requests();
 
 } // namespace herald::mpi

@@ -1,13 +1,16 @@
 #include "api/mpi/requests/status.hpp"
 
+#include "api/mpi/common/library.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 #include "api/start.hpp"
 
 namespace herald::mpi {
 namespace {
 
-failure failure_for(actors::outcome result, const std::string& text) {
+failure failure_for(actors::outcome result, const actors::peer_failure* cause,
+                    const std::string& text) {
   using actors::outcome;
+  core().note_error(result, cause);
   if (result == outcome::truncated)
     return {MPI_ERR_TRUNCATE, text + "; the receive's count is too small"};
   if (result == outcome::too_many_envelopes || result == outcome::no_memory)
@@ -16,7 +19,9 @@ failure failure_for(actors::outcome result, const std::string& text) {
     return {MPI_ERR_RMA_RANGE, text};
   if (result == outcome::revoked) return {MPIX_ERR_REVOKED, text};
   if (result == outcome::bad_request) return {MPI_ERR_TYPE, text};
-  if (result == outcome::unreachable || result == outcome::rejected) return {MPI_ERR_OTHER, text};
+  if (result == outcome::unreachable || result == outcome::rejected ||
+      result == outcome::operator_threw)
+    return {MPI_ERR_OTHER, text};
   failure lost(MPI_ERR_PROC_ABORTED, text);
   lost.caused_by_peer = true;
   return lost;
@@ -48,15 +53,15 @@ void get_elements(const MPI_Status* status, MPI_Datatype handle, Count* count) {
 } // namespace
 
 failure failure_of(const actors::operation& failed) {
-  return failure_for(failed.result, explain(failed));
+  return failure_for(failed.result, failed.failure, explain(failed));
 }
 
 failure failure_of(const actors::schedule& failed) {
-  return failure_for(failed.result(), explain(failed));
+  return failure_for(failed.result(), failed.trouble().peer, explain(failed));
 }
 
 failure failure_of(const actors::access_fault& failed) {
-  return failure_for(failed.result, explain(failed));
+  return failure_for(failed.result, failed.peer, explain(failed));
 }
 
 void Get_count(const MPI_Status* status, MPI_Datatype datatype, int* count) {

@@ -2,9 +2,9 @@
 
 // From the core's results to MPI's statuses and errors.
 
-#include "actors/collective/schedule.hpp"
-#include "actors/one_sided/access.hpp"
-#include "api/mpi/boundary.hpp"
+#include "actors/protocols/collective/schedule.hpp"
+#include "actors/protocols/rma/access.hpp"
+#include "api/mpi/common/failure.hpp"
 #include "api/mpi/requests/status_detail.hpp"
 
 namespace herald::mpi {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/operation.hpp"
-#include "api/mpi/boundary.hpp"
+#include "actors/operations/operation.hpp"
+#include "api/mpi/common/failure.hpp"
 
 namespace herald::mpi {
 

@@ -4,9 +4,8 @@
 
 #include <cctype>
 
-#include "api/mpi/arguments.hpp"
-#include "api/mpi/communicators/group.hpp"
-#include "api/mpi/library.hpp"
+#include "api/mpi/common/arguments.hpp"
+#include "api/mpi/common/library.hpp"
 #include "api/mpi/sessions/session.hpp"
 
 namespace herald::mpi {
@@ -20,13 +19,6 @@ struct process_set {
 constexpr std::array process_sets{process_set{"mpi://WORLD", &actors::core::world},
                                   process_set{"mpi://SELF", &actors::core::self}};
 
-actors::communicator process_set_of(MPI_Session handle, const char* pset_name) {
-  session_of(handle);
-  std::optional<actors::communicator> found = find_process_set(&required(pset_name, "pset_name"));
-  if (!found) fail(MPI_ERR_ARG, "pset_name is \"{}\", which names no process set", pset_name);
-  return *std::move(found);
-}
-
 } // namespace
 
 std::optional<actors::communicator> find_process_set(std::string_view name) {
@@ -35,6 +27,13 @@ std::optional<actors::communicator> find_process_set(std::string_view name) {
     if (std::ranges::equal(name, each.name, {}, lower, lower)) return (core().*each.members)();
   }
   return std::nullopt;
+}
+
+actors::communicator process_set_of(MPI_Session handle, const char* pset_name) {
+  session_of(handle);
+  std::optional<actors::communicator> found = find_process_set(&required(pset_name, "pset_name"));
+  if (!found) fail(MPI_ERR_ARG, "pset_name is \"{}\", which names no process set", pset_name);
+  return *std::move(found);
 }
 
 void Session_get_num_psets(MPI_Session session, MPI_Info info, int* npset_names) {
@@ -62,12 +61,6 @@ void Session_get_pset_info(MPI_Session session, const char* pset_name, MPI_Info*
   info_object facts;
   facts.set("mpi_size", std::to_string(process_set_of(session, pset_name).members.size()));
   result = new_info(std::move(facts));
-}
-
-void Group_from_session_pset(MPI_Session session, const char* pset_name, MPI_Group* newgroup) {
-  MPI_Group& result = required(newgroup, "newgroup") = MPI_GROUP_NULL;
-  const actors::communicator found = process_set_of(session, pset_name);
-  result = new_group({found.members, found.rank, session_of(session)});
 }
 
 } // namespace herald::mpi

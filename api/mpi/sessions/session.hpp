@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "api/mpi/environment/error_handler.hpp"
-#include "api/mpi/environment/info.hpp"
+#include "api/mpi/errors/error_handler.hpp"
+#include "api/mpi/info/info.hpp"
 
 namespace herald::mpi {
 
@@ -27,5 +27,9 @@ inline std::string memory_kinds_of(const session* origin) {
 }
 
 const std::shared_ptr<session>& session_of(MPI_Session handle);
+
+/// Gives a session its handle, which is valid until `remove_session`.
+MPI_Session add_session(const std::shared_ptr<session>& made);
+void remove_session(MPI_Session handle);
 
 } // namespace herald::mpi

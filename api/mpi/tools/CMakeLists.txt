@@ -1,3 +1,4 @@
 target_sources(herald PRIVATE
-  categories.cpp control_variables.cpp enumerations.cpp event_types.cpp interface.cpp meter.cpp
-  performance_variables.cpp raising.cpp readings.cpp registrations.cpp sessions.cpp)
+  categories.cpp control_variables.cpp counter_readings.cpp enumerations.cpp event_callbacks.cpp
+  event_types.cpp interface.cpp performance_variables.cpp pvar_handle.cpp registrations.cpp
+  sessions.cpp)

@@ -84,11 +84,11 @@ void T_category_get_info(int cat_index, char* name, int* name_len, char* desc, i
                          int* num_cvars, int* num_pvars, int* num_categories) {
   const tool_lock lock = enter_tools();
   const category& found = category_at(cat_index);
-  offer_text(found.name, name, name_len);
-  offer_text(found.description, desc, desc_len);
-  offer(num_cvars, size_of(found.cvars));
-  offer(num_pvars, size_of(found.pvars));
-  offer(num_categories, size_of(found.children));
+  set_text_if_wanted(found.name, name, name_len);
+  set_text_if_wanted(found.description, desc, desc_len);
+  set_if_wanted(num_cvars, size_of(found.cvars));
+  set_if_wanted(num_pvars, size_of(found.pvars));
+  set_if_wanted(num_categories, size_of(found.children));
 }
 
 void T_category_get_num_events(int cat_index, int* num_events) {

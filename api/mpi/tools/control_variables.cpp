@@ -161,13 +161,13 @@ void T_cvar_get_info(int cvar_index, char* name, int* name_len, int* verbosity,
                      int* bind, int* scope) {
   const tool_lock lock = enter_tools();
   const config::setting& row = row_at(cvar_index);
-  offer_text(row.name, name, name_len);
-  offer(verbosity, MPI_T_VERBOSITY_USER_BASIC);
-  offer(datatype, datatype_of(form_of(row)));
-  offer(enumtype, enumeration_of(row));
-  offer_text(description_of(row), desc, desc_len);
-  offer(bind, MPI_T_BIND_NO_OBJECT);
-  offer(scope, scope_of(row));
+  set_text_if_wanted(row.name, name, name_len);
+  set_if_wanted(verbosity, MPI_T_VERBOSITY_USER_BASIC);
+  set_if_wanted(datatype, datatype_of(form_of(row)));
+  set_if_wanted(enumtype, enumeration_of(row));
+  set_text_if_wanted(description_of(row), desc, desc_len);
+  set_if_wanted(bind, MPI_T_BIND_NO_OBJECT);
+  set_if_wanted(scope, scope_of(row));
 }
 
 void T_cvar_handle_alloc(int cvar_index, void* /*obj_handle*/, MPI_T_cvar_handle* handle,
@@ -191,7 +191,8 @@ void T_cvar_read(MPI_T_cvar_handle handle, void* buf) {
   const tool_lock lock = enter_tools();
   const control_handle& variable = handles.get(handle, "handle");
   const std::string text = text_of(*variable.row);
-  check(*variable.row, text); // The environment's has not been, before MPI_Init.
+  // Before MPI_Init, a value from the environment has not been checked yet.
+  check(*variable.row, text);
   to_buffer(variable, text, buffer_of(buf, "buf"));
 }
 

@@ -23,14 +23,15 @@ MPI_T_enum add_enumeration(std::string_view name, std::vector<std::string_view> 
 void T_enum_get_info(MPI_T_enum enumtype, int* num, char* name, int* name_len) {
   const tool_lock lock = enter_tools();
   const enumeration& found = enumerations.get(enumtype, "enumtype");
-  offer(num, size_of(found.items));
-  offer_text(found.name, name, name_len);
+  set_if_wanted(num, size_of(found.items));
+  set_text_if_wanted(found.name, name, name_len);
 }
 
 void T_enum_get_item(MPI_T_enum enumtype, int indx, int* value, char* name, int* name_len) {
   const tool_lock lock = enter_tools();
-  offer_text(item_at(enumerations.get(enumtype, "enumtype").items, indx, "index"), name, name_len);
-  offer(value, indx);
+  set_text_if_wanted(item_at(enumerations.get(enumtype, "enumtype").items, indx, "index"), name,
+                     name_len);
+  set_if_wanted(value, indx);
 }
 
 } // namespace herald::mpi

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/mpi/boundary.hpp"
+#include "api/mpi/common/failure.hpp"
 
 namespace herald::mpi {
 

@@ -5,7 +5,7 @@
 
 #include <boost/lockfree/queue.hpp>
 
-#include "actors/metrics/event.hpp"
+#include "actors/kernel/event.hpp"
 #include "api/mpi/tools/hooks.hpp"
 
 namespace herald::mpi {

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <limits>
 
-#include "api/mpi/environment/info.hpp"
+#include "api/mpi/info/info.hpp"
 #include "api/mpi/tools/enumerations.hpp"
 #include "api/mpi/tools/interface.hpp"
 
@@ -86,8 +86,8 @@ void T_event_get_info(int event_index, char* name, int* name_len, int* verbosity
                       MPI_T_enum* enumtype, MPI_Info* info, char* desc, int* desc_len, int* bind) {
   const tool_lock lock = enter_tools();
   const event_type& type = event_type_at(event_index);
-  offer_text(type.name, name, name_len);
-  offer(verbosity, MPI_T_VERBOSITY_USER_DETAIL);
+  set_text_if_wanted(type.name, name, name_len);
+  set_if_wanted(verbosity, MPI_T_VERBOSITY_USER_DETAIL);
   if (num_elements != nullptr) {
     const int room = std::exchange(*num_elements, size_of(type.elements()));
     for (int i = 0; i < std::min(room, *num_elements); ++i) {
@@ -96,10 +96,10 @@ void T_event_get_info(int event_index, char* name, int* name_len, int* verbosity
       if (displacements != nullptr) displacements[i] = static_cast<MPI_Aint>(element.offset);
     }
   }
-  offer(enumtype, element_names(type));
+  set_if_wanted(enumtype, element_names(type));
   if (info != nullptr) *info = new_info();
-  offer_text(type.description, desc, desc_len);
-  offer(bind, type.bind);
+  set_text_if_wanted(type.description, desc, desc_len);
+  set_if_wanted(bind, type.bind);
 }
 
 void T_source_get_num(int* num_sources) {
@@ -111,11 +111,11 @@ void T_source_get_info(int source_index, char* name, int* name_len, char* desc, 
                        MPI_T_source_order* ordering, MPI_Count* ticks_per_second,
                        MPI_Count* max_ticks, MPI_Info* info) {
   const tool_lock lock = enter_tools();
-  offer_text(item_at(sources, source_index, "source_index"), name, name_len);
-  offer_text("The runtime's actors, timed by the clock of MPI_Wtime.", desc, desc_len);
-  offer(ordering, MPI_T_SOURCE_UNORDERED); // Actors work on several threads at once.
-  offer(ticks_per_second, std::nano::den);
-  offer(max_ticks, std::numeric_limits<MPI_Count>::max());
+  set_text_if_wanted(item_at(sources, source_index, "source_index"), name, name_len);
+  set_text_if_wanted("The runtime's actors, timed by the clock of MPI_Wtime.", desc, desc_len);
+  set_if_wanted(ordering, MPI_T_SOURCE_UNORDERED); // Actors work on several threads at once.
+  set_if_wanted(ticks_per_second, std::nano::den);
+  set_if_wanted(max_ticks, std::numeric_limits<MPI_Count>::max());
   if (info != nullptr) *info = new_info();
 }
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <string_view>
 
-#include "actors/metrics/event.hpp"
-#include "api/mpi/boundary.hpp"
+#include "actors/kernel/event.hpp"
+#include "api/mpi/common/failure.hpp"
 
 namespace herald::mpi {
 

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "api/mpi/boundary.hpp"
+#include "api/mpi/common/failure.hpp"
 
 namespace herald::actors {
 class core;

@@ -3,10 +3,10 @@
 #include "api/mpi/tools/interface.hpp"
 
 #include "api/mpi/communicators/communicator.hpp"
-#include "api/mpi/environment/error_text.hpp"
+#include "api/mpi/errors/error_text.hpp"
 #include "api/mpi/tools/control_variables.hpp"
+#include "api/mpi/tools/counter_readings.hpp"
 #include "api/mpi/tools/hooks.hpp"
-#include "api/mpi/tools/readings.hpp"
 #include "api/mpi/tools/registrations.hpp"
 #include "api/mpi/tools/sessions.hpp"
 
@@ -59,10 +59,10 @@ const actors::communicator& bound_communicator(const void* obj_handle) {
     fail(MPI_T_ERR_INVALID_HANDLE,
          "obj_handle names a communicator, and none exists outside MPI_Init and MPI_Finalize");
   }
-  return comm_of(handle, "obj_handle")->team;
+  return comm_of(handle, "obj_handle")->core_comm;
 }
 
-void offer_text(std::string_view text, char* out, int* length) {
+void set_text_if_wanted(std::string_view text, char* out, int* length) {
   if (length == nullptr) return;
   if (out != nullptr && *length > 0) copy_text(text, out, static_cast<std::size_t>(*length));
   *length = size_of(text) + 1;

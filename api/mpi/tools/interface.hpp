@@ -7,8 +7,8 @@
 #include <mutex>
 #include <string_view>
 
-#include "api/mpi/arguments.hpp"
-#include "api/mpi/handle_table.hpp"
+#include "api/mpi/common/arguments.hpp"
+#include "api/mpi/common/handle_table.hpp"
 
 namespace herald::actors {
 class core;
@@ -40,12 +40,12 @@ Void* buffer_of(Void* buffer, const char* name) {
 
 /// Fills a result that the caller may have declined with a null pointer.
 template <class T>
-void offer(T* out, std::type_identity_t<T> value) {
+void set_if_wanted(T* out, std::type_identity_t<T> value) {
   if (out != nullptr) *out = value;
 }
 
 /// Fills as much of a string as `*length` allows, and sets that to what all of it would need.
-void offer_text(std::string_view text, char* out, int* length);
+void set_text_if_wanted(std::string_view text, char* out, int* length);
 
 /// Writes a string and its terminator into `capacity` bytes, which must be at least one.
 void copy_text(std::string_view text, void* out, std::size_t capacity);

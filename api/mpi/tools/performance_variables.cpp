@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "api/mpi/tools/counter_readings.hpp"
 #include "api/mpi/tools/interface.hpp"
-#include "api/mpi/tools/readings.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -133,16 +133,16 @@ void T_pvar_get_info(int pvar_index, char* name, int* name_len, int* verbosity, 
                      int* bind, int* readonly, int* continuous, int* atomic) {
   const tool_lock lock = enter_tools();
   const performance_variable& variable = performance_variable_at(pvar_index);
-  offer_text(variable.name, name, name_len);
-  offer(verbosity, verbosity_of(variable));
-  offer(var_class, variable.variable_class);
-  offer(datatype, variable.datatype);
-  offer(enumtype, MPI_T_ENUM_NULL);
-  offer_text(variable.description, desc, desc_len);
-  offer(bind, variable.is_bound() ? MPI_T_BIND_MPI_COMM : MPI_T_BIND_NO_OBJECT);
-  offer(readonly, !variable.accumulates());
-  offer(continuous, !variable.accumulates());
-  offer(atomic, variable.accumulates());
+  set_text_if_wanted(variable.name, name, name_len);
+  set_if_wanted(verbosity, verbosity_of(variable));
+  set_if_wanted(var_class, variable.variable_class);
+  set_if_wanted(datatype, variable.datatype);
+  set_if_wanted(enumtype, MPI_T_ENUM_NULL);
+  set_text_if_wanted(variable.description, desc, desc_len);
+  set_if_wanted(bind, variable.is_bound() ? MPI_T_BIND_MPI_COMM : MPI_T_BIND_NO_OBJECT);
+  set_if_wanted(readonly, !variable.accumulates());
+  set_if_wanted(continuous, !variable.accumulates());
+  set_if_wanted(atomic, variable.accumulates());
 }
 
 } // namespace herald::mpi

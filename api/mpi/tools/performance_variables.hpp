@@ -3,7 +3,7 @@
 #include <deque>
 #include <string>
 
-#include "api/mpi/boundary.hpp"
+#include "api/mpi/common/failure.hpp"
 
 namespace herald::mpi {
 

@@ -2,8 +2,8 @@
 
 #include "api/mpi/tools/registrations.hpp"
 
-#include "actors/core.hpp"
-#include "api/mpi/environment/info.hpp"
+#include "actors/runtime/core.hpp"
+#include "api/mpi/info/info.hpp"
 #include "api/mpi/tools/event_queue.hpp"
 
 namespace herald::mpi {
@@ -25,10 +25,10 @@ void check_safety(MPI_T_cb_safety level) {
   }
 }
 
-event_registration::binding binding_to(const actors::communicator& team) {
-  event_registration::binding made{team.context, {}};
-  for (int rank = 0; rank < team.members.size(); ++rank)
-    made.ranks.emplace(team.members.peer(rank).index, rank);
+event_registration::binding binding_to(const actors::communicator& core_comm) {
+  event_registration::binding made{core_comm.context, {}};
+  for (int rank = 0; rank < core_comm.members.size(); ++rank)
+    made.ranks.emplace(core_comm.members.peer(rank).index, rank);
   return made;
 }
 
@@ -68,17 +68,17 @@ void T_event_handle_alloc(int event_index, void* obj_handle, MPI_Info info,
 
 void T_event_handle_free(MPI_T_event_registration handle, void* user_data,
                          MPI_T_event_free_cb_function free_cb_function) {
-  const auto farewell = [=] {
+  const auto after_callback = [=] {
     if (free_cb_function != nullptr) free_cb_function(handle, MPI_T_CB_REQUIRE_NONE, user_data);
   };
   tool_lock lock = enter_tools();
   event_registration& target = registration_of(handle);
   const bool must_wait = target.in_callback;
-  if (must_wait) target.farewell = farewell;
+  if (must_wait) target.after_callback = after_callback;
   registrations.erase(handle);
   tap_wanted_events();
   lock.unlock();
-  if (!must_wait) farewell();
+  if (!must_wait) after_callback();
 }
 
 void T_event_register_callback(MPI_T_event_registration handle, MPI_T_cb_safety cb_safety,

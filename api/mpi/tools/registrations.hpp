@@ -37,7 +37,7 @@ struct event_registration {
   std::uint64_t losses_told = 0; ///< The queue's count, when the handler was last up to date.
 
   bool in_callback = false;
-  std::function<void()> farewell; ///< Set if it was freed meanwhile, to run afterwards.
+  std::function<void()> after_callback; ///< Set if it was freed meanwhile, to run afterwards.
 };
 
 extern tool_handles<MPI_T_event_registration, std::shared_ptr<event_registration>> registrations;

@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  balance.cpp cartesian.cpp distributed_graph.cpp graph.cpp shaping.cpp)
+  cartesian.cpp common.cpp dims_create.cpp distributed_graph.cpp graph.cpp)

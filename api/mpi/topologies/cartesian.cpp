@@ -1,7 +1,7 @@
 // Grids, whose ranks run in row-major order.
 
-#include "api/mpi/communicators/splitting.hpp"
-#include "api/mpi/topologies/shaping.hpp"
+#include "api/mpi/comm_creation/splitting.hpp"
+#include "api/mpi/topologies/common.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -84,14 +84,15 @@ void Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int perio
   const comm_ref made = first_ranks_of(parent, size);
   if (!made) return;
   made->shape = std::make_shared<cartesian_grid>(std::vector(dims, dims + ndims),
-                                                 std::move(periodic), made->team.rank);
+                                                 std::move(periodic), made->core_comm.rank);
   result = made->handle;
 }
 
 void Cart_map(MPI_Comm comm, int ndims, const int dims[], const int /*periods*/[], int* newrank) {
   const communicator& whole = intracomm_of(comm);
-  required(newrank, "newrank") =
-      whole.team.rank < size_of_grid(whole, ndims, dims) ? whole.team.rank : MPI_UNDEFINED;
+  required(newrank, "newrank") = whole.core_comm.rank < size_of_grid(whole, ndims, dims)
+                                     ? whole.core_comm.rank
+                                     : MPI_UNDEFINED;
 }
 
 void Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm* newcomm) {
@@ -112,7 +113,7 @@ void Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm* newcomm) {
   }
   const comm_ref made = split_communicator(parent, slice, 0);
   made->shape =
-      std::make_shared<cartesian_grid>(std::move(dims), std::move(periods), made->team.rank);
+      std::make_shared<cartesian_grid>(std::move(dims), std::move(periods), made->core_comm.rank);
   result = made->handle;
 }
 
@@ -131,7 +132,7 @@ void Cart_get(MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[
 void Cart_coords(MPI_Comm comm, int rank, int maxdims, int coords[]) {
   const communicator& whole = *comm_of(comm);
   const auto& grid = shape_of<cartesian_grid>(whole);
-  if (!whole.team.members.contains(rank)) fail_rank(whole, MPI_ERR_RANK, "rank", rank);
+  if (!whole.core_comm.members.contains(rank)) fail_rank(whole, MPI_ERR_RANK, "rank", rank);
   grid.require_room(maxdims);
   give_numbers(grid.coordinates_of(rank), coords, "coords", maxdims, "maxdims");
 }

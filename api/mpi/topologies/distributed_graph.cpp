@@ -1,7 +1,7 @@
 // Graphs of which each rank knows only its own edges.
 
-#include "api/mpi/communicators/assembly.hpp"
-#include "api/mpi/topologies/shaping.hpp"
+#include "api/mpi/comm_creation/creation_group.hpp"
+#include "api/mpi/topologies/common.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -31,7 +31,7 @@ struct edge_end {
 std::vector<int> checked_nodes(const communicator& comm, std::span<const int> ranks,
                                const char* name, bool may_be_null) {
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    if (!comm.team.members.contains(ranks[i]) && (!may_be_null || ranks[i] != MPI_PROC_NULL))
+    if (!comm.core_comm.members.contains(ranks[i]) && (!may_be_null || ranks[i] != MPI_PROC_NULL))
       fail_rank(comm, MPI_ERR_RANK, fmt::format("{}[{}]", name, i).c_str(), ranks[i]);
   }
   return {ranks.begin(), ranks.end()};
@@ -53,7 +53,7 @@ std::vector<int> checked_weights(const int* weights, const char* name, std::size
 
 /// Returns the ends that are this rank's. Each goes forward by one bit of its distance in a round,
 /// so a rank talks to log(size) others, however the graph is spread.
-std::vector<edge_end> deliver_to_owners(assembly& everyone, std::vector<edge_end> ends) {
+std::vector<edge_end> deliver_to_owners(creation_group& everyone, std::vector<edge_end> ends) {
   const int rank = everyone.rank();
   const int size = everyone.size();
   for (int step = 1; step < size; step *= 2) {
@@ -61,11 +61,11 @@ std::vector<edge_end> deliver_to_owners(assembly& everyone, std::vector<edge_end
       return ((each.owner - rank + size) % size & step) == 0;
     };
     const auto leaving = std::partition(ends.begin(), ends.end(), stays);
-    std::string parcel;
-    memory::put_list(parcel, std::span(leaving, ends.end()));
+    std::string message;
+    memory::put_list(message, std::span(leaving, ends.end()));
     ends.erase(leaving, ends.end());
-    parcel = everyone.pass(parcel, (rank + step) % size, (rank - step + size) % size);
-    const std::vector arrived = memory::record_reader(parcel).take_list<edge_end>();
+    message = everyone.pass(message, (rank + step) % size, (rank - step + size) % size);
+    const std::vector arrived = memory::record_reader(message).take_list<edge_end>();
     ends.insert(ends.end(), arrived.begin(), arrived.end());
   }
   // Both ends of several edges between the same two ranks then come in the same order.
@@ -125,7 +125,7 @@ void Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const int 
   for (std::size_t i = 0; i < to.size(); ++i)
     ends.insert(ends.end(), {{from[i], 1, to[i], weight[i]}, {to[i], 0, from[i], weight[i]}});
 
-  assembly everyone(parent.team);
+  creation_group everyone(parent.core_comm);
   distributed_graph graph(weights != MPI_UNWEIGHTED);
   for (const edge_end& each : deliver_to_owners(everyone, std::move(ends))) {
     const bool out = each.is_outgoing != 0;

@@ -1,6 +1,6 @@
 // Graphs that every rank knows whole.
 
-#include "api/mpi/topologies/shaping.hpp"
+#include "api/mpi/topologies/common.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -25,8 +25,8 @@ struct whole_graph : topology {
         fail(MPI_ERR_ARG, "edges[{}] is {}, but nnodes is {}", edges.size(), node, nnodes);
       edges.push_back(node);
     }
-    if (comm.team.rank >= nnodes) return;
-    const std::span own = neighbours_of(comm.team.rank);
+    if (comm.core_comm.rank >= nnodes) return;
+    const std::span own = neighbours_of(comm.core_comm.rank);
     destinations = sources = {own.begin(), own.end()};
   }
 
@@ -58,7 +58,7 @@ void Graph_map(MPI_Comm comm, int nnodes, const int indx[], const int edges[], i
   const communicator& whole = intracomm_of(comm);
   const whole_graph graph(whole, nnodes, indx, edges);
   required(newrank, "newrank") =
-      whole.team.rank < std::ssize(graph.ends) ? whole.team.rank : MPI_UNDEFINED;
+      whole.core_comm.rank < std::ssize(graph.ends) ? whole.core_comm.rank : MPI_UNDEFINED;
 }
 
 void Graphdims_get(MPI_Comm comm, int* nnodes, int* nedges) {

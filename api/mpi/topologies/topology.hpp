@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "api/mpi/boundary.hpp"
+#include "api/mpi/common/failure.hpp"
 
 namespace herald::mpi {
 

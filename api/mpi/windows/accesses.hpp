@@ -73,7 +73,7 @@ struct until_epoch_ends {
   }
 };
 
-/// The request's receipt stays done unless the access needs a data server.
+/// The request's receipt stays done unless the access needs an RMA target.
 class access_task final : public task {
 public:
   void start(actors::operation& /*receipt*/) override {}

@@ -2,7 +2,7 @@
 
 // Predefined types and operators, as the core's updates take them.
 
-#include "actors/one_sided/access.hpp"
+#include "actors/protocols/rma/access.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 
 namespace herald::mpi::windows {

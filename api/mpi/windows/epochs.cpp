@@ -1,31 +1,39 @@
 #include "api/mpi/windows/epochs.hpp"
 
-#include "api/mpi/collectives/running.hpp"
-#include "api/mpi/library.hpp"
+#include "api/mpi/collectives/run_schedule.hpp"
+#include "api/mpi/common/library.hpp"
 #include "api/mpi/requests/status.hpp"
+#include "api/start.hpp"
 
 namespace herald::mpi::windows {
 
 using actors::access_fault;
 using actors::lock_mode;
 using actors::verb;
-using meaning = signal_set::meaning;
+using meaning = pscw_messages::meaning;
 
 void fail_access(const access_fault& fault) {
   if (core().halted()) fail_halted();
+  // Freeing a window waits for all, unless a failure has ended that call or the one that made it.
+  if (fault.result == actors::outcome::released && core().keeps_going()) {
+    core().note_error(actors::outcome::peer_failed, nullptr);
+    failure lost(MPI_ERR_PROC_ABORTED, explain(fault));
+    lost.caused_by_peer = true;
+    throw failure(lost);
+  }
   throw failure_of(fault);
 }
 
 epochs::epochs(actors::region& memory, bool all_mapped)
     : memory_(memory),
       all_mapped_(all_mapped),
-      targets_(static_cast<unsigned>(memory.team().members.size())) {}
+      targets_(static_cast<unsigned>(memory.comm().members.size())) {}
 
 void epochs::admit_slowly(int rank) {
   const std::scoped_lock lock(owed_locks_);
-  if (standing_of(rank) == standing::lock_owed)
-    take_lock(rank, lock_mode::shared, true, standing::lock_owed);
-  if (standing_of(rank) < standing::started)
+  if (state_of(rank) == target_state::lock_owed)
+    take_lock(rank, lock_mode::shared, true, target_state::lock_owed);
+  if (state_of(rank) < target_state::started)
     fail(MPI_ERR_RMA_SYNC, "no fence, start or lock has begun an epoch for rank {} of win", rank);
 }
 
@@ -43,7 +51,26 @@ void epochs::require_no_access_epoch() const {
   if (started_) fail(MPI_ERR_RMA_SYNC, "win has been started, and not yet completed");
 }
 
-void epochs::require_none_but_fences() const {
+bool epochs::has_failed_member() const {
+  const actors::communicator& core_comm = memory_.comm();
+  return core_comm.is_aborted() ||
+         !core_comm.failures->read(core_comm, core().failed()).failed.empty();
+}
+
+/// Gives back the locks, which others may be waiting for, and forgets the rest.
+void epochs::abandon() {
+  for (int rank = 0; rank < memory_.comm().members.size(); ++rank) {
+    if (state_of(rank) >= target_state::shared) give_lock_back(rank);
+    state_of(rank) = target_state::closed;
+  }
+  passive_ = 0;
+  locks_all_ = is_posted_ = false;
+  started_.reset();
+  exposure_.cancel();
+}
+
+void epochs::require_none_but_fences() {
+  if ((passive_ != 0 || started_ || is_posted_) && has_failed_member()) abandon();
   require_no_access_epoch();
   if (is_posted_) fail(MPI_ERR_RMA_SYNC, "win has been posted, and not yet waited for");
 }
@@ -62,8 +89,8 @@ void epochs::fence(int assertions) {
   require_none_but_fences();
   const access_fault fault = flush_everything();
   fenced_ = (assertions & MPI_MODE_NOSUCCEED) == 0;
-  barrier_.begin(memory_.team());
-  if (shortcuts_.barrier(core(), current_call, barrier_)) {
+  barrier_.begin(memory_.comm());
+  if (shm_collectives_.barrier(core(), current_call, barrier_)) {
     check_result(barrier_);
   } else {
     actors::collective::barrier(barrier_);
@@ -76,20 +103,20 @@ void epochs::post(const std::vector<int>& origins, int assertions) {
   if (is_posted_) fail(MPI_ERR_RMA_SYNC, "win has been posted already");
   is_posted_ = true;
   for (const int rank : origins) {
-    exposure_.expect(memory_.team(), rank, meaning::completed);
-    if ((assertions & MPI_MODE_NOCHECK) == 0) exposure_.send(memory_.team(), rank, meaning::posted);
+    exposure_.expect(memory_.comm(), rank, meaning::completed);
+    if ((assertions & MPI_MODE_NOCHECK) == 0) exposure_.send(memory_.comm(), rank, meaning::posted);
   }
 }
 
 void epochs::start(std::vector<int> targets, int assertions) {
   require_no_access_epoch();
   fenced_ = false;
-  signal_set posts;
+  pscw_messages posts;
   for (const int rank : targets) {
-    if ((assertions & MPI_MODE_NOCHECK) == 0) posts.expect(memory_.team(), rank, meaning::posted);
+    if ((assertions & MPI_MODE_NOCHECK) == 0) posts.expect(memory_.comm(), rank, meaning::posted);
   }
   posts.finish();
-  for (const int rank : targets) standing_of(rank) = standing::started;
+  for (const int rank : targets) state_of(rank) = target_state::started;
   started_ = std::move(targets);
 }
 
@@ -97,10 +124,10 @@ void epochs::complete() {
   if (!started_) fail(MPI_ERR_RMA_SYNC, "win has not been started");
   const access_fault fault = flush_everything();
   const std::vector<int> targets = *std::exchange(started_, std::nullopt);
-  signal_set completions;
+  pscw_messages completions;
   for (const int rank : targets) {
-    standing_of(rank) = standing::closed;
-    completions.send(memory_.team(), rank, meaning::completed);
+    state_of(rank) = target_state::closed;
+    completions.send(memory_.comm(), rank, meaning::completed);
   }
   completions.finish();
   check(fault);
@@ -119,44 +146,46 @@ bool epochs::test() {
   return true;
 }
 
-void epochs::take_lock(int rank, lock_mode mode, bool holds_another, standing if_it_fails) {
+void epochs::take_lock(int rank, lock_mode mode, bool holds_another, target_state if_it_fails) {
   const access_fault fault =
       memory_.perform(current_call, {.what = verb::lock,
                                      .rank = rank,
                                      .mode = mode,
                                      .overtakes = holds_another && mode == lock_mode::shared});
-  const standing held = mode == lock_mode::shared ? standing::shared : standing::exclusive;
-  standing_of(rank).store(fault ? if_it_fails : held, std::memory_order_release);
+  const target_state held =
+      mode == lock_mode::shared ? target_state::shared : target_state::exclusive;
+  state_of(rank).store(fault ? if_it_fails : held, std::memory_order_release);
   check(fault);
 }
 
 access_fault epochs::give_lock_back(int rank) {
-  const standing was = standing_of(rank).exchange(standing::changing);
+  const target_state was = state_of(rank).exchange(target_state::changing);
   const access_fault fault = memory_.perform(
-      current_call, {.what = was >= standing::shared ? verb::unlock : verb::flush,
-                     .rank = rank,
-                     .mode = was == standing::shared ? lock_mode::shared : lock_mode::exclusive});
-  standing_of(rank).store(standing::closed, std::memory_order_release);
+      current_call,
+      {.what = was >= target_state::shared ? verb::unlock : verb::flush,
+       .rank = rank,
+       .mode = was == target_state::shared ? lock_mode::shared : lock_mode::exclusive});
+  state_of(rank).store(target_state::closed, std::memory_order_release);
   return fault;
 }
 
 void epochs::lock(int rank, lock_mode mode, int assertions) {
   if (started_) require_no_access_epoch();
-  if (standing was = standing::closed;
-      !standing_of(rank).compare_exchange_strong(was, standing::changing))
+  if (target_state was = target_state::closed;
+      !state_of(rank).compare_exchange_strong(was, target_state::changing))
     fail(MPI_ERR_RMA_SYNC, "rank {} of win is locked already", rank);
   fenced_.store(false, std::memory_order_relaxed);
   if ((assertions & MPI_MODE_NOCHECK) != 0) {
-    standing_of(rank) = standing::unchecked;
+    state_of(rank) = target_state::unchecked;
   } else {
-    take_lock(rank, mode, passive_ != 0, standing::closed);
+    take_lock(rank, mode, passive_ != 0, target_state::closed);
   }
   ++passive_;
 }
 
 void epochs::unlock(int rank) {
   if (locks_all_) fail(MPI_ERR_RMA_SYNC, "win was locked by MPI_Win_lock_all");
-  if (!is_passive(standing_of(rank))) fail_not_locked(rank);
+  if (!is_passive(state_of(rank))) fail_not_locked(rank);
   const access_fault fault = give_lock_back(rank);
   --passive_;
   check(fault);
@@ -169,22 +198,23 @@ void epochs::lock_all(int assertions) {
   passive_ = 1;
   const bool checks = (assertions & MPI_MODE_NOCHECK) == 0;
   for (auto& each : targets_)
-    each.store(checks ? standing::lock_owed : standing::unchecked, std::memory_order_relaxed);
+    each.store(checks ? target_state::lock_owed : target_state::unchecked,
+               std::memory_order_relaxed);
   // The program may reach these by loads and stores, with no call to take the lock in.
   bool holds_one = false;
-  for (int rank = 0; checks && rank < memory_.team().members.size(); ++rank) {
+  for (int rank = 0; checks && rank < memory_.comm().members.size(); ++rank) {
     if (all_mapped_ || memory_.is_near(rank))
-      take_lock(rank, lock_mode::shared, std::exchange(holds_one, true), standing::lock_owed);
+      take_lock(rank, lock_mode::shared, std::exchange(holds_one, true), target_state::lock_owed);
   }
 }
 
 void epochs::unlock_all() {
   if (!locks_all_) fail(MPI_ERR_RMA_SYNC, "win was not locked by MPI_Win_lock_all");
   access_fault first = flush_everything();
-  for (int rank = 0; rank < memory_.team().members.size(); ++rank) {
+  for (int rank = 0; rank < memory_.comm().members.size(); ++rank) {
     const access_fault fault =
-        standing_of(rank) == standing::shared ? give_lock_back(rank) : access_fault();
-    standing_of(rank).store(standing::closed, std::memory_order_relaxed);
+        state_of(rank) == target_state::shared ? give_lock_back(rank) : access_fault();
+    state_of(rank).store(target_state::closed, std::memory_order_relaxed);
     if (!first) first = fault;
   }
   locks_all_ = false;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "actors/collective/shortcuts.hpp"
-#include "actors/one_sided/region.hpp"
-#include "api/mpi/boundary.hpp"
-#include "api/mpi/windows/signal_set.hpp"
+#include "actors/client/region/region.hpp"
+#include "actors/client/shm_collective/shm_collectives.hpp"
+#include "api/mpi/common/failure.hpp"
+#include "api/mpi/windows/pscw_messages.hpp"
 
 namespace herald::mpi::windows {
 
@@ -23,8 +23,8 @@ public:
 
   /// Comes before each access. Fails the call unless an epoch allows it.
   void admit(int rank) {
-    const standing now = standing_of(rank).load(std::memory_order_acquire);
-    if (now < standing::started && (now != standing::closed || !fenced_)) [[unlikely]]
+    const target_state now = state_of(rank).load(std::memory_order_acquire);
+    if (now < target_state::started && (now != target_state::closed || !fenced_)) [[unlikely]]
       admit_slowly(rank);
   }
 
@@ -43,16 +43,18 @@ public:
 
   /// `rank` may be `every_rank`.
   void flush(actors::verb how_far, int rank) {
-    if (rank != actors::every_rank ? !is_passive(standing_of(rank)) : passive_ == 0) [[unlikely]]
+    if (rank != actors::every_rank ? !is_passive(state_of(rank)) : passive_ == 0) [[unlikely]]
       fail_not_locked(rank);
     if (!memory_.try_flush(how_far, rank)) wait_for_flush(how_far, rank);
   }
 
-  void require_none_but_fences() const;
+  /// Once a member has failed, this ends the other epochs instead, since an error may have kept the
+  /// program from doing so.
+  void require_none_but_fences();
 
 private:
-  /// Of this rank's access to one target.
-  enum class standing : std::uint8_t {
+  /// The state of this rank's access epoch at one target.
+  enum class target_state : std::uint8_t {
     closed,
     changing,
     lock_owed, ///< `lock_all` takes a lock on another host only when it is first needed.
@@ -62,23 +64,25 @@ private:
     exclusive,
   };
 
-  static bool is_passive(standing now) {
-    return now == standing::lock_owed || now > standing::started;
+  static bool is_passive(target_state now) {
+    return now == target_state::lock_owed || now > target_state::started;
   }
-  std::atomic<standing>& standing_of(int rank) { return targets_[static_cast<unsigned>(rank)]; }
+  std::atomic<target_state>& state_of(int rank) { return targets_[static_cast<unsigned>(rank)]; }
 
   [[gnu::noinline]] void admit_slowly(int rank);
   [[gnu::noinline]] void wait_for_flush(actors::verb how_far, int rank);
   [[noreturn, gnu::noinline]] static void fail_not_locked(int rank);
   void require_no_access_epoch() const;
   void require_exposure() const;
-  void take_lock(int rank, actors::lock_mode mode, bool holds_another, standing if_it_fails);
+  bool has_failed_member() const;
+  [[gnu::cold]] void abandon();
+  void take_lock(int rank, actors::lock_mode mode, bool holds_another, target_state if_it_fails);
   actors::access_fault give_lock_back(int rank);
   actors::access_fault flush_everything();
 
   actors::region& memory_;
   const bool all_mapped_;
-  std::vector<std::atomic<standing>> targets_;
+  std::vector<std::atomic<target_state>> targets_;
   std::atomic<bool> fenced_{false}; ///< A fence has begun an epoch, unless none follows.
   std::atomic<int> passive_{0};     ///< The locks held, or 1 for `lock_all`.
   bool locks_all_ = false;
@@ -86,10 +90,10 @@ private:
 
   std::optional<std::vector<int>> started_;
   bool is_posted_ = false;
-  signal_set exposure_;
+  pscw_messages exposure_;
 
   actors::schedule barrier_;
-  actors::shortcuts shortcuts_;
+  actors::shm_collectives shm_collectives_;
 };
 
 } // namespace herald::mpi::windows

@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "api/mpi/windows/window.hpp"
-#include "memory/heap_allocator.hpp"
+#include "memory/shared/heap_allocator.hpp"
 
 namespace herald::mpi {
 namespace {

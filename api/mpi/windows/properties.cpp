@@ -1,6 +1,6 @@
 // What a program asks of a window, and keeps with it.
 
-#include "api/mpi/communicators/group.hpp"
+#include "api/mpi/groups/group.hpp"
 #include "api/mpi/sessions/session.hpp"
 #include "api/mpi/windows/window.hpp"
 
@@ -84,8 +84,8 @@ void Win_shared_query(MPI_Win win, int rank, MPI_Aint* size, MPI_Aint* disp_unit
 void Win_get_group(MPI_Win win, MPI_Group* group) {
   const windows::window& subject = window_of(win);
   MPI_Group& result = required(group, "group");
-  const actors::communicator& team = subject.memory.team();
-  result = new_group({team.members, team.rank, subject.origin});
+  const actors::communicator& core_comm = subject.memory.comm();
+  result = new_group({core_comm.members, core_comm.rank, subject.origin});
 }
 
 void Win_set_info(MPI_Win win, MPI_Info info) {
@@ -106,7 +106,7 @@ void Win_set_name(MPI_Win win, const char* win_name) {
   windows::window& subject = window_of(win);
   const std::scoped_lock lock(subject.mutex);
   subject.name = object_name(win_name, "win_name");
-  actors::nameplate::rename(subject.memory.team(), subject.name);
+  actors::identity_writer::rename(subject.memory.comm(), subject.name);
 }
 
 void Win_get_name(MPI_Win win, char* win_name, int* resultlen) {

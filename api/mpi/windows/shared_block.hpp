@@ -2,17 +2,17 @@
 
 #include <vector>
 
-#include "actors/communicator.hpp"
-#include "memory/shared_heap.hpp"
+#include "actors/operations/communicator.hpp"
+#include "memory/shared/shared_heap.hpp"
 
 namespace herald::mpi::windows {
 
 /// The memory of a shared window: one block in the first rank's heap, which all have mapped.
 class shared_block {
 public:
-  /// Collective over `team`, and fails everywhere if it fails anywhere. Parts follow each other
-  /// with no gap, unless all ranks want them `apart`; then each starts on a page.
-  shared_block(const actors::communicator& team, std::size_t bytes, bool apart);
+  /// Collective over `core_comm`, and fails everywhere if it fails anywhere. Parts follow each
+  /// other with no gap, unless all ranks want them `apart`; then each starts on a page.
+  shared_block(const actors::communicator& core_comm, std::size_t bytes, bool apart);
 
   std::byte* part(int rank) const {
     const std::optional<std::size_t> start = starts_[static_cast<unsigned>(rank)];

@@ -1,6 +1,6 @@
 // The calls that begin and end a window's epochs.
 
-#include "api/mpi/communicators/group.hpp"
+#include "api/mpi/groups/group.hpp"
 #include "api/mpi/windows/window.hpp"
 
 namespace herald::mpi {
@@ -16,7 +16,7 @@ int assertions_among(int given, int allowed) {
 
 std::vector<int> ranks_in_window(MPI_Group group, const windows::window& subject) {
   const actors::group& members = group_of(group).members;
-  const actors::group& all = subject.memory.team().members;
+  const actors::group& all = subject.memory.comm().members;
   std::optional<rank_finder> finder; // Most windows have the job's order, and need none.
   std::vector<int> ranks;
   for (int place = 0; place < members.size(); ++place) {

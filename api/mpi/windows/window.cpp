@@ -2,7 +2,8 @@
 
 #include "api/mpi/windows/window.hpp"
 
-#include "api/mpi/collectives/running.hpp"
+#include "api/mpi/collectives/run_schedule.hpp"
+#include "api/mpi/errors/boundary.hpp"
 #include "api/mpi/windows/arithmetic.hpp"
 
 namespace herald::mpi {
@@ -43,9 +44,9 @@ void allocate_window(int flavor, MPI_Aint size, MPI_Aint disp_unit, MPI_Info inf
   std::optional<shared_block> block;
   if (flavor == MPI_WIN_FLAVOR_SHARED) {
     const std::string* apart = hints.find("alloc_shared_noncontig");
-    block.emplace(parent.team, own.bytes, apart != nullptr && *apart == "true");
+    block.emplace(parent.core_comm, own.bytes, apart != nullptr && *apart == "true");
     own.from = part_source::registered;
-    own.data = block->part(parent.team.rank);
+    own.data = block->part(parent.core_comm.rank);
   }
   base = make_window(parent, flavor, own, hints, result, std::move(block)).base;
 }
@@ -64,21 +65,25 @@ constinit handle_table<MPI_Win, std::unique_ptr<window>> open_windows;
 window::window(const communicator& parent, int how_made, const actors::part_options& own,
                std::optional<shared_block> block)
     : shared(std::move(block)),
-      memory(core(), parent.team, own),
+      memory(core(), parent.core_comm, own),
       flavor(how_made),
       bytes(static_cast<MPI_Aint>(own.bytes)),
       disp_unit(or_undefined<int>(own.unit)),
       origin(parent.origin) {
   perform(memory.introductions());
   check(memory.open("a window"));
-  base = *memory.address_of(parent.team.rank);
+  base = *memory.address_of(parent.core_comm.rank);
 }
 
 } // namespace windows
 
-std::shared_ptr<error_owner> answerable(MPI_Win handle) {
+handle_hold hold(MPI_Win handle) {
+  return windows::open_windows.hold(handle);
+}
+
+std::shared_ptr<error_owner> error_owner_of(MPI_Win handle) {
   if (const auto* found = windows::open_windows.find(handle)) return (*found)->errors;
-  return answerable(MPI_COMM_NULL);
+  return error_owner_of(MPI_COMM_NULL);
 }
 
 void close_windows() {
@@ -128,9 +133,9 @@ void Win_free(MPI_Win* win) {
   under_handler_of(std::shared_ptr(subject.errors), [&] {
     subject.sync.require_none_but_fences();
     subject.attributes.clear(handle);
-    const std::unique_ptr<windows::window> leaving = std::move(*windows::open_windows.find(handle));
+    const handle_hold leaving = hold(handle);
     windows::open_windows.remove(std::exchange(handle, MPI_WIN_NULL));
-    leaving->sync.fence(MPI_MODE_NOSUCCEED);
+    subject.sync.fence(MPI_MODE_NOSUCCEED);
   });
 }
 

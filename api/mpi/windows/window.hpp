@@ -22,11 +22,11 @@ struct window {
   window(const communicator& parent, int how_made, const actors::part_options& own,
          std::optional<shared_block> block);
 
-  int size() const { return memory.team().members.size(); }
+  int size() const { return memory.comm().members.size(); }
 
   /// Fails the call for a rank that is not the window's. Returns false for `MPI_PROC_NULL`.
   bool has_target(int rank, const char* name) const {
-    if (memory.team().members.contains(rank)) [[likely]]
+    if (memory.comm().members.contains(rank)) [[likely]]
       return true;
     if (rank != MPI_PROC_NULL)
       fail(MPI_ERR_RANK, "{} is {}, but the window's ranks are 0 to {}", name, rank, size() - 1);

@@ -7,8 +7,8 @@
 
 #include "api/settings/transports.hpp"
 #include "api/start.hpp"
-#include "memory/topology.hpp"
-#include "transport/verbs/survey.hpp"
+#include "memory/machine/topology.hpp"
+#include "transport/verbs/port_discovery.hpp"
 
 namespace herald::tools {
 namespace {
@@ -36,7 +36,7 @@ json describe(const transport::verbs::port& port) {
 json verbs_ports(const config::configuration& values) {
   json ports = json::array();
   try {
-    for (const transport::verbs::port& each : transport::verbs::survey_ports(values.verbs))
+    for (const transport::verbs::port& each : transport::verbs::discover_ports(values.verbs))
       ports.push_back(describe(each));
   } catch (const std::runtime_error&) {
     return ports; // The transport's verdict gives the reason.
@@ -73,7 +73,7 @@ json gather() {
   }
   facts["verbs_ports"] = verbs_ports(loaded.values);
   facts["tcp_addresses"] = json::array();
-  for (const transport::tcp::address& each : loaded.values.tcp.interfaces.addresses(false)) {
+  for (const transport::ip_address& each : loaded.values.tcp.interfaces.addresses(false)) {
     const std::string with_port = each.text();
     facts["tcp_addresses"].push_back(with_port.substr(0, with_port.rfind(':')));
   }

@@ -9,7 +9,7 @@
 #include "api/tools/herald/top/top.hpp"
 #include "api/tools/watch/explanation.hpp"
 #include "api/tools/watch/selection.hpp"
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::tools {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "memory/record_bytes.hpp"
+#include "memory/encoding/record_bytes.hpp"
 
 namespace herald::tools {
 namespace {

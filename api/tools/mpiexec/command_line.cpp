@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "api/tools/mpiexec/synonyms.hpp"
+#include "api/tools/mpiexec/option_aliases.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
@@ -29,6 +29,7 @@ For the whole job:
   -x NAME[=VALUE]      set a variable (ranks inherit the whole environment anyway)
   -genv NAME VALUE     the same
   --timeout SECONDS    after this long, say what the job waits for and end it with status 124
+  --grace SECONDS      how long ranks have to end after a signal or the timeout (default: 30)
   --keep-going         let the other ranks go on when one dies
   --restart DIR        resume from the newest complete checkpoint in DIR, with as many ranks
   --report             at the end, show where each rank waited and who talked to whom
@@ -101,7 +102,9 @@ private:
     } else if (name == "wdir") {
       current.directory = value();
     } else if (name == "timeout") {
-      request_.timeout = seconds(value());
+      request_.timeout = seconds(value(), false);
+    } else if (name == "grace") {
+      request_.grace = seconds(value(), true);
     } else if (name == "report") {
       request_.report = true;
     } else if (name == "trace") {
@@ -149,7 +152,7 @@ private:
 
   /// Puts another launcher's option in this one's words. Returns nothing if no more is to be done.
   std::string own_name(const std::string& name) {
-    const synonym* other = find_synonym(name);
+    const option_alias* other = find_option_alias(name);
     if (other == nullptr) return name.empty() ? option_ : name;
     std::string whole = option_;
     for (int i = 0; i < other->values_dropped; ++i) whole += ' ' + value();
@@ -209,12 +212,14 @@ private:
     return count;
   }
 
-  std::chrono::duration<double> seconds(const std::string& text) const {
+  std::chrono::duration<double> seconds(const std::string& text, bool may_be_zero) const {
     double number = 0;
     const char* end = text.data() + text.size();
-    const bool valid =
-        std::from_chars(text.data(), end, number).ptr == end && number > 0 && number < 1e9;
-    if (!valid) reject(text, "a positive number of seconds");
+    const std::from_chars_result read = std::from_chars(text.data(), end, number);
+    const bool valid = read.ec == std::errc() && read.ptr == end &&
+                       (may_be_zero ? number >= 0 : number > 0) && number < 1e9;
+    if (!valid)
+      reject(text, may_be_zero ? "a number of seconds, 0 or more" : "a positive number of seconds");
     return std::chrono::duration<double>(number);
   }
 

@@ -32,6 +32,7 @@ struct job_request {
   enum class purpose { run, help, version } what = purpose::run;
   std::vector<program> programs;
   std::optional<std::chrono::duration<double>> timeout;
+  std::chrono::duration<double> grace{30}; ///< Between a signal to end, and SIGKILL.
   bool report = false;
   std::string trace_path;
   bool tag_output = false;
@@ -50,8 +51,6 @@ struct job_request {
     for (const program& each : programs) sum += each.ranks;
     return sum;
   }
-
-  bool wants_records() const { return report || !trace_path.empty(); }
 };
 
 extern const char* const usage;

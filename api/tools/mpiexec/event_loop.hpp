@@ -11,6 +11,8 @@ namespace herald::launcher {
 
 using clock = std::chrono::steady_clock;
 
+inline constexpr clock::time_point never = clock::time_point::max();
+
 /// One round of the launcher's loop. Each part says afresh what it waits for, so back-pressure is
 /// just not asking. It uses `poll` because the launcher's own streams may be regular files.
 class round {
@@ -23,9 +25,8 @@ public:
   void run() {
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(deadline_ - clock::now()).count();
-    const int timeout = deadline_ == clock::time_point::max()
-                            ? -1
-                            : static_cast<int>(std::clamp<long>(left, 0, 1'000'000));
+    const int timeout =
+        deadline_ == never ? -1 : static_cast<int>(std::clamp<long>(left, 0, 1'000'000));
     if (::poll(fds_.data(), fds_.size(), timeout) <= 0) return;
     for (std::size_t i = 0; i < fds_.size(); ++i) {
       if (fds_[i].revents != 0) actions_[i]();
@@ -40,7 +41,7 @@ private:
 
   std::vector<pollfd> fds_;
   std::vector<std::function<void()>> actions_;
-  clock::time_point deadline_ = clock::time_point::max();
+  clock::time_point deadline_ = never;
 };
 
 } // namespace herald::launcher

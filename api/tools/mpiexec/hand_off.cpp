@@ -12,8 +12,8 @@
 
 #include <fmt/core.h>
 
-#include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/process.hpp"
+#include "api/tools/mpiexec/remote_job.hpp"
 #include "api/tools/mpiexec/remote_rank.hpp"
 #include "transport/bootstrap/environment.hpp"
 
@@ -150,9 +150,7 @@ int hand_off(const job_request& request, const rank_map& map) {
   command.arguments.insert(command.arguments.begin(), path);
   for (std::string& word : rank_command(request, which))
     command.arguments.push_back(std::move(word));
-  // Slurm's time limits come in minutes, and Hydra exits with 0 at its own.
-  if (request.timeout || request.wants_records()) return escort(command, request.timeout);
-  become_program(command);
+  return run_remote_job(request, command, which);
 }
 
 } // namespace herald::launcher

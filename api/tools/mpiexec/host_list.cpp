@@ -14,7 +14,7 @@
 
 #include "api/tools/mpiexec/host_names.hpp"
 #include "api/tools/mpiexec/usage_error.hpp"
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "api/tools/mpiexec/recorder.hpp"
+#include "api/tools/mpiexec/record_collector.hpp"
 
 namespace herald::launcher {
 
 /// Runs a job on this host to its end, and returns the status to exit with.
-int run_job(const job_request& request, recorder& records);
+int run_job(const job_request& request, record_collector& records);
 
 } // namespace herald::launcher

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::launcher {
 namespace {

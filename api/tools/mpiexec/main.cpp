@@ -3,9 +3,9 @@
 #include <cstdio>
 
 #include "api/tools/mpiexec/abi.hpp"
-#include "api/tools/mpiexec/escort.hpp"
 #include "api/tools/mpiexec/hand_off.hpp"
 #include "api/tools/mpiexec/job.hpp"
+#include "api/tools/mpiexec/job_control.hpp"
 #include "api/tools/mpiexec/output.hpp"
 #include "api/tools/mpiexec/plan.hpp"
 #include "api/tools/mpiexec/process.hpp"
@@ -23,12 +23,12 @@ void fill_standard_streams() {
 }
 
 int run(const job_request& request, const plan& where) {
-  recorder records(request, where.is_local);
+  record_collector records(request, where.is_local);
   const int status = where.is_local ? run_job(request, records) : hand_off(request, where.map);
   try {
     const std::string words = records.finish();
     if (status >= timeout_status) { // It was told to end.
-      say_in_haste(words);
+      say_without_blocking(words);
     } else {
       std::fputs(words.c_str(), stderr);
     }
@@ -56,7 +56,7 @@ int main(int argc, char** argv) {
   fill_standard_streams();
   try {
     const std::span words(argv + 1, argv + argc);
-    become_rank_if_asked(words);
+    supervise_rank_if_asked(words);
     job_request request = parse_command_line(words);
     if (request.what == job_request::purpose::run) return run(request);
     std::fputs(request.what == job_request::purpose::help ? usage

@@ -47,6 +47,15 @@ void output::add(unsigned job, unsigned rank, stream which, memory::descriptor p
                       {}});
 }
 
+void output::add_launcher(memory::descriptor pipe, editor edit) {
+  add(0, 0, stream::error, std::move(pipe));
+  sources_.back().edit = std::move(edit);
+}
+
+bool output::is_full() const {
+  return std::max(sinks_[0].queue.size(), sinks_[1].queue.size()) >= max_queue_bytes;
+}
+
 void output::join(round& next) {
   std::erase_if(sources_, [](const source& each) {
     return !each.pipe && each.held.empty() && each.target->mid_line != &each;
@@ -54,7 +63,8 @@ void output::join(round& next) {
   // Twice, since the end of one source's line frees the way for those before it.
   for (source& each : sources_) pass_on(each, nullptr);
   for (source& each : sources_) {
-    if (each.target->broken) each.pipe = {}; // The rank gets SIGPIPE, as it would without us.
+    // A rank gets SIGPIPE, as it would without us. A launcher's pipe has its ranks' reports too.
+    if (each.target->broken && !each.edit) each.pipe = {};
     pass_on(each, &next);
     const bool has_room =
         each.target->queue.size() < max_queue_bytes && each.held.size() < max_line_bytes;
@@ -68,11 +78,16 @@ void output::join(round& next) {
 bool output::read(source& from) {
   std::array<char, 64 << 10> chunk;
   const ssize_t bytes = ::read(from.pipe.get(), chunk.data(), chunk.size());
-  if (bytes == 0) from.pipe = {};
-  if (bytes <= 0) return false;
+  if (bytes < 0 && errno != EIO) return false; // That is how a pseudo-terminal ends.
+  const std::string_view piece(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)));
+  if (piece.empty()) from.pipe = {};
   if (from.held.empty()) from.held_since = clock::now();
-  from.held.append(chunk.data(), static_cast<std::size_t>(bytes));
-  return true;
+  if (from.edit) {
+    from.held += from.edit(piece);
+  } else {
+    from.held += piece;
+  }
+  return !piece.empty();
 }
 
 /// Emits what may go now, and has the round end when more may.
@@ -133,7 +148,7 @@ void output::say(const std::string& line) {
 void output::close() {
   for (source& each : sources_) {
     // Bounded, in case a child that has left the job's process group keeps writing.
-    for (int reads = 0; each.pipe && reads < 32 && read(each);) ++reads;
+    for (int reads = 0; each.pipe && reads < 64 && read(each);) ++reads;
     each.pipe = {};
   }
   for (int pass = 0; pass < 2; ++pass) {
@@ -141,7 +156,7 @@ void output::close() {
   }
 }
 
-void say_in_haste(std::string_view text) {
+void say_without_blocking(std::string_view text) {
   constexpr int patience_ms = 1000;
   for (pollfd room{STDERR_FILENO, POLLOUT, 0};
        !text.empty() && ::poll(&room, 1, patience_ms) > 0;) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "api/tools/mpiexec/event_loop.hpp"
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::launcher {
 
@@ -20,6 +20,12 @@ public:
 
   /// `job` is 0 for the first one, and counts those that are spawned.
   void add(unsigned job, unsigned rank, stream which, memory::descriptor pipe);
+
+  /// Adds another launcher's standard error. Each piece goes through `edit` first, and its end as
+  /// an empty one.
+  using editor = std::function<std::string(std::string_view)>;
+  void add_launcher(memory::descriptor pipe, editor edit);
+
   void join(round& next);
 
   /// Adds a line of the launcher's own to standard error.
@@ -29,6 +35,9 @@ public:
   void close();
 
   bool has_unwritten() const { return !sinks_[0].queue.empty() || !sinks_[1].queue.empty(); }
+
+  /// True while the ranks have to wait for the reader.
+  bool is_full() const;
 
   /// The first error in writing, other than a reader that has gone. 0 if there was none.
   int write_error() const { return write_error_; }
@@ -51,6 +60,7 @@ private:
     bool may_prompt;
     std::string held;
     clock::time_point held_since;
+    editor edit{};
   };
 
   bool read(source& from);
@@ -66,6 +76,6 @@ private:
 };
 
 /// Writes to standard error, but gives up on a reader that has stalled.
-void say_in_haste(std::string_view text);
+void say_without_blocking(std::string_view text);
 
 } // namespace herald::launcher

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "actors/checkpoint/folder.hpp"
-#include "memory/topology.hpp"
+#include "actors/client/checkpoint/folder.hpp"
+#include "memory/machine/topology.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -16,9 +16,10 @@ host_list hosts_for(const job_request& request) {
   return {{this_host(), memory::topology().cores()}};
 }
 
-/// Names the one wave to all ranks. Each of them checks its own part of it.
+/// Tells all ranks which checkpoint to restart from. Each of them checks its own part of it.
 void prepare_restart(job_request& request) {
-  const actors::checkpoint::stored_wave wave = actors::checkpoint::find_wave(request.restart_from);
+  const actors::checkpoint::stored_checkpoint wave =
+      actors::checkpoint::find_checkpoint(request.restart_from);
   if (request.ranks() == 0) request.programs.front().ranks = wave.label.ranks;
   if (request.ranks() != wave.label.ranks) {
     throw usage_error(fmt::format("the checkpoint is of {} ranks, but {} are asked for",

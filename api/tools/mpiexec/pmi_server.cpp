@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <cstdlib>
+
 #include <fmt/format.h>
 
 namespace herald::launcher {
@@ -22,8 +24,8 @@ std::string new_job_name() {
 
 } // namespace
 
-pmi_server::pmi_server(unsigned size, std::optional<std::string> invitation)
-    : size_(size), invitation_(std::move(invitation)), store_name_(new_job_name()) {
+pmi_server::pmi_server(unsigned size, std::optional<std::string> parent_address)
+    : size_(size), parent_address_(std::move(parent_address)), store_name_(new_job_name()) {
   store_["PMI_process_mapping"] = fmt::format("(vector,(0,1,{}))", size); // All on one host.
   clients_.reserve(size);
 }
@@ -83,8 +85,8 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
     from.state = {.joined = true, .abort_status = {}, .protocol_error = {}};
     return fmt::format(
         "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={} may_return=1 "
-        "may_spawn=1 spawned={:d}",
-        request.integer("pmi_version") == 1 ? 0 : -1, invitation_.has_value());
+        "may_spawn=1 hears_losses=1 spawned={:d}",
+        request.integer("pmi_version") == 1 ? 0 : -1, parent_address_.has_value());
   }
   if (command == "get_maxes") {
     return fmt::format("cmd=maxes kvsname_max={} keylen_max={} vallen_max={} rc=0",
@@ -108,7 +110,7 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
     return "cmd=finalize_ack rc=0";
   }
   if (command == "herald_invitation")
-    return "cmd=herald_invitation_result rc=0 value=" + pmi::to_hex(invitation_.value_or(""));
+    return "cmd=herald_invitation_result rc=0 value=" + pmi::to_hex(parent_address_.value_or(""));
   if (command == "herald_order") {
     from.order += pmi::from_hex(request.find("part").value_or(""));
     if (from.order.size() > max_order_bytes) throw std::runtime_error("its order has no end");
@@ -118,6 +120,8 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
     from.has_ordered = true;
   } else if (command == "barrier_in") {
     enter_barrier(from);
+  } else if (command == "herald_lost") {
+    note_loss(from, request);
   } else if (command == "abort") {
     from.state.abort_status = request.integer("exitcode").value_or(1);
     from.state.abort_caused_by_peer = request.find("cause") == "peer";
@@ -128,6 +132,19 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
                                          request.text().substr(0, quoted)));
   }
   return {};
+}
+
+/// A rank that has finalized cannot be dialled either, but has not failed.
+void pmi_server::note_loss(client& from, const pmi::line& report) {
+  const std::optional<int> peer = report.integer("peer");
+  const auto rank = static_cast<unsigned>(peer.value_or(-1));
+  if (rank < clients_.size() && clients_[rank].state.finalized) return;
+  from.state.has_lost_peer = true;
+  const std::uint64_t time =
+      std::strtoull(std::string(report.find("time").value_or("")).c_str(), nullptr, 10);
+  if (rank >= clients_.size() || (first_lost_ && first_lost_at_ <= time)) return;
+  first_lost_ = rank;
+  first_lost_at_ = time;
 }
 
 void pmi_server::enter_barrier(client& from) {

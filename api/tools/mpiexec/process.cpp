@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "actors/metrics/records.hpp"
+#include "transport/bootstrap/supervisor_link.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -18,13 +19,13 @@ namespace {
 using memory::checked;
 
 /// What a child tells the launcher if it cannot become a rank.
-struct mishap {
+struct exec_failure {
   bool in_directory;
   int error;
 };
 
 /// Returns only if it fails.
-mishap execute(const program& what) {
+exec_failure execute(const program& what) {
   // A path that works from here keeps working after -wdir. A bare name may be in this folder too.
   const std::string& name = what.arguments.front();
   std::error_code ignored;
@@ -45,9 +46,9 @@ mishap execute(const program& what) {
 }
 
 /// Runs in the child. The launcher has one thread, so anything may be called here.
-mishap become_rank(const rank_setup& setup, pid_t launcher) {
+exec_failure become_rank(const rank_setup& setup, pid_t launcher) {
   ::setpgid(0, setup.group);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL); // In case the guardian is killed along with the launcher.
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL); // In case the watchdog is killed along with the launcher.
   if (::getppid() != launcher) ::_exit(1);
   for (int stream = 0; stream < 3; ++stream)
     ::dup2(setup.streams.at(static_cast<unsigned>(stream)), stream);
@@ -55,12 +56,13 @@ mishap become_rank(const rank_setup& setup, pid_t launcher) {
   if (setup.cpus) setup.cpus->bind_this_thread();
   ::setrlimit(RLIMIT_NOFILE, &setup.open_files);
   for (const auto& [name, value] : setup.variables) ::setenv(name.c_str(), value.c_str(), 1);
+  ::unsetenv(transport::supervisor_variable); // This launcher may be a rank of another's job.
   if (!setup.recorded) ::unsetenv(actors::records_variable);
   ::sigprocmask(SIG_SETMASK, &setup.signal_mask, nullptr);
   return execute(*setup.what);
 }
 
-launch_error explain(const mishap& failure, const program& what) {
+launch_error explain(const exec_failure& failure, const program& what) {
   const char* cause = std::strerror(failure.error);
   if (failure.in_directory) return {1, fmt::format("cannot enter {}: {}", what.directory, cause)};
   return {failure.error == ENOENT ? 127 : 126,
@@ -76,7 +78,7 @@ pipe_ends::pipe_ends() {
   writer = memory::descriptor(fds[1]);
 }
 
-guardian::guardian() {
+watchdog::watchdog() {
   pipe_ends line;
   process_ = checked(::fork(), "starting a process");
   if (process_ == 0) {
@@ -95,7 +97,7 @@ guardian::guardian() {
   lifeline_ = std::move(line.writer);
 }
 
-guardian::~guardian() {
+watchdog::~watchdog() {
   ::kill(-process_, SIGKILL);
   ::waitpid(process_, nullptr, 0);
 }
@@ -126,7 +128,7 @@ pid_t start_rank(const rank_setup& setup) {
   pipe_ends report;
   const pid_t launcher = ::getpid();
   const pid_t child = checked(::fork(), "starting a process");
-  mishap failure{};
+  exec_failure failure{};
   if (child == 0) {
     failure = become_rank(setup, launcher);
     ::_exit(::write(report.writer.get(), &failure, sizeof failure) > 0 ? 127 : 1);
@@ -140,8 +142,11 @@ pid_t start_rank(const rank_setup& setup) {
   throw explain(failure, *setup.what);
 }
 
-void become_program(const program& what) {
-  throw explain(execute(what), what);
+void become_program(const program& what, const sigset_t& signal_mask) {
+  ::sigprocmask(SIG_SETMASK, &signal_mask, nullptr);
+  const launch_error failure = explain(execute(what), what);
+  fmt::print(stderr, "mpiexec: {}\n", failure.what());
+  ::_exit(failure.status);
 }
 
 } // namespace herald::launcher

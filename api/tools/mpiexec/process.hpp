@@ -8,26 +8,29 @@
 #include <optional>
 
 #include "api/tools/mpiexec/command_line.hpp"
-#include "memory/cpus.hpp"
-#include "memory/descriptor.hpp"
+#include "memory/machine/cpus.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::launcher {
 
 struct pipe_ends {
   pipe_ends();
+  pipe_ends(memory::descriptor from, memory::descriptor to)
+      : reader(std::move(from)), writer(std::move(to)) {}
 
   memory::descriptor reader;
   memory::descriptor writer;
 };
 
-/// A small process that leads the ranks' process group, and kills that group when the launcher
-/// ends. It waits on a pipe, so it notices even SIGKILL, and it reaches the ranks' children too.
-class guardian {
+/// A small process, shown as `herald-guardian`, that leads the ranks' process group, and kills that
+/// group when the launcher ends. It waits on a pipe, so it notices even SIGKILL, and it reaches the
+/// ranks' children too.
+class watchdog {
 public:
-  guardian();
-  guardian(const guardian&) = delete;
-  guardian& operator=(const guardian&) = delete;
-  ~guardian();
+  watchdog();
+  watchdog(const watchdog&) = delete;
+  watchdog& operator=(const watchdog&) = delete;
+  ~watchdog();
 
   pid_t group() const { return process_; }
 
@@ -67,7 +70,8 @@ std::filesystem::path file_of(const program& what);
 /// Starts a rank, and returns once it runs its program. Throws `launch_error` if it cannot.
 pid_t start_rank(const rank_setup& setup);
 
-/// Enters a program's folder and runs it in place of this one. Throws `launch_error` if it cannot.
-[[noreturn]] void become_program(const program& what);
+/// For a forked child: enters a program's folder and runs it in place of this one. If it cannot, it
+/// says why and exits as a shell would.
+[[noreturn]] void become_program(const program& what, const sigset_t& signal_mask);
 
 } // namespace herald::launcher

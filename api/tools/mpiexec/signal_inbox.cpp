@@ -6,7 +6,7 @@
 
 namespace herald::launcher {
 
-signal_inbox::signal_inbox() {
+signal_inbox::signal_inbox(int also) {
   sigset_t handled;
   sigemptyset(&handled);
   for (const int each :
@@ -15,6 +15,7 @@ signal_inbox::signal_inbox() {
     ::sigaction(each, nullptr, &action);
     if (each != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&handled, each); // Honour nohup.
   }
+  if (also != 0) sigaddset(&handled, also);
   std::signal(SIGCHLD, SIG_DFL);
   ::sigprocmask(SIG_BLOCK, &handled, &original_mask_);
   file_ = memory::descriptor(
@@ -27,9 +28,10 @@ signal_inbox::~signal_inbox() {
   ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
-int signal_inbox::take() const {
+std::optional<signal_inbox::arrival> signal_inbox::take() const {
   signalfd_siginfo info{};
-  return ::read(file_.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+  if (::read(file_.get(), &info, sizeof info) <= 0) return std::nullopt;
+  return arrival{static_cast<int>(info.ssi_signo), static_cast<pid_t>(info.ssi_pid)};
 }
 
 } // namespace herald::launcher

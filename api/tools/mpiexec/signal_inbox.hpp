@@ -1,23 +1,34 @@
 #pragma once
 
 #include <csignal>
+#include <optional>
 
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 namespace herald::launcher {
 
 /// Turns the signals that concern a job into input for the launcher's loop, while it lives.
 class signal_inbox {
 public:
-  signal_inbox();
+  struct arrival {
+    int number;
+    pid_t sender; ///< For SIGCHLD, the first child to change since the last one.
+
+    bool asks_to_end() const {
+      return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+    }
+  };
+
+  /// It takes the signal `also` too, if that is not 0.
+  explicit signal_inbox(int also = 0);
   signal_inbox(const signal_inbox&) = delete;
   signal_inbox& operator=(const signal_inbox&) = delete;
   ~signal_inbox();
 
   int fd() const { return file_.get(); }
 
-  /// Returns the number of a signal that has come, or 0 if none has.
-  int take() const;
+  /// Returns a signal that has come, if one has.
+  std::optional<arrival> take() const;
 
   /// The mask that ranks should start with.
   const sigset_t& original_mask() const { return original_mask_; }

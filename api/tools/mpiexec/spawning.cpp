@@ -14,7 +14,7 @@ namespace {
 
 /// A bare name is looked for in the hint's folders, in `PATH` and beside the parent. What is not
 /// found stays as it is, since it may be in the folder where it will run.
-std::string locate(const transport::spawn_order::command& wanted,
+std::string locate(const transport::spawn_request::command& wanted,
                    const std::filesystem::path& origin, const program& parent) {
   const std::string& name = wanted.arguments.front();
   std::string folders = wanted.search_path;
@@ -24,11 +24,11 @@ std::string locate(const transport::spawn_order::command& wanted,
 
 } // namespace
 
-std::vector<program> programs_for(const transport::spawn_order& order, const program& parent,
+std::vector<program> programs_for(const transport::spawn_request& order, const program& parent,
                                   unsigned running) {
   const std::filesystem::path origin = order.origin;
   std::vector<program> programs;
-  for (const transport::spawn_order::command& each : order.commands) {
+  for (const transport::spawn_request::command& each : order.commands) {
     if (!each.hosts.empty() && !names_only_this_host(parse_host_list(each.hosts))) {
       throw std::runtime_error(fmt::format("the hint host is {:?}, but mpiexec spawns only on {}",
                                            each.hosts, this_host()));

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "api/tools/mpiexec/command_line.hpp"
-#include "transport/bootstrap/spawn_order.hpp"
+#include "transport/bootstrap/spawn_request.hpp"
 
 namespace herald::launcher {
 
 /// The programs that a rank of `parent` has asked for, with its variables. Throws
 /// `std::runtime_error` if they are to run elsewhere, or have no room beside `running` ranks.
-std::vector<program> programs_for(const transport::spawn_order& order, const program& parent,
+std::vector<program> programs_for(const transport::spawn_request& order, const program& parent,
                                   unsigned running);
 
 /// Tells ranks how many processes this host has cores for, if that is more than `size` and their

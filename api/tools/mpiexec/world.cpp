@@ -2,31 +2,24 @@
 
 #include <sys/wait.h>
 
-#include <cstring>
 #include <numeric>
 
 #include <fmt/core.h>
 
+#include "api/tools/mpiexec/process_tree.hpp"
 #include "transport/bootstrap/environment.hpp"
 
 namespace herald::launcher {
 
-std::string signal_name(int number) {
-  const char* name = ::sigabbrev_np(number);
-  return name != nullptr ? fmt::format("SIG{} ({})", name, ::strsignal(number))
-                         : fmt::format("signal {}", number);
-}
-
-world::world(unsigned count, std::vector<program> all, std::optional<std::string> invitation)
+world::world(unsigned count, std::vector<program> all, std::optional<std::string> parent_address)
     : number(count),
       programs(std::move(all)),
       size(std::transform_reduce(programs.begin(), programs.end(), 0U, std::plus(),
                                  std::mem_fn(&program::ranks))),
-      pmi(size, std::move(invitation)) {}
+      pmi(size, std::move(parent_address)) {}
 
-void world::start_next(rank_setup& setup, unsigned program_number, output& streams) {
+void world::start_next(rank_setup& setup, unsigned program_number, pipe_ends out, output& streams) {
   const auto next = static_cast<unsigned>(ranks.size());
-  pipe_ends out;
   pipe_ends error;
   const memory::descriptor socket = pmi.add(program_number);
   setup.streams = {setup.streams[0], out.writer.get(), error.writer.get()};
@@ -46,49 +39,49 @@ unsigned world::kill_all() const {
   return static_cast<unsigned>(ranks.size());
 }
 
-std::optional<int> world::reap(unsigned which) {
-  int status = 0;
-  if (!ranks[which].running || ::waitpid(ranks[which].process, &status, WNOHANG) <= 0)
-    return std::nullopt;
-  ranks[which].running = false;
-  pmi.catch_up(which);
-  return status;
-}
-
-std::optional<verdict> world::judge_words(unsigned which) const {
-  const pmi_server::standing& state = pmi.of(which);
-  if (state.abort_status) {
-    const int code = *state.abort_status;
-    return verdict{code != 0 && code % 256 == 0 ? 1 : code & 255,
-                   fmt::format("{} aborted the job with status {}", name_of(which), code),
-                   state.abort_caused_by_peer};
+bool world::note_failing_ranks() {
+  bool any_dumps_core = false;
+  for (rank& each : ranks) {
+    const std::optional<process_status> now = each.running ? status_of(each.process) : std::nullopt;
+    if (!now || !now->is_failing) continue;
+    each.was_failing = true;
+    if (is_dumping_core(each.process)) any_dumps_core = each.was_dumping_core = true;
   }
-  if (state.protocol_error.empty()) return std::nullopt;
-  return verdict{
-      1, fmt::format("{} broke the PMI protocol: {}", name_of(which), state.protocol_error)};
+  return any_dumps_core;
 }
 
-std::optional<verdict> world::judge_exit(unsigned which, int status) const {
-  const pmi_server::standing& state = pmi.of(which);
+std::optional<job_failure> world::failure_from_pmi(unsigned which) const {
+  const pmi_server::rank_state& state = pmi.of(which);
+  if (!state.abort_status && state.protocol_error.empty()) return std::nullopt;
+  return place_in_time(launcher::failure_from_pmi(state, name_of(which)), which);
+}
+
+std::optional<job_failure> world::failure_from_exit(unsigned which, int status) const {
+  const pmi_server::rank_state& state = pmi.of(which);
   const std::string who = fmt::format("{} (process {})", name_of(which), ranks[which].process);
-  if (WIFSIGNALED(status)) {
-    return verdict{128 + WTERMSIG(status),
-                   fmt::format("{} was killed by {}", who, signal_name(WTERMSIG(status)))};
-  }
-  if (const int code = WEXITSTATUS(status); code != 0)
-    return verdict{code, fmt::format("{} exited with status {}", who, code), false,
-                   state.finalized};
-  if (state.joined && !state.finalized)
-    return verdict{1, who + " exited without calling MPI_Finalize"};
-  if (!state.joined && is_spawned())
-    return verdict{1, who + " exited without calling MPI_Init, which its parents wait for"};
-  return std::nullopt;
+  if (status == 0 && !state.joined && is_spawned())
+    return job_failure{1, who + " exited without calling MPI_Init, which its parents wait for"};
+  return place_in_time(launcher::failure_from_exit(state, who, status), which);
 }
 
-std::optional<verdict> world::judge_absence(unsigned which) const {
+std::optional<job_failure> world::failure_from_absence(unsigned which) const {
   if (!pmi.barrier_awaited() || pmi.of(which).in_barrier) return std::nullopt;
-  return verdict{1,
-                 name_of(which) + " exited without calling MPI_Init, in which others wait for it"};
+  return launcher::failure_from_absence(name_of(which));
+}
+
+/// A rank's links stay open while it writes a core dump, so it may have crashed long before another
+/// was lost.
+std::optional<job_failure> world::place_in_time(std::optional<job_failure> failure,
+                                                unsigned which) const {
+  if (!failure) return failure;
+  failure->was_under_way = ranks[which].was_failing;
+  const std::optional<unsigned> first = pmi.first_lost();
+  if (first == which) {
+    failure->secondary = pmi.of(which).abort_caused_by_peer;
+  } else if (first && (failure->secondary || !ranks[which].was_dumping_core)) {
+    blame_earlier_loss(*failure, name_of(*first), ranks[*first].running);
+  }
+  return failure;
 }
 
 std::string world::name_of(unsigned which) const {

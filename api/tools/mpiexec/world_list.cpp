@@ -1,6 +1,7 @@
 #include "api/tools/mpiexec/world_list.hpp"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 
@@ -10,6 +11,12 @@
 #include "api/tools/mpiexec/spawning.hpp"
 
 namespace herald::launcher {
+namespace {
+
+/// Half of the pseudo-terminals that Linux allows by default. Logins need them too.
+constexpr unsigned max_terminals = 2048;
+
+} // namespace
 
 void world_list::start(const std::vector<program>& programs,
                        const std::vector<memory::cpu_set>& shares, const sigset_t& signal_mask) {
@@ -32,23 +39,27 @@ rlimit world_list::open_files_among(rlim_t ranks) const {
 }
 
 /// Throws `launch_error`.
-void world_list::launch(world& team, const std::vector<memory::cpu_set>& shares) try {
+void world_list::launch(world& comm_world, const std::vector<memory::cpu_set>& shares) try {
   const memory::descriptor no_input(
       memory::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "opening /dev/null"));
-  const rlimit open_files = open_files_among(running_ + team.size);
-  for (unsigned number = 0; number < team.programs.size(); ++number) {
-    const program& what = team.programs[number];
+  const rlimit open_files = open_files_among(running_ + comm_world.size);
+  for (unsigned number = 0; number < comm_world.programs.size(); ++number) {
+    const program& what = comm_world.programs[number];
     for (unsigned i = 0; i < what.ranks; ++i) {
-      rank_setup setup{&what,        what.environment, {no_input.get()},  -1, group_, {},
-                       signal_mask_, open_files,       !team.is_spawned()};
-      if (!shares.empty()) setup.cpus = shares[team.ranks.size()];
-      if (!team.is_spawned() && team.ranks.empty()) setup.streams[0] = input_.for_rank();
-      team.start_next(setup, number, output_);
+      rank_setup setup{&what,        what.environment, {no_input.get()},        -1, group_, {},
+                       signal_mask_, open_files,       !comm_world.is_spawned()};
+      if (!shares.empty()) setup.cpus = shares[comm_world.ranks.size()];
+      if (!comm_world.is_spawned() && comm_world.ranks.empty())
+        setup.streams[0] = input_.for_rank();
+      comm_world.start_next(
+          setup, number, open_output_channel(running_ < max_terminals ? terminal_ : std::nullopt),
+          output_);
       ++running_;
     }
   }
 } catch (const std::system_error& failure) {
-  throw launch_error(1, fmt::format("cannot start rank {}: {}", team.ranks.size(), failure.what()));
+  throw launch_error(
+      1, fmt::format("cannot start rank {}: {}", comm_world.ranks.size(), failure.what()));
 }
 
 void world_list::serve_orders(bool is_ending) {
@@ -67,10 +78,10 @@ void world_list::serve_orders(bool is_ending) {
 std::optional<std::string> world_list::spawn(std::string_view encoded, const program& parent) {
   const std::size_t before = worlds_.size();
   try {
-    const auto order = transport::spawn_order::decode(encoded);
+    const auto order = transport::spawn_request::decode(encoded);
     std::vector<program> children = programs_for(order, parent, running_);
     for (program& each : children) suit_spawned_program_to_abi(each, abi_);
-    launch(worlds_.emplace_back(spawned_ + 1, std::move(children), order.invitation), {});
+    launch(worlds_.emplace_back(spawned_ + 1, std::move(children), order.parent_address), {});
     ++spawned_;
     return std::nullopt;
   } catch (const std::runtime_error& failure) {
@@ -84,18 +95,47 @@ std::optional<std::string> world_list::spawn(std::string_view encoded, const pro
 
 void world_list::signal_ranks(int number) const {
   if (number != SIGKILL) ::kill(-group_, number);
-  for (const world& team : worlds_) {
-    for (const world::rank& each : team.ranks) {
+  for (const world& comm_world : worlds_) {
+    for (const world::rank& each : comm_world.ranks) {
       if (each.running && (number == SIGKILL || ::getpgid(each.process) != group_))
         ::kill(each.process, number);
     }
   }
 }
 
-std::optional<int> world_list::reap(world& team, unsigned which) {
-  const std::optional<int> status = team.reap(which);
-  if (status) --running_;
-  return status;
+/// Other children are orphans that this process has adopted.
+std::vector<world_list::exit> world_list::reap(pid_t first) {
+  std::vector<exit> exits;
+  int status = 0;
+  for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+    for (world& comm_world : worlds_) {
+      const auto found = std::ranges::find_if(comm_world.ranks, [&](const world::rank& each) {
+        return each.running && each.process == child;
+      });
+      if (found == comm_world.ranks.end()) continue;
+      found->running = false;
+      --running_;
+      const auto number = static_cast<unsigned>(found - comm_world.ranks.begin());
+      comm_world.pmi.catch_up(number);
+      exits.insert(child == first ? exits.begin() : exits.end(), {&comm_world, number, status});
+    }
+  }
+  if (exits.empty()) return exits;
+  round reports;
+  for (world& each : worlds_) each.pmi.join(reports);
+  reports.end_by(clock::now());
+  reports.run();
+  return exits;
+}
+
+std::set<pid_t> world_list::running_processes() const {
+  std::set<pid_t> all;
+  for (const world& comm_world : worlds_) {
+    for (const world::rank& each : comm_world.ranks) {
+      if (each.running) all.insert(each.process);
+    }
+  }
+  return all;
 }
 
 void world_list::forget_ended() {

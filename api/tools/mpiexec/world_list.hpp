@@ -1,7 +1,9 @@
 #pragma once
 
 #include <list>
+#include <set>
 
+#include "api/tools/mpiexec/pseudo_terminal.hpp"
 #include "api/tools/mpiexec/terminal_input.hpp"
 #include "api/tools/mpiexec/world.hpp"
 
@@ -24,11 +26,19 @@ public:
 
   void signal_ranks(int number) const;
 
-  /// Returns a rank's status from `waitpid`, once.
-  std::optional<int> reap(world& team, unsigned which);
+  struct exit {
+    world* comm_world;
+    unsigned rank;
+    int status; ///< From `waitpid`.
+  };
+
+  /// Returns the ranks that have exited, with the process `first` at the front if it is one of
+  /// them. What any rank has said until then has been read.
+  std::vector<exit> reap(pid_t first);
   void forget_ended();
 
   bool any_running() const { return running_ != 0; }
+  std::set<pid_t> running_processes() const;
 
   std::list<world>::iterator begin() { return worlds_.begin(); }
   std::list<world>::iterator end() { return worlds_.end(); }
@@ -36,13 +46,14 @@ public:
 private:
   void raise_open_files();
   rlimit open_files_among(rlim_t ranks) const;
-  void launch(world& team, const std::vector<memory::cpu_set>& shares);
+  void launch(world& comm_world, const std::vector<memory::cpu_set>& shares);
   std::optional<std::string> spawn(std::string_view encoded, const program& parent);
 
   const std::optional<binary_interface> abi_;
   const pid_t group_;
   terminal_input& input_;
   output& output_;
+  const std::optional<winsize> terminal_ = output_terminal();
   sigset_t signal_mask_{};
   rlimit original_files_{};
   std::list<world> worlds_;

@@ -8,9 +8,9 @@ namespace {
 using state = pending_entry::state;
 using graph = std::map<unsigned, rank_set>;
 
-class knot_finder {
+class deadlock_finder {
 public:
-  knot_finder(const scene& job, free_threads others) : job_(job) {
+  deadlock_finder(const job_state& job, free_threads others) : job_(job) {
     for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
       const rank_view& view = job.ranks[rank];
       if (view.still && !view.waiters.empty() &&
@@ -95,7 +95,7 @@ private:
     });
   }
 
-  const scene& job_;
+  const job_state& job_;
   std::map<unsigned, std::vector<wait>> suspects_;
 };
 
@@ -128,9 +128,9 @@ std::vector<std::vector<unsigned>> cycles_in(graph edges) {
 
 } // namespace
 
-knot find_knot(const scene& job, free_threads others) {
-  graph edges = knot_finder(job, others).waits_for();
-  knot found;
+deadlock find_deadlock(const job_state& job, free_threads others) {
+  graph edges = deadlock_finder(job, others).waits_for();
+  deadlock found;
   for (const auto& [rank, targets] : edges) found.stuck.insert(rank);
   found.cycles = cycles_in(std::move(edges));
   return found;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "api/tools/watch/scene.hpp"
+#include "api/tools/watch/job_state.hpp"
 
 namespace herald::watch {
 
-struct knot {
+struct deadlock {
   rank_set stuck; ///< Those that can never go on, whatever the other ranks do.
 
   /// Each rank of one waits for the next, and the last for the first. No rank is in two.
@@ -13,8 +13,9 @@ struct knot {
 
 enum class free_threads { may_help, ignored };
 
-/// Starts from all ranks that wait, and releases each that a rank outside that set, a message on
-/// its way, a deadline or a thread of its own might yet help. Any doubt releases.
-knot find_knot(const scene& job, free_threads others = free_threads::may_help);
+/// Starts from the set of all ranks that wait. It then removes each rank whose wait might yet be
+/// ended by a rank outside the set, a message in flight, a deadline or a thread of its own. In
+/// doubt it removes the rank, so a deadlock that it reports is certain.
+deadlock find_deadlock(const job_state& job, free_threads others = free_threads::may_help);
 
 } // namespace herald::watch

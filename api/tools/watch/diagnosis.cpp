@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "actors/operation.hpp"
+#include "actors/operations/operation.hpp"
+#include "api/tools/watch/activity.hpp"
 #include "api/tools/watch/deadlock.hpp"
-#include "api/tools/watch/doings.hpp"
-#include "memory/record_bytes.hpp"
-#include "memory/text.hpp"
+#include "memory/encoding/record_bytes.hpp"
+#include "memory/encoding/text.hpp"
 
 namespace herald::watch {
 namespace {
@@ -26,7 +26,7 @@ const char* by_number(const rank_set& ranks, const char* one, const char* severa
 }
 
 template <class Visitor>
-void for_each_awaited(const scene& job, Visitor visit) {
+void for_each_awaited(const job_state& job, Visitor visit) {
   for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
     for (const rank_view::waiter& waiter : job.ranks[rank].waiters) {
       for (const pending_entry& work : waiter.awaited) visit(rank, work);
@@ -36,7 +36,7 @@ void for_each_awaited(const scene& job, Visitor visit) {
   }
 }
 
-findings absences(const scene& job) {
+findings absences(const job_state& job) {
   rank_set waiting;
   rank_set left;
   for_each_awaited(job, [&](unsigned rank, const pending_entry& work) {
@@ -58,8 +58,8 @@ findings absences(const scene& job) {
 }
 
 /// Says how a message just fails to match a receive, if it does.
-std::optional<std::string> near_miss(const scene& job, unsigned rank, const pending_entry& receive,
-                                     const pending_entry& message) {
+std::optional<std::string> near_miss(const job_state& job, unsigned rank,
+                                     const pending_entry& receive, const pending_entry& message) {
   if (receive.what == role::send || receive.now != state::unmatched ||
       communicator_of(receive.context) != receive.context ||
       communicator_of(message.context) != message.context ||
@@ -78,7 +78,7 @@ std::optional<std::string> near_miss(const scene& job, unsigned rank, const pend
 }
 
 /// At most one for each rank, and first for what it waits for.
-findings near_misses(const scene& job) {
+findings near_misses(const job_state& job) {
   findings found;
   for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
     const rank_view& view = job.ranks[rank];
@@ -98,7 +98,7 @@ findings near_misses(const scene& job) {
 }
 
 /// The ranks that wait for one collective.
-struct attendance {
+struct collective_waiters {
   std::map<std::pair<std::string, std::string>, rank_set>
       by_call; ///< And by the kind of collective.
   std::set<std::string> kinds;
@@ -117,12 +117,12 @@ struct attendance {
   }
 };
 
-findings incomplete_collectives(const scene& job) {
-  std::map<std::pair<std::uint64_t, std::uint64_t>, attendance> collectives;
+findings incomplete_collectives(const job_state& job) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, collective_waiters> collectives;
   for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
     for (const auto& [entry, awaited, time] : job.ranks[rank].waiters) {
       if (entry.serial == 0) continue;
-      attendance& present = collectives[{entry.context, entry.serial}];
+      collective_waiters& present = collectives[{entry.context, entry.serial}];
       const std::string kind = memory::printable(memory::text_in(entry.collective));
       present.by_call[{call_text(entry), kind}].insert(rank);
       present.kinds.insert(kind);
@@ -158,7 +158,7 @@ findings incomplete_collectives(const scene& job) {
   return found;
 }
 
-findings back_pressure(const scene& job) {
+findings back_pressure(const job_state& job) {
   std::map<std::pair<unsigned, bool>, rank_set> senders;
   for_each_awaited(job, [&](unsigned rank, const pending_entry& work) {
     if (work.what != role::send || work.now == state::unmatched || !job.is_rank(work.peer)) return;
@@ -192,8 +192,8 @@ std::string cycle_text(const std::vector<unsigned>& cycle) {
                      cut ? fmt::format(" -> ... -> {}", cycle.back()) : "", cycle.front());
 }
 
-findings cycles(const scene& job) {
-  const knot certain = find_knot(job);
+findings cycles(const job_state& job) {
+  const deadlock certain = find_deadlock(job);
   rank_set others = certain.stuck;
   findings found;
   for (const std::vector<unsigned>& cycle : certain.cycles) {
@@ -204,7 +204,7 @@ findings cycles(const scene& job) {
     found.front() += fmt::format(" Nor can {} ever go on.", ranks_text(others));
   if (!found.empty()) return found;
 
-  const knot likely = find_knot(job, free_threads::ignored);
+  const deadlock likely = find_deadlock(job, free_threads::ignored);
   rank_set threaded = likely.stuck;
   std::erase_if(threaded, [&](unsigned rank) { return !job.ranks[rank].has_free_threads; });
   for (const std::vector<unsigned>& cycle : likely.cycles) {
@@ -215,7 +215,7 @@ findings cycles(const scene& job) {
 }
 
 /// For a job in which some rank may yet act.
-std::string outlook(const scene& job) {
+std::string outlook(const job_state& job) {
   std::map<std::string, rank_set> free;
   bool some_wait = false;
   for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
@@ -243,7 +243,7 @@ std::string outlook(const scene& job) {
 
 } // namespace
 
-std::vector<std::string> diagnose(const scene& job) {
+std::vector<std::string> diagnose(const job_state& job) {
   findings all;
   for (const auto find : {absences, near_misses, back_pressure, incomplete_collectives, cycles}) {
     findings some = find(job);

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "api/tools/watch/activity.hpp"
 #include "api/tools/watch/diagnosis.hpp"
-#include "api/tools/watch/doings.hpp"
 #include "api/tools/watch/selection.hpp"
-#include "memory/text.hpp"
+#include "memory/encoding/text.hpp"
 
 namespace herald::watch {
 namespace {
@@ -16,24 +16,24 @@ namespace {
 constexpr std::chrono::milliseconds time_between_looks(200);
 
 /// A job that has only just come to a halt gets one more look.
-scene observe(const actors::identity& member) {
-  canvass last = canvass_job(member);
+job_state observe(const actors::identity& member) {
+  job_sample last = sample_job(member);
   for (int looks = 2;; ++looks) {
     std::this_thread::sleep_for(time_between_looks);
-    canvass next = canvass_job(member, &last);
-    scene job = make_scene(last, next);
+    job_sample next = sample_job(member, &last);
+    job_state job = compare_samples(last, next);
     if (looks == 3 || std::ranges::none_of(job.ranks, &rank_view::active)) return job;
     last = std::move(next);
   }
 }
 
 std::string explain_job(const actors::identity& member) {
-  const scene job = observe(member);
+  const job_state job = observe(member);
   if (job.hosts.empty()) return "The job has ended.\n";
   std::string text =
       fmt::format("{}: {} rank{} on {} host{}\n\n{}\n", memory::printable(job.program),
                   job.ranks.size(), job.ranks.size() == 1 ? "" : "s", job.hosts.size(),
-                  job.hosts.size() == 1 ? "" : "s", doings_text(job));
+                  job.hosts.size() == 1 ? "" : "s", activity_text(job));
   for (const std::string& line : diagnose(job)) text += line + '\n';
   return text;
 }
@@ -41,7 +41,7 @@ std::string explain_job(const actors::identity& member) {
 } // namespace
 
 bool reaches_first_rank(pid_t process) {
-  return canvass_job(select(process, extent::its_job).front().who).seen.contains(0);
+  return sample_job(select(process, extent::its_job).front().who).seen.contains(0);
 }
 
 std::string explain(pid_t process) {

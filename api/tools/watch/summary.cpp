@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "api/tools/watch/doings.hpp"
-#include "memory/text.hpp"
+#include "api/tools/watch/activity.hpp"
+#include "memory/encoding/text.hpp"
 
 namespace herald::watch {
 namespace {

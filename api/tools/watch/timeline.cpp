@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "memory/record_bytes.hpp"
+#include "memory/encoding/record_bytes.hpp"
 
 namespace herald::watch {
 namespace {

@@ -22,7 +22,7 @@ struct savers : ranks {
       std::filesystem::remove_all(directory, ignored);
   }
 
-  std::string failure_of_wave() const {
+  std::string failure_of_checkpoint() const {
     const result<> saved = world.async_checkpoint(directory, ""sv).wait();
     return saved == errc::checkpoint_failed ? saved.error().message() : "no such failure";
   }
@@ -40,18 +40,18 @@ TEST_CASE_METHOD(savers,
   world.send("first"sv, {.to = next, .tag = 5}).value();
   operation pending = world.async_send(large, {.to = next, .tag = 6});
   if (world.rank() != 0) world.async_checkpoint_notice().wait().value();
-  operation wave = world.async_checkpoint(directory, state);
+  operation saving = world.async_checkpoint(directory, state);
   world.send("later"sv, {.to = next}).value();
 
-  const auto receive_both = [&](const communicator& team) {
-    const message first = team.receive({.ignore = any_tag}).value();
+  const auto receive_both = [&](const communicator& comm) {
+    const message first = comm.receive({.ignore = any_tag}).value();
     CHECK((first.text() == "first" && first.tag() == 5 && first.source() == previous));
-    CHECK(std::ranges::equal(team.receive({.ignore = any_tag}).value(), large));
+    CHECK(std::ranges::equal(comm.receive({.ignore = any_tag}).value(), large));
   };
   receive_both(world);
   CHECK(world.receive({.ignore = any_tag}).value().text() == "later");
   pending.wait().value();
-  wave.wait().value();
+  saving.wait().value();
 
   const ranks again({{"HERALD_RESTART", directory}});
   CHECK(again.world.restore().value().value_or(message()).text() == state);
@@ -66,18 +66,23 @@ TEST_CASE_METHOD(savers,
   const bool is_last = next == 0;
   operation<message> receive;
   if (is_last) receive = world.async_receive();
-  CHECK_THAT(failure_of_wave(), Contains("a receive was pending"));
+  CHECK_THAT(failure_of_checkpoint(), Contains("a receive was pending"));
   receive = {};
+
+  receive = world.async_receive({.from = world.rank()});
+  world.send("unseen"sv, {.to = world.rank(), .synchronous = true}).value();
+  CHECK_THAT(failure_of_checkpoint(), Contains("a receive was pending"));
+  CHECK(receive.wait()->text() == "unseen");
 
   const communicator other = world.async_split(0).wait().value();
   other.send("stray"sv, {.to = next}).value();
-  CHECK_THAT(failure_of_wave(), Contains("in flight on another communicator"));
+  CHECK_THAT(failure_of_checkpoint(), Contains("in flight on another communicator"));
   CHECK(other.receive().value().text() == "stray");
 
   if (world.size() > 1) {
     std::array word{1};
     if (world.rank() == 0) world.async_broadcast(word, 0).wait().value();
-    CHECK_THAT(failure_of_wave(), Contains("between the same collectives"));
+    CHECK_THAT(failure_of_checkpoint(), Contains("between the same collectives"));
     if (world.rank() != 0) world.async_broadcast(word, 0).wait().value();
   }
   for (const bool root_is_early : {true, false}) {
@@ -85,9 +90,9 @@ TEST_CASE_METHOD(savers,
     const bool is_early = (world.rank() == 0) == root_is_early;
     if (world.size() == 1) break;
     if (is_early) other.async_broadcast(word, 0).wait().value();
-    operation wave = world.async_checkpoint(directory, ""sv);
+    operation saving = world.async_checkpoint(directory, ""sv);
     if (!is_early) other.async_broadcast(word, 0).wait().value();
-    CHECK_THAT(wave.wait().error().message(), Contains("crossed the cut"));
+    CHECK_THAT(saving.wait().error().message(), Contains("crossed the cut"));
   }
   other.revoke().value();
   CHECK_THAT(other.async_checkpoint(directory, ""sv).wait().error().message(), Contains("revoked"));
@@ -108,29 +113,29 @@ TEST_CASE_METHOD(savers, "messages past the budget fail the wave, and still arri
 
 TEST_CASE_METHOD(savers, "a revocation ends a send that a wave holds back") {
   const communicator other = world.async_split(0).wait().value();
-  operation<void> wave;
+  operation<void> saving;
   if (world.rank() == 0) {
-    wave = world.async_checkpoint(directory, ""sv);
+    saving = world.async_checkpoint(directory, ""sv);
     operation send = other.async_send("early"sv, {.to = next, .synchronous = true});
     other.revoke().value();
     CHECK(send.wait() == errc::revoked);
   }
   other.async_agree().wait().value();
-  if (world.rank() != 0) wave = world.async_checkpoint(directory, ""sv);
-  CHECK(wave.wait());
+  if (world.rank() != 0) saving = world.async_checkpoint(directory, ""sv);
+  CHECK(saving.wait());
 }
 
 TEST_CASE_METHOD(ranks, "a revoked communicator can still agree and shrink") {
-  const communicator team = world.async_split(0).wait().value();
-  operation receive = team.async_receive();
+  const communicator comm = world.async_split(0).wait().value();
+  operation receive = comm.async_receive();
   meet();
-  if (world.rank() == 0) team.revoke().value();
+  if (world.rank() == 0) comm.revoke().value();
   CHECK(receive.wait() == errc::revoked);
-  CHECK((team.is_revoked() && !world.is_revoked()));
-  const consensus all = team.async_agree(~(1ULL << (60 - world.rank()))).wait().value();
+  CHECK((comm.is_revoked() && !world.is_revoked()));
+  const consensus all = comm.async_agree(~(1ULL << (60 - world.rank()))).wait().value();
   CHECK(std::popcount(~all.flags) == world.size());
   CHECK((all.failed.empty() && all.acknowledged));
-  CHECK(team.async_shrink().wait().value().async_barrier().wait());
+  CHECK(comm.async_shrink().wait().value().async_barrier().wait());
 }
 
 } // namespace

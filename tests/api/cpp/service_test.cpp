@@ -37,14 +37,14 @@ struct service {
       : shares_memory(transports == "all"),
         away(runtime::start({{"HERALD_TRANSPORTS", transports}}).value()) {}
 
-  endpoint connect() const { return away.connect(door.address(), {.key = key}).value(); }
-  peer_event next_event() const { return door.async_event().wait().value(); }
+  endpoint connect() const { return away.connect(listener.address(), {.key = key}).value(); }
+  peer_event next_event() const { return listener.async_event().wait().value(); }
 
   bool shares_memory;
   runtime home = runtime::start().value();
   runtime away;
-  endpoint door = home.listen("127.0.0.1:0", {.key = key}).value();
-  completion_queue queue = completion_queue::open(door.peers()).value();
+  endpoint listener = home.listen("127.0.0.1:0", {.key = key}).value();
+  completion_queue queue = completion_queue::open(listener.peers()).value();
 };
 
 TEST_CASE_METHOD(service,
@@ -56,33 +56,33 @@ TEST_CASE_METHOD(service,
   for (const std::size_t size : {1U, 50'000U, 2'000'000U}) {
     const std::string text(size, 'x');
     static_cast<void>(client.peers().async_send(std::string(text), {.to = 0, .tag = 5}));
-    message got = door.peers().receive({.tag = 5}).value();
+    message got = listener.peers().receive({.tag = 5}).value();
     CHECK(got.source() == joined.rank);
-    static_cast<void>(door.peers().async_send(std::move(got), {.to = joined.rank}));
+    static_cast<void>(listener.peers().async_send(std::move(got), {.to = joined.rank}));
     CHECK((client.peers().receive()->text() == text));
   }
   CHECK((descriptors_to("herald-ring") != 0) == shares_memory);
   CHECK_FALSE(home.world().try_probe({.ignore = any_tag})->has_value());
-  CHECK(door.peers().async_barrier().wait() == errc::invalid_argument);
+  CHECK(listener.peers().async_barrier().wait() == errc::invalid_argument);
 }
 
 TEST_CASE_METHOD(service, "a service hears that a client has left, after its last words",
                  "[.][service]") {
-  operation first = door.async_event();
+  operation first = listener.async_event();
   connect().peers().send("bye"sv, {.to = 0}).value();
   const int rank = first.wait()->rank;
   const peer_event left = next_event();
   CHECK(left.rank == rank);
   CHECK(left.left.value().code() == errc::peer_closed);
-  CHECK(door.peers().receive({.from = rank})->text() == "bye");
+  CHECK(listener.peers().receive({.from = rank})->text() == "bye");
 
   const endpoint next = connect();
   CHECK(next_event().rank != rank);
-  const result<status> stale = door.peers().send("x"sv, {.to = rank});
+  const result<status> stale = listener.peers().send("x"sv, {.to = rank});
   CHECK(stale == errc::peer_closed);
   CHECK_THAT(stale.error().message(), Contains("client " + std::to_string(rank)));
-  CHECK(door.peers().receive({.from = rank}) == errc::peer_closed);
-  CHECK(door.peers().send("x"sv, {.to = 1 << 30}) == errc::peer_closed);
+  CHECK(listener.peers().receive({.from = rank}) == errc::peer_closed);
+  CHECK(listener.peers().send("x"sv, {.to = 1 << 30}) == errc::peer_closed);
 }
 
 TEST_CASE_METHOD(service,
@@ -91,17 +91,17 @@ TEST_CASE_METHOD(service,
   const endpoint client = connect();
   operation waiting = client.peers().async_receive({.tag = 1});
   const int rank = next_event().rank;
-  door.peers().send("go away"sv, {.to = rank}).value();
-  door.disconnect(rank);
+  listener.peers().send("go away"sv, {.to = rank}).value();
+  listener.disconnect(rank);
   CHECK(client.async_event().wait()->left.value().code() == errc::peer_closed);
   CHECK(client.peers().receive()->text() == "go away");
-  CHECK_THAT(waiting.wait().error().message(), Contains("the service at " + door.address()));
+  CHECK_THAT(waiting.wait().error().message(), Contains("the service at " + listener.address()));
   CHECK(next_event().left);
 
-  operation pending = door.peers().async_receive();
-  door.close();
+  operation pending = listener.peers().async_receive();
+  listener.close();
   CHECK(pending.wait() == errc::stopped);
-  CHECK(door.peers().receive() == errc::stopped);
+  CHECK(listener.peers().receive() == errc::stopped);
 }
 
 TEST_CASE_METHOD(service, "two services of one runtime keep their clients apart", "[.][service]") {
@@ -111,15 +111,15 @@ TEST_CASE_METHOD(service, "two services of one runtime keep their clients apart"
   CHECK(other.peers().send("x"sv, {.to = rank}) == errc::peer_closed);
   other.disconnect(rank);
   client.peers().send("mine"sv, {.to = 0}).value();
-  CHECK(door.peers().receive()->text() == "mine");
+  CHECK(listener.peers().receive()->text() == "mine");
   CHECK_FALSE(other.peers().try_probe()->has_value());
 }
 
 TEST_CASE_METHOD(service,
                  "a drained server answers the calls that had come, and its clients reconnect",
                  "[.][service]") {
-  const std::string address = door.address();
-  std::optional<server> handlers(std::in_place, door.peers(), queue,
+  const std::string address = listener.address();
+  std::optional<server> handlers(std::in_place, listener.peers(), queue,
                                  server_options{.max_running = 2});
   handlers->handle("slow", [&](message arguments) -> task<message> {
     (co_await queue.async_sleep(1ms)).value();
@@ -130,21 +130,29 @@ TEST_CASE_METHOD(service,
   calls.reserve(10);
   for (std::size_t i = 0; i < 10; ++i)
     calls.push_back(client.peers().async_call(0, "slow", std::string(i * 30'000, 'x')));
-  client.peers().send("all sent"sv, {.to = 0}).value();
-  door.peers().receive().value();
+  const auto received = [&] {
+    const auto numbers = home.snapshot().value();
+    return numbers.sum("peer", "received_eager_messages") +
+           numbers.sum("peer", "received_rendezvous_messages");
+  };
+  // All but the first call have their arguments in a second message.
+  for (int pings = 0; received() < 10 + 9 + pings; ++pings) {
+    client.peers().send("have they come?"sv, {.to = 0}).value();
+    listener.peers().receive().value();
+  }
 
-  door.stop_listening();
+  listener.stop_listening();
   CHECK(away.connect(address, {.key = key}) == errc::peer_failed);
   queue.run(handlers->drain());
   operation late = client.peers().async_call(0, "slow");
   handlers.reset();
-  door.close();
+  listener.close();
   for (std::size_t i = 0; i < 10; ++i) CHECK(calls[i].wait()->size() == i * 30'000);
   CHECK(late.wait() == errc::peer_closed);
 
   operation again = away.async_connect(address, {.key = key, .retry_for = 1h});
   CHECK(again.wait_for(30ms) == errc::timed_out);
-  door = home.listen(address, {.key = key}).value();
+  listener = home.listen(address, {.key = key}).value();
   CHECK(again.wait());
 }
 
@@ -154,15 +162,15 @@ TEST_CASE("a client that stalls in the middle of a request holds up no other", "
                                        {"HERALD_EAGER_LIMIT", "0"},
                                        {"HERALD_TRANSPORTS", "tcp"}})
                            .value();
-  const endpoint stalled = lazy.connect(both.door.address(), {.key = key}).value();
+  const endpoint stalled = lazy.connect(both.listener.address(), {.key = key}).value();
   const operation unfinished = stalled.peers().async_call(0, "echo");
-  server handlers(both.door.peers(), both.queue);
+  server handlers(both.listener.peers(), both.queue);
   handlers.handle("echo", [](message arguments) { return arguments; });
   const endpoint client = both.connect();
   operation call = client.peers().async_call(0, "echo", "next"sv);
   while (!call.done()) both.queue.poll();
   CHECK(call.wait()->text() == "next");
-  both.door.close();
+  both.listener.close();
 }
 
 TEST_CASE_METHOD(service, "a service calls its client's handlers too", "[.][service]") {
@@ -170,29 +178,30 @@ TEST_CASE_METHOD(service, "a service calls its client's handlers too", "[.][serv
   completion_queue clients_queue = completion_queue::open(client.peers()).value();
   server handlers(client.peers(), clients_queue);
   handlers.handle("name", [](const message&) { return "Ada"s; });
-  operation call = door.peers().async_call(next_event().rank, "name");
+  operation call = listener.peers().async_call(next_event().rank, "name");
   while (!call.done()) clients_queue.poll();
   CHECK(call.wait()->text() == "Ada");
-  door.close();
+  listener.close();
   clients_queue.run(); // The server ends with its connection.
 }
 
 TEST_CASE_METHOD(service, "what keeps a client out is named, and the key is not", "[.][service]") {
-  const result<endpoint> wrong = away.connect(door.address(), {.key = "guessed", .retry_for = 1h});
+  const result<endpoint> wrong =
+      away.connect(listener.address(), {.key = "guessed", .retry_for = 1h});
   CHECK(wrong == errc::rejected);
   CHECK_THAT(wrong.error().message(),
-             Contains(door.address() + " (it has another key)") && !Contains("guessed"));
-  CHECK(away.connect(door.address(), {}) == errc::invalid_argument);
+             Contains(listener.address() + " (it has another key)") && !Contains("guessed"));
+  CHECK(away.connect(listener.address(), {}) == errc::invalid_argument);
   CHECK(away.connect("nowhere", {.key = key}) == errc::invalid_argument);
-  CHECK(home.listen(door.address(), {.key = key}) == errc::listen_failed);
+  CHECK(home.listen(listener.address(), {.key = key}) == errc::listen_failed);
   CHECK(runtime::start({{"HERALD_TRANSPORTS", "shm"}})->listen("127.0.0.1:0", {.key = key}) ==
         errc::invalid_setting);
-  door.stop_listening();
-  CHECK_THAT(away.connect(door.address(), {.key = key, .retry_for = 20ms}).error().message(),
+  listener.stop_listening();
+  CHECK_THAT(away.connect(listener.address(), {.key = key, .retry_for = 20ms}).error().message(),
              Contains("Connection refused"));
-  CHECK(
-      away.async_connect(door.address(), {.key = key, .retry_for = 1h}).expires_after(5ms).wait() ==
-      errc::timed_out);
+  CHECK(away.async_connect(listener.address(), {.key = key, .retry_for = 1h})
+            .expires_after(5ms)
+            .wait() == errc::timed_out);
 }
 
 TEST_CASE_METHOD(service, "a service can be reached over IPv6", "[.][service]") {
@@ -200,22 +209,22 @@ TEST_CASE_METHOD(service, "a service can be reached over IPv6", "[.][service]") 
     WARN("This host has no IPv6 loopback address, so this case is not checked.");
     return;
   }
-  door = home.listen("[::1]:0", {.key = key}).value();
+  listener = home.listen("[::1]:0", {.key = key}).value();
   connect().peers().send("six"sv, {.to = 0}).value();
-  CHECK(door.peers().receive()->text() == "six");
+  CHECK(listener.peers().receive()->text() == "six");
 }
 
 TEST_CASE_METHOD(service, "clients that give up at any moment leave nothing behind",
                  "[.][service]") {
   static_cast<void>(connect());
   for (int i = 0; i < 200; ++i) {
-    operation attempt = away.async_connect(door.address(), {.key = key});
+    operation attempt = away.async_connect(listener.address(), {.key = key});
     if (const result<endpoint> made = attempt.wait_for(i * 5us))
       static_cast<void>(made->peers().async_call(0, "nobody", std::string(100, 'x')));
   }
   const endpoint last = connect();
   last.peers().send("last"sv, {.to = 0}).value();
-  CHECK(door.peers().receive()->text() == "last");
+  CHECK(listener.peers().receive()->text() == "last");
   while (descriptors_to("herald-ring") > 2) queue.async_sleep(1ms).wait().value();
 }
 
@@ -226,14 +235,14 @@ TEST_CASE_METHOD(service, "one server holds 1,000 clients, and its memory return
   ::getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &files);
-  server handlers(door.peers(), queue);
+  server handlers(listener.peers(), queue);
   handlers.handle("echo", [](message arguments) { return arguments; });
   const auto come_and_go = [&](std::size_t clients) {
-    operation first = door.async_event();
+    operation first = listener.async_event();
     std::vector<operation<endpoint>> attempts;
     attempts.reserve(clients);
     for (std::size_t i = 0; i < clients; ++i)
-      attempts.push_back(away.async_connect(door.address(), {.key = key}));
+      attempts.push_back(away.async_connect(listener.address(), {.key = key}));
     std::vector<endpoint> all;
     std::vector<operation<message>> calls;
     calls.reserve(clients);

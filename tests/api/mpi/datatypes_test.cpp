@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "tests/api/mpi/world.hpp"
 
 namespace herald::test {
@@ -204,6 +208,72 @@ MPI_TEST("types found by their properties are predefined, and can be reduced") {
   std::pair<float, std::int64_t> best{static_cast<float>(rank), std::int64_t{rank} << 40};
   MPI_Allreduce(MPI_IN_PLACE, &best, 1, type, MPI_MAXLOC, comm);
   CHECK(best.second == std::int64_t{size - 1} << 40);
+}
+
+TEST_CASE("a chain of constructors may be of any length") {
+  if (rank != 0) return;
+  const int one = 1;
+  const MPI_Aint zero = 0;
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Type_vector(2, 1, 2, MPI_INT, &type);
+  for (int depth = 0; depth < 60'000; ++depth) {
+    MPI_Datatype old = type;
+    if (depth % 4 == 0) MPI_Type_dup(old, &type);
+    if (depth % 4 == 1) MPI_Type_contiguous(1, old, &type);
+    if (depth % 4 == 2) MPI_Type_create_resized(old, 0, 12, &type);
+    if (depth % 4 == 3) MPI_Type_create_struct(1, &one, &zero, &old, &type);
+    MPI_Type_free(&old);
+  }
+  MPI_Type_commit(&type);
+  std::vector<int> into = blank(2);
+  MPI_Sendrecv(series(3, 5).data(), 1, type, 0, 0, into.data(), 2, MPI_INT, 0, 0, MPI_COMM_SELF,
+               MPI_STATUS_IGNORE);
+  CHECK(into == std::vector{5, 7});
+
+  // A representation other than the native one compiles the whole chain again.
+  MPI_File file = MPI_FILE_NULL;
+  const std::string path =
+      std::filesystem::temp_directory_path() / ("herald-chain-" + std::to_string(::getpid()));
+  MPI_File_open(MPI_COMM_SELF, path.c_str(),
+                MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+  MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "external32", MPI_INFO_NULL);
+  MPI_Aint extent = 0;
+  CHECK(MPI_File_get_type_extent(file, type, &extent) == MPI_SUCCESS);
+  CHECK(extent == 12);
+  MPI_File_close(&file);
+  MPI_Type_free(&type);
+}
+
+TEST_CASE("structs may be nested 5,000 deep, and no deeper") {
+  if (rank != 0) return;
+  // With so many members that do not touch, every level stays one in the layout too.
+  constexpr int members = 10, max_depth = 5000;
+  const std::vector lengths(members, 1);
+  std::vector<MPI_Datatype> types(members, MPI_CHAR);
+  types[1] = MPI_BYTE;
+  std::vector<MPI_Aint> places(members);
+  MPI_Datatype type = MPI_CHAR;
+  const auto wrap = [&](MPI_Aint start) {
+    types[0] = type;
+    for (MPI_Aint i = 1; i < members; ++i) places[static_cast<std::size_t>(i)] = start + i * i * i;
+    return MPI_Type_create_struct(members, lengths.data(), places.data(), types.data(), &type);
+  };
+  for (MPI_Aint depth = 0; depth < max_depth; ++depth) {
+    wrap(1000 * depth);
+    if (depth != 0) MPI_Type_free(types.data());
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  expect_error(wrap(0), MPI_ERR_TYPE, "nested more than 5000 deep");
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+  MPI_Type_commit(&type);
+  std::vector<char> spread(1000UL * max_depth), packed(1 + (members - 1) * max_depth);
+  spread[0] = 'a';
+  spread[1000 * (max_depth - 1) + 729] = 'z';
+  MPI_Aint position = 0;
+  MPI_Pack_external("external32", spread.data(), 1, type, packed.data(), std::ssize(packed),
+                    &position);
+  CHECK((position == std::ssize(packed) && packed.front() == 'a' && packed.back() == 'z'));
+  MPI_Type_free(&type);
 }
 
 } // namespace

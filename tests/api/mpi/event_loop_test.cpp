@@ -136,5 +136,17 @@ MPI_TEST("MPI and the C++ interface share a communicator and a descriptor", "[ev
   MPI_Barrier(comm);
 }
 
+MPI_TEST("MPI_ANY_TAG leaves the tags that no status can give to the C++ interface") {
+  const communicator same = from_mpi(comm).value();
+  const std::uint64_t large = (std::uint64_t{1} << GENERATE(31, 32, 63)) + 7;
+  same.send(std::array{1}, {.to = rank, .tag = large}).value();
+  same.send(std::array{2}, {.to = rank, .tag = INT_MAX}).value();
+  int value = 0;
+  MPI_Status status;
+  MPI_Recv(&value, 1, MPI_INT, rank, MPI_ANY_TAG, comm, &status);
+  CHECK((value == 2 && status.MPI_TAG == INT_MAX));
+  CHECK(same.async_receive({.tag = large}).wait()->as<int>()[0] == 1);
+}
+
 } // namespace
 } // namespace herald::test

@@ -32,6 +32,75 @@ FILE_TEST("external32 scales a view's portable types, and not those that count b
   MPI_Type_free(&every_other);
 }
 
+TEST_CASE("packing a value that external32 has no room for fails, and keeps the position") {
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  const auto check = [](auto value, MPI_Datatype type, bool fits) {
+    std::array<char, 16> packed{};
+    MPI_Aint position = 1;
+    const int code = MPI_Pack_external("EXTERNAL32", &value, 1, type, packed.data(), 16, &position);
+    if (!fits) {
+      expect_error(code, MPI_ERR_CONVERSION, "does not fit");
+      CHECK(position == 1);
+      return;
+    }
+    decltype(value) back{};
+    MPI_Unpack_external("External32", packed.data(), 16, &(position = 1), &back, 1, type);
+    CHECK((code == MPI_SUCCESS && back == value));
+  };
+  for (const long value : {long{INT32_MIN}, -1L, long{INT32_MAX}}) check(value, MPI_LONG, true);
+  for (const long value : {INT32_MIN - 1L, INT32_MAX + 1L, 1L << 32, INT64_MIN})
+    check(value, MPI_LONG, false);
+  check(0xffff'ffffUL, MPI_UNSIGNED_LONG, true);
+  for (const unsigned long value : {1UL << 32, ~0UL}) check(value, MPI_UNSIGNED_LONG, false);
+  check(L'\xffff', MPI_WCHAR, true);
+  check(L'\x10000', MPI_WCHAR, false);
+  check(std::pair{1L << 40, 7}, MPI_LONG_INT, false);
+  check(1LL << 40, MPI_LONG_LONG, true);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+}
+
+FILE_TEST("every kind of write refuses a value that does not fit, and the other ranks go on") {
+  const bool interleaved = GENERATE(false, true);
+  MPI_Datatype share = MPI_DATATYPE_NULL;
+  MPI_Type_vector(4, 1, interleaved ? size : 1, MPI_LONG, &share);
+  MPI_Type_commit(&share);
+  const auto view = [&](MPI_Offset disp, MPI_Datatype filetype) {
+    REQUIRE(MPI_File_set_view(file, disp, MPI_LONG, filetype, "external32", MPI_INFO_NULL) == 0);
+  };
+  view(rank * (interleaved ? 4L : 16L), share);
+  MPI_Type_free(&share);
+  const bool faulty = rank == size - 1;
+  const std::array<long, 4> values{1, 2, faulty ? 5'000'000'000 : 3, 4};
+  const auto expect = [](int code, bool fails) {
+    if (fails) expect_error(code, MPI_ERR_CONVERSION, "5000000000");
+    if (!fails) CHECK(code == MPI_SUCCESS);
+  };
+  expect(MPI_File_write_at(file, 0, values.data(), 4, MPI_LONG, &status), faulty);
+  MPI_File_iwrite_at(file, 0, values.data(), 4, MPI_LONG, &request);
+  expect(MPI_Wait(&request, &status), faulty);
+  expect(MPI_File_write_at_all(file, 0, values.data(), 4, MPI_LONG, &status),
+         faulty || interleaved);
+  MPI_File_iwrite_at_all(file, 0, values.data(), 4, MPI_LONG, &request);
+  expect(MPI_Wait(&request, &status), faulty || interleaved);
+  MPI_File_write_at_all_begin(file, 0, values.data(), 4, MPI_LONG);
+  expect(MPI_File_write_at_all_end(file, values.data(), &status), faulty || interleaved);
+  view(0, MPI_LONG);
+  expect(MPI_File_write_ordered(file, values.data(), 4, MPI_LONG, &status), faulty);
+  expect(MPI_File_write_shared(file, values.data(), 4, MPI_LONG, &status), faulty);
+  CHECK(raw().find("\x2a\x05\xf2") == std::string::npos); // The value's low bytes.
+}
+
+FILE_TEST("the built-in representations are known in any case, and may differ in it by rank") {
+  for (const auto& [given, known] :
+       {std::pair{"NATIVE", "native"}, {"Internal", "internal"}, {"EXTERNAL32", "external32"}}) {
+    REQUIRE(set_view(MPI_INT, rank == 0 ? given : known) == MPI_SUCCESS);
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    std::array<char, MPI_MAX_DATAREP_STRING> datarep{};
+    MPI_File_get_view(file, &offset, &type, &type, datarep.data());
+    CHECK(std::string(datarep.data()) == known);
+  }
+}
+
 FILE_TEST("records are converted whole though rounds cut through their fields") {
   struct record {
     long double value;

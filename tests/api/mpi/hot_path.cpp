@@ -1,5 +1,5 @@
 // A small send and receive allocate nothing and make no system call. Nor does a small collective
-// allocate.
+// allocate, or a small put at either of its ends.
 //
 // Two ranks take turns through a shared counter of their own, so that a message is always there
 // when it is received, and no wait depends on the scheduler. The measured thread may make no
@@ -57,6 +57,28 @@ long fewest_allocations_in_collectives() {
   return fewest;
 }
 
+/// The window is on ordinary memory, which the origin cannot map. A message follows the puts, so
+/// the target has applied them when it has received that.
+long fewest_allocations_in_puts(int rank) {
+  static std::array<long, 100> words;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(words.data(), sizeof words, sizeof(long), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  long fewest = LONG_MAX;
+  for (long round = 1; round <= 100; ++round) {
+    MPI_Win_fence(0, window);
+    const long before = allocations;
+    for (MPI_Aint place = 0; rank == 0 && place < std::ssize(words); ++place)
+      MPI_Put(&round, 1, MPI_LONG, 1, place, 1, MPI_LONG, window);
+    MPI_Sendrecv(nullptr, 0, MPI_INT, 1 - rank, 0, nullptr, 0, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    if (round > 10 && (rank == 0 || words.back() == round))
+      fewest = std::min(fewest, allocations - before);
+    MPI_Win_fence(0, window);
+  }
+  MPI_Win_free(&window);
+  return fewest;
+}
+
 std::atomic<long>& shared_turn(int rank) {
   std::array<int, 2> owner{::getpid(), ::memfd_create("turn", 0)};
   if (::ftruncate(owner[1], 4096) != 0) MPI_Abort(MPI_COMM_WORLD, 1);
@@ -98,6 +120,7 @@ int main() {
   }).join();
 
   if (counted == 0) counted = fewest_allocations_in_collectives();
+  counted += fewest_allocations_in_puts(rank);
   std::printf("%ld allocations\n", counted);
   MPI_Finalize();
   return counted == 0 ? 0 : 1;

@@ -3,7 +3,7 @@
 #include <span>
 #include <thread>
 
-#include "actors/partitions/ready_set.hpp"
+#include "actors/protocols/partitioned/ready_set.hpp"
 #include "tests/api/mpi/world.hpp"
 
 namespace herald::test {

@@ -11,7 +11,8 @@ namespace {
 
 MPI_TEST("a revocation ends what is pending at all ranks, and what comes later") {
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  for (int round = 0; round < 40; ++round) MPI_Barrier(comm); // These come to use a whiteboard.
+  for (int round = 0; round < 40; ++round)
+    MPI_Barrier(comm); // These come to use an `shm_exchange`.
   const std::vector<int> large = series(100'000, 0);
   int word = 0;
   std::array<MPI_Request, 6> pending{};

@@ -1,4 +1,4 @@
-// Blocking barriers and allreduces, once their communicator has whiteboards.
+// Blocking barriers and allreduces, once their communicator has shm exchanges.
 
 #include <unistd.h>
 
@@ -18,14 +18,14 @@ namespace {
 
 constexpr int large_count = 32 << 10;
 
-void earn_whiteboards(MPI_Comm comm) {
+void earn_shm_collectives(MPI_Comm comm) {
   std::vector<double> numbers(large_count);
   for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
   for (int i = 0; i < 3; ++i)
     MPI_Allreduce(MPI_IN_PLACE, numbers.data(), large_count, MPI_DOUBLE, MPI_SUM, comm);
 }
 
-bool can_have_whiteboards() {
+bool can_have_shm_collectives() {
   const char* mode = std::getenv("HERALD_PROGRESS");
   return size > 1 && std::getenv("HERALD_TRANSPORTS") == nullptr &&
          (mode == nullptr || mode != std::string_view("thread"));
@@ -38,7 +38,7 @@ double sent_bytes() {
 
 MPI_TEST("a blocking allreduce gives the bits of a nonblocking one, whoever is late",
          "[collective]") {
-  earn_whiteboards(comm);
+  earn_shm_collectives(comm);
   std::mt19937 common(7);
   std::mt19937 own(static_cast<unsigned>(rank));
   for (const int count : {1, 2, 7, 30, 31, 4096 * size, 8192 * size + 1, 17'000 * size - 1, 0, 1}) {
@@ -61,7 +61,7 @@ MPI_TEST("a blocking allreduce gives the bits of a nonblocking one, whoever is l
 }
 
 MPI_TEST("a maximum treats NaNs alike in every form", "[collective]") {
-  earn_whiteboards(comm);
+  earn_shm_collectives(comm);
   std::vector<double> blocking(4096 * static_cast<std::size_t>(size + 1), 1);
   for (auto i = static_cast<std::size_t>(rank); i < blocking.size(); i += 11) blocking[i] = NAN;
   std::vector<double> scheduled = blocking;
@@ -75,7 +75,7 @@ MPI_TEST("a maximum treats NaNs alike in every form", "[collective]") {
 }
 
 MPI_TEST("allreduces on one host soon need no data in messages", "[collective]") {
-  earn_whiteboards(comm);
+  earn_shm_collectives(comm);
   const double before = sent_bytes();
   for (int i = 0; i < 50; ++i) {
     std::vector<int> numbers = series(i % 10 == 0 ? 2 * large_count : 3, i + rank);
@@ -83,7 +83,7 @@ MPI_TEST("allreduces on one host soon need no data in messages", "[collective]")
                   comm);
     CHECK((numbers == series(static_cast<int>(numbers.size()), i + size - 1)));
   }
-  CHECK((sent_bytes() == before) == (can_have_whiteboards() || size == 1));
+  CHECK((sent_bytes() == before) == (can_have_shm_collectives() || size == 1));
 }
 
 MPI_TEST("nor do the small ones of many ranks that share processors, whoever is late", "[.crowd]") {
@@ -103,7 +103,7 @@ MPI_TEST("nor do the small ones of many ranks that share processors, whoever is 
 }
 
 MPI_TEST("a rank in a barrier still moves the messages that others wait for", "[collective]") {
-  earn_whiteboards(comm);
+  earn_shm_collectives(comm);
   std::vector<int> data = rank == 0 ? series(1 << 16, 0) : blank(1 << 16);
   MPI_Request request = MPI_REQUEST_NULL;
   if (rank == 0 && size > 1) MPI_Issend(data.data(), 1 << 16, MPI_INT, 1, 0, comm, &request);
@@ -114,12 +114,12 @@ MPI_TEST("a rank in a barrier still moves the messages that others wait for", "[
 }
 
 MPI_TEST("counts that differ are an error, after which the communicator works", "[collective]") {
-  earn_whiteboards(comm);
+  earn_shm_collectives(comm);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   std::vector<int> numbers = series(2, 1);
   const int code =
       MPI_Allreduce(MPI_IN_PLACE, numbers.data(), rank == 0 ? 2 : 1, MPI_INT, MPI_SUM, comm);
-  if (rank == 1 || can_have_whiteboards()) CHECK(code == MPI_ERR_TRUNCATE);
+  if (rank == 1 || can_have_shm_collectives()) CHECK(code == MPI_ERR_TRUNCATE);
   int one = 1;
   CHECK(MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS);
   CHECK(one == size);

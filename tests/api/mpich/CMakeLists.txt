@@ -1,7 +1,8 @@
 # MPI's tests again, as a binary that is built for MPICH, and has MPICH's folder in its RPATH.
 find_path(HERALD_MPICH NAMES lib/libmpi.so.12 PATHS ENV MPICH_PREFIX NO_DEFAULT_PATH)
 if(NOT HERALD_MPICH)
-  herald_test(mpich.none echo "SKIPPED: MPICH_PREFIX does not name an installation of MPICH 5.")
+  herald_test(mpich.none echo
+              "SKIPPED: not installed: MPICH_PREFIX does not name an installation of MPICH 5.")
   return()
 endif()
 

@@ -10,7 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "actors/metrics/prometheus.hpp"
-#include "memory/text.hpp"
+#include "memory/encoding/text.hpp"
 #include "tests/api/tools/watched.hpp"
 
 namespace herald::test {

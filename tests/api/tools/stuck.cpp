@@ -91,7 +91,7 @@ const std::map<std::string_view, void (*)()> scenarios{
        if (rank == 0 || rank == 3) dawdle();
        MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, part);
      }},
-    {"seasoned", // Its communicator has a whiteboard by then.
+    {"seasoned", // Its communicator has an `shm_exchange` by then.
      [] {
        for (int i = 0; i < 10; ++i) MPI_Barrier(MPI_COMM_WORLD);
        if (rank == 2) dawdle();

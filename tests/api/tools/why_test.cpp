@@ -200,7 +200,7 @@ TEST_CASE("just those ranks are stuck that no course of events would free", "[wh
   std::mt19937 random(11);
   int knots = 0;
   for (int round = 0; round < 3000; ++round) {
-    watch::scene job;
+    watch::job_state job;
     job.ranks.resize(1 + random() % 7);
     for (watch::rank_view& each : job.ranks) {
       each.state = watch::rank_view::presence::running;
@@ -224,7 +224,7 @@ TEST_CASE("just those ranks are stuck that no course of events would free", "[wh
                                         : std::ranges::all_of(waiters[0].awaited, served)))
         stuck.erase(rank);
     }
-    const watch::knot found = watch::find_knot(job);
+    const watch::deadlock found = watch::find_deadlock(job);
     REQUIRE(found.stuck == stuck);
     REQUIRE(found.cycles.empty() == stuck.empty());
     for (const std::vector<unsigned>& cycle : found.cycles) {

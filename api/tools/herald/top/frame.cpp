@@ -6,7 +6,7 @@
 
 #include "api/tools/herald/top/heat_map.hpp"
 #include "api/tools/herald/top/tables.hpp"
-#include "api/tools/watch/words.hpp"
+#include "api/tools/watch/formatting.hpp"
 
 namespace herald::tools::top {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "api/tools/watch/words.hpp"
+#include "api/tools/watch/formatting.hpp"
 
 namespace herald::tools::top {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "api/tools/watch/words.hpp"
-#include "memory/record_bytes.hpp"
+#include "api/tools/watch/formatting.hpp"
+#include "memory/encoding/record_bytes.hpp"
 
 namespace herald::tools::top {
 namespace {

@@ -38,7 +38,7 @@ struct rank_reading {
   state now = state::running;
   std::string doing;
 
-  flow sent; ///< Guests included.
+  flow sent; ///< Clients included.
   flow received;
   std::map<unsigned, flow> sent_to; ///< By rank.
   std::map<unsigned, flow> received_from;

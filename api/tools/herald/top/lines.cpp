@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "memory/text.hpp"
+#include "memory/encoding/text.hpp"
 
 namespace herald::tools::top {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "api/tools/herald/top/lines.hpp"
-#include "memory/descriptor.hpp"
+#include "memory/os/descriptor.hpp"
 
 struct screen;
 

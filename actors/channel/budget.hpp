@@ -1,0 +1,103 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+namespace herald::actors {
+
+/// A receiver's memory for messages that it cannot deal with yet, which it hands to senders as
+/// credit. Copies share it, and any thread may call them.
+///
+/// What is committed, as credit or as messages held, never exceeds the limit. Each rank starts with
+/// a little credit that both sides work out for themselves. A sender that uses it gets a larger
+/// window, but idle ones together never tie up much more than a quarter of the limit, and an eighth
+/// of that for each `minor_share`.
+class budget {
+public:
+  /// What the receiver knows of one sender's credit.
+  struct account {
+    std::int64_t credit;
+    std::int64_t window;
+    std::int64_t max_window;
+  };
+
+  budget(std::size_t limit_bytes, std::size_t ranks)
+      : limit_(static_cast<std::int64_t>(limit_bytes)),
+        ranks_(static_cast<std::int64_t>(ranks)),
+        max_window_(std::min<std::int64_t>(4 << 20, limit_ / 4 / ranks_)),
+        initial_credit_(std::min<std::int64_t>(256 << 10, max_window_)),
+        shared_(std::make_shared<shared_state>(initial_credit_ * ranks_)) {}
+
+  /// The same memory for another actor, at which senders get less credit.
+  budget minor_share() const {
+    budget other = *this;
+    other.initial_credit_ /= 8;
+    other.max_window_ = std::min(max_window_, limit_ / 32 / ranks_);
+    shared_->committed += other.initial_credit_ * ranks_;
+    return other;
+  }
+
+  std::int64_t initial_credit() const { return initial_credit_; }
+  account open() const { return {initial_credit_, initial_credit_, max_window_}; }
+
+  /// A client's window stays small, since there may be thousands.
+  account open_for_client() const {
+    return {0, std::min<std::int64_t>(8 << 10, max_window_),
+            std::min<std::int64_t>(128 << 10, max_window_)};
+  }
+
+  /// A peer of another job starts with no credit, since that may have another budget and size.
+  account open_for_external() const {
+    const std::int64_t most = std::min(max_window_, limit_ / 256);
+    return {0, std::min<std::int64_t>(64 << 10, most), most};
+  }
+
+  /// Frees the cost of messages that have been dealt with, or a lost peer's credit.
+  void release(std::int64_t bytes) const { shared_->committed -= bytes; }
+
+  /// So much may be released late, without others missing it.
+  std::int64_t slack() const { return limit_ / 64; }
+
+  static bool runs_low(const account& sender) { return sender.credit < sender.window / 2; }
+
+  /// Grants enough to fill the sender's window and at least `need`, or failing that just `need`.
+  /// Returns the bytes granted, which are 0 if the budget is spent.
+  std::int64_t grant(account& sender, std::int64_t need = 0) const {
+    const std::int64_t window = std::min(2 * sender.window, sender.max_window);
+    for (const std::int64_t bytes : {std::max(window - sender.credit, need), need}) {
+      if (bytes <= 0 || !commit(bytes)) continue;
+      sender = {sender.credit + bytes, window, sender.max_window};
+      return bytes;
+    }
+    return 0;
+  }
+
+  /// True once enough is free to be worth waking a sender that was turned down.
+  bool has_recovered() const { return shared_->committed + max_window_ <= limit_; }
+
+  /// A bit for each actor that has turned a sender down, and waits to hear of room.
+  std::atomic<std::uint32_t>& waiters() const { return shared_->waiters; }
+
+private:
+  struct shared_state {
+    std::atomic<std::int64_t> committed;
+    std::atomic<std::uint32_t> waiters{0};
+  };
+
+  bool commit(std::int64_t bytes) const {
+    for (std::int64_t seen = shared_->committed; seen + bytes <= limit_;) {
+      if (shared_->committed.compare_exchange_weak(seen, seen + bytes)) return true;
+    }
+    return false;
+  }
+
+  std::int64_t limit_;
+  std::int64_t ranks_;
+  std::int64_t max_window_;
+  std::int64_t initial_credit_;
+  std::shared_ptr<shared_state> shared_;
+};
+
+} // namespace herald::actors

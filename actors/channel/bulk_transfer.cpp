@@ -1,0 +1,245 @@
+#include "actors/channel/bulk_transfer.hpp"
+
+namespace herald::actors {
+namespace {
+
+using transport::urgency;
+
+enum memory_sort : std::uint8_t { private_memory, heap_memory, registered_memory };
+
+memory_sort sort_of(const memory::remote_address& place) {
+  if (place.has_keys()) return registered_memory;
+  return memory::heap_token::is_one(place.address) ? heap_memory : private_memory;
+}
+
+inflow inflow_of(const operation& sink) {
+  return {sink.data, sink.bytes_received(), sink.moved};
+}
+
+} // namespace
+
+void bulk_transfer::on_frame(link& from, const frame::header& header, frame::bytes payload) {
+  const auto type = frame::type_of<frame::type>(header);
+  if (type == frame::type::data) return on_data(from, payload);
+  if (type == frame::type::written)
+    return on_written(from, frame::number_of(header), frame::value_of(header) != 0);
+  on_answer(from, header, payload);
+}
+
+void bulk_transfer::on_copied(outgoing& frame) {
+  link& with = channel_.to(frame.peer);
+  if (frame.purpose == copy_kind::pull) {
+    on_pulled(with, frame);
+  } else if (frame.purpose == copy_kind::push) {
+    on_pushed(with, frame);
+  } else if (std::exchange(frame.failed, false)) {
+    frame.owner->result = outcome::rejected;
+  }
+  channel_.recycle(frame);
+}
+
+void bulk_transfer::on_peer_lost(peer_id peer, const peer_failure& failure) {
+  transfers* with = peers_.find(peer);
+  if (with == nullptr) return;
+  while (!with->sources.empty())
+    completions_.release(*take_back(peer, with->sources.begin()->first), failure);
+  for (; operation* sink = with->streaming.pop_front(); --awaited_)
+    completions_.release(*sink, failure);
+  for (auto& [number, each] : with->pushes) {
+    each.access = {};
+    --awaited_;
+    completions_.release(*each.work, failure);
+  }
+  peers_.erase(peer);
+}
+
+// The source's side.
+
+remote_buffer bulk_transfer::expose(link& to, operation& source) {
+  channel_.traffic().count_sent(to.traffic, traffic_counters::style::rendezvous, source.data.size);
+  registered& entry = peers_.obtain(to.peer).sources[source.number] = {&source, {}, true};
+  ++awaited_;
+  ++exposed_;
+  return {source.data.size, place_of(to, entry)};
+}
+
+/// Where the sink could pull the data from. A remote key for that lasts until it has answered.
+memory::remote_address bulk_transfer::place_of(const link& to, registered& source) const {
+  const memory::buffer& data = source.work->data;
+  if (!data.contiguous()) return {};
+  const memory::remote_address plain{reinterpret_cast<std::uint64_t>(data.base)};
+  if (to.peer == setup_.self) return plain;
+  const bool suits = setup_.path == large_path::pull ||
+                     (setup_.path == large_path::automatic && data.size >= least_registered_bytes);
+  if (memory::registrar* adapters = suits ? channel_.registrar_for(to) : nullptr) {
+    source.access = adapters->expose({data.base, data.size}, memory::remote_access::read);
+    if (source.access) return source.access.place;
+  }
+  const std::uint64_t token = setup_.heap.token_for(data.base, data.size);
+  return token != 0 ? memory::remote_address{token} : plain;
+}
+
+void bulk_transfer::await_sink(operation& source) {
+  peers_.obtain(source.peer).sources[source.number] = {&source};
+  ++awaited_;
+}
+
+operation* bulk_transfer::take_back(peer_id peer, std::uint64_t number) {
+  transfers* with = peers_.find(peer);
+  if (with == nullptr) return nullptr;
+  const auto found = with->sources.find(number);
+  if (found == with->sources.end()) return nullptr;
+  operation* const source = found->second.work;
+  if (found->second.has_data) --exposed_;
+  --awaited_;
+  with->sources.erase(found);
+  return source;
+}
+
+bool bulk_transfer::awaits_sink(const operation& source) const {
+  const transfers* with = peers_.find(source.peer);
+  return with != nullptr && with->sources.contains(source.number);
+}
+
+std::vector<operation*> bulk_transfer::sources() const {
+  std::vector<operation*> all;
+  peers_.for_each([&](const transfers& with) {
+    for (const auto& [number, each] : with.sources) all.push_back(each.work);
+  });
+  return all;
+}
+
+void bulk_transfer::on_answer(link& from, const frame::header& header, frame::bytes payload) {
+  const auto type = frame::type_of<frame::type>(header);
+  const std::uint64_t value = frame::value_of(header);
+  const auto& sources = peers_.obtain(from.peer).sources;
+  const auto found = sources.find(frame::number_of(header));
+  const auto is = [&](outcome result) { return value == static_cast<std::uint64_t>(result); };
+  if (found == sources.end() ||
+      (type == frame::type::done
+           ? !is(outcome::success) && !is(outcome::too_many_envelopes) && !is(outcome::revoked)
+           : value > found->second.work->data.size))
+    throw frame::violation("it answered a message that was not sent");
+  memory::remote_address landing;
+  if (type == frame::type::write_here) {
+    landing = frame::fields_in<memory::remote_address>(payload);
+    if (value == 0 || !landing.has_keys())
+      throw frame::violation("it asked for a write to nowhere");
+  }
+  operation& source = *take_back(from.peer, frame::number_of(header));
+  if (type == frame::type::clear_to_send) return channel_.stream(from, source, value);
+  if (type == frame::type::write_here)
+    return channel_.copy(from, source, copy_kind::push, value, landing);
+  is(outcome::success) ? completions_.release(source)
+                       : completions_.release(source, static_cast<outcome>(value));
+}
+
+/// After a write that has failed, the source waits again, and the sink asks for a stream.
+void bulk_transfer::on_pushed(link& to, outgoing& frame) {
+  if (frame.failed && to.failure != nullptr) return;
+  const bool written = !std::exchange(frame.failed, false);
+  const std::uint64_t number = frame.owner->number;
+  if (!written) await_sink(*std::exchange(frame.owner, nullptr));
+  channel_.send_control(to, frame::make(frame::type::written, number, written ? 1 : 0),
+                        written ? urgency::relaxed : urgency::urgent);
+}
+
+// The sink's side.
+
+void bulk_transfer::fetch(link& from, operation& sink, const memory::remote_address& place) {
+  sink.moved = 0;
+  if (from.failure != nullptr) return completions_.release(sink, *from.failure);
+  if (sink.bytes_received() == 0) {
+    finish(from, sink.number);
+    return completions_.release(sink);
+  }
+  if (!sink.data.contiguous()) return stream(from, sink);
+  if (should_pull(from, place))
+    return channel_.copy(from, sink, copy_kind::pull, sink.bytes_received(), place);
+  if (!try_push(from, sink, place)) stream(from, sink);
+}
+
+void bulk_transfer::finish(link& from, std::uint64_t number, outcome result) {
+  channel_.send_control(from,
+                        frame::make(frame::type::done, number, static_cast<std::uint64_t>(result)),
+                        urgency::relaxed);
+}
+
+bool bulk_transfer::should_pull(const link& from, const memory::remote_address& place) const {
+  const transfers* with = peers_.find(from.peer);
+  if (place.address == 0 || (with != nullptr && with->pull_refused[sort_of(place)])) return false;
+  if (from.peer == setup_.self) return true;
+  if (setup_.path != large_path::automatic) return setup_.path == large_path::pull;
+  if (channel_.registrar_for(from) != nullptr) return place.has_keys();
+  return sort_of(place) != private_memory || (setup_.crowded && exposed_ != 0);
+}
+
+/// A source whose data is scattered would have to copy it in any case, and one whose key was of no
+/// use has no working adapter either.
+bool bulk_transfer::try_push(link& from, operation& sink, const memory::remote_address& place) {
+  const std::size_t bytes = sink.bytes_received();
+  const bool suits = setup_.path == large_path::push ||
+                     (setup_.path == large_path::automatic && place.address != 0 &&
+                      !place.has_keys() && bytes >= least_registered_bytes);
+  memory::registrar* adapters = channel_.registrar_for(from);
+  if (!suits || adapters == nullptr || from.peer == setup_.self) return false;
+  memory::remote_key access =
+      adapters->expose({sink.data.base, bytes}, memory::remote_access::write);
+  if (!access) return false;
+  const memory::remote_address here = access.place;
+  peers_.obtain(from.peer).pushes.emplace(sink.number, registered{&sink, std::move(access)});
+  ++awaited_;
+  channel_.send_control(from, frame::make(frame::type::write_here, sink.number, bytes),
+                        urgency::urgent, frame::bytes_of(here));
+  return true;
+}
+
+void bulk_transfer::on_written(link& from, std::uint64_t number, bool completed) {
+  std::map<std::uint64_t, registered>& pushes = peers_.obtain(from.peer).pushes;
+  const auto found = pushes.find(number);
+  if (found == pushes.end()) throw frame::violation("it wrote data that was not asked for");
+  operation& sink = *found->second.work;
+  // An adapter may acknowledge a write before it is in memory, but gives up no key until it is.
+  pushes.erase(found);
+  --awaited_;
+  completed ? completions_.release(sink) : stream(from, sink);
+}
+
+void bulk_transfer::stream(link& from, operation& sink) {
+  peers_.obtain(from.peer).streaming.push_back(sink);
+  ++awaited_;
+  channel_.send_control(from,
+                        frame::make(frame::type::clear_to_send, sink.number, sink.bytes_received()),
+                        urgency::urgent);
+}
+
+std::span<std::byte> bulk_transfer::room_for(peer_id from) const {
+  const transfers* with = peers_.find(from);
+  if (with == nullptr || with->streaming.empty()) return {};
+  return inflow_of(*with->streaming.front()).room();
+}
+
+void bulk_transfer::on_data(link& from, frame::bytes part) {
+  chain<operation>& streaming = peers_.obtain(from.peer).streaming;
+  if (streaming.empty()) throw frame::violation("it sent data that was not asked for");
+  operation& sink = *streaming.front();
+  inflow data = inflow_of(sink);
+  data.append(part);
+  sink.moved = data.received;
+  if (!data.is_complete()) return;
+  streaming.pop_front();
+  --awaited_;
+  completions_.release(sink);
+}
+
+/// Containers and hardened kernels refuse pulls. That only costs speed, so nothing is said.
+void bulk_transfer::on_pulled(link& from, outgoing& frame) {
+  if (!frame.failed) return finish(from, frame.owner->number);
+  if (from.failure != nullptr) return;
+  frame.failed = false;
+  // An adapter may have other rails, and says at no cost if it has none.
+  peers_.obtain(from.peer).pull_refused[sort_of(frame.far)] = !frame.far.has_keys();
+  stream(from, *std::exchange(frame.owner, nullptr));
+}
+
+} // namespace herald::actors

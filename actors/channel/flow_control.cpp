@@ -1,0 +1,85 @@
+#include "actors/channel/flow_control.hpp"
+
+#include "memory/pools/block_pool.hpp"
+
+namespace herald::actors {
+namespace {
+
+constexpr std::uint64_t max_credit = std::uint64_t{1} << 48;
+
+/// It leaves room for what a receiver adds to the largest message.
+constexpr std::uint64_t max_message_cost =
+    memory::block_pool::footprint(frame::max_message_bytes + 4096);
+
+} // namespace
+
+void flow_control::ask(link& to, std::int64_t need) {
+  if (to.for_credit != link::asking::no || to.failure != nullptr) return;
+  to.for_credit = link::asking::asked;
+  ++asked_;
+  channel_.send_control(to,
+                        frame::make(frame::type::need_credit, 0, static_cast<std::uint64_t>(need)),
+                        transport::urgency::urgent);
+}
+
+void flow_control::on_credit(link& from, std::uint64_t bytes) {
+  if (bytes > max_credit - static_cast<std::uint64_t>(from.credit))
+    throw frame::violation("it gave absurd credit");
+  if (from.for_credit == link::asking::asked) --asked_;
+  from.for_credit = bytes == 0 ? link::asking::denied : link::asking::no;
+  from.credit += static_cast<std::int64_t>(bytes);
+}
+
+void flow_control::on_request(link& from, std::uint64_t need) {
+  if (need == 0 || need > max_message_cost) throw frame::violation("it asked for absurd credit");
+  // If enough is on its way already, any answer will do.
+  const std::int64_t lack =
+      std::max<std::int64_t>(static_cast<std::int64_t>(need) - from.debt.credit, 1);
+  if (grant(from, lack)) return;
+  budget_.waiters() |= owner_; // Before the last try, so that no later release goes unheard.
+  if (grant(from, lack)) return;
+  if (!std::exchange(from.was_denied, true)) denied_.push_back(&from);
+  settle_above_ = 0;
+  send_credit(from, 0);
+}
+
+void flow_control::on_peer_lost(link* with, bool is_rank) {
+  if (with == nullptr) return release(is_rank ? budget_.initial_credit() : 0);
+  if (std::exchange(with->for_credit, link::asking::no) == link::asking::asked) --asked_;
+  std::erase(denied_, with);
+  release(std::exchange(with->debt.credit, 0));
+}
+
+bool flow_control::grant(link& to, std::int64_t need) {
+  give_back();
+  const std::int64_t bytes = budget_.grant(to.debt, need);
+  if (bytes != 0) send_credit(to, bytes);
+  return bytes != 0;
+}
+
+/// A sender that was turned down does not ask again, so it has to be told when there is room.
+void flow_control::settle() {
+  give_back();
+  for (; !denied_.empty(); denied_.pop_front()) {
+    budget_.waiters() |= owner_;
+    // Any grant ends the denial. If it is too little for the next message, the sender asks again.
+    if (!budget_.has_recovered() || !grant(*denied_.front(), 1)) return;
+    denied_.front()->was_denied = false;
+  }
+  settle_above_ = budget_.slack();
+}
+
+void flow_control::give_back() {
+  if (released_ == 0) return;
+  budget_.release(std::exchange(released_, 0));
+  if ((budget_.waiters() & ~owner_) == 0 || !budget_.has_recovered()) return;
+  kernel_.for_each(budget_.waiters().fetch_and(owner_) & ~owner_,
+                   [](actor& each) { each.schedule(); });
+}
+
+void flow_control::send_credit(link& to, std::int64_t bytes) {
+  channel_.send_control(to, frame::make(frame::type::credit, 0, static_cast<std::uint64_t>(bytes)),
+                        transport::urgency::relaxed);
+}
+
+} // namespace herald::actors

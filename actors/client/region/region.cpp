@@ -1,0 +1,170 @@
+// A region's accesses.
+
+#include "actors/client/region/region.hpp"
+
+#include <thread>
+
+#include "actors/protocols/rma/wire.hpp"
+
+namespace herald::actors {
+namespace {
+
+/// With this many accesses under way, one that has no receipt waits for them. So a program that
+/// seldom flushes does not fill the memory.
+constexpr std::size_t max_unsettled = 4096;
+
+/// A put up to this size is complete here at once, since it is copied if it has to wait.
+constexpr std::size_t max_copied_put_bytes = 8 << 10;
+
+/// An access this large does not fit a core's own cache, together with its other side.
+constexpr std::size_t least_reversible_bytes = 256 << 10;
+
+/// Within a step a copy still goes forwards, which is what processors are quick at.
+constexpr std::size_t backward_step_bytes = 64 << 10;
+
+} // namespace
+
+access_fault region::start(const access& what, operation& receipt, access_fault& fault) {
+  if (const std::optional<outcome> result = settle(what)) return fault_for(*result, what.rank);
+  hand_over(what, &receipt, &fault);
+  return {};
+}
+
+access_fault region::launch(const access& what) {
+  if (is_mapped_in_vain(what.rank)) return fault_for(outcome::peer_failed, what.rank);
+  if (const std::optional<outcome> result = move_data(what)) return fault_for(*result, what.rank);
+  if (what.what == verb::put && try_put_at_once(what)) return {};
+  const std::size_t limit = max_unsettled + parts_.size();
+  if (remote_.unsettled >= limit) {
+    runtime_.wait(purpose("(too many accesses)"),
+                  [&] { return remote_.unsettled < limit - max_unsettled / 2; });
+  }
+  hand_over(what, nullptr, nullptr);
+  return {};
+}
+
+bool region::try_put_at_once(const access& what) {
+  bool sent = false;
+  if (what.where.shape != nullptr || what.source.size > max_copied_put_bytes) return false;
+  runtime_.progress().try_lend(runtime_.actors().rma.put,
+                               {&remote_, what.rank, what.where.offset, &what.source, &sent});
+  runtime_.progress().leave();
+  return sent;
+}
+
+access_fault region::perform(const char* call, const access& what) {
+  if (const std::optional<outcome> result = settle(what)) return fault_for(*result, what.rank);
+  return perform_remotely(call, what);
+}
+
+access_fault region::perform_remotely(const char* call, const access& what) {
+  operation receipt;
+  access_fault fault;
+  hand_over(what, &receipt, &fault);
+  return runtime_.wait_for(call, receipt) ? fault : access_fault{outcome::cancelled, what.rank};
+}
+
+void region::flush_then(schedule& plan, operation& receipt, access_fault& fault) {
+  memory::fence();
+  plan.rewind();
+  hand_over({.what = verb::flush, .rank = every_rank}, &receipt, &fault, &plan);
+}
+
+void region::hand_over(const access& what, operation* receipt, access_fault* fault,
+                       schedule* sequel) {
+  auto work = std::make_unique<rma_operation>(remote_, what);
+  work->only_notifies = what.notice && view_of(what.rank).is_direct;
+  work->receipt = receipt;
+  work->fault = fault;
+  work->sequel = sequel;
+  if (receipt != nullptr) {
+    *fault = {};
+    receipt::issue(*receipt, sequel);
+  }
+  if (runtime_.halted()) return;
+  if (!work->stands_aside()) ++remote_.unsettled;
+  runtime_.progress().submit(runtime_.actors().rma.start, {work.release()});
+  runtime_.progress().leave();
+}
+
+std::optional<outcome> region::settle(const access& what) {
+  if (is_mapped_in_vain(what.rank)) return outcome::peer_failed;
+  if (what.what >= verb::flush)
+    return try_flush(what.what, what.rank) ? std::optional(outcome::success) : std::nullopt;
+  keep_moving();
+  if (!what.moves_data()) return settle_lock(what);
+  const std::optional<outcome> result = move_data(what);
+  // Even where the data goes directly, a notice is a message.
+  return what.notice && result == outcome::success ? std::nullopt : result;
+}
+
+std::optional<outcome> region::move_data(const access& what) {
+  if (what.where.size == 0) return outcome::success;
+  const part_info& theirs = part(what.rank);
+  if (!theirs.is_dynamic && !what.where.lies_within(theirs.bytes)) return outcome::out_of_bounds;
+  const view& to = view_of(what.rank);
+  if (!to.is_direct) return obstacle_to_sending(what);
+  if (!to.control->is_open.load(std::memory_order_relaxed)) return outcome::released;
+  if (theirs.is_dynamic && !own_.holds(what.where)) return outcome::out_of_bounds;
+  do_directly(what, to);
+  return outcome::success;
+}
+
+/// Large blocks go forwards and backwards in turn. So an access that has a side in common with the
+/// one before starts on what that has left in the cache.
+void region::do_directly(const access& what, const view& to) {
+  const memory::buffer target = what.where.in(to.data);
+  const bool is_reversible = target.size >= least_reversible_bytes && target.contiguous();
+  const bool backwards = is_reversible && !went_backwards_.load(std::memory_order_relaxed);
+  if (is_reversible) went_backwards_.store(backwards, std::memory_order_relaxed);
+
+  const std::size_t step = what.what == verb::update ? update_step(*what.how)
+                           : backwards               ? backward_step_bytes
+                                                     : target.size;
+  const std::size_t steps = step >= target.size ? 1 : (target.size + step - 1) / step;
+  for (std::size_t i = 0; i < steps; ++i) {
+    const std::size_t skip = (backwards ? steps - 1 - i : i) * step;
+    const std::size_t bytes = std::min(step, target.size - skip);
+    if (what.what == verb::put) {
+      memory::copy(target, skip, what.source, skip, bytes);
+    } else if (what.what == verb::get) {
+      memory::copy(what.result, skip, target, skip, bytes);
+    } else {
+      const std::unique_lock held = hold(to.control->updates);
+      update_range(what, target, skip, skip, bytes);
+    }
+  }
+}
+
+/// It polls now and then, since nobody else may be there to hear of the holder's death.
+void region::wait_for(update_lock& lock) {
+  do {
+    std::this_thread::yield();
+    keep_moving();
+  } while (!own_.try_lock(lock));
+}
+
+std::optional<outcome> region::settle_lock(const access& what) {
+  if (what.lock >= part(what.rank).locks) return outcome::out_of_bounds;
+  control_block* control = view_of(what.rank).control;
+  if (control == nullptr) return std::nullopt;
+  if (!control->is_open) return outcome::released;
+  fair_lock& lock = control->lock(what.lock);
+  bool done = false;
+  if (what.what == verb::lock) {
+    done = lock.try_take(what.mode, own_.rank);
+  } else if (is_flushed(what.flushes_all ? every_rank : what.rank)) {
+    done = lock.try_give_back(what.mode);
+  }
+  return done ? std::optional(outcome::success) : std::nullopt;
+}
+
+std::optional<outcome> region::obstacle_to_sending(const access& what) {
+  constexpr std::size_t most_words_per_entry = 6;
+  const memory::layout* shape = what.where.shape;
+  if (shape == nullptr || shape->entries() < rma_wire::max_layout_words / most_words_per_entry)
+    return std::nullopt;
+  return outcome::bad_request;
+}
+
+} // namespace herald::actors

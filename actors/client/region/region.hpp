@@ -1,0 +1,235 @@
+#pragma once
+
+#include <mutex>
+
+#include "actors/protocols/rma/exposure.hpp"
+#include "actors/protocols/rma/origin_region.hpp"
+#include "actors/protocols/rma/update.hpp"
+#include "actors/runtime/core.hpp"
+#include "memory/shared/shared_heap.hpp"
+
+namespace herald::actors {
+
+class segment_exchange;
+
+/// What one rank brings to a region.
+struct part_options {
+  enum class source : std::uint8_t {
+    allocated,  ///< Zeroed memory from the shared heap.
+    registered, ///< The caller's own, at `data`.
+    dynamic,    ///< Whatever is attached later.
+  };
+
+  source from;
+  std::byte* data = nullptr;
+  std::size_t bytes = 0;
+  std::size_t alignment = 1; ///< A power of two. An allocated part starts on a page in any case.
+  std::uint32_t locks = 0;
+  std::uint64_t unit = 1; ///< What the face counts offsets in. The core only passes it round.
+  arithmetic_finder find_arithmetic = nullptr;
+};
+
+/// Memory that the ranks of a group read and update without its owners' help: a part on each.
+///
+/// An access goes directly where the origin can map the part, which it tries on first use. Any
+/// other is left to an adapter or to the part's RMA target. Either way, one origin's accesses to
+/// one part take effect in order. Any thread may call a region.
+class region {
+public:
+  /// What every rank knows of each part.
+  struct part_info {
+    std::uint64_t bytes;
+    std::uint64_t unit;
+    std::uint64_t key;
+    std::uint64_t context; ///< The first rank's is the region's.
+    std::uint64_t host;    ///< Equal on ranks that share memory, or 0.
+    memory::heap_place control;
+    memory::heap_place data;
+    memory::remote_address registered; ///< It has keys if adapters may reach the part.
+    std::uint32_t locks;
+    bool is_dynamic;
+    bool exists; ///< Otherwise there was no memory for it.
+    std::uint16_t unused;
+  };
+
+  /// Makes this rank's part. The caller runs `introductions` as the next collective of `parent`,
+  /// which is no intercommunicator, and then calls `open`.
+  region(core& runtime, const communicator& parent, const part_options& own);
+  region(const region&) = delete;
+  region& operator=(const region&) = delete;
+
+  /// Waits until this rank's accesses have left, and the RMA target has let go of its part. Unless
+  /// a `fence` has come first, other ranks' accesses may yet come, and then fail.
+  ~region();
+
+  /// Ends all registrations of this rank's part, whose memory may go before the region does.
+  void close_to_adapters() {
+    remote_key_ = {};
+    tenure_.reset();
+  }
+
+  schedule& introductions() { return introductions_; }
+
+  /// Fails on all ranks if any had no memory. `name` is for those who watch.
+  access_fault open(std::string_view name);
+
+  /// The ranks, with a context of their own. Notices come on it as messages.
+  const communicator& comm() const { return remote_.comm; }
+
+  const part_info& part(int rank) const { return parts_[static_cast<std::size_t>(rank)]; }
+
+  /// True for this rank, and for those whose memory it may be able to map.
+  bool is_near(int rank) const {
+    return rank == parent_.rank ||
+           (part(rank).host != 0 && part(rank).host == part(parent_.rank).host);
+  }
+
+  /// Where a part lies in this process, if it can be mapped.
+  std::optional<std::byte*> address_of(int rank);
+
+  /// A few bytes of a part, for the caller to use at once.
+  struct mapped_bytes {
+    explicit operator bool() const { return data != nullptr; }
+
+    std::byte* data = nullptr;
+    update_lock* updates = nullptr;
+  };
+
+  /// For a small access, describing it would take as long as doing it. So this says where it would
+  /// go, if that is one block and there is nothing in the way. Otherwise it has to be described.
+  mapped_bytes map_directly(int rank, const area& where) const {
+    const view& to = views_[static_cast<std::size_t>(rank)];
+    if (!to.is_known.load(std::memory_order_acquire) || where.shape != nullptr ||
+        where.size > update_step_bytes || !where.lies_within(to.direct_bytes) || where.size == 0 ||
+        !to.control->is_open.load(std::memory_order_relaxed))
+      return {};
+    return {to.data + where.offset, &to.control->updates};
+  }
+
+  /// Takes a part's lock for an update.
+  std::unique_lock<update_lock> hold(update_lock& lock) {
+    if (!lock.try_at_once(own_.rank)) [[unlikely]]
+      wait_for(lock);
+    return {lock, std::adopt_lock};
+  }
+
+  /// Does an access, or sets it off. An error that is not known at once comes from the next flush.
+  /// For gets, updates, and puts with no notice.
+  access_fault launch(const access& what);
+
+  /// Does any access and returns its result, or sets it off. Only then does it touch `receipt`,
+  /// which settles once the access is complete here, and `fault`, which then holds the result.
+  /// The region must last until then.
+  access_fault start(const access& what, operation& receipt, access_fault& fault);
+
+  /// Does any access, and waits for it as for that receipt.
+  access_fault perform(const char* call, const access& what);
+
+  /// Does a flush if it has nothing to wait for, and says whether it has.
+  bool try_flush(verb how_far, int rank) {
+    if (!is_flushed(rank) || has_failed(rank)) return false;
+    keep_moving();
+    if (how_far == verb::flush) memory::fence();
+    return true;
+  }
+
+  /// Starts a flush of every rank, and after it a collective of `comm`. `plan` has its own fault.
+  void flush_then(schedule& plan, operation& receipt, access_fault& fault);
+
+  /// Orders this thread's loads and stores with the accesses of others.
+  void synchronise() {
+    memory::fence();
+    keep_moving();
+  }
+
+  // For a dynamic part. These return false for an overlap, and for a block that is not attached.
+  bool attach(const void* first, std::size_t bytes);
+  bool detach(const char* call, const void* first);
+
+private:
+  /// A part as this process sees it. It never changes once `is_known`.
+  struct view {
+    std::atomic<bool> is_known{false};
+    bool is_direct = false;
+    std::byte* data = nullptr;
+    std::size_t direct_bytes = 0;
+    control_block* control = nullptr;                 ///< It may be mapped though the data is not.
+    const memory::shared_heap::span* pages = nullptr; ///< Of another rank's data.
+  };
+
+  const view& view_of(int rank) {
+    const view& found = views_[static_cast<std::size_t>(rank)];
+    if (!found.is_known.load(std::memory_order_acquire)) [[unlikely]]
+      map_part(rank);
+    return found;
+  }
+
+  // These return the result of what needs no RMA target.
+
+  std::optional<outcome> settle(const access& what);
+  std::optional<outcome> move_data(const access& what);
+  std::optional<outcome> settle_lock(const access& what);
+  static std::optional<outcome> obstacle_to_sending(const access& what);
+
+  /// A failed rank's part stays mapped, but nobody should take an access to it for a success.
+  bool has_failed(int rank) const {
+    return own_.peers->has_confirmed_failures() && is_known_failed(rank);
+  }
+  [[gnu::cold, gnu::noinline]] bool is_known_failed(int rank) const {
+    return rank != every_rank && own_.failure_of(rank) != nullptr;
+  }
+  bool is_mapped_in_vain(int rank) { return has_failed(rank) && view_of(rank).is_direct; }
+
+  access_fault fault_for(outcome result, int rank) const {
+    return {result, rank, result == outcome::peer_failed ? own_.failure_of(rank) : nullptr};
+  }
+
+  bool is_flushed(int rank) {
+    return remote_.unsettled == 0 || (rank != every_rank && view_of(rank).is_direct);
+  }
+
+  /// A program may wait for others by reading memory in a loop, and they may need this rank's
+  /// RMA target, or its processor.
+  void keep_moving() {
+    const unsigned count = calls_.load(std::memory_order_relaxed) + 1;
+    calls_.store(count, std::memory_order_relaxed); // A lost count does no harm.
+    if (count % calls_per_poll == 0) [[unlikely]]
+      poll();
+  }
+
+  [[gnu::noinline]] void poll() { runtime_.poll(); }
+
+  [[gnu::noinline]] void wait_for(update_lock& lock);
+  void make_own_part(const part_options& own);
+  memory::remote_address open_to_adapters();
+  void attach_heaps();
+  [[gnu::noinline]] void map_part(int rank);
+  bool try_put_at_once(const access& what);
+  void do_directly(const access& what, const view& to);
+  access_fault perform_remotely(const char* call, const access& what);
+  void hand_over(const access& what, operation* receipt, access_fault* fault,
+                 schedule* sequel = nullptr);
+  void drain(const char* call);
+
+  static constexpr unsigned calls_per_poll = 64;
+
+  core& runtime_;
+  const communicator parent_;
+  schedule introductions_;
+  std::vector<part_info> parts_;
+  std::vector<view> views_;
+  std::atomic<unsigned> calls_{0};
+  std::atomic<bool> went_backwards_{false};
+  origin_region remote_;
+  exposure own_;
+
+  std::unique_ptr<segment_exchange> exchange_;                  ///< Until `open`.
+  std::vector<std::shared_ptr<const memory::peer_heap>> heaps_; ///< Where others' parts lie.
+
+  std::mutex mapping_;
+  std::deque<memory::shared_heap::span> spans_; ///< The own part's, and then those of others.
+  memory::registration_cache::stable_range tenure_;
+  memory::remote_key remote_key_;
+};
+
+} // namespace herald::actors

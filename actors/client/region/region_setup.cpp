@@ -1,0 +1,182 @@
+// Making a region, mapping its parts, and ending it. region.cpp has its accesses.
+
+#include "actors/client/region/region.hpp"
+#include "actors/protocols/collective/segment_exchange.hpp"
+
+namespace herald::actors {
+namespace {
+
+/// Ranks share memory where the shm transport would join them.
+std::uint64_t host_of(const network& net) {
+  for (const transport_ports& each : net.transports) {
+    if (each.info.name == "shm") return std::hash<std::string>()(each.info.scope) | 1;
+  }
+  return 0;
+}
+
+} // namespace
+
+/// The part is exposed before anybody can know its key, so no request comes too early.
+region::region(core& runtime, const communicator& parent, const part_options& own)
+    : runtime_(runtime),
+      parent_(parent),
+      parts_(static_cast<std::size_t>(parent.members.size())),
+      views_(parts_.size()),
+      remote_{{parent.members, parent.rank, 0}} {
+  part_info& mine = parts_[static_cast<std::size_t>(parent.rank)];
+  own_.members = parent.members;
+  own_.rank = parent.rank;
+  own_.peers = &runtime.peers();
+  mine.context = runtime.new_context_for(parent.members);
+  try {
+    make_own_part(own);
+    runtime.progress().submit(runtime.actors().rma.expose, {&own_});
+    runtime.progress().leave();
+    mine.exists = true;
+  } catch (const std::bad_alloc&) {
+    // The others wait for this rank's `part_info`, and learn of it from that.
+  }
+  introductions_.begin(parent_);
+  if (parts_.size() > 1) {
+    exchange_ = std::make_unique<segment_exchange>(host_of(runtime.net()), &runtime.heap()->file());
+    exchange_->add_steps(introductions_);
+  }
+  collective::allgather(introductions_, std::nullopt,
+                        {memory::buffer::of(parts_.data(), sizeof(part_info)), sizeof(part_info)});
+}
+
+void region::make_own_part(const part_options& own) {
+  const std::size_t control_bytes =
+      memory::round_up(control_block::bytes_for(own.locks), memory::page_bytes());
+  const bool allocates = own.from == part_options::source::allocated;
+  std::size_t bytes = control_bytes + (own.alignment > memory::page_bytes() ? own.alignment : 0);
+  if (allocates && __builtin_add_overflow(bytes, own.bytes, &bytes)) throw std::bad_alloc();
+  memory::shared_heap& heap = *runtime_.heap();
+  const memory::shared_heap::span& pages = spans_.emplace_back(heap.allocate(bytes));
+
+  own_.key = runtime_.new_region_key();
+  own_.data = allocates ? memory::align_up(pages.data() + control_bytes, own.alignment) : own.data;
+  own_.size = own.bytes;
+  own_.is_dynamic = own.from == part_options::source::dynamic;
+  own_.control = reinterpret_cast<control_block*>(pages.data());
+  own_.locks = own.locks;
+  own_.find_arithmetic = own.find_arithmetic;
+  own_.control->is_open = true;
+
+  const auto rank = static_cast<std::size_t>(parent_.rank);
+  views_[rank].data = own_.data;
+  views_[rank].direct_bytes = own_.size;
+  views_[rank].control = own_.control;
+  views_[rank].is_direct = views_[rank].is_known = true;
+
+  part_info& mine = parts_[rank];
+  mine.bytes = own.bytes;
+  mine.unit = own.unit;
+  mine.key = own_.key;
+  mine.host = host_of(runtime_.net());
+  mine.control = pages.place();
+  mine.data = heap.place_of(own_.data, own_.size);
+  mine.registered = open_to_adapters();
+  mine.locks = own.locks;
+  mine.is_dynamic = own_.is_dynamic;
+}
+
+/// A part that cannot be pinned is left to its RMA target, as a dynamic one always is.
+memory::remote_address region::open_to_adapters() {
+  memory::registrar* adapters = runtime_.net().registrar();
+  if (adapters == nullptr || own_.is_dynamic || own_.size == 0 ||
+      runtime_.shares_memory_with(parent_.members))
+    return {};
+  tenure_ = runtime_.heap()->registrations().declare_stable({own_.data, own_.size});
+  remote_key_ = adapters->expose({own_.data, own_.size}, memory::remote_access::both);
+  return remote_key_.place;
+}
+
+/// A part can then be mapped on first use with no help from its owner. One whose heap has not come
+/// is left to its RMA target.
+void region::attach_heaps() {
+  const std::unique_ptr<segment_exchange> exchange = std::move(exchange_);
+  memory::shared_heap& heap = *runtime_.heap();
+  const auto keep = [&](std::shared_ptr<const memory::peer_heap> found) {
+    return found && heaps_.emplace_back(std::move(found));
+  };
+  bool has_all = true; // Other regions often have them already.
+  for (int rank = 0; rank < parent_.members.size(); ++rank) {
+    if (rank == parent_.rank || !is_near(rank)) continue;
+    has_all &= keep(heap.attached(part(rank).control));
+    if (part(rank).data.heap != part(rank).control.heap) keep(heap.attached(part(rank).data));
+  }
+  if (!has_all) exchange->receive([&](const memory::descriptor& file) { keep(heap.attach(file)); });
+}
+
+access_fault region::open(std::string_view name) {
+  attach_heaps();
+  for (int rank = 0; rank < parent_.members.size(); ++rank) {
+    if (!part(rank).exists) return {outcome::no_memory, rank};
+    remote_.keys.push_back(part(rank).key);
+    remote_.places.push_back(is_near(rank) ? memory::remote_address{} : part(rank).registered);
+  }
+  remote_.targets.resize(parts_.size());
+  communicator& ranks = remote_.comm;
+  ranks.context = part(0).context;
+  ranks.hosts = parent_.hosts;
+  ranks = runtime_.establish(std::move(ranks), name);
+  return {};
+}
+
+void region::map_part(int rank) {
+  const std::scoped_lock lock(mapping_);
+  view& found = views_[static_cast<std::size_t>(rank)];
+  if (found.is_known) return;
+  const part_info& theirs = part(rank);
+  const auto map = [&](const memory::heap_place& place, std::size_t bytes) -> std::byte* {
+    std::optional<memory::shared_heap::span> pages = runtime_.heap()->map(place, bytes);
+    return pages ? spans_.emplace_back(std::move(*pages)).data() : nullptr;
+  };
+  if (is_near(rank)) {
+    found.control = reinterpret_cast<control_block*>(
+        map(theirs.control, control_block::bytes_for(theirs.locks)));
+  }
+  if (found.control != nullptr) found.data = map(theirs.data, theirs.bytes);
+  found.is_direct = found.data != nullptr;
+  if (found.is_direct) found.pages = &spans_.back();
+  found.direct_bytes = found.is_direct ? theirs.bytes : 0;
+  found.is_known = true;
+}
+
+std::optional<std::byte*> region::address_of(int rank) {
+  const view& found = view_of(rank);
+  if (found.pages != nullptr) found.pages->show_to_program();
+  return found.is_direct ? std::optional(found.data) : std::nullopt;
+}
+
+bool region::attach(const void* first, std::size_t bytes) {
+  return own_.attach(reinterpret_cast<std::intptr_t>(first), bytes);
+}
+
+bool region::detach(const char* call, const void* first) {
+  if (!own_.detach(reinterpret_cast<std::intptr_t>(first))) return false;
+  drain(call);
+  return true;
+}
+
+/// Waits for the requests that the RMA target has admitted to this rank's part.
+void region::drain(const char* call) {
+  operation receipt;
+  runtime_.issue(receipt);
+  runtime_.progress().submit(runtime_.actors().rma.drain, {&own_, &receipt});
+  runtime_.wait_for(call, receipt);
+}
+
+region::~region() {
+  if (own_.control == nullptr || runtime_.inherited()) return;
+  own_.control->is_open = false;
+  close_to_adapters();
+  if (runtime_.halted()) return;
+  constexpr const char* call = "release";
+  if (remote_.unsettled != 0) perform_remotely(call, {.what = verb::forget, .rank = every_rank});
+  runtime_.progress().submit(runtime_.actors().rma.conceal, {&own_});
+  drain(call);
+}
+
+} // namespace herald::actors

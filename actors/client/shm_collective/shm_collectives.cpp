@@ -1,0 +1,140 @@
+#include "actors/client/shm_collective/shm_collectives.hpp"
+
+#include <bit>
+
+#include "actors/protocols/collective/subgroup.hpp"
+#include "actors/runtime/core.hpp"
+
+namespace herald::actors {
+namespace {
+
+using memory::buffer;
+
+/// How much of each rank's slice is on the staging area at once. It stays in a core's own cache.
+constexpr std::size_t slice_part_bytes = 64 << 10;
+
+bool could_use_shared_memory(const core& runtime, const communicator& comm) {
+  return !comm.is_inter() && comm.members.size() > 1 &&
+         comm.members.size() <= shm_exchange::max_ranks && !runtime.is_revoked(comm) &&
+         !comm.is_aborted();
+}
+
+/// Adds up in the order of recursive doubling: the first ranks in pairs, until a power of two is
+/// left, and those as a balanced tree.
+class note_adder {
+public:
+  note_adder(const shm_exchange& shared, const schedule& plan, std::size_t bytes)
+      : shared_(shared), op_(plan.op()), bytes_(bytes), size_(plan.comm().members.size()) {}
+
+  void add_all(std::byte* sum) const { add(0, players_, sum); }
+
+private:
+  void add(int first, int count, std::byte* sum) const {
+    const int pairs = size_ - players_;
+    if (count == 1) {
+      memory::copy_bytes(sum, shared_.note_of(first < pairs ? 2 * first + 1 : first + pairs),
+                         bytes_);
+      if (first < pairs) combine(shared_.note_of(2 * first), sum);
+      return;
+    }
+    alignas(std::max_align_t) std::array<std::byte, shm_exchange::note_bytes> lower;
+    add(first, count / 2, lower.data());
+    add(first + count / 2, count / 2, sum);
+    combine(lower.data(), sum);
+  }
+
+  void combine(const std::byte* left, std::byte* right) const {
+    op_.combine(buffer::of(left, bytes_), {right, bytes_});
+  }
+
+  const shm_exchange& shared_;
+  const reduction& op_;
+  std::size_t bytes_;
+  int size_;
+  int players_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(size_)));
+};
+
+} // namespace
+
+shm_exchange* shm_collectives::on_demand::get(shm_exchange::participant& by,
+                                              std::size_t staging_bytes) {
+  by.plan.enrol();
+  if (calls_to_go != 0 && --calls_to_go == 0) [[unlikely]]
+    shared = shm_exchange::share(by, staging_bytes);
+  return shared ? &*shared : nullptr;
+}
+
+bool shm_collectives::barrier(core& runtime, const char* call, schedule& plan) {
+  if (!could_use_shared_memory(runtime, plan.comm())) return false;
+  plan.open("barrier");
+  shm_exchange::participant by{runtime, call, plan};
+  shm_exchange* shared = small_.get(by, 0);
+  if (shared == nullptr) return false;
+  shared->exchange_notes(by, {}, 0);
+  plan.conclude(by.fault);
+  return true;
+}
+
+bool shm_collectives::allreduce(core& runtime, const char* call, schedule& plan,
+                                const buffer& input, const buffer& result) {
+  // Only a user's operator allows layouts that differ between ranks.
+  if (!could_use_shared_memory(runtime, plan.comm()) || plan.op().users_code ||
+      !result.contiguous())
+    return false;
+  plan.open("allreduce");
+  shm_exchange::participant by{runtime, call, plan};
+  const int size = plan.comm().members.size();
+  if (result.size <= shm_exchange::note_bytes) {
+    shm_exchange* shared = small_.get(by, 0);
+    if (shared == nullptr) return false;
+    shared->exchange_notes(by, input, result.size);
+    if (by.went_well()) note_adder(*shared, plan, result.size).add_all(result.base);
+  } else {
+    if (size > shm_exchange::max_uncrowded_ranks ||
+        !collective::allreduces_by_ring(plan, result, size) ||
+        large_.get(by, 2 * slice_part_bytes * static_cast<std::size_t>(size)) == nullptr)
+      return false;
+    add_up_slices(by, input, result);
+  }
+  plan.conclude(by.fault);
+  return true;
+}
+
+/// As in the ring, each rank starts one slice, and the ranks after it add to that in turn. But the
+/// sum stays in one place, from which all then copy it. The slices go through part by part, on the
+/// two halves of the staging area in turn, so that nobody waits for that copying.
+void shm_collectives::add_up_slices(shm_exchange::participant& by, const buffer& input,
+                                    const buffer& result) {
+  const collective::subgroup ranks(by.plan);
+  const collective::elements inputs(by.plan, input);
+  const collective::elements results(by.plan, result);
+  const std::size_t step = slice_part_bytes - slice_part_bytes % by.plan.op().element->size();
+  shm_exchange& shared = *large_.shared;
+  for (std::size_t offset = 0; offset < results.slice(0, ranks.size).size; offset += step) {
+    on_second_half_ = !on_second_half_;
+    const auto part_of = [&](const collective::elements& whole, int slice) {
+      const buffer all = whole.slice(slice, ranks.size);
+      return buffer{all.base + offset, std::min(step, all.size - offset)};
+    };
+    const auto sum_of = [&](int slice) {
+      const auto place = static_cast<std::size_t>(2 * slice) + (on_second_half_ ? 1 : 0);
+      return buffer{shared.staging() + place * slice_part_bytes, part_of(results, slice).size};
+    };
+    for (int round = 0; round < ranks.size; ++round) {
+      const int slice = ranks.behind(round);
+      if (round == 0) memory::copy(sum_of(slice), part_of(inputs, slice));
+      if (round != 0) by.plan.op().combine(part_of(inputs, slice), sum_of(slice));
+      shared.exchange_notes(by, {}, result.size);
+      // All ranks see sizes differ in the same round, and all hear of a revocation. A loss is only
+      // this rank's news, and the others still count on it. After an abort it waits for nobody, so
+      // it would write over what a slower rank is reading.
+      if (by.fault.result == outcome::truncated || by.fault.result == outcome::revoked ||
+          by.plan.comm().is_aborted() || by.runtime.halted())
+        return;
+    }
+    for (int round = ranks.size - 1; round >= 0; --round) // The one in its cache comes first.
+      memory::copy(part_of(results, ranks.behind(round)), sum_of(ranks.behind(round)));
+  }
+}
+
+} // namespace herald::actors

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "actors/client/shm_collective/shm_exchange.hpp"
+
+namespace herald::actors {
+
+/// One communicator's blocking barriers and allreduces, done on shm exchanges and with no messages.
+/// They give the same bits as their schedules.
+///
+/// Each takes a plan that has been begun, and has no steps. It returns true if it has done the
+/// collective, and the plan then holds the result. Otherwise the caller builds the plan as usual.
+/// All ranks decide alike.
+class shm_collectives {
+public:
+  bool barrier(core& runtime, const char* call, schedule& plan);
+  bool allreduce(core& runtime, const char* call, schedule& plan, const memory::buffer& input,
+                 const memory::buffer& result);
+
+private:
+  /// An `shm_exchange` costs as much as some dozens of collectives, so it waits for a sign that
+  /// more are to come.
+  struct on_demand {
+    shm_exchange* get(shm_exchange::participant& by, std::size_t staging_bytes);
+
+    unsigned calls_to_go;
+    std::optional<shm_exchange> shared{};
+  };
+
+  void add_up_slices(shm_exchange::participant& by, const memory::buffer& input,
+                     const memory::buffer& result);
+
+  on_demand small_{8};
+  on_demand large_{3};
+  bool on_second_half_ = false; ///< Of the large one's staging area.
+};
+
+} // namespace herald::actors

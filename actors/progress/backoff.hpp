@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+#include "actors/kernel/clock.hpp"
+
+namespace herald::actors {
+
+/// Yielding is the cheapest way to hand over between threads that are all waiting for each other.
+/// But a thread that computes keeps the processor for its whole time slice, where a sleeper would
+/// be woken at once. So after some slow yields, a runtime's threads do without for a while.
+class yield_guard {
+public:
+  /// A yield lets all of a processor's other waiters have a go, so with many it is slow anyway.
+  explicit yield_guard(unsigned ranks_per_cpu = 1)
+      : slow_yield_(std::max(ranks_per_cpu, 2U) * slow_yield_per_rank) {}
+
+  bool allows(time_point now) const { return now >= barred_until_.load(std::memory_order_relaxed); }
+
+  /// Threads may race here, and at worst lose a count.
+  void note_yield(time_point start, time_point end) {
+    const bool slow = end - start >= slow_yield_;
+    const int score = score_.load(std::memory_order_relaxed) + (slow ? slow_score : -1);
+    score_.store(std::clamp(score, 0, barring_score), std::memory_order_relaxed);
+    if (!slow || score < barring_score) return;
+    barred_until_.store(end + std::min(bar_factor * (end - start), max_bar),
+                        std::memory_order_relaxed);
+  }
+
+private:
+  static constexpr duration slow_yield_per_rank = std::chrono::microseconds(250);
+
+  /// It takes eight slow yields close together. A few are normal while a job's ranks start.
+  static constexpr int slow_score = 32;
+  static constexpr int barring_score = 8 * slow_score;
+
+  /// Trying again then wastes little of the time.
+  static constexpr int bar_factor = 50;
+  static constexpr duration max_bar = std::chrono::milliseconds(200);
+
+  const duration slow_yield_;
+  std::atomic<int> score_{0};
+  std::atomic<time_point> barred_until_{};
+};
+
+/// Decides what a waiter does after each step that found no work.
+///
+/// With a core to itself it spins, since nothing else answers in under a microsecond. At first it
+/// only looks, with no pause to delay a prompt answer. Soon it wakes the peers that owe it one.
+/// From then on it yields between steps, in case the thread that it waits for shares its core after
+/// all. In the end it sleeps. On a crowded machine it skips the spinning, and yields a few times at
+/// most.
+class backoff {
+public:
+  enum class advice { look, spin, wake_peers, yield, sleep };
+
+  backoff(const clock& time, duration spin) : clock_(time), spin_(spin) {}
+
+  /// To be called when a step has found work.
+  void reset() {
+    idle_steps_ = 0;
+    has_woken_peers_ = false;
+    since_ = never;
+  }
+
+  /// A waiter whose answer is to come from a runtime's thread yields from the start, since that
+  /// thread has no core of its own and is likeliest to be given the waiter's.
+  advice next(bool crowded, bool awaits_background = false) {
+    ++idle_steps_;
+    if (spin_ == duration::zero()) return advice::sleep;
+    if (crowded) return idle_steps_ <= crowded_yields ? advice::yield : advice::sleep;
+    if (!has_woken_peers_ && !awaits_background && idle_steps_ % steps_per_reading != 0)
+      return idle_steps_ < steps_per_reading ? advice::look : advice::spin;
+    const time_point now = clock_.now();
+    since_ = std::min(since_, now);
+    if (now - since_ >= spin_) return advice::sleep;
+    if (has_woken_peers_) return advice::yield;
+    has_woken_peers_ = now - since_ >= wake_after;
+    if (has_woken_peers_) return advice::wake_peers;
+    return awaits_background ? advice::yield : advice::spin;
+  }
+
+private:
+  /// A prompt answer comes before the clock is first read.
+  static constexpr unsigned steps_per_reading = 64;
+
+  /// Waking a peer's background thread costs both sides about this much, so give the peer as long
+  /// to come back by itself.
+  static constexpr duration wake_after = std::chrono::microseconds(20);
+
+  static constexpr unsigned crowded_yields = 32;
+
+  const clock& clock_;
+  duration spin_;
+  unsigned idle_steps_ = 0;
+  bool has_woken_peers_ = false;
+  time_point since_ = never;
+};
+
+} // namespace herald::actors

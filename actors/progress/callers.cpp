@@ -1,0 +1,236 @@
+// What the user's threads do in the scheduler: submit, wait, sleep and leave.
+
+#include <sched.h>
+
+#include "actors/progress/scheduler.hpp"
+
+namespace herald::actors {
+namespace {
+
+/// How many rounds of other actors' work a caller does on its way out, before it rings for help.
+constexpr int max_parting_rounds = 16;
+
+constexpr unsigned steps_per_deadline_check = 16;
+
+/// A few microseconds of spinning.
+constexpr unsigned steps_of_a_lengthy_wait = 256;
+
+/// A waiter that never gets to sleep is shown all the same, after some milliseconds.
+constexpr unsigned steps_per_snapshot = 1 << 16;
+
+/// How often the wait snapshot shows what a program that only polls is waiting for.
+constexpr duration poll_snapshot_interval = std::chrono::milliseconds(100);
+
+} // namespace
+
+void scheduler::submit_mail(actor& target, const actor::mail& item) {
+  while (!target.push(item)) {
+    wait(purpose("(full mailbox)"), [&] { return target.has_room(); });
+    if (kernel_.halted) return;
+  }
+  if (callers_lend()) return target.knock();
+  target.schedule();
+  hand_over();
+}
+
+/// The user's code may take long, so the caller stops counting as a waiter for it.
+bool scheduler::wait(const purpose& why, condition done, time_point deadline) {
+  for (;;) {
+    bool interrupted = false;
+    const bool finished = await(why, done, deadline, stamina::sleeps, interrupted);
+    if (finished || !interrupted) [[likely]]
+      return finished;
+    run_user_steps();
+  }
+}
+
+bool scheduler::spin(const purpose& why, condition done) {
+  bool interrupted = false;
+  return await(why, done, never, stamina::spins, interrupted);
+}
+
+bool scheduler::run_user_steps() {
+  bool any = false;
+  while (const user_step* step = kernel_.halted ? nullptr : user_steps_.take()) {
+    step->run(step->subject);
+    submit_mail(*step->owner, actor::mail(step->sequel));
+    flush();
+    leave();
+    any = true;
+  }
+  return any;
+}
+
+bool scheduler::await(const purpose& why, condition done, time_point deadline, stamina how,
+                      bool& interrupted) {
+  bool finished = done(); // Once seen, it counts, though another thread may undo it.
+  if (!finished) {
+    if (callers_lend()) {
+      start_spinning(false);
+    } else {
+      hand_over();
+    }
+    backoff pace(clock_, options_.spin);
+    wait_meter::stopwatch watch = waits_.start();
+    std::optional<wait_list::entry> listed;
+    for (unsigned steps = 1; !kernel_.halted; ++steps) {
+      const bool worked = callers_lend() && step();
+      finished = done();
+      interrupted = !finished && has_user_steps();
+      if (finished || interrupted) break;
+      if (!watch.lengthy &&
+          (steps == steps_of_a_lengthy_wait || kernel_.unfinished != 0 || crowded()))
+        waits_.mark_lengthy(watch);
+      const bool sleeps = !worked && !idle(pace, callers_lend());
+      if (sleeps || steps % steps_per_snapshot == 0) [[unlikely]] {
+        if (how == stamina::spins) break;
+        show_wait(listed, why, watch, deadline);
+      }
+      if (sleeps) sleep(done, deadline);
+      if (sleeps || worked) pace.reset();
+      const bool check = deadline != never && (sleeps || steps % steps_per_deadline_check == 1);
+      if (check && clock_.now() >= deadline) break;
+    }
+    if (callers_lend()) stop_spinning();
+    waits_.stop(watch, why.call());
+    if (listed) [[unlikely]] {
+      listed.reset();
+      if (wait_list_.has_blocked()) ask_for_snapshot(); // The last one shows this caller too.
+    }
+  }
+  flush();
+  leave();
+  return finished || done();
+}
+
+bool scheduler::snapshot_is_stale() const {
+  std::uint64_t activity = 0;
+  kernel_.for_each(roles_.matchers,
+                   [&](const actor& each) { activity += each.messages_handled(); });
+  return activity != wait_list_.shown_activity;
+}
+
+void scheduler::ask_for_snapshot() {
+  roles_.snapshot_taker->schedule();
+  if (!callers_lend()) hand_over();
+}
+
+void scheduler::show_wait(std::optional<wait_list::entry>& listed, const purpose& why,
+                          wait_meter::stopwatch& watch, time_point deadline) {
+  waits_.mark_lengthy(watch);
+  if (!listed)
+    listed.emplace(wait_list_, why, watch.since, deadline != never ? waiter_entry::timed : 0);
+  ask_for_snapshot();
+}
+
+/// The purpose lives only as long as this call, so the wait snapshot has to be waited for. That
+/// takes a thread switch at most.
+void scheduler::show_poll(const purpose& why) {
+  const time_point now = clock_.now();
+  next_poll_shown_.store(now + poll_snapshot_interval, std::memory_order_relaxed);
+  const wait_list::entry listed(wait_list_, why, now, waiter_entry::polling);
+  ask_for_snapshot();
+  leave();
+  wait(
+      purpose(why.call()), [&] { return listed.is_shown.load(); }, now + poll_snapshot_interval);
+}
+
+void scheduler::poll(const purpose& why) {
+  if (options_.mode == progress_mode::manual) look_if_due();
+  caller_polled_.store(true, std::memory_order_relaxed);
+  const bool worked = callers_lend() && step();
+  leave();
+  if ((has_user_steps() && run_user_steps()) || worked) return;
+  if (why.has_subject() && clock_.roughly_now() >= next_poll_shown_.load(std::memory_order_relaxed))
+    show_poll(why);
+  // A program that polls in a loop is spinning, and the others need the processor.
+  if (crowded()) ::sched_yield();
+}
+
+bool scheduler::visit(condition done, duration linger) {
+  caller_polled_.store(true, std::memory_order_relaxed);
+  if (callers_lend()) start_spinning(false);
+  bool worked = false;
+  time_point until = never;
+  for (unsigned steps = 1;; ++steps, memory::relax()) {
+    worked = callers_lend() && step();
+    if (worked || done()) break;
+    if (crowded()) {
+      try_yield();
+      break;
+    }
+    if (linger == duration::zero()) break;
+    if (steps % steps_per_deadline_check != 0) continue;
+    const time_point now = clock_.now();
+    until = std::min(until, now + linger);
+    if (now >= until) break;
+  }
+  if (callers_lend()) stop_spinning();
+  leave();
+  return (has_user_steps() && run_user_steps()) || worked;
+}
+
+void scheduler::start_listening() {
+  ++kernel_.listeners;
+  schedule_transports();
+  ask_for_snapshot();
+  leave();
+}
+
+void scheduler::start_spinning(bool doorbells_may_be_armed) {
+  ++kernel_.spinners;
+  if (kernel_.background_waiting) [[unlikely]] {
+    kernel_.background_waiting = false; // This thread takes over.
+    doorbells_may_be_armed = true;
+  }
+  if (doorbells_may_be_armed || kernel_.sleepers != 0) [[unlikely]]
+    schedule_transports();
+}
+
+void scheduler::stop_spinning() {
+  --kernel_.spinners;
+  if (kernel_.doorbells_wanted()) [[unlikely]]
+    schedule_transports();
+}
+
+void scheduler::sleep(condition done, time_point deadline) {
+  std::optional<duration> timeout;
+  if (deadline != never) timeout = std::max(deadline - clock_.now(), duration::zero());
+  // Other threads test a sleeper's condition, and only this one can tell if a step is for it.
+  const std::uint64_t steps_seen = user_steps_.posted();
+  if (has_user_steps()) return;
+  const auto has_cause = [&] { return done() || user_steps_.posted() != steps_seen; };
+  sleepers::slot slot(sleepers_, has_cause);
+  if (!callers_lend()) return slot.park(timeout);
+
+  // A keeper has no fence between completing an operation and looking for sleepers.
+  kernel_.for_each(kernel_.everybody(), [](actor& each) { each.recall_turn(); });
+
+  // The transports arm, and then look once more. If they find anything, they stay ready.
+  stop_spinning();
+  run_ready();
+  wake_sleepers(sleepers::whom::finished);
+  if (kernel_.ready == 0 && !roles_.block.lend({&slot, timeout})) slot.park(timeout);
+  start_spinning(true);
+}
+
+void scheduler::hand_over() {
+  if (!callers_lend()) {
+    if (kernel_.ready != 0 && background_asleep_ && background_asleep_.exchange(false))
+      watches_.ring();
+    return wake_sleepers(sleepers::whom::finished);
+  }
+  // This thread may have outdated what a sleeper wrote down, and may never be back.
+  const bool owes_snapshot = wait_list_.has_blocked() && snapshot_is_stale();
+  if (owes_snapshot && options_.mode == progress_mode::manual) ask_for_snapshot();
+  for (int round = 0; round < max_parting_rounds && kernel_.ready != 0; ++round) run_ready();
+  if (kernel_.ready != 0 && kernel_.spinners == 0) watches_.ring();
+  wake_sleepers(kernel_.spinners == 0 ? sleepers::whom::finished_and_a_watcher
+                                      : sleepers::whom::finished);
+  const bool attended = kernel_.spinners != 0 || kernel_.doorbells_wanted();
+  if (options_.mode == progress_mode::automatic &&
+      (owes_snapshot || (kernel_.unfinished != 0 && !attended)))
+    set_takeover_timer();
+}
+
+} // namespace herald::actors

@@ -1,0 +1,121 @@
+// Running the actors that have work, and passing the time when none has.
+
+#include "actors/progress/scheduler.hpp"
+
+#include <sched.h>
+
+#include "memory/cpu/thread_fence.hpp"
+
+namespace herald::actors {
+
+scheduler::scheduler(kernel& shared, const network& net, const progress_options& options,
+                     crowding host)
+    : kernel_(shared),
+      net_(net),
+      options_(options),
+      clock_(shared.time),
+      host_(host),
+      callers_cpus_(memory::cpu_set::of(0)),
+      watches_(shared.alarms.timer()),
+      sleepers_(shared, watches_),
+      user_steps_(watches_.loop_bell()),
+      wait_list_(shared.counters),
+      yields_(host.ranks / std::max(host.cpus, 1U)),
+      waits_(shared),
+      background_wakes_(shared.counters.add(
+          {"background_wakeups", "Times that the runtime's own thread woke up."})) {
+  shared.turns_may_be_kept = callers_lend() && options.keeps_turns && memory::enable_thread_fence();
+}
+
+void scheduler::start(const roles& actors) {
+  roles_ = actors;
+  for (const transport_ports& each : net_.transports) {
+    if (each.info.self_only) continue;
+    transports_ |= each.poll.target().bit();
+    polled_.emplace_back(each.poll.target().bit(), each.poll);
+  }
+}
+
+bool scheduler::step() {
+  std::size_t work = kernel_.ready != 0 && run_ready() ? 1 : 0;
+  const actor_set polled = kernel_.polled.load(std::memory_order_relaxed);
+  for (const auto& [bit, transport] : polled_) {
+    if ((polled & bit) != 0) transport.lend({&work});
+  }
+  if (options_.mode == progress_mode::manual) [[unlikely]] {
+    const unsigned steps = manual_steps_.load(std::memory_order_relaxed) + 1;
+    manual_steps_.store(steps, std::memory_order_relaxed); // A lost count does no harm.
+    if (steps % steps_per_look == 0 || crowded()) look_if_due();
+  }
+  wake_sleepers(sleepers::whom::finished);
+  return work != 0;
+}
+
+bool scheduler::run_ready() {
+  bool ran = false;
+  kernel_.for_each(kernel_.ready.exchange(0), [&](actor& each) { ran |= each.run(); });
+  return ran;
+}
+
+bool scheduler::crowded() const {
+  // In thread mode a rank needs one processor for its runtime and one for a caller.
+  return host_.exceeded_by(callers_lend() ? std::max(1U, kernel_.spinners.load()) : 2);
+}
+
+/// Passes the time after a step that found nothing. Returns false when it is time to sleep.
+bool scheduler::idle(backoff& pace, bool may_lend) {
+  switch (pace.next(crowded(), (kernel_.unfinished & kernel_.await_background) != 0)) {
+    case backoff::advice::look: return true;
+    case backoff::advice::spin: memory::relax(); return true;
+    case backoff::advice::wake_peers:
+      // Room comes back in batches, so even a peer that is reading takes this long to give some.
+      if (may_lend) wake_peers(false);
+      return true;
+    case backoff::advice::yield:
+      if (may_lend) poll_quiet_transports();
+      return try_yield() || !crowded();
+    case backoff::advice::sleep: break;
+  }
+  return false;
+}
+
+/// A waiter that yields has time for their system calls, and may be waiting for one of them.
+void scheduler::poll_quiet_transports() {
+  std::size_t work = 0;
+  for (const auto& [bit, transport] : polled_) {
+    if ((kernel_.polled & bit) == 0) transport.lend({&work});
+  }
+}
+
+bool scheduler::try_yield() {
+  const time_point start = clock_.now();
+  if (!yields_.allows(start)) return false;
+  ::sched_yield();
+  yields_.note_yield(start, clock_.now());
+  return true;
+}
+
+/// Only a head start: arming wakes too, so a refusal here loses nothing.
+void scheduler::wake_peers(bool for_room) {
+  for (const transport_ports& each : net_.transports) each.wake_peers.lend({for_room});
+}
+
+void scheduler::schedule_transports() {
+  kernel_.for_each(transports_, [](actor& each) { each.schedule(); });
+}
+
+void scheduler::wake_sleepers(sleepers::whom choice) {
+  memory::fence_after_atomic();
+  if (kernel_.sleepers == 0) [[likely]]
+    return;
+  // Work for the progress engine may be waiting on a holder who is asleep.
+  sleepers_.wake(roles_.look.target().has_pending() ? sleepers::whom::all : choice);
+}
+
+void scheduler::look_if_due() {
+  bool is_quiet = false;
+  roles_.look.lend({&is_quiet});
+  if (is_quiet) wake_peers(true); // A caller who only polls never arms.
+}
+
+} // namespace herald::actors

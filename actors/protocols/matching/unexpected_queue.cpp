@@ -1,0 +1,68 @@
+#include "actors/protocols/matching/unexpected_queue.hpp"
+
+namespace herald::actors {
+namespace {
+
+constexpr std::uint64_t all_bits = ~std::uint64_t{0};
+constexpr std::array<wildcards, 4> index_kinds{
+    {{0, false}, {0, true}, {all_bits, false}, {all_bits, true}}};
+
+std::size_t index_for(const pattern& match) {
+  return (match.ignore != 0 ? 2U : 0U) + (match.wanted.source == any_source ? 1U : 0U);
+}
+
+using messages = chain<held_message>;
+
+} // namespace
+
+void unexpected_queue::add(held_message& message) {
+  arrivals_.push_back(message);
+  for (std::size_t i = 0; built_ >> i != 0; ++i) {
+    if ((built_ >> i & 1) != 0)
+      indexes_[i].push_back(index_kinds[i].key(message.label), message, i + 1);
+  }
+}
+
+void unexpected_queue::remove(held_message& message) {
+  arrivals_.erase(message);
+  for (std::size_t i = 0; built_ >> i != 0; ++i) {
+    if ((built_ >> i & 1) != 0)
+      indexes_[i].erase(index_kinds[i].key(message.label), message, i + 1);
+  }
+  if (arrivals_.empty()) built_ = 0;
+}
+
+held_message* unexpected_queue::find(const pattern& match) {
+  held_message* message = arrivals_.front();
+  for (int depth = 0; depth < shallow_depth; ++depth, message = messages::after(*message)) {
+    if (message == nullptr || match.accepts(message->label)) return message;
+  }
+  std::size_t slot = 0;
+  message = first_candidate(match, slot);
+  while (message != nullptr && !match.accepts(message->label))
+    message = messages::after(*message, slot);
+  return message;
+}
+
+held_message* unexpected_queue::find(const envelope& label, std::uint64_t number) {
+  std::size_t slot = 0;
+  held_message* message = first_candidate({label, 0}, slot);
+  while (message != nullptr && message->number != number) message = messages::after(*message, slot);
+  return message;
+}
+
+/// Returns the start of the chain that holds every message which `match` might accept.
+held_message* unexpected_queue::first_candidate(const pattern& match, std::size_t& slot) {
+  if (arrivals_.empty()) return nullptr;
+  const std::size_t i = index_for(match);
+  slot = i + 1;
+  if ((built_ >> i & 1) == 0) {
+    built_ |= 1U << i;
+    for (held_message* each = arrivals_.front(); each != nullptr; each = messages::after(*each)) {
+      indexes_[i].push_back(index_kinds[i].key(each->label), *each, slot);
+    }
+  }
+  return indexes_[i].front(index_kinds[i].key(match.wanted));
+}
+
+} // namespace herald::actors

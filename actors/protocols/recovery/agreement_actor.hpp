@@ -1,0 +1,62 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "actors/channel/protocol.hpp"
+#include "actors/protocols/recovery/agreement.hpp"
+#include "actors/protocols/recovery/agreement_round.hpp"
+#include "actors/protocols/recovery/messages.hpp"
+
+namespace herald::actors {
+
+/// The actor that runs agreements, one at a time on each communicator. It goes on answering for
+/// the latest of each, since a coordinator that dies may have told only some members of its
+/// decision.
+///
+/// Each of its frames is an encoded `agreement_message`. A round has only so many, so they take no
+/// credit.
+class agreement_actor final : public protocol {
+public:
+  explicit agreement_actor(const protocol_setup& setup);
+
+  using protocol::handle;
+  [[gnu::noinline]] void handle(const start_agreement& message);
+
+private:
+  struct heard_message {
+    peer_id from;
+    agreement_message said;
+  };
+
+  /// A communicator with an agreement that has begun, here or elsewhere.
+  struct context_state {
+    std::list<agreement*> calls;
+    std::optional<agreement_round> round; ///< For the first of them.
+    std::vector<heard_message> early;
+  };
+
+  struct past_decision {
+    std::uint64_t serial;
+    verdict decision;
+  };
+
+  void on_frame(link& from, const frame::header& header, frame::bytes payload) override;
+  void on_message_complete(link& from) override;
+  void on_peer_lost(const peer_lost& news, link* with) override;
+  bool review() override { return running_ != 0; }
+
+  void hear(const heard_message& heard);
+  void advance(std::uint64_t context);
+  void begin_round(context_state& room);
+  void conclude(agreement& call, const verdict& decision);
+  void post(peer_id to, const agreement_message& said);
+
+  std::map<std::uint64_t, context_state> contexts_;
+  std::map<std::uint64_t, past_decision> latest_;
+  std::map<peer_id, std::string> arriving_;
+  std::size_t running_ = 0;
+  memory::counter agreements_;
+};
+
+} // namespace herald::actors

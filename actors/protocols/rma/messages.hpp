@@ -1,0 +1,51 @@
+#pragma once
+
+// What the RMA origin and the RMA target accept.
+
+#include "actors/kernel/port.hpp"
+#include "actors/operations/operation.hpp"
+
+namespace herald::actors {
+
+class exposure;
+struct origin_region;
+struct rma_operation;
+
+/// The origin takes the operation over.
+struct start_access {
+  rma_operation* target;
+};
+
+/// Only ever lent. Sends a plain put if nothing is in its way, with no `rma_operation`.
+struct try_put {
+  origin_region* region;
+  int rank;
+  std::int64_t offset;
+  const memory::buffer* source;
+  bool* sent;
+};
+
+struct expose_part {
+  const exposure* part;
+};
+
+/// Later requests for the part are refused.
+struct conceal_part {
+  const exposure* part;
+};
+
+/// Completes `receipt` once the requests that have been admitted to the part are finished.
+struct drain_part {
+  const exposure* part;
+  operation* receipt;
+};
+
+struct rma_ports {
+  port<start_access> start;
+  port<try_put> put;
+  port<expose_part> expose;
+  port<conceal_part> conceal;
+  port<drain_part> drain;
+};
+
+} // namespace herald::actors

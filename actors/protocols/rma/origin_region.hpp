@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "actors/operations/communicator.hpp"
+#include "actors/protocols/rma/origin_request.hpp"
+
+namespace herald::actors {
+
+/// What the RMA origin knows of its accesses to one rank's part of a region.
+///
+/// An adapter and the RMA target keep no order between them. So the origin uses one of the two at a
+/// time, and changes only once all that it has sent has taken effect.
+struct target_state {
+  bool is_with_adapter() const { return !under_way.empty() && under_way.front().by_adapter; }
+  bool is_with_target() const { return unconfirmed || (!under_way.empty() && !is_with_adapter()); }
+  bool needs_flush() const { return unconfirmed || unplaced || fault; }
+
+  origin_region& home;
+  const int rank;
+  const peer_id peer;
+  request_list waiting{};
+  request_list under_way{};
+  bool unconfirmed = false; ///< A request has left since the last one that gets an answer.
+  bool unplaced = false;    ///< The last thing that the adapter was given is a put.
+  access_fault fault{};     ///< For the next flush.
+  bool is_active = false;   ///< It is in its region's `active`, and counted as unsettled.
+  std::array<chain_link<target_state>, 1> links{};
+};
+
+/// A region, as the RMA origin sees it.
+struct origin_region {
+  communicator comm;
+  std::vector<std::uint64_t> keys{}; ///< Of each rank's part.
+
+  /// Zero when there is nothing to flush. It counts the operations that do not stand aside, and the
+  /// active targets.
+  std::atomic<std::size_t> unsettled{0};
+
+  // The origin's, once the region is open.
+
+  /// Where adapters reach each rank's part. Those that do not work are cleared.
+  std::vector<memory::remote_address> places{};
+  std::vector<std::unique_ptr<target_state>> targets{}; ///< By rank. Each is made on first use.
+  chain<target_state>
+      active{}; ///< Those with requests, accesses to confirm or an error to tell of.
+};
+
+} // namespace herald::actors

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "actors/protocols/checkpoint/messages.hpp"
+#include "actors/protocols/collective/schedule.hpp"
+#include "actors/protocols/partitioned/partition_actor.hpp"
+#include "actors/protocols/recovery/messages.hpp"
+#include "actors/protocols/rma/messages.hpp"
+#include "actors/protocols/services/client_filter.hpp"
+
+namespace herald::actors {
+
+/// Where callers send work to the protocols. It is filled at start-up, and never changes. No actor
+/// sees all of it: each is given the parts that it needs.
+struct directory {
+  request_handlers requests;
+  port<run_schedule> collectives;
+  partition_ports partitions;
+  rma_ports rma;
+  recovery_ports recovery;
+  checkpoint_ports checkpoints;
+  std::vector<port<purge_service>> services;
+};
+
+} // namespace herald::actors

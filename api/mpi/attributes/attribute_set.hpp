@@ -1,0 +1,59 @@
+#pragma once
+
+// What a program caches on communicators, datatypes and windows.
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "api/mpi/common/failure.hpp"
+
+namespace herald::mpi {
+
+/// A key, with the program's callbacks. It lives on for as long as any attribute has it.
+template <class Handle>
+struct attribute_key {
+  using copier = int(Handle, int, void*, void*, void*, int*);
+  using deleter = int(Handle, int, void*, void*);
+
+  copier* copy;
+  deleter* drop;
+  void* extra_state;
+  int number = MPI_KEYVAL_INVALID;
+  std::shared_ptr<void> kept; ///< Lives as long as the key.
+};
+
+/// One object's attributes, in the order in which they were set. `owner` is the object's handle,
+/// for the callbacks. Those run with no lock held, and a call fails with whatever code they return.
+template <class Handle>
+class attribute_set {
+public:
+  using key = attribute_key<Handle>;
+
+  static int create_key(typename key::copier* copy, typename key::deleter* drop, void* extra_state,
+                        std::shared_ptr<void> kept = {});
+  static void free_key(int* keyval);
+
+  std::optional<void*> get(int keyval) const;
+  void set(Handle owner, int keyval, void* value);
+  void erase(Handle owner, int keyval);
+
+  /// Adds what the keys' callbacks make of these attributes to `copy`.
+  void copy_to(attribute_set& copy, Handle owner) const;
+
+  /// Deletes the newest first. If a callback fails, its attribute and the older ones stay.
+  void clear(Handle owner);
+
+private:
+  struct attribute {
+    std::shared_ptr<const key> name;
+    void* value;
+  };
+
+  void drop(Handle owner, const attribute& which);
+
+  std::vector<attribute> attributes_;
+};
+
+} // namespace herald::mpi

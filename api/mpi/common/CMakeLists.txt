@@ -1,0 +1,2 @@
+target_sources(herald PRIVATE
+  failure.cpp handle_hold.cpp library.cpp)

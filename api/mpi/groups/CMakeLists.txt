@@ -1,0 +1,2 @@
+target_sources(herald PRIVATE
+  group.cpp group_constructors.cpp)

@@ -1,0 +1,2 @@
+target_sources(herald PRIVATE
+  info.cpp)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "memory/machine/cpus.hpp"
+
+struct hwloc_topology;
+
+namespace herald::memory {
+
+/// The part of this machine that the process may run on, as hwloc sees it.
+class topology {
+public:
+  /// One depth of the machine's tree: all its packages, say, or all its level 2 caches.
+  struct level {
+    std::string type;
+    unsigned count;
+    std::size_t bytes_each; ///< For caches and memory; otherwise 0.
+  };
+
+  /// Reads the topology. It changes the environment for a moment, so call it before starting
+  /// threads.
+  topology();
+
+  std::vector<level> levels() const;
+  unsigned cores() const;
+
+  /// Splits the cores evenly between `ranks`, keeping each share within as few caches as it can.
+  /// Returns nothing if there are more ranks than cores.
+  std::vector<cpu_set> share_between(unsigned ranks) const;
+
+private:
+  std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> handle_;
+};
+
+/// The processors that are close to a device, given its folder in sysfs. Empty if nothing says.
+cpu_set cpus_near(const std::filesystem::path& device);
+
+} // namespace herald::memory

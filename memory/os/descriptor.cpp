@@ -1,0 +1,61 @@
+#include "memory/os/descriptor.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <map>
+
+namespace herald::memory {
+namespace {
+
+/// Tells an open file from another that has taken its number.
+struct file_identity {
+  dev_t device;
+  ino_t inode;
+  bool closes_at_once; ///< A socket or a file in memory. Closing any other may block.
+};
+
+/// What a child closes, by number. It is never destroyed, since a descriptor may outlast `main`.
+std::map<int, file_identity>& closed_in_children() {
+  static auto& files = *new std::map<int, file_identity>;
+  return files;
+}
+
+} // namespace
+
+// A child's copy of an eventfd, a timer or an epoll set hides nothing, and the program's event loop
+// may be watching one. So only sockets and files are listed.
+descriptor::descriptor(int fd) noexcept : fd_(fd) {
+  struct stat status {};
+  if (fd < 0 || ::fstat(fd, &status) != 0) return;
+  const bool is_socket = S_ISSOCK(status.st_mode);
+  if (!is_socket && !S_ISREG(status.st_mode)) return;
+  const bool closes_at_once = is_socket || ::fcntl(fd, F_GET_SEALS) >= 0;
+  const fork_lock lock(fork_lock::over::descriptors);
+  try {
+    closed_in_children()[fd] = {status.st_dev, status.st_ino, closes_at_once};
+  } catch (const std::bad_alloc&) {
+    // The descriptor is still of use to this process.
+  }
+}
+
+void descriptor::close() noexcept {
+  {
+    const fork_lock lock(fork_lock::over::descriptors);
+    const auto listed = closed_in_children().extract(fd_);
+    if (listed && listed.mapped().closes_at_once) return static_cast<void>(::close(fd_));
+  }
+  ::close(fd_); // Closing a file on a disk may block, so the lock does not cover it.
+}
+
+void descriptor::close_inherited() noexcept {
+  for (const auto& [fd, listed] : std::exchange(closed_in_children(), {})) {
+    // A program that has finished with Herald may close every number, and open others.
+    struct stat status {};
+    if (::fstat(fd, &status) == 0 && status.st_dev == listed.device &&
+        status.st_ino == listed.inode)
+      ::close(fd);
+  }
+}
+
+} // namespace herald::memory

@@ -1,0 +1,50 @@
+#include "memory/shared/heap_allocator.hpp"
+
+#include "memory/cpu/processor.hpp"
+
+namespace herald::memory {
+namespace {
+
+constexpr std::pmr::pool_options small_blocks{.max_blocks_per_chunk = 256,
+                                              .largest_required_pool_block = 64 << 10};
+
+} // namespace
+
+heap_allocator::heap_allocator(std::shared_ptr<shared_heap> heap)
+    : heap_(std::move(heap)), pool_(small_blocks, this) {}
+
+void* heap_allocator::take(std::size_t bytes, std::size_t alignment) {
+  const bool pooled = bytes <= small_blocks.largest_required_pool_block && alignment <= line_bytes;
+  const std::size_t size = pooled ? round_up(std::max<std::size_t>(bytes, 1), line_bytes) : 0;
+  const fork_lock lock(fork_lock::over::memory);
+  void* block = pooled ? pool_.allocate(size, line_bytes) : allocate(bytes, alignment);
+  out_.emplace(block, size);
+  return block;
+}
+
+bool heap_allocator::give_back(void* block) {
+  const fork_lock lock(fork_lock::over::memory);
+  const auto entry = out_.extract(block);
+  if (!entry) return false;
+  if (entry.mapped() != 0) {
+    pool_.deallocate(block, entry.mapped(), line_bytes);
+  } else {
+    spans_.erase(block);
+  }
+  return true;
+}
+
+void* heap_allocator::do_allocate(std::size_t bytes, std::size_t alignment) {
+  const std::size_t slack = alignment > page_bytes() ? alignment : 0;
+  if (bytes + slack < bytes) throw std::bad_alloc();
+  shared_heap::span pages = heap_->allocate(bytes + slack);
+  void* block = align_up(pages.data(), alignment);
+  spans_.emplace(block, std::move(pages));
+  return block;
+}
+
+void heap_allocator::do_deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) {
+  spans_.erase(block);
+}
+
+} // namespace herald::memory

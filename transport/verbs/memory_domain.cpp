@@ -1,0 +1,108 @@
+#include "transport/verbs/memory_domain.hpp"
+
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <fstream>
+#include <limits>
+
+namespace herald::transport::verbs {
+namespace {
+
+/// The kernel heeds capabilities only there. It is the one that maps all users.
+bool is_in_first_user_namespace() {
+  std::uint64_t inside = 0;
+  std::uint64_t outside = 0;
+  std::uint64_t count = 0;
+  std::ifstream map("/proc/self/uid_map");
+  return !(map >> inside >> outside >> count) || count == std::numeric_limits<uid_t>::max();
+}
+
+} // namespace
+
+std::size_t lockable_bytes() {
+  __user_cap_header_struct self{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> rights{};
+  ::syscall(SYS_capget, &self, rights.data());
+  rlimit limit{};
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  const bool is_exempt =
+      (rights[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0 && is_in_first_user_namespace();
+  return is_exempt ? std::numeric_limits<std::size_t>::max() : limit.rlim_cur;
+}
+
+memory_domain::memory_domain(std::vector<port> rails, std::size_t budget_bytes)
+    : rails_(std::move(rails)), budget_bytes_(budget_bytes) {
+  for (const port& each : rails_)
+    domains_.push_back(own(ibv().alloc_pd(each.context.get()), "making a protection domain"));
+}
+
+void memory_domain::open(const counters& meters, memory::registration_cache& cache,
+                         std::size_t cache_bytes) {
+  meters_.emplace(meters);
+  cache_ = &cache;
+  cache.set_limit(std::min(cache_bytes, budget_bytes_ / 2));
+}
+
+void memory_domain::close() {
+  if (cache_ != nullptr) cache_->set_limit(0);
+}
+
+memory::remote_key memory_domain::expose(std::span<std::byte> bytes, memory::remote_access rights) {
+  constexpr unsigned to_read = IBV_ACCESS_REMOTE_READ;
+  constexpr unsigned to_write = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE;
+  constexpr std::array<unsigned, 4> masks{0, to_read, to_write, to_read | to_write};
+  if (bytes.empty()) return {};
+  auto made = std::make_shared<std::array<registration, memory::max_adapters>>();
+  memory::remote_address place{reinterpret_cast<std::uintptr_t>(bytes.data())};
+  for (unsigned rail = 0; rail < size(); ++rail) {
+    const registration& region = made->at(rail) =
+        pin(rail, bytes, masks.at(static_cast<std::size_t>(rights)));
+    if (!region) return {};
+    place.keys.at(rail) = region->rkey;
+  }
+  return {place, std::move(made)};
+}
+
+memory_domain::registration memory_domain::pin(unsigned rail, std::span<std::byte> bytes,
+                                               unsigned access) {
+  ibv_mr* region = try_to_pin(rail, bytes, access);
+  if (region == nullptr && errno == ENOMEM && bytes.size() <= budget_bytes_ && cache_->clear())
+    region = try_to_pin(rail, bytes, access);
+  if (region == nullptr) {
+    meters_->refused_registrations.add_shared();
+    return nullptr;
+  }
+  meters_->registrations.add_shared();
+  meters_->registered_bytes.add_shared(bytes.size());
+  return {region, [self = shared_from_this()](ibv_mr* ended) { self->unpin(ended); }};
+}
+
+ibv_mr* memory_domain::try_to_pin(unsigned rail, std::span<std::byte> bytes, unsigned access) {
+  ibv_mr* region = nullptr;
+  errno = ENOMEM;
+  if (pinned_bytes_.fetch_add(bytes.size()) + bytes.size() <= budget_bytes_)
+    region = ibv().reg_mr(domain_of(rail), bytes.data(), bytes.size(), static_cast<int>(access));
+  if (region == nullptr) pinned_bytes_ -= bytes.size();
+  return region;
+}
+
+/// A forked child shares the device's descriptor, and would end its parent's registration.
+void memory_domain::unpin(ibv_mr* region) {
+  if (origin_.in_child()) return;
+  const std::size_t bytes = region->length;
+  releaser()(region);
+  pinned_bytes_ -= bytes;
+  meters_->registered_bytes.add_shared(-bytes);
+}
+
+memory_domain::registration memory_domain::find_kept(unsigned rail, const std::byte* address) {
+  const memory::registration_cache::block found = cache_->find(
+      address, rail,
+      [&](std::span<std::byte> bytes) { return pin(rail, bytes, IBV_ACCESS_LOCAL_WRITE); });
+  if (found.was_kept) meters_->cache_hits.add_shared();
+  return std::static_pointer_cast<const ibv_mr>(found.made);
+}
+
+} // namespace herald::transport::verbs

@@ -1,0 +1,159 @@
+#include "transport/verbs/port_discovery.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "memory/machine/topology.hpp"
+#include "transport/verbs/library.hpp"
+#include "transport/verbs/port_choice.hpp"
+
+namespace herald::transport::verbs {
+namespace {
+
+/// Width and speed are each one bit of a mask.
+unsigned megabits_of(const ibv_port_attr& state) {
+  constexpr std::array<unsigned, 9> lanes{1, 4, 8, 12, 2, 0, 0, 0, 0};
+  constexpr std::array<unsigned, 9> per_lane{2'500,  5'000,  10'000,  10'000, 14'000,
+                                             25'000, 50'000, 100'000, 0};
+  return lanes.at(static_cast<unsigned>(std::countr_zero(state.active_width))) *
+         per_lane.at(static_cast<unsigned>(std::countr_zero(state.active_speed)));
+}
+
+port_limits limits_of(const ibv_device_attr& device, const ibv_port_attr& state) {
+  const auto count = [](int value) { return static_cast<unsigned>(std::max(value, 0)); };
+  return {.queue_depth = count(device.max_qp_wr),
+          .completion_entries = count(device.max_cqe),
+          .shared_receives = device.max_srq > 0 ? count(device.max_srq_wr) : 0,
+          .scatter_entries = count(device.max_sge),
+          .mtu_bytes = 128U << state.active_mtu,
+          .message_bytes = state.max_msg_sz,
+          .reads_served = count(device.max_qp_rd_atom),
+          .reads_issued = count(device.max_qp_init_rd_atom),
+          .atomics = device.atomic_cap == IBV_ATOMIC_GLOB  ? "global"
+                     : device.atomic_cap == IBV_ATOMIC_HCA ? "adapter"
+                                                           : "none"};
+}
+
+/// The call lists the entries of all the device's ports, and fails if they do not fit.
+std::vector<gid_entry> gids_of(const port& at, std::size_t room) {
+  std::vector<ibv_gid_entry> table(room);
+  const ssize_t count =
+      ibv().query_gid_table(at.context.get(), table.data(), room, 0, sizeof(ibv_gid_entry));
+  check(count < 0 ? static_cast<int>(-count) : 0, "reading its GIDs");
+  std::vector<gid_entry> found;
+  for (const ibv_gid_entry& each : std::span(table.data(), static_cast<std::size_t>(count))) {
+    if (each.port_num != at.number) continue;
+    found.push_back(
+        {each.gid_index, std::to_array(each.gid.raw), each.gid_type == IBV_GID_TYPE_ROCE_V2});
+  }
+  return found;
+}
+
+/// A key's top bit marks a full member of its partition. Two limited members cannot talk.
+void choose_partition(port& at, unsigned table_size, std::optional<std::uint16_t> wanted) {
+  constexpr unsigned full_member = 0x8000;
+  for (unsigned index = 0; index < table_size; ++index) {
+    __be16 entry = 0;
+    if (ibv().query_pkey(at.context.get(), at.number, static_cast<int>(index), &entry) != 0) break;
+    const unsigned key = be16toh(entry);
+    if (key <= full_member || (wanted && key != (*wanted | full_member))) continue;
+    at.partition_index = static_cast<std::uint16_t>(index);
+    return;
+  }
+  at.flaw = wanted ? fmt::format("it is no full member of HERALD_VERBS_PKEY={:#x}", *wanted)
+                   : "it is no full member of any partition";
+}
+
+/// Returns how many ports its device has.
+unsigned examine(ibv_device& device, port& at, const options& settings) {
+  ibv_device_attr abilities{};
+  try {
+    at.context = own(ibv().open_device(&device), "opening it");
+    check(ibv().query_device(at.context.get(), &abilities), "reading its limits");
+    ibv_port_attr state{};
+    check(ibv().query_port(at.context.get(), at.number, &state), "reading its state");
+    at.is_infiniband = state.link_layer != IBV_LINK_LAYER_ETHERNET;
+    at.needs_routing_header = !at.is_infiniband || (state.flags & IBV_QPF_GRH_REQUIRED) != 0;
+    at.lid = state.lid;
+    at.megabits = megabits_of(state);
+    at.near_cpus = memory::cpus_near(std::filesystem::path(device.ibdev_path) / "device")
+                       .count_in_common(memory::cpu_set::of(0));
+    at.limits = limits_of(abilities, state);
+    if (device.transport_type != IBV_TRANSPORT_IB) {
+      at.flaw = "it is neither InfiniBand nor RoCE";
+    } else if (state.state != IBV_PORT_ACTIVE) {
+      at.flaw = fmt::format("its state is {}", ibv().port_state_str(state.state));
+    } else if (at.limits.shared_receives == 0) {
+      at.flaw = "it has no shared receive queues";
+    } else {
+      at.gids = gids_of(at, static_cast<std::size_t>(state.gid_tbl_len) * abilities.phys_port_cnt);
+      choose_partition(at, state.pkey_tbl_len, settings.partition);
+    }
+  } catch (const std::system_error& failure) {
+    at.flaw = failure.what();
+  }
+  return abilities.phys_port_cnt;
+}
+
+/// No query tells the inline size: a device refuses a queue pair that asks for too much, or grants
+/// less. Returns false if it makes none at all.
+bool try_out(port& at) try {
+  ibv_context* context = at.context.get();
+  const owned<ibv_pd> domain = own(ibv().alloc_pd(context), "making a protection domain");
+  const owned<ibv_cq> queue =
+      own(ibv().create_cq(context, 1, nullptr, nullptr, 0), "making a completion queue");
+  for (unsigned bytes = most_inline_bytes;; bytes -= most_inline_bytes / 8) {
+    ibv_qp_init_attr wish{};
+    wish.send_cq = wish.recv_cq = queue.get();
+    wish.cap = {1, 1, 1, 1, bytes};
+    wish.qp_type = IBV_QPT_RC;
+    ibv_qp* made = ibv().create_qp(domain.get(), &wish);
+    if (made == nullptr && bytes != 0) continue;
+    own(made, "making a reliable connection");
+    at.limits.inline_bytes = std::min(bytes, wish.cap.max_inline_data);
+    return true;
+  }
+} catch (const std::system_error& failure) {
+  at.flaw = failure.what();
+  return false;
+}
+
+} // namespace
+
+std::vector<port> discover_ports(const options& settings) {
+  // This spares most hosts the library, which is slow to load and may print warnings.
+  std::error_code absent;
+  if (std::filesystem::is_empty("/sys/class/infiniband", absent) || absent)
+    throw std::runtime_error("this host has no RDMA device");
+  int count = 0;
+  const owned<ibv_device*> list = own(ibv().get_device_list(&count), "listing RDMA devices");
+  if (count == 0) {
+    throw std::runtime_error(
+        "libibverbs can open none of this host's RDMA devices; it needs their provider "
+        "(ibverbs-providers on Debian), and /dev/infiniband");
+  }
+  std::map<std::string, ibv_device*> by_name;
+  for (ibv_device* each : std::span(list.get(), static_cast<unsigned>(count)))
+    by_name.emplace(each->name, each);
+
+  std::vector<port> ports;
+  for (const auto& [name, device] : by_name) {
+    for (unsigned number = 1, last = 1; number <= last; ++number) {
+      port& next = ports.emplace_back();
+      next.device = name;
+      next.number = static_cast<std::uint8_t>(number);
+      next.ordinal = static_cast<std::uint8_t>(ports.size());
+      last = examine(*device, next, settings);
+    }
+  }
+  const auto works = [](port& each) { return !each.rail || try_out(each); };
+  choose_rails(ports, settings);
+  while (!std::ranges::all_of(ports, works)) choose_rails(ports, settings);
+  return ports;
+}
+
+} // namespace herald::transport::verbs

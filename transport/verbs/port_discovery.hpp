@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "transport/verbs/options.hpp"
+#include "transport/verbs/port.hpp"
+
+namespace herald::transport::verbs {
+
+/// Opens each port of this host, and chooses among them. They come in the order of their names.
+/// Throws `std::runtime_error` if there are none, or if the settings name one that is not there.
+std::vector<port> discover_ports(const options& settings);
+
+} // namespace herald::transport::verbs
