@@ -68,8 +68,8 @@ struct side {
 
   memory::segment memory = memory::segment::create("bench", sizeof(shared), sizeof(shared));
   shared* page = reinterpret_cast<shared*>(memory.data());
-  transport::shm::ring_writer writer{page->ring};
-  transport::shm::ring_reader reader{page->ring};
+  transport::shm::ring_writer writer{page->ring, true};
+  transport::shm::ring_reader reader{page->ring, true};
   std::vector<std::byte> data;
   std::array<int, 2> pipe{};
   pid_t other = ::getpid();
@@ -82,7 +82,6 @@ int main() {
   const std::vector<memory::cpu_set> cores = memory::topology().share_between(2);
   if (cores.empty()) return std::puts("copy_paths needs 2 cores");
   side self;
-  self.writer.widen();
   self.data.reserve(total_bytes);
   checked(::pipe(self.pipe.data()), "pipe");
   ::fcntl(self.pipe[1], F_SETPIPE_SZ, 1 << 20);

@@ -144,6 +144,9 @@ public:
   virtual void watch(int fd) = 0;
   virtual void unwatch(int fd) = 0;
 
+  /// Says whether a watched descriptor's having room to write counts too.
+  virtual void watch_for_room(int /*fd*/, bool /*wanted*/) {}
+
   /// Asks for a `poll` soon, though no thread may be spinning.
   virtual void request_poll() = 0;
 

@@ -7,6 +7,7 @@
 #include "actors/channel/link.hpp"
 #include "actors/network/connection_manager/peer_table.hpp"
 #include "actors/operations/notifier.hpp"
+#include "transport/peer_map.hpp"
 
 namespace herald::actors {
 

@@ -50,6 +50,10 @@ void watch_set::remove(int fd) const {
   control(main_, EPOLL_CTL_DEL, fd, 0);
 }
 
+void watch_set::report_room(unsigned transport, int fd, bool wanted) const {
+  control(main_, EPOLL_CTL_MOD, fd, wanted ? edges | EPOLLOUT : edges, {transport, fd});
+}
+
 void watch_set::ring() const {
   memory::ring(bell_);
 }

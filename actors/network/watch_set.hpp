@@ -32,6 +32,9 @@ public:
   void add(unsigned transport, int fd) const;
   void remove(int fd) const;
 
+  /// Says whether to report also that `fd` has room to write.
+  void report_room(unsigned transport, int fd, bool wanted) const;
+
   /// Wakes the thread that watches: a sleeping caller, or else the runtime's thread.
   void ring() const;
 

@@ -105,9 +105,9 @@ constexpr std::array table{
             "oneself always work.",
             [](configuration& c, text value) { c.transports = selection(value, transport_names); }},
 
-    setting{"HERALD_SHM_WIDE_BUDGET", "shm", "size", "8MiB",
+    setting{"HERALD_SHM_WIDE_BUDGET", "shm", "size", "2MiB",
             "The memory that one rank gives to wide rings, which speed up large messages. Each "
-            "peer that it sends those to takes 1 MiB, while this lasts.",
+            "takes 512 KiB, and they go to the peers that it sends most to.",
             [](configuration& c, text value) {
               c.shm.wide_budget_bytes = parse_size(value, max_memory_bytes);
             }},

@@ -20,11 +20,13 @@ transport_verdict make_shm(const configuration& values, const transport::job_pla
   transport_verdict verdict{"shm", 80, "left out by HERALD_TRANSPORTS", {}};
   transport::shm::options options = values.shm;
   options.connect_timeout = values.tcp.connect_timeout;
+  options.self = {place.rank, 0};
+  options.job_size = place.size;
+  options.ranks_on_host = place.ranks_on_host;
   try {
     transport::shm::host_scope(); // Shared windows need it too, perhaps when descriptors are short.
     if (!values.transports.allows(verdict.name)) return verdict;
-    verdict.made.mechanism =
-        transport::shm::make_transport(options, {place.rank, 0}, verdict.made.info);
+    verdict.made.mechanism = transport::shm::make_transport(options, verdict.made.info);
     verdict.reason = "sealed memory segments and Unix sockets work";
   } catch (const std::system_error& failure) {
     verdict.reason = failure.what();

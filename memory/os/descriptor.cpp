@@ -1,8 +1,10 @@
 #include "memory/os/descriptor.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <map>
 
 namespace herald::memory {
@@ -21,7 +23,33 @@ std::map<int, file_identity>& closed_in_children() {
   return files;
 }
 
+/// The kernel gives out the lowest free number, so a new descriptor's shows how many are in use.
+template <class Call>
+descriptor open_with_headroom(Call call) {
+  descriptor made = descriptor::open(call);
+  const int error = errno;
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const bool is_tight =
+      made ? static_cast<rlim_t>(made.get()) >= files.rlim_cur / 4 * 3 : error == EMFILE;
+  if (is_tight && files.rlim_cur < files.rlim_max) {
+    files.rlim_cur = std::min(2 * files.rlim_cur, files.rlim_max);
+    if (::setrlimit(RLIMIT_NOFILE, &files) == 0 && !made) return descriptor::open(call);
+  }
+  errno = error;
+  return made;
+}
+
 } // namespace
+
+descriptor open_socket(int family, int type) {
+  return open_with_headroom([&] { return ::socket(family, type | SOCK_CLOEXEC, 0); });
+}
+
+descriptor accept_from(int listener) {
+  return open_with_headroom(
+      [&] { return ::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC); });
+}
 
 // A child's copy of an eventfd, a timer or an epoll set hides nothing, and the program's event loop
 // may be watching one. So only sockets and files are listed.

@@ -79,16 +79,14 @@ private:
   unsigned fork_depth_ = fork_depth;
 };
 
+// A runtime has a socket for each peer, and launchers leave the soft limit on descriptors low. So
+// these two double that, up to the hard limit, once three quarters of it are in use.
+
 /// Opens a socket that is closed on `exec`. It is empty on failure, and `errno` then says why.
-inline descriptor open_socket(int family, int type) {
-  return descriptor::open([&] { return ::socket(family, type | SOCK_CLOEXEC, 0); });
-}
+descriptor open_socket(int family, int type);
 
 /// The same for a connection that waits at a nonblocking listener. It is nonblocking too.
-inline descriptor accept_from(int listener) {
-  return descriptor::open(
-      [&] { return ::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC); });
-}
+descriptor accept_from(int listener);
 
 /// Owns a socket, and hangs up when it ends. Closing is not enough for that while a child holds a
 /// copy, as one from `posix_spawn` does until its `exec`.

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 namespace herald::memory {
 
 segment::segment(const descriptor& file, std::size_t bytes, access mode)
@@ -33,6 +35,15 @@ segment segment::attach(const descriptor& file, access mode) {
   struct stat status {};
   checked(::fstat(file.get(), &status), "reading a segment's size");
   return {file, static_cast<std::size_t>(status.st_size), mode};
+}
+
+std::optional<segment> segment::try_attaching(const descriptor& file,
+                                              std::initializer_list<std::size_t> sizes) try {
+  segment found = attach(file, access::read_write);
+  if (std::ranges::count(sizes, found.size()) == 0) return std::nullopt;
+  return found;
+} catch (const std::system_error&) {
+  return std::nullopt;
 }
 
 bool segment::reserve(std::size_t offset, std::size_t bytes) const {

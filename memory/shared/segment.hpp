@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
+#include <optional>
 
 #include "memory/os/descriptor.hpp"
 #include "memory/os/mapping.hpp"
@@ -21,6 +23,10 @@ public:
   /// Maps a segment that another process made. Throws unless it is sealed against shrinking.
   static segment attach(const descriptor& file, access mode);
 
+  /// The same for writing, but gives nothing if that fails or the size is none of these.
+  static std::optional<segment> try_attaching(const descriptor& file,
+                                              std::initializer_list<std::size_t> sizes);
+
   /// Backs a page-aligned range with memory. Returns false if the system has none to give.
   bool reserve(std::size_t offset, std::size_t bytes) const;
 
@@ -32,6 +38,9 @@ public:
 
   /// The descriptor of a segment made here. An attached segment keeps none.
   const descriptor& file() const { return file_; }
+
+  /// Nothing more can be reserved after this.
+  descriptor take_file() { return std::move(file_); }
 
 private:
   segment(const descriptor& file, std::size_t bytes, access mode);

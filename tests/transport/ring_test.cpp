@@ -12,9 +12,10 @@ namespace ring_tests {
 using namespace transport;
 
 struct channel {
+  bool is_wide = false;
   std::unique_ptr<shm::ring> memory = std::make_unique<shm::ring>();
-  shm::ring_writer writer{*memory};
-  shm::ring_reader reader{*memory};
+  shm::ring_writer writer{*memory, is_wide};
+  shm::ring_reader reader{*memory, is_wide};
 
   bool write() { return writer.write({}, {}, 0, urgency::relaxed).done; }
   bool read() {
@@ -28,12 +29,11 @@ TEST_CASE("a ring gives back what it was given, and has room whenever it is empt
   CAPTURE(seed);
   dice random(seed);
   const bytes data = noise(1 << 20, seed);
-  channel ring;
+  channel ring{seed % 2 == 1};
   std::deque<std::span<const std::byte>> model;
   std::uint64_t written = 0;
   std::uint64_t read = 0;
   for (int step = 0; step < 4000; ++step) {
-    if (seed % 2 == 1 && step == 500) ring.writer.widen();
     if (random.below(100) < (step / 700 % 2 == 0 ? 80U : 20U)) {
       const auto payload = memory::buffer::of(&data[random.below(64)],
                                               random.below(std::size_t{2} << random.below(19)));
@@ -97,8 +97,7 @@ TEST_CASE("packed data keeps to the narrow arena, until the reader falls behind"
   const bytes data = noise(1 << 20, 2);
   const memory::layout shape = memory::layout::plain(8).resized(0, 64);
   const auto payload = memory::buffer::of(data.data(), data.size() / 8, &shape);
-  channel ring;
-  ring.writer.widen();
+  channel ring{true};
   const bool keeps_up = GENERATE(true, false);
   bytes got;
   bool widened = false;
@@ -123,12 +122,12 @@ TEST_CASE("packed data keeps to the narrow arena, until the reader falls behind"
 TEST_CASE("a sleeping reader is rung once, and an awake one never", "[transport]") {
   channel ring;
   ring.write();
-  CHECK(ring.writer.whom_to_wake() == audience::nobody);
+  CHECK(ring.writer.take_reader_state() == shm::reader_state::awake);
   ring.reader.sleep(audience::loops);
   ring.write();
-  CHECK(ring.writer.whom_to_wake() == audience::loops);
+  CHECK(ring.writer.take_reader_state() == shm::reader_state::in_event_loop);
   ring.write();
-  CHECK(ring.writer.whom_to_wake() == audience::nobody);
+  CHECK(ring.writer.take_reader_state() == shm::reader_state::awake);
 }
 
 TEST_CASE("a writer that sleeps on a full ring is rung when room comes back", "[transport]") {
@@ -144,8 +143,26 @@ TEST_CASE("a writer that sleeps on a full ring is rung when room comes back", "[
 TEST_CASE("a cell that overstates its payload is refused", "[transport]") {
   channel ring;
   ring.write();
-  ring.memory->cells[0].bytes = 33;
-  CHECK_THROWS_WITH(ring.read(), Catch::Contains("corrupt"));
+  if (GENERATE(true, false)) {
+    ring.memory->cells[0].bytes = 33;
+  } else {
+    ring.memory->cells[0].place = shm::area::wide;
+  }
+  CHECK_THROWS_AS(ring.read(), shm::corrupt_ring);
+}
+
+TEST_CASE("a writer whose ring is closed learns whether its last frame was read", "[transport]") {
+  channel ring;
+  const bool was_read = GENERATE(true, false);
+  if (was_read) {
+    ring.write();
+    CHECK_FALSE(ring.reader.try_closing());
+    ring.read();
+  }
+  CHECK(ring.reader.try_closing());
+  if (!was_read) ring.write();
+  CHECK(ring.writer.take_reader_state() == shm::reader_state::closed);
+  CHECK(ring.writer.has_read(ring.writer.frames_written()) == was_read);
 }
 
 } // namespace ring_tests

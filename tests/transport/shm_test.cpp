@@ -8,12 +8,13 @@
 
 #include "memory/shared/segment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
+#include "transport/peer_map.hpp"
 #include "transport/shm/segment_relay.hpp"
 
 namespace herald::transport {
 namespace {
 
-TEST_CASE("a greeting carries its ring, and one of another version or secret ends the socket",
+TEST_CASE("a greeting carries its file, and one of another version or secret ends the socket",
           "[transport]") {
   const std::uint64_t version = GENERATE(shm::greeting::current_version, 1U);
   const bool knows_secret = GENERATE(true, false);
@@ -24,13 +25,13 @@ TEST_CASE("a greeting carries its ring, and one of another version or secret end
       shm::link_socket::dial(knows_secret ? address : address.substr(0, address.find('.')));
   dialled.greet({version, {5, 0}}, std::array{ring.file().get()});
   shm::greeting hello;
-  std::vector<memory::descriptor> files;
-  const auto state = listener.accept().value().read_greeting(hello, files);
+  shm::fd_message got;
+  const auto state = listener.accept().value().read_greeting(hello, got);
   const bool is_sound = knows_secret && version == shm::greeting::current_version;
   CHECK((state == shm::link_socket::state::greeted) == is_sound);
-  CHECK(files.size() == (is_sound ? 1 : 0));
+  CHECK(got.files.size() == 1);
   CHECK(hello.sender.index == 5);
-  CHECK_FALSE(dialled.drain());
+  CHECK(dialled.receive(shm::bytes_in(hello)).bytes == 0);
 }
 
 TEST_CASE("each member of a relay gets the descriptors of its own host's members", "[transport]") {

@@ -1,23 +1,31 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 #include <variant>
 #include <vector>
 
+#include "transport/peer_map.hpp"
 #include "transport/shm/link.hpp"
 #include "transport/shm/retry_timer.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace herald::transport::shm {
 
-/// One runtime's links: how they are made, get their memory, are watched and end. It does not read
-/// or write their rings.
+/// One runtime's links as sockets: how they are made, watched, read and ended. It knows nothing of
+/// rings or of the inbox.
 class link_set {
 public:
-  link_set(peer_id self, const options& settings)
-      : self_(self),
-        connect_timeout_(settings.connect_timeout),
-        wide_budget_bytes_(settings.wide_budget_bytes) {}
+  /// What has come on a socket. It is valid until the next is read.
+  struct incoming {
+    record head;
+    std::span<const std::byte> bytes; ///< The head and the payload.
+    memory::descriptor file;
+  };
+
+  /// `forget` sees each link before it goes.
+  link_set(const options& settings, std::function<void(link&)> forget)
+      : settings_(settings), forget_(std::move(forget)) {}
   link_set(const link_set&) = delete;
   link_set& operator=(const link_set&) = delete;
   ~link_set();
@@ -28,61 +36,74 @@ public:
   void open(host& owner);
   void connect(peer_id peer, std::string_view address);
   void disconnect(peer_id peer);
-  void on_readable(int fd);
 
-  /// Returns null unless the peer has an outbound ring, and has not gone.
-  link* to(peer_id peer) const {
-    link* found = links_.find(peer);
-    return found != nullptr && found->out && !found->ending ? found : nullptr;
+  /// Returns the link whose socket that is, if it is one's.
+  link* on_readable(int fd);
+
+  link* find(peer_id peer) const { return links_.find(peer); }
+
+  /// Ranks of any job are trusted, and a service's peers are not.
+  bool is_trusted(const link& with) const {
+    return with.peer.index < settings_.job_size || with.peer.is_external();
   }
 
-  /// The links with an inbound ring: all that a poll looks at.
-  const std::vector<link*>& readers() const { return readers_; }
-  const std::vector<link*>& writers() const { return writers_; }
+  /// Sends a frame on the socket. If there is no room, a poll follows once there is.
+  post_result send_frame(link& to, std::uint32_t number, const frame_header& header,
+                         const memory::buffer& payload, std::size_t offset);
 
-  /// Gives a ring its wide arena, if the budget allows.
-  [[gnu::noinline]] void widen(ring_end<ring_writer>& out);
+  /// Reads the next record of a link that `is_readable`. Gives nothing for one that it has dealt
+  /// with itself, and when it finds that there is no more to read.
+  std::optional<incoming> receive(link& from);
 
-  bool has_endings() const { return !endings_.empty(); }
+  /// The links that have more to do than a ring to poll. The receiver takes them off the list.
+  std::vector<link*>& active() { return active_; }
+  void activate(link& with);
 
-  /// Reports the peers that have gone, once their last frames are read. Returns how many.
-  [[gnu::cold]] std::size_t report_endings();
+  /// Ends a link whose peer has broken the protocol.
+  void abandon(link& with, std::string cause);
+
+  /// Reports and removes a link that has an `ending`, and whose frames have all been delivered.
+  /// Returns false if it has to wait. It is then activated later.
+  bool report_ending(link& with);
 
 private:
   // Making links, in link_setup.cpp.
   greeting greeting_for(peer_id peer, std::string_view address) const;
+  std::vector<int> heap_files() const;
   void try_to_dial(link& to);
   void give_up_dialling(link& to, int shortage);
   void accept_pending();
-  bool greet(link_socket socket, bool gives_up);
+  void greet(link_socket socket, bool is_from_reserve);
   link* link_for_caller(const greeting& hello);
-  void adopt(link& from, std::span<const memory::descriptor> files, link_socket socket);
+  void adopt(link& from, link_socket socket, std::uint64_t precedence);
+  static void attach_heap(link& from, const memory::descriptor& file);
   void retry();
 
-  void read_sockets(link& with);
+  // Watching, reading and ending them, in link_set.cpp.
   void watch(link& with, const link_socket& socket);
-  void unwatch(const link& with);
+  void watch_process(link& with, pid_t process);
+  void close(std::optional<link_socket>& socket);
+  void mark_readable(link& with);
+  bool take(link& from, const incoming& got);
+  void on_hang_up(link& from);
   void end(link& with, std::string cause, bool peer_may_be_well = false);
-  void note_end(link& with, std::string cause, bool peer_may_be_well);
   bool may_yet_call(const link& with) const;
   void remove(link& with);
 
+  const options settings_;
+  const std::function<void(link&)> forget_;
   peer_map<link> links_;
-  std::vector<link*> readers_;
-  std::vector<link*> endings_;
-  std::vector<link*> writers_;
-  peer_id self_;
-  const clock::duration connect_timeout_;
+  std::vector<link*> active_;
   host* host_ = nullptr;
   retry_timer retries_;
-  std::vector<peer_id> dialling_; ///< To be tried again.
+  std::vector<peer_id> to_retry_; ///< Those that wait to be dialled, or to have their end reported.
   listener listener_;
   std::vector<link_socket> pending_sockets_;            ///< Accepted, but not yet greeted.
   std::optional<clock::time_point> callers_wait_since_; ///< For a descriptor of this process.
   std::unordered_map<int, link*> watched_;
+  const link* watched_stranger_ = nullptr; ///< The one outside the job whose process is watched.
   peer_map<std::monostate> lost_;
-  std::size_t wide_budget_bytes_;
-  std::size_t wide_bytes_ = 0;
+  std::vector<std::byte> scratch_; ///< For one record, coming or going.
 };
 
 } // namespace herald::transport::shm

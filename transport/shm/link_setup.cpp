@@ -9,8 +9,6 @@
 namespace herald::transport::shm {
 namespace {
 
-using memory::segment;
-
 /// What the owner of `address` calls this runtime. A client's address ends in `#index.generation`.
 peer_id name_at(std::string_view address, peer_id rank) {
   const std::size_t mark = address.find('#');
@@ -23,14 +21,26 @@ peer_id name_at(std::string_view address, peer_id rank) {
 
 } // namespace
 
+/// The poll also tries again the posts that found the kernel short of memory.
 void link_set::retry() {
   retries_.note_expiry();
   if (callers_wait_since_) accept_pending();
-  for (const peer_id peer : std::exchange(dialling_, {})) {
-    link* to = links_.find(peer);
-    if (to != nullptr && to->dial) try_to_dial(*to);
+  for (const peer_id peer : std::exchange(to_retry_, {})) {
+    link* with = links_.find(peer);
+    if (with != nullptr) with->dial ? try_to_dial(*with) : activate(*with);
   }
-  if (has_endings()) host_->request_poll();
+  host_->request_poll();
+}
+
+std::vector<int> link_set::heap_files() const {
+  const memory::descriptor* heap = host_->heap_file();
+  return heap != nullptr && *heap ? std::vector{heap->get()} : std::vector<int>();
+}
+
+/// Without the heap, large messages from it are streamed.
+void link_set::attach_heap(link& from, const memory::descriptor& file) {
+  if (!file || from.heap) return;
+  if (auto heap = memory::peer_heap::of(file)) from.heap.emplace(std::move(*heap));
 }
 
 // Calling.
@@ -38,114 +48,103 @@ void link_set::retry() {
 void link_set::connect(peer_id peer, std::string_view address) {
   link& to = links_.obtain(peer, peer);
   if (to.ending) return; // That is reported after its last frame.
+  if (to.socket) return host_->connected(peer, {});
   to.dial = std::make_unique<pending_dial>(
-      pending_dial{std::string(address), clock::now() + connect_timeout_});
+      pending_dial{std::string(address), clock::now() + settings_.connect_timeout});
   try_to_dial(to);
 }
 
 greeting link_set::greeting_for(peer_id peer, std::string_view address) const {
-  if (!peer.is_external()) return {.sender = name_at(address, self_)};
-  greeting hello{.sender = {0, peer_id::external_mark}, .name = host_->name_of(self_)};
+  greeting hello{.sender = name_at(address, settings_.self), .precedence = random_word()};
+  if (!peer.is_external()) return hello;
+  hello.sender = {0, peer_id::external_mark};
+  hello.name = host_->name_of(settings_.self);
   memory::set_field(hello.address, listener_.address());
   return hello;
 }
 
 void link_set::try_to_dial(link& to) {
-  pending_dial& dial = *to.dial;
   try {
-    segment memory = segment::create("herald-ring", sizeof(ring), ring_base_bytes);
-    if (!dial.socket) dial.socket = link_socket::dial(dial.address);
-    std::vector files{memory.file().get()};
-    if (const memory::descriptor* heap = host_->heap_file(); heap != nullptr && *heap)
-      files.push_back(heap->get());
-    dial.socket->greet(greeting_for(to.peer, dial.address), files);
-    to.out.emplace(std::move(memory), std::move(*dial.socket));
-    watch(to, to.out->socket);
+    link_socket socket = link_socket::dial(to.dial->address);
+    const greeting hello = greeting_for(to.peer, to.dial->address);
+    try {
+      socket.greet(hello, heap_files());
+    } catch (const std::system_error&) {
+      socket.greet(hello, {}); // Too many descriptors may be on their way.
+    }
+    to.precedence = hello.precedence;
+    to.socket = std::move(socket);
   } catch (const std::system_error& failure) {
-    if (to.out || !memory::may_pass(failure.code()))
+    accept_pending(); // The peer may have called, even if it has gone since.
+    if (!to.dial) return;
+    if (!memory::may_pass(failure.code()))
       return end(to, failure.what(), memory::is_shortage(failure.code()));
-    if (clock::now() >= dial.deadline) return give_up_dialling(to, failure.code().value());
-    dialling_.push_back(to.peer);
+    if (clock::now() >= to.dial->deadline) return give_up_dialling(to, failure.code().value());
+    to_retry_.push_back(to.peer);
     return retries_.set();
   }
   to.dial.reset();
-  writers_.push_back(&to);
+  watch(to, *to.socket);
   host_->connected(to.peer, {});
 }
 
 /// The peer may be waiting for a message, and has to hear that none will come.
 void link_set::give_up_dialling(link& to, int shortage) {
-  if (to.in) {
-    to.in->socket.report_shortage(shortage);
-  } else {
-    greeting hello = greeting_for(to.peer, to.dial->address);
-    hello.shortage = shortage;
-    listener_.release_reserve();
-    try {
-      if (!to.dial->socket) to.dial->socket = link_socket::dial(to.dial->address);
-      to.dial->socket->greet(hello, {});
-    } catch (const std::system_error&) {
-      // Its backlog is full, or another thread has taken the descriptor.
-    }
-    to.dial.reset();
-    listener_.restore_reserve();
+  greeting hello = greeting_for(to.peer, to.dial->address);
+  hello.shortage = shortage;
+  listener_.release_reserve();
+  try {
+    link_socket::dial(to.dial->address).greet(hello, {});
+  } catch (const std::system_error&) {
+    // Its backlog is full, or another thread has taken the descriptor.
   }
+  listener_.restore_reserve();
   end(to, describe_own_shortage(shortage), true);
 }
 
 // Being called.
 
-/// Accepts every waiting connection, and takes the ring of each one whose greeting has come. With
-/// no descriptor to spare, connections and rings wait in the kernel, and nothing is lost.
+/// With no descriptor to spare, connections wait in the kernel, and nothing is lost.
 void link_set::accept_pending() {
   const bool gives_up =
-      callers_wait_since_ && clock::now() >= *callers_wait_since_ + connect_timeout_;
-  bool is_short = false;
+      callers_wait_since_ && clock::now() >= *callers_wait_since_ + settings_.connect_timeout;
   for (link_socket& socket : std::exchange(pending_sockets_, {}))
-    is_short |= !greet(std::move(socket), gives_up);
+    greet(std::move(socket), gives_up && !listener_.restore_reserve());
   try {
-    // More sockets would only take the descriptors that the waiting rings need.
-    while (!is_short) {
-      std::optional<link_socket> socket = listener_.accept(gives_up);
-      if (!socket) break;
+    while (std::optional<link_socket> socket = listener_.accept(gives_up)) {
       host_->watch(socket->fd());
-      is_short = !greet(std::move(*socket), gives_up);
+      greet(std::move(*socket), gives_up && !listener_.restore_reserve());
+      // The timeout runs only while no connection can be accepted.
+      if (!gives_up) callers_wait_since_.reset();
     }
+    if (pending_sockets_.empty() || !gives_up) callers_wait_since_.reset();
   } catch (const std::system_error& failure) {
     if (!memory::may_pass(failure.code())) throw;
     if (gives_up) host_->warn_of_shortage(failure.what());
-    is_short = true;
+    if (!callers_wait_since_) callers_wait_since_ = clock::now();
+    retries_.set();
   }
-  if (!is_short) return callers_wait_since_.reset();
-  if (!callers_wait_since_) callers_wait_since_ = clock::now();
-  retries_.set();
 }
 
-/// Returns false if the greeting has to wait for a descriptor.
-bool link_set::greet(link_socket socket, bool gives_up) {
-  using state = link_socket::state;
+/// A socket that has taken the reserve descriptor serves only to tell its caller of the shortage.
+void link_set::greet(link_socket socket, bool is_from_reserve) {
   greeting hello;
-  std::vector<memory::descriptor> files;
-  const state found = socket.read_greeting(hello, files);
-  if (found == state::quiet || (found == state::no_descriptor && !gives_up)) {
-    pending_sockets_.push_back(std::move(socket));
-    return found == state::quiet;
-  }
+  fd_message got;
+  const link_socket::state found = socket.read_greeting(hello, got);
+  if (found == link_socket::state::quiet) return pending_sockets_.push_back(std::move(socket));
   host_->unwatch(socket.fd());
-  link* from = found != state::ended ? link_for_caller(hello) : nullptr;
-  if (from == nullptr) return true;
-  if (found == state::no_descriptor) {
-    socket.report_shortage(EMFILE);
-    if (from->out) from->out->socket.report_shortage(EMFILE);
-    note_end(*from, describe_own_shortage(EMFILE), true);
-  } else if (hello.shortage != 0) {
-    note_end(*from, describe_peers_shortage(static_cast<int>(hello.shortage)), true);
-  } else {
-    // The timeout runs only while no connection can be accepted.
-    if (!gives_up) callers_wait_since_.reset();
-    adopt(*from, files, std::move(socket));
+  link* from = found == link_socket::state::greeted ? link_for_caller(hello) : nullptr;
+  if (from == nullptr) return;
+  from->may_be_called = false;
+  if (hello.shortage != 0)
+    return end(*from, describe_peers_shortage(static_cast<int>(hello.shortage)), true);
+  if (is_from_reserve) {
+    socket.tell(record::kind::shortage, EMFILE);
+    if (from->socket) from->socket->tell(record::kind::shortage, EMFILE);
+    return end(*from, describe_own_shortage(EMFILE), true);
   }
-  return true;
+  if (!got.files.empty()) attach_heap(*from, got.files.front());
+  adopt(*from, std::move(socket), hello.precedence);
 }
 
 /// Returns null for a caller that is not wanted. Hanging up tells it so.
@@ -156,27 +155,24 @@ link* link_set::link_for_caller(const greeting& hello) {
   // We could never answer a peer that we have given up on.
   if (!host_->knows(peer) || lost_.find(peer) != nullptr) return nullptr;
   link& from = links_.obtain(peer, peer);
-  return from.in ? nullptr : &from;
+  return from.may_be_called && !(from.ending && from.ending->peer_may_be_well) ? &from : nullptr;
 }
 
-void link_set::adopt(link& from, std::span<const memory::descriptor> files, link_socket socket) {
-  try {
-    if (files.empty()) throw std::runtime_error("it has sent no ring");
-    segment memory = segment::attach(files[0], segment::access::read_write);
-    if (memory.size() != sizeof(ring)) throw std::runtime_error("its ring has the wrong size");
-    from.in.emplace(std::move(memory), std::move(socket));
-  } catch (const std::runtime_error& failure) {
-    return note_end(from, failure.what(), true);
+void link_set::adopt(link& from, link_socket socket, std::uint64_t precedence) {
+  from.ending.reset(); // It comes again, after what is on this socket.
+  const bool has_dialled = from.socket.has_value();
+  if (has_dialled && from.precedence < precedence) {
+    watch(from, from.rival.emplace(std::move(socket)));
+  } else {
+    close(from.socket);
+    from.awaits_room = false;
+    watch(from, from.socket.emplace(std::move(socket)));
+    const record answer{record::kind::answer, has_dialled ? 1U : 0U, {}};
+    if (!from.socket->send(answer, heap_files())) from.socket->send(answer);
   }
-  // Without the heap, large messages from it are streamed.
-  if (auto heap = files.size() > 1 ? memory::peer_heap::of(files[1]) : std::nullopt)
-    from.heap.emplace(std::move(*heap));
-  // The peer's runtime may have stopped in good order after all.
-  if (from.ending && from.closed_in_order()) from.ending = {true, "it has closed"};
-  watch(from, from.in->socket); // Afresh, to hear of what followed the greeting.
-  readers_.push_back(&from);
   host_->called_by(from.peer);
-  read_sockets(from);
+  if (std::exchange(from.dial, nullptr)) host_->connected(from.peer, {});
+  mark_readable(from);
 }
 
 } // namespace herald::transport::shm

@@ -3,8 +3,8 @@
 // A one-way channel of frames in shared memory, with one writer and one reader.
 //
 // A frame is one cell. A small payload lies in the cell; a larger one lies in an arena, a circular
-// buffer in which both sides compute the same places. Every ring has a narrow arena. The wide one
-// gets memory only when large messages come, so a link that carries small ones stays cheap.
+// buffer in which both sides compute the same places. Every ring has a narrow arena. Only a ring
+// for large messages has the wide one too, so a link that carries small ones stays cheap.
 //
 // Invariants:
 //  - Cell number n lies at n % cell_count, and is ready when its mark is n + 1 (mod 2^32). The
@@ -14,6 +14,8 @@
 //    always finds room in a ring that has been drained.
 //  - Either side may sleep. It sets its flag, fences and looks again. The other side publishes,
 //    fences and takes the flag, and must then ring. One of the two always sees the other.
+//  - The reader may close a ring that is empty, by changing its flag from asleep to closed. A
+//    writer that takes that flag learns from the reader's position whether its frame was read.
 
 #include <algorithm>
 #include <array>
@@ -32,7 +34,7 @@ enum class area : std::uint8_t { cell, narrow, wide };
 
 inline constexpr std::uint32_t cell_count = 256;
 inline constexpr std::uint32_t narrow_bytes = 64 << 10;
-inline constexpr std::uint32_t wide_bytes = 1 << 20;
+inline constexpr std::uint32_t wide_bytes = 512 << 10;
 inline constexpr std::size_t max_fragment_bytes = 64 << 10;
 inline constexpr std::uint32_t max_burst_frames = cell_count / 4;
 
@@ -51,23 +53,28 @@ static_assert(sizeof(cell) == memory::line_bytes);
 /// Positions in the cells and the two arenas. They only grow, and wrap at 2^32.
 using positions = std::array<std::uint32_t, 3>;
 
+/// The first three mean the same as an `audience`.
+enum class reader_state : std::uint8_t { awake, asleep, in_event_loop, closed };
+
+struct corrupt_ring : std::runtime_error {
+  corrupt_ring() : runtime_error("its shared-memory ring is corrupt") {}
+};
+
 /// The shared memory itself. It starts as zeros.
 struct ring {
   /// Written by the reader.
   alignas(memory::writer_distance_bytes) std::array<std::atomic<std::uint32_t>, 3> read;
+  std::atomic<bool> is_accepted;
 
   /// Each flag is set by the side that it names, and taken by the other.
-  alignas(memory::writer_distance_bytes) std::atomic<audience> reader_asleep;
+  alignas(memory::writer_distance_bytes) std::atomic<reader_state> reader_asleep;
   alignas(memory::writer_distance_bytes) std::atomic<bool> writer_asleep;
 
-  /// Set by either side when its runtime stops in good order.
-  std::atomic<bool> closed;
+  /// The number that the first frame has on its link. The writer sets it before that frame.
+  std::uint32_t first_frame;
 
   alignas(memory::writer_distance_bytes) std::array<cell, cell_count> cells;
   alignas(memory::writer_distance_bytes) std::array<std::byte, narrow_bytes> narrow;
-
-  /// The wide arena is reserved separately, so it starts on a page, even a large one.
-  std::array<std::byte, (48 << 10) - 3 * memory::writer_distance_bytes> unused;
   std::array<std::byte, wide_bytes> wide;
 
   static constexpr std::uint32_t capacity(area place) {
@@ -86,10 +93,8 @@ struct ring {
   }
 };
 
-/// The bytes of a ring that need memory from the start, and the place of the rest.
-inline constexpr std::size_t ring_base_bytes = offsetof(ring, narrow) + narrow_bytes;
-inline constexpr std::size_t ring_wide_offset = offsetof(ring, wide);
-static_assert(ring_wide_offset % (64 << 10) == 0);
+/// A ring with no wide arena ends here.
+inline constexpr std::size_t narrow_ring_bytes = offsetof(ring, wide);
 
 /// Takes a sleeper's flag. The caller has published and fenced, and must ring the doorbell if it
 /// was set.
@@ -100,11 +105,10 @@ Flag take_flag(std::atomic<Flag>& asleep) {
 
 class ring_writer {
 public:
-  explicit ring_writer(ring& shared) : ring_(&shared) {}
+  ring_writer(ring& shared, bool is_wide) : ring_(&shared), wide_(is_wide) {}
 
-  /// Lets payloads use the wide arena, which must have been reserved.
-  void widen() { wide_ = true; }
-  bool is_wide() const { return wide_; }
+  bool is_accepted() const { return ring_->is_accepted.load(std::memory_order_relaxed); }
+  void start_at(std::uint32_t number) const { ring_->first_frame = number; }
 
   /// Writes one frame with the next fragment of `payload`, if there is room.
   [[gnu::noinline]] post_result write(const frame_header& header, const memory::buffer& payload,
@@ -138,7 +142,7 @@ public:
   void expect_write() const { memory::prefetch_for_write(&next_cell()); }
 
   /// To be asked after each write.
-  audience whom_to_wake() {
+  reader_state take_reader_state() {
     memory::fence();
     return take_flag(ring_->reader_asleep);
   }
@@ -201,14 +205,22 @@ private:
   ring* ring_;
   positions written_{};
   positions read_{}; ///< The reader's positions, when they were last looked at.
-  bool wide_ = false;
+  bool wide_;
   std::span<const std::byte> unprepared_;
   memory::handoff_copier copier_;
 };
 
 class ring_reader {
 public:
-  explicit ring_reader(ring& shared) : ring_(&shared) {}
+  ring_reader(ring& shared, bool is_wide)
+      : ring_(&shared), last_area_(is_wide ? area::wide : area::narrow) {}
+
+  /// Lets the writer begin.
+  void accept() const { ring_->is_accepted.store(true, std::memory_order_relaxed); }
+
+  /// Known once it has had a frame.
+  std::uint32_t first_frame() const { return ring_->first_frame; }
+  std::uint32_t frames_read() const { return read_[0]; }
 
   bool has_frame() const {
     return next_cell().mark.load(std::memory_order_acquire) == read_[0] + 1;
@@ -224,9 +236,7 @@ public:
     if (place == area::cell && bytes <= whole_payload_bytes) [[likely]] {
       if (!take(source.header, std::span(source.payload.data(), bytes))) return false;
     } else {
-      if (place == area::cell || place > area::wide) {
-        throw std::runtime_error("a shared-memory ring is corrupt");
-      }
+      if (place == area::cell || place > last_area_) throw corrupt_ring();
       const auto index = static_cast<std::size_t>(place);
       std::uint32_t end = read_[index];
       const std::span payload(ring_->advance(place, end, bytes), bytes);
@@ -278,7 +288,19 @@ public:
 
   /// Asks the writer to ring the doorbell when a frame comes. The caller fences, then looks for one
   /// again.
-  void sleep(audience waiting) { ring_->reader_asleep.store(waiting, std::memory_order_relaxed); }
+  void sleep(audience waiting) {
+    ring_->reader_asleep.store(static_cast<reader_state>(waiting), std::memory_order_relaxed);
+  }
+
+  /// Returns false if a frame has come. Otherwise the ring must not be touched again.
+  bool try_closing() {
+    ring_->read[0].store(read_[0], std::memory_order_release);
+    sleep(audience::runtime);
+    memory::fence();
+    reader_state expected = reader_state::asleep;
+    return !has_frame() &&
+           ring_->reader_asleep.compare_exchange_strong(expected, reader_state::closed);
+  }
 
 private:
   /// A payload up to this size is asked for at once, and comes while it is being matched. For a
@@ -293,6 +315,7 @@ private:
   }
 
   ring* ring_;
+  area last_area_;
   positions read_{};
   positions returned_{};
   bool owes_room_ = false;

@@ -95,17 +95,13 @@ void segment_relay::collect() {
     }));
   while (const std::optional<link_socket> member = listener_->accept()) {
     greeting hello;
-    std::vector<memory::descriptor> given;
-    const link_socket::state found = member->read_greeting(hello, given);
-    if (found == link_socket::state::no_descriptor) {
-      note_failure({EMFILE, std::generic_category()});
-    } else if (found != link_socket::state::greeted) {
-      continue;
-    }
+    fd_message given;
+    if (member->read_greeting(hello, given) != link_socket::state::greeted) continue;
+    if (given.lacks_files) note_failure({EMFILE, std::generic_category()});
     char carrier = 0;
     if (!send_fd_message(member->fd(), bytes_in(carrier), std::array{all.fd()}))
       note_failure({errno, std::generic_category()});
-    if (!given.empty()) files.push_back(std::move(given.front()));
+    if (!given.files.empty()) files.push_back(std::move(given.files.front()));
     if (files.size() == files_per_bundle)
       full_bundles.push_back(bundle().fill(std::exchange(files, {})));
   }

@@ -17,17 +17,18 @@ struct options {
 
   /// How long a shortage of descriptors may hold up a link.
   std::chrono::steady_clock::duration connect_timeout{};
+
+  peer_id self{}; ///< This runtime's id in its job.
+  std::uint32_t job_size = 1;
+  std::uint32_t ranks_on_host = 1;
 };
 
 /// Makes the transport for runtimes on one host, and describes it in `description`.
 ///
-/// Each direction of a pair has its own ring, made by its writer on first use and passed over a
-/// Unix socket. The writer can fill it before the reader has noticed, so connecting waits for
-/// no answer, and two peers that connect at once do not collide.
+/// A link is a Unix socket, which carries frames from the start, so connecting waits for no answer.
+/// Ranks then write to each other's inboxes, and the busiest links get rings. link.hpp has more.
 ///
-/// `self` is this runtime's id in its job.
 /// Throws `std::system_error` if the system lacks something that the transport needs.
-std::unique_ptr<transport> make_transport(const options& settings, peer_id self,
-                                          transport_info& description);
+std::unique_ptr<transport> make_transport(const options& settings, transport_info& description);
 
 } // namespace herald::transport::shm

@@ -12,7 +12,6 @@
 #include <fmt/core.h>
 
 #include "memory/os/wakeups.hpp"
-#include "transport/shm/fd_message.hpp"
 
 namespace herald::transport::shm {
 namespace {
@@ -21,17 +20,14 @@ using memory::checked;
 using memory::descriptor;
 
 descriptor new_socket() {
-  descriptor made = memory::open_socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK);
+  descriptor made = memory::open_socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK);
   checked(made.get(), "creating a Unix socket");
   return made;
 }
 
 /// The socket's name, a dot, and the secret. A client's address goes on after a `#`.
 std::string random_address() {
-  std::array<std::uint64_t, 2> random{};
-  checked(memory::uninterrupted([&] { return ::getrandom(random.data(), sizeof random, 0); }),
-          "naming a Unix socket");
-  return fmt::format("herald-{:016x}.{:016x}", random[0], random[1]);
+  return fmt::format("herald-{:016x}.{:016x}", random_word(), random_word());
 }
 
 std::uint64_t secret_in(std::string_view address) {
@@ -54,6 +50,13 @@ struct abstract_name {
 };
 
 } // namespace
+
+std::uint64_t random_word() {
+  std::uint64_t word = 0;
+  checked(memory::uninterrupted([&] { return ::getrandom(&word, sizeof word, 0); }),
+          "drawing a random number");
+  return word;
+}
 
 link_socket link_socket::dial(std::string_view address) {
   descriptor socket = new_socket();
@@ -79,47 +82,33 @@ void link_socket::greet(greeting hello, std::span<const int> files) const {
   checked(send_fd_message(fd(), bytes_in(hello), files) ? 0 : -1, "passing it shared memory");
 }
 
-/// Reading would drop the descriptors that do not fit, so this peeks first.
-link_socket::state link_socket::read_greeting(greeting& hello,
-                                              std::vector<descriptor>& files) const {
-  fd_message got = peek_fd_message(fd(), bytes_in(hello));
+link_socket::state link_socket::read_greeting(greeting& hello, fd_message& got) const {
+  got = receive(bytes_in(hello));
   if (got.error == EAGAIN) return state::quiet;
-  if (got.bytes != sizeof hello || hello.version != greeting::current_version ||
-      hello.secret != secret_)
-    return state::ended;
-  if (got.lacks_files && got.files.empty()) return state::no_descriptor;
-  files = std::move(got.files);
-  ::recv(fd(), &hello, sizeof hello, 0);
-  return state::greeted;
+  return got.bytes == sizeof hello && hello.version == greeting::current_version &&
+                 hello.secret == secret_
+             ? state::greeted
+             : state::ended;
 }
 
-void link_socket::ring() const {
-  // A full socket will wake the peer anyway, and a closed one is noticed by reading it.
-  const char bell = 0;
-  ::send(fd(), &bell, 1, MSG_NOSIGNAL);
+/// The kernel takes any record while the socket holds less than its buffer's size. It reports twice
+/// the size that has been set.
+void link_socket::tell(record::kind what, std::uint32_t number) const {
+  const record head{what, number, {}};
+  if (send(head) || errno != EAGAIN) return;
+  int size = 0;
+  socklen_t length = sizeof size;
+  ::getsockopt(fd(), SOL_SOCKET, SO_SNDBUF, &size, &length);
+  ::setsockopt(fd(), SOL_SOCKET, SO_SNDBUF, &size, length);
+  send(head);
+  size /= 2;
+  ::setsockopt(fd(), SOL_SOCKET, SO_SNDBUF, &size, length);
 }
 
-void link_socket::report_shortage(int error) const {
-  const auto code = static_cast<unsigned char>(error);
-  ::send(fd(), &code, 1, MSG_NOSIGNAL);
-}
-
-void link_socket::share_loop_bell(const descriptor& bell) const {
-  char carrier = 0;
-  send_fd_message(fd(), bytes_in(carrier), std::array{bell.get()});
-}
-
-bool link_socket::ring_loops() const {
-  return loop_bell_ && ::eventfd_write(loop_bell_.get(), 1) == 0;
-}
-
-bool link_socket::drain() {
-  for (std::array<unsigned char, 256> bells;;) {
-    fd_message got = receive_fd_message(fd(), bytes_in(bells));
-    if (got.bytes <= 0) return got.error == EAGAIN;
-    if (!got.files.empty()) loop_bell_ = std::move(got.files.front());
-    if (const int last = bells[static_cast<std::size_t>(got.bytes - 1)]) peers_shortage_ = last;
-  }
+/// A peer that closes with records unread causes one error here, ahead of those that it has sent.
+fd_message link_socket::receive(std::span<std::byte> into) const {
+  fd_message got = receive_fd_message(fd(), into);
+  return got.error == ECONNRESET ? receive_fd_message(fd(), into) : std::move(got);
 }
 
 listener::listener() : listener(random_address()) {}
@@ -131,8 +120,9 @@ listener::listener(std::string name) : socket_(new_socket()), address_(std::move
   reserve_ = memory::new_bell();
 }
 
-void listener::restore_reserve() const {
+bool listener::restore_reserve() const {
   if (!reserve_) reserve_ = descriptor(::eventfd(0, EFD_CLOEXEC));
+  return static_cast<bool>(reserve_);
 }
 
 std::optional<link_socket> listener::accept(bool may_use_reserve) const {

@@ -1,10 +1,7 @@
 #pragma once
 
-// The Unix socket beside each ring. It carries the descriptors of the ring and of its writer's heap
-// once, then serves as the doorbell in both directions, and its end tells that the peer has gone. A
-// reader with an event loop sends back that loop's bell, which is quicker to ring and wakes no
-// other thread. A doorbell's bytes are zeros. Any other is the `errno` for which a side gives the
-// link up.
+// A link's Unix socket. It keeps the bounds of what is sent: a greeting from the side that has
+// dialled, and then records in both directions. Its end tells that the peer has gone.
 
 #include <sys/types.h>
 
@@ -17,31 +14,56 @@
 #include <vector>
 
 #include "memory/os/descriptor.hpp"
-#include "transport/peer.hpp"
+#include "transport/shm/fd_message.hpp"
+#include "transport/transport.hpp"
 
 namespace herald::transport::shm {
 
-/// The first bytes on a socket, sent by the side that has dialled, with its descriptors attached.
+/// The first thing on a socket, sent by the side that has dialled. Its heap may be attached.
 struct greeting {
-  /// Changes whenever the ring's layout or the frames' meaning does.
+  /// Changes whenever the records, the shared memory or the frames' meaning do.
   static constexpr std::uint64_t current_version = 0x34'6d'68'73'64'6c'72'68; // "hrldshm4"
 
   std::uint64_t version = current_version;
   peer_id sender; ///< If that is foreign, the next two say who it is, and where it listens.
   global_name name{};
   std::array<char, 48> address{};
-  std::uint64_t secret = 0;  ///< The listener's. `link_socket::greet` fills it in.
-  std::int64_t shortage = 0; ///< If set, no ring will come, and this `errno` says why.
+  std::uint64_t secret = 0;     ///< The listener's. `link_socket::greet` fills it in.
+  std::int64_t shortage = 0;    ///< If set, nothing will follow, and this `errno` says why.
+  std::uint64_t precedence = 0; ///< Random. See `link::precedence`.
 };
+
+/// Any record also wakes its reader.
+struct record {
+  enum class kind : std::uint32_t {
+    answer,   ///< To a greeting. Its heap may be attached. Number: 1 if it had dialled too.
+    shortage, ///< It gives the link up. Number: the `errno`.
+    goodbye,  ///< It closes in good order.
+    bell,
+
+    // From the writer of a direction.
+    frame,     ///< Number: among the link's frames. The payload follows.
+    ring,      ///< It offers the attached ring. Number: its serial.
+    ring_left, ///< It will write no more there.
+    need_room, ///< It waits for a slot of the inbox.
+
+    // From the reader.
+    inbox,       ///< Attached. Number: the id to write it under.
+    room,        ///< Answers `need_room`.
+    ring_closed, ///< It has refused or closed a ring. Number: its serial.
+    loop_bell,   ///< An eventfd that wakes its event loop, and no other thread. Number: likewise.
+  };
+
+  kind what;
+  std::uint32_t number;
+  frame_header header;
+};
+
+std::uint64_t random_word();
 
 class link_socket {
 public:
-  enum class state {
-    quiet,
-    greeted,
-    no_descriptor, ///< The greeting is here, but this process has no room for what is attached.
-    ended,
-  };
+  enum class state { quiet, greeted, ended };
 
   /// Connects to a listener of the same user. Throws `std::system_error` on failure.
   static link_socket dial(std::string_view address);
@@ -52,29 +74,25 @@ public:
   /// Throws `std::system_error` on failure, and may then be called again.
   void greet(greeting hello, std::span<const int> files) const;
 
-  /// Reads the greeting, if it has come. Anything else ends the socket. With no descriptor for the
-  /// first of its files it fills in `hello`, but leaves the greeting to be read again. Later files
-  /// are optional.
-  state read_greeting(greeting& hello, std::vector<memory::descriptor>& files) const;
+  /// Reads the greeting, if it has come. Anything else ends the socket.
+  state read_greeting(greeting& hello, fd_message& got) const;
 
-  [[gnu::noinline]] void ring() const;
+  /// These return false on failure, and `errno` then says why.
+  bool send(std::span<const std::byte> bytes) const { return send_fd_message(fd(), bytes, {}); }
+  bool send(const record& head, std::span<const int> files = {}) const {
+    return send_fd_message(fd(), std::as_bytes(std::span(&head, 1)), files);
+  }
 
-  /// Tells the peer that a shortage, given as an `errno`, ends this link.
-  void report_shortage(int error) const;
+  /// Sends a record that must not be lost, even if frames have filled the socket.
+  void tell(record::kind what, std::uint32_t number = 0) const;
 
-  /// What the peer has reported so, as of the last `drain`, or 0.
-  int peers_shortage() const { return peers_shortage_; }
+  /// A full socket will wake the peer anyway, and a closed one is noticed by reading it.
+  [[gnu::noinline]] void ring() const { send({record::kind::bell, 0, {}}); }
 
-  /// Sends the peer an eventfd. If it never arrives, the peer goes on ringing this socket.
-  void share_loop_bell(const memory::descriptor& bell) const;
+  /// Gives no bytes once the peer has closed its end, and all that it sent has been read.
+  fd_message receive(std::span<std::byte> into) const;
 
-  /// Rings the bell that the peer has shared. Returns false if there is none.
-  bool ring_loops() const;
-
-  /// Reads and discards the doorbell's bytes. Returns false once the peer has closed its end.
-  bool drain();
-
-  /// Makes `drain` return false.
+  /// Makes `receive` come to an end.
   void hang_up() const { ::shutdown(socket_.get(), SHUT_RDWR); }
 
   int fd() const { return socket_.get(); }
@@ -87,9 +105,7 @@ private:
       : socket_(std::move(socket)), process_(process), secret_(secret) {}
 
   memory::socket socket_;
-  memory::descriptor loop_bell_;
   pid_t process_;
-  int peers_shortage_ = 0;
   std::uint64_t secret_;
 };
 
@@ -111,9 +127,9 @@ public:
   std::optional<link_socket> accept(bool may_use_reserve = true) const;
 
   /// Closes the descriptor that is kept in reserve, to make room for another. `restore_reserve` and
-  /// `accept` take one again if they can.
+  /// `accept` take one again if they can, and the first says whether there is one.
   void release_reserve() const { reserve_ = {}; }
-  void restore_reserve() const;
+  bool restore_reserve() const;
 
   int fd() const { return socket_.get(); }
   const std::string& address() const { return address_; }

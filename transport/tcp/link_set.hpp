@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "transport/peer_map.hpp"
 #include "transport/tcp/stream.hpp"
 
 namespace herald::transport::tcp {

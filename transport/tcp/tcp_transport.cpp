@@ -1,12 +1,7 @@
 #include "transport/tcp/tcp_transport.hpp"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-
 #include <algorithm>
-#include <climits>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "memory/encoding/record_bytes.hpp"
@@ -22,16 +17,6 @@ namespace {
 
 /// The rank in the request of a process from another job. The note then holds its global name.
 constexpr std::uint32_t external = inquirer - 1;
-
-/// Shared memory takes several descriptors for each peer, and TCP takes one. The kernel gives out
-/// the lowest free number, so a quarter of them are in use once the one at a quarter is.
-bool has_descriptors_to_spare() {
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  const auto quarter = static_cast<int>(std::min<rlim_t>(files.rlim_cur, INT_MAX) / 4);
-  return std::ranges::none_of(std::views::iota(quarter, quarter + 8),
-                              [](int fd) { return ::fcntl(fd, F_GETFD) >= 0; });
-}
 
 class tcp_transport final : public transport {
 public:
@@ -67,10 +52,7 @@ public:
   void open_service(const std::shared_ptr<service>& side, peer_id server,
                     std::string_view introduction) override {
     if (!side->is_client()) return parts_->listeners.add(side);
-    call(server, {side->secret,
-                  side->addresses,
-                  {0, has_descriptors_to_spare() ? introduction : ""},
-                  side->retry_until});
+    call(server, {side->secret, side->addresses, {0, introduction}, side->retry_until});
   }
 
   void disconnect(peer_id peer) override {
@@ -209,7 +191,7 @@ private:
 
   void receive_client(const std::shared_ptr<service>& listener, handshake& talk,
                       const connect_request& theirs) {
-    const std::string_view wish = has_descriptors_to_spare() ? theirs.introduction() : "";
+    const std::string_view wish = theirs.introduction();
     const std::optional<admission> client = host_->admit(listener, wish);
     if (!client) return talk.send(connect_reply{answer::refused, {}});
     try {

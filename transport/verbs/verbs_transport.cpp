@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "transport/peer_map.hpp"
 #include "transport/tcp/tcp_transport.hpp"
 #include "transport/verbs/link.hpp"
 #include "transport/verbs/port_discovery.hpp"

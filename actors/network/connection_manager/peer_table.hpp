@@ -10,6 +10,7 @@
 #include "actors/operations/failed_set.hpp"
 #include "actors/operations/group.hpp"
 #include "transport/bootstrap/bootstrap.hpp"
+#include "transport/peer_map.hpp"
 #include "transport/service.hpp"
 
 namespace herald::actors {

@@ -9,6 +9,7 @@
 #include "actors/network/transport_actor/deferred_frames.hpp"
 #include "actors/network/watch_set.hpp"
 #include "memory/shared/shared_heap.hpp"
+#include "transport/peer_map.hpp"
 
 namespace herald::actors {
 
@@ -104,6 +105,7 @@ private:
   void warn_of_shortage(std::string_view cause) override;
   void watch(int fd) override { watches_.add(index_, fd); }
   void unwatch(int fd) override { watches_.remove(fd); }
+  void watch_for_room(int fd, bool wanted) override { watches_.report_room(index_, fd, wanted); }
   void request_poll() override { schedule(); }
   const memory::descriptor& loop_bell() const override { return watches_.loop_bell(); }
   const memory::descriptor* heap_file() const override { return &heap_.file(); }

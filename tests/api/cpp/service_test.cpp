@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -30,6 +31,15 @@ std::size_t descriptors_to(std::string_view kind) {
         return std::filesystem::read_symlink(each, ignored).string().find(kind) !=
                std::string::npos;
       }));
+}
+
+/// Each end of a ring is one mapping.
+std::size_t ring_ends() {
+  std::ifstream maps("/proc/self/maps");
+  std::size_t count = 0;
+  for (std::string line; std::getline(maps, line);)
+    count += line.find("herald-ring") != std::string::npos ? 1 : 0;
+  return count;
 }
 
 struct service {
@@ -61,7 +71,7 @@ TEST_CASE_METHOD(service,
     static_cast<void>(listener.peers().async_send(std::move(got), {.to = joined.rank}));
     CHECK((client.peers().receive()->text() == text));
   }
-  CHECK((descriptors_to("herald-ring") != 0) == shares_memory);
+  CHECK((ring_ends() != 0) == shares_memory);
   CHECK_FALSE(home.world().try_probe({.ignore = any_tag})->has_value());
   CHECK(listener.peers().async_barrier().wait() == errc::invalid_argument);
 }
@@ -216,6 +226,7 @@ TEST_CASE_METHOD(service, "a service can be reached over IPv6", "[.][service]") 
 
 TEST_CASE_METHOD(service, "clients that give up at any moment leave nothing behind",
                  "[.][service]") {
+  const std::size_t sockets = descriptors_to("socket:");
   static_cast<void>(connect());
   for (int i = 0; i < 200; ++i) {
     operation attempt = away.async_connect(listener.address(), {.key = key});
@@ -225,7 +236,7 @@ TEST_CASE_METHOD(service, "clients that give up at any moment leave nothing behi
   const endpoint last = connect();
   last.peers().send("last"sv, {.to = 0}).value();
   CHECK(listener.peers().receive()->text() == "last");
-  while (descriptors_to("herald-ring") > 2) queue.async_sleep(1ms).wait().value();
+  while (descriptors_to("socket:") > sockets + 2) queue.async_sleep(1ms).wait().value();
 }
 
 TEST_CASE_METHOD(service, "one server holds 1,000 clients, and its memory returns when they leave",
@@ -265,7 +276,7 @@ TEST_CASE_METHOD(service, "one server holds 1,000 clients, and its memory return
   std::array<std::size_t, 6> after{};
   for (std::size_t& each : after) {
     come_and_go(count);
-    while (descriptors_to("socket:") > sockets || descriptors_to("herald-ring") != 0)
+    while (descriptors_to("socket:") > sockets || ring_ends() != 0)
       queue.async_sleep(1ms).wait().value();
     // The actors forget a client after its socket has closed, so read until the figure stands
     // still.
