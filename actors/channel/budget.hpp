@@ -11,48 +11,51 @@ namespace herald::actors {
 /// credit. Copies share it, and any thread may call them.
 ///
 /// What is committed, as credit or as messages held, never exceeds the limit. Each rank starts with
-/// a little credit that both sides work out for themselves. A sender that uses it gets a larger
-/// window, but idle ones together never tie up much more than a quarter of the limit, and an eighth
-/// of that for each `minor_share`.
+/// a little credit that both sides work out for themselves, which is less in a larger job. The
+/// senders that are active get wider windows from a pool, whatever the job's size. So idle ones
+/// together never tie up much more than a quarter of the limit, and a little for each
+/// `minor_share`.
 class budget {
 public:
   /// What the receiver knows of one sender's credit.
   struct account {
     std::int64_t credit;
-    std::int64_t window;
+    std::int64_t window;       ///< What a grant fills the credit up to.
+    std::int64_t least_window; ///< The rest of the window is from the pool.
     std::int64_t max_window;
+    std::int64_t granted_at = 0; ///< How much all senders had been granted by its latest grant.
   };
 
   budget(std::size_t limit_bytes, std::size_t ranks)
       : limit_(static_cast<std::int64_t>(limit_bytes)),
         ranks_(static_cast<std::int64_t>(ranks)),
-        max_window_(std::min<std::int64_t>(4 << 20, limit_ / 4 / ranks_)),
-        initial_credit_(std::min<std::int64_t>(256 << 10, max_window_)),
+        max_window_(std::min<std::int64_t>(4 << 20, limit_ / 8)),
+        initial_credit_(std::min<std::int64_t>(256 << 10, limit_ / 8 / ranks_)),
+        pool_(limit_ / 4 - initial_credit_ * ranks_),
         shared_(std::make_shared<shared_state>(initial_credit_ * ranks_)) {}
 
   /// The same memory for another actor, at which senders get less credit.
   budget minor_share() const {
     budget other = *this;
     other.initial_credit_ /= 8;
-    other.max_window_ = std::min(max_window_, limit_ / 32 / ranks_);
+    other.max_window_ = std::min(max_window_, limit_ / 64);
+    other.pool_ = limit_ / 32;
     shared_->committed += other.initial_credit_ * ranks_;
     return other;
   }
 
   std::int64_t initial_credit() const { return initial_credit_; }
-  account open() const { return {initial_credit_, initial_credit_, max_window_}; }
+  std::int64_t pool() const { return pool_; }
 
-  /// A client's window stays small, since there may be thousands.
+  account open() const { return {initial_credit_, initial_credit_, initial_credit_, max_window_}; }
+
+  /// A client's window stays small, since it cannot be made to give credit back.
   account open_for_client() const {
-    return {0, std::min<std::int64_t>(8 << 10, max_window_),
-            std::min<std::int64_t>(128 << 10, max_window_)};
+    return {0, 0, 0, std::min<std::int64_t>(128 << 10, max_window_)};
   }
 
   /// A peer of another job starts with no credit, since that may have another budget and size.
-  account open_for_external() const {
-    const std::int64_t most = std::min(max_window_, limit_ / 256);
-    return {0, std::min<std::int64_t>(64 << 10, most), most};
-  }
+  account open_for_external() const { return {0, 0, 0, max_window_}; }
 
   /// Frees the cost of messages that have been dealt with, or a lost peer's credit.
   void release(std::int64_t bytes) const { shared_->committed -= bytes; }
@@ -65,10 +68,9 @@ public:
   /// Grants enough to fill the sender's window and at least `need`, or failing that just `need`.
   /// Returns the bytes granted, which are 0 if the budget is spent.
   std::int64_t grant(account& sender, std::int64_t need = 0) const {
-    const std::int64_t window = std::min(2 * sender.window, sender.max_window);
-    for (const std::int64_t bytes : {std::max(window - sender.credit, need), need}) {
+    for (const std::int64_t bytes : {std::max(sender.window - sender.credit, need), need}) {
       if (bytes <= 0 || !commit(bytes)) continue;
-      sender = {sender.credit + bytes, window, sender.max_window};
+      sender.credit += bytes;
       return bytes;
     }
     return 0;
@@ -97,6 +99,7 @@ private:
   std::int64_t ranks_;
   std::int64_t max_window_;
   std::int64_t initial_credit_;
+  std::int64_t pool_;
   std::shared_ptr<shared_state> shared_;
 };
 

@@ -11,6 +11,9 @@ namespace herald::actors {
 /// A sender pays for each message with credit. The receiver tops that up as long as its budget
 /// allows, and gets the cost back when it has dealt with the message. A sender that runs out asks.
 /// If it is turned down, it hears again once there is room. Control frames cost nothing.
+///
+/// A sender's window doubles with each grant. Once the pool is used up, it grows only by recalling
+/// the credit of senders that take far longer to use theirs.
 class flow_control {
 public:
   flow_control(const kernel& shared, actor_set owner, channel& frames, const budget& funds)
@@ -19,6 +22,10 @@ public:
         channel_(frames),
         budget_(funds),
         settle_above_(funds.slack()) {}
+
+  /// Takes a `need_credit` or a `credit` frame. Returns true if that has answered or added to what
+  /// this side may send.
+  bool on_frame(link& from, const frame::header& header);
 
   // The sender's side.
 
@@ -31,7 +38,6 @@ public:
 
   /// Unless it has been asked already, or has refused. `protocol::on_credit` follows.
   void ask(link& to, std::int64_t need);
-  void on_credit(link& from, std::uint64_t bytes);
 
   /// How many answers are awaited.
   std::size_t asked() const { return asked_; }
@@ -52,8 +58,6 @@ public:
       settle();
   }
 
-  void on_request(link& from, std::uint64_t need);
-
   /// For an actor that shares its budget. The others schedule it when they have made room.
   void resume() {
     if (!denied_.empty()) settle();
@@ -63,6 +67,16 @@ public:
   void on_peer_lost(link* with, bool is_rank);
 
 private:
+  /// A frame's number. With `recall`, a `credit` frame's value is what the sender may keep. The
+  /// answer is a `need_credit` frame whose value is what it gives back.
+  enum purpose : std::uint64_t { plain, recall };
+
+  void on_credit(link& from, std::uint64_t bytes);
+  void on_recall(link& from, std::uint64_t kept);
+  void on_request(link& from, std::uint64_t need);
+  void on_return(link& from, std::uint64_t bytes);
+  void widen(link& to);
+  void narrow(link& to);
   [[gnu::noinline]] bool grant(link& to, std::int64_t need);
   [[gnu::noinline]] void settle();
   void give_back();
@@ -76,6 +90,9 @@ private:
   std::int64_t settle_above_; ///< 0 while a sender waits to hear of room.
   std::size_t asked_ = 0;
   std::deque<link*> denied_;
+  chain<link> widened_;      ///< In the order of their latest grants.
+  std::int64_t pooled_ = 0;  ///< What their windows take of the pool.
+  std::int64_t granted_ = 0; ///< In all. It is the clock by which senders are idle.
 };
 
 } // namespace herald::actors

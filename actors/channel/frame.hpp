@@ -26,7 +26,7 @@ inline constexpr std::size_t max_message_bytes = (1 << 24) - 1;
 
 /// The channel's own frames, which it has for each protocol.
 enum class type : std::uint8_t {
-  // See `flow_control`.
+  // See `flow_control`, which says what the number means.
   need_credit = 9, ///< Value: the cost of the next message.
   credit,          ///< Value: the bytes granted, or 0 if the budget is spent.
 

@@ -45,7 +45,8 @@ struct link {
   inflow rest;
 
   std::size_t frames_out = 0;
-  chain<outgoing> bounced; ///< Failed frames that came back before the reason did.
+  chain<outgoing> bounced;                 ///< Failed frames that came back before the reason did.
+  std::array<chain_link<link>, 1> links{}; ///< Among those whose windows are from the pool.
 };
 
 } // namespace herald::actors

@@ -49,11 +49,8 @@ void protocol::dispatch(const frame_arrived& message) {
   traffic_counters::count_control_received(from.traffic);
   if (type < frame::type::need_credit) {
     on_frame(from, header, message.payload);
-  } else if (type == frame::type::need_credit) {
-    credit_.on_request(from, frame::value_of(header));
-  } else if (type == frame::type::credit) {
-    credit_.on_credit(from, frame::value_of(header));
-    on_credit(from);
+  } else if (type <= frame::type::credit) {
+    if (credit_.on_frame(from, header)) on_credit(from);
   } else {
     bulk_.on_frame(from, header, message.payload);
   }
