@@ -57,6 +57,11 @@ constexpr bool limits_itself(std::uint64_t context) {
   return subcontext_of(context) >= subcontext::calls;
 }
 
+/// In a collective's match bits, the outcome that has spoilt the sender's data. Receives accept
+/// any, and so learn of a fault however far away it was, with no message of its own.
+inline constexpr int news_shift = 56;
+inline constexpr std::uint64_t news_bits = std::uint64_t{0x7f} << news_shift;
+
 struct envelope {
   std::uint64_t context;
   std::uint64_t bits;  ///< All 64 are the user's.

@@ -11,11 +11,6 @@ namespace {
 /// Where two groups share a context, marks what stays within one.
 constexpr std::uint64_t home_bit = std::uint64_t{1} << 63;
 
-/// The outcome that has spoilt the sender's data. Receives accept any, and so learn of a fault
-/// however far away it was, with no message of its own.
-constexpr int news_shift = 56;
-constexpr std::uint64_t news_bits = std::uint64_t{0x7f} << news_shift;
-
 /// How much one turn copies and reduces for a schedule. That turn may run under the request
 /// handler's and a transport's, which can serve nobody meanwhile.
 constexpr std::size_t bytes_per_turn = 256 << 10;

@@ -7,8 +7,19 @@ constexpr std::uint64_t all_bits = ~std::uint64_t{0};
 constexpr std::array<wildcards, 4> index_kinds{
     {{0, false}, {0, true}, {all_bits, false}, {all_bits, true}}};
 
+/// No index tells a collective's messages apart by their news, since no receive does.
+std::uint64_t unindexed_bits(std::uint64_t context) {
+  return subcontext_of(context) == subcontext::collectives ? news_bits : 0;
+}
+
+envelope key_for(std::size_t index, envelope label) {
+  label.bits &= ~unindexed_bits(label.context);
+  return index_kinds[index].key(label);
+}
+
 std::size_t index_for(const pattern& match) {
-  return (match.ignore != 0 ? 2U : 0U) + (match.wanted.source == any_source ? 1U : 0U);
+  const bool has_mask = (match.ignore & ~unindexed_bits(match.wanted.context)) != 0;
+  return (has_mask ? 2U : 0U) + (match.wanted.source == any_source ? 1U : 0U);
 }
 
 using messages = chain<held_message>;
@@ -18,16 +29,14 @@ using messages = chain<held_message>;
 void unexpected_queue::add(held_message& message) {
   arrivals_.push_back(message);
   for (std::size_t i = 0; built_ >> i != 0; ++i) {
-    if ((built_ >> i & 1) != 0)
-      indexes_[i].push_back(index_kinds[i].key(message.label), message, i + 1);
+    if ((built_ >> i & 1) != 0) indexes_[i].push_back(key_for(i, message.label), message, i + 1);
   }
 }
 
 void unexpected_queue::remove(held_message& message) {
   arrivals_.erase(message);
   for (std::size_t i = 0; built_ >> i != 0; ++i) {
-    if ((built_ >> i & 1) != 0)
-      indexes_[i].erase(index_kinds[i].key(message.label), message, i + 1);
+    if ((built_ >> i & 1) != 0) indexes_[i].erase(key_for(i, message.label), message, i + 1);
   }
   if (arrivals_.empty()) built_ = 0;
 }
@@ -47,7 +56,8 @@ held_message* unexpected_queue::find(const pattern& match) {
 held_message* unexpected_queue::find(const envelope& label, std::uint64_t number) {
   std::size_t slot = 0;
   held_message* message = first_candidate({label, 0}, slot);
-  while (message != nullptr && message->number != number) message = messages::after(*message, slot);
+  while (message != nullptr && (message->number != number || message->label != label))
+    message = messages::after(*message, slot);
   return message;
 }
 
@@ -59,10 +69,10 @@ held_message* unexpected_queue::first_candidate(const pattern& match, std::size_
   if ((built_ >> i & 1) == 0) {
     built_ |= 1U << i;
     for (held_message* each = arrivals_.front(); each != nullptr; each = messages::after(*each)) {
-      indexes_[i].push_back(index_kinds[i].key(each->label), *each, slot);
+      indexes_[i].push_back(key_for(i, each->label), *each, slot);
     }
   }
-  return indexes_[i].front(index_kinds[i].key(match.wanted));
+  return indexes_[i].front(key_for(i, match.wanted));
 }
 
 } // namespace herald::actors

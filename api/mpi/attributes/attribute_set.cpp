@@ -1,7 +1,6 @@
 #include "api/mpi/attributes/attribute_set.hpp"
 
 #include <climits>
-#include <map>
 
 #include "api/mpi/common/arguments.hpp"
 #include "api/mpi/common/library.hpp"
@@ -38,14 +37,6 @@ std::shared_ptr<const attribute_key<Handle>> key_of(int keyval) {
   fail_key(keyval);
 }
 
-template <class Handle, class Attributes>
-auto* find_attribute(Attributes& attributes, int keyval) {
-  const auto found = std::ranges::find_if(
-      attributes, [&](const auto& each) { return each.name->number == keyval; });
-  if (found == attributes.end()) key_of<Handle>(keyval);
-  return found != attributes.end() ? &*found : nullptr;
-}
-
 void check_callback(int code, const char* which) {
   if (code != MPI_SUCCESS) fail(code, "an attribute's {} callback returned {}", which, code);
 }
@@ -76,10 +67,32 @@ void attribute_set<Handle>::free_key(int* keyval) {
   next_sweep = 2 * freed_keys<Handle>.size() + 16; // So that sweeps cost a constant for each key.
 }
 
+/// Fails the call if the key is not valid.
+template <class Handle>
+auto attribute_set<Handle>::find(int keyval) const -> const attribute* {
+  const auto place = places_.find(keyval);
+  if (place != places_.end()) return &attributes_.at(place->second);
+  key_of<Handle>(keyval);
+  return nullptr;
+}
+
+template <class Handle>
+void attribute_set<Handle>::add(const attribute& made) {
+  remove(made.name->number);
+  const std::uint64_t place = attributes_.empty() ? 0 : attributes_.rbegin()->first + 1;
+  attributes_.emplace(place, made);
+  places_.emplace(made.name->number, place);
+}
+
+template <class Handle>
+void attribute_set<Handle>::remove(int keyval) {
+  if (const auto place = places_.extract(keyval)) attributes_.erase(place.mapped());
+}
+
 template <class Handle>
 std::optional<void*> attribute_set<Handle>::get(int keyval) const {
   const std::scoped_lock lock(attributes_mutex);
-  const attribute* found = find_attribute<Handle>(attributes_, keyval);
+  const attribute* found = find(keyval);
   return found != nullptr ? std::optional(found->value) : std::nullopt;
 }
 
@@ -90,14 +103,13 @@ void attribute_set<Handle>::set(Handle owner, int keyval, void* value) {
   lock.unlock();
   erase(owner, keyval);
   lock.lock();
-  std::erase_if(attributes_, [&](const attribute& each) { return each.name == made.name; });
-  attributes_.push_back(made);
+  add(made);
 }
 
 template <class Handle>
 void attribute_set<Handle>::erase(Handle owner, int keyval) {
   std::unique_lock lock(attributes_mutex);
-  const attribute* found = find_attribute<Handle>(attributes_, keyval);
+  const attribute* found = find(keyval);
   if (found == nullptr) return;
   const attribute old = *found;
   lock.unlock();
@@ -107,9 +119,10 @@ void attribute_set<Handle>::erase(Handle owner, int keyval) {
 template <class Handle>
 void attribute_set<Handle>::copy_to(attribute_set& copy, Handle owner) const {
   std::unique_lock lock(attributes_mutex);
-  const std::vector<attribute> originals = attributes_;
+  const auto originals = attributes_;
   lock.unlock();
-  for (const auto& [name, value] : originals) {
+  for (const auto& [place, original] : originals) {
+    const auto& [name, value] = original;
     // The ABI's two predefined callbacks are the numbers 0, which copies nothing, and 1.
     const auto number = reinterpret_cast<std::uintptr_t>(name->copy);
     void* copied = value;
@@ -119,14 +132,14 @@ void attribute_set<Handle>::copy_to(attribute_set& copy, Handle owner) const {
                      "copy");
     }
     const std::scoped_lock adding(attributes_mutex);
-    if (wanted != 0) copy.attributes_.push_back({name, copied});
+    if (wanted != 0) copy.add({name, copied});
   }
 }
 
 template <class Handle>
 void attribute_set<Handle>::clear(Handle owner) {
   for (std::unique_lock lock(attributes_mutex); !attributes_.empty(); lock.lock()) {
-    const attribute newest = attributes_.back();
+    const attribute newest = attributes_.rbegin()->second;
     lock.unlock();
     drop(owner, newest);
   }
@@ -138,7 +151,7 @@ void attribute_set<Handle>::drop(Handle owner, const attribute& which) {
   if (name.drop != nullptr)
     check_callback(name.drop(owner, name.number, which.value, name.extra_state), "delete");
   const std::scoped_lock lock(attributes_mutex);
-  std::erase_if(attributes_, [&](const attribute& each) { return each.name == which.name; });
+  remove(name.number);
 }
 
 template class attribute_set<MPI_Comm>;

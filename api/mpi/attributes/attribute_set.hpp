@@ -2,10 +2,10 @@
 
 // What a program caches on communicators, datatypes and windows.
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <vector>
 
 #include "api/mpi/common/failure.hpp"
 
@@ -51,9 +51,15 @@ private:
     void* value;
   };
 
+  // These need the lock.
+  const attribute* find(int keyval) const;
+  void add(const attribute& made);
+  void remove(int keyval);
+
   void drop(Handle owner, const attribute& which);
 
-  std::vector<attribute> attributes_;
+  std::map<std::uint64_t, attribute> attributes_; ///< By when they were set.
+  std::map<int, std::uint64_t> places_;           ///< By key.
 };
 
 } // namespace herald::mpi
