@@ -13,8 +13,8 @@ herald_layer(herald_actors
   network/connection_manager/peer_table.cpp
   network/transport_actor/transport_actor.cpp
   network/watch_set.cpp
-  operations/member_failures.cpp operations/notifier.cpp operations/receipt.cpp
-  operations/wait_snapshot.cpp
+  operations/group.cpp operations/member_failures.cpp operations/notifier.cpp
+  operations/receipt.cpp operations/wait_snapshot.cpp
   progress/background.cpp progress/callers.cpp progress/progress_engine.cpp progress/scheduler.cpp
   progress/sleepers.cpp progress/user_steps.cpp progress/wait_meter.cpp
   protocols/checkpoint/checkpoint_actor.cpp protocols/checkpoint/in_flight_log.cpp

@@ -21,7 +21,7 @@ target_compile_definitions(test_shell PUBLIC
 # The three lower layers, in one process.
 add_executable(core_tests
   memory/counter_page_test.cpp memory/heap_test.cpp memory/layout_test.cpp memory/system_test.cpp
-  memory/registration_cache_test.cpp
+  memory/registration_cache_test.cpp memory/run_list_test.cpp
   transport/inbox_test.cpp transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/channel_test.cpp actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp
   actors/many_peers_test.cpp actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp

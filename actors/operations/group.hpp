@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/operations/outcome.hpp"
+#include "memory/encoding/run_list.hpp"
 
 namespace herald::actors {
 
@@ -34,9 +35,8 @@ public:
   /// The peers that a job started with. This takes constant memory.
   explicit group(unsigned job_size) : size_(static_cast<int>(job_size)) {}
 
-  explicit group(std::vector<peer_id> members)
-      : size_(static_cast<int>(members.size())),
-        members_(std::make_shared<const std::vector<peer_id>>(std::move(members))) {}
+  /// A large one takes little memory too, if its members are regular.
+  explicit group(std::vector<peer_id> members);
 
   /// A service as rank 0, and its clients under the ranks that their ids spell.
   static group with_clients(peer_id own, std::uint32_t job_size) {
@@ -54,24 +54,28 @@ public:
   peer_id peer(int rank) const {
     const auto index = static_cast<std::uint32_t>(rank);
     if (!members_) return {index, 0};
-    return index < members_->size() ? (*members_)[index] : client_ids::peer_at(rank, job_size_);
+    return index < members_->listed.size() ? members_->listed[index] : unlisted_peer(rank);
   }
 
-  /// Takes time in proportion to the size, unless this is a whole job.
-  std::optional<int> rank_of(peer_id wanted) const {
-    if (!members_) {
-      const bool is_member = wanted.index < static_cast<std::uint32_t>(size_);
-      return is_member ? std::optional(static_cast<int>(wanted.index)) : std::nullopt;
-    }
-    const auto found = std::ranges::find(*members_, wanted);
-    if (found == members_->end()) return std::nullopt;
-    return static_cast<int>(found - members_->begin());
-  }
+  /// Takes time in proportion to the memory that the group takes.
+  std::optional<int> rank_of(peer_id wanted) const;
+
+  bool is_whole_job() const { return !members_; }
+  bool has_externals() const { return members_ && members_->has_externals; }
 
 private:
+  /// One of the first two is empty.
+  struct table {
+    std::vector<peer_id> listed;
+    memory::run_list regular; ///< Ranks of the job.
+    bool has_externals = false;
+  };
+
+  [[gnu::noinline]] peer_id unlisted_peer(int rank) const;
+
   int size_;
   std::uint32_t job_size_ = 0;
-  std::shared_ptr<const std::vector<peer_id>> members_;
+  std::shared_ptr<const table> members_;
 };
 
 } // namespace herald::actors

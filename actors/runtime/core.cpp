@@ -181,8 +181,7 @@ communicator core::world() const {
 
 /// Most communicators are copies of the world, and these share its map.
 std::shared_ptr<const host_map> core::hosts_of(const group& members) const {
-  const std::shared_ptr<const host_map> made = host_map::of(members, job_->place().hosts);
-  return made && world_hosts_ && *made == *world_hosts_ ? world_hosts_ : made;
+  return members.is_whole_job() ? world_hosts_ : host_map::of(members, job_->place().hosts);
 }
 
 bool core::shares_memory_with(const group& members) const {
@@ -197,8 +196,9 @@ bool core::may_share_memory_with(const group& members) const {
   for (int rank = 0; rank < members.size(); ++rank) {
     const std::uint32_t index = members.peer(rank).index;
     if (index >= place.size) return false;
-    if (place.hosts.empty() ? place.ranks_on_host != place.size
-                            : place.hosts[index] != place.hosts[place.rank])
+    if (place.hosts.empty()
+            ? place.ranks_on_host != place.size
+            : place.hosts[static_cast<int>(index)] != place.hosts[static_cast<int>(place.rank)])
       return false;
   }
   return true;
@@ -225,10 +225,8 @@ std::uint64_t core::next_shard() {
 }
 
 std::uint64_t core::new_context_for(const group& members) {
-  for (int rank = 0; rank < members.size(); ++rank) {
-    if (members.peer(rank).is_external()) return address_book::context_across_jobs() + next_shard();
-  }
-  return new_context();
+  return members.has_externals() ? address_book::context_across_jobs() + next_shard()
+                                 : new_context();
 }
 
 std::optional<communicator> core::open(const std::shared_ptr<transport::service>& side) {

@@ -97,11 +97,11 @@ class trial {
 public:
   trial(const local_job& job, unsigned seed) : job_(job), random_(seed), what_(kind(seed % kinds)) {
     std::vector<actors::peer_id> peers(job_size);
-    std::vector<unsigned> hosts(job_size);
+    std::vector<int> hosts(job_size);
     const auto host_count = static_cast<unsigned>(below(2) * below(4) + 1);
     for (unsigned index = 0; index < job_size; ++index) {
       peers[index] = {index, 0};
-      hosts[index] = index * host_count / job_size;
+      hosts[index] = static_cast<int>(index * host_count / job_size);
     }
     if (below(2) == 0) std::ranges::shuffle(peers, random_);
     peers.resize(below(3) == 0 ? job_size : below(job_size) + 1);
@@ -116,7 +116,7 @@ public:
         actors::communicator comm{groups[inter ? 1 - side : 0], rank,
                                   (seed + 10) * actors::subcontext_count};
         if (inter) comm.home = groups[side];
-        comm.hosts = actors::host_map::of(groups[side], hosts);
+        comm.hosts = actors::host_map::of(groups[side], memory::run_list(hosts));
         const auto runtime = static_cast<int>(groups[side].peer(rank).index);
         all_.push_back(std::make_unique<member>(runtime, comm, below(3) == 0, combine));
         sides_[side].push_back(all_.back().get());
@@ -333,12 +333,13 @@ TEST_CASE("a reduction finishes each host before it joins two", "[collective]") 
   const memory::layout word = memory::layout::plain(8);
   words sets{1, 2, 4, 8, 16, 32};
   run_on(job, 6, [&](actors::schedule& plan, actors::communicator& world) {
-    world.hosts = actors::host_map::of(world.members, std::array{7U, 3U, 7U, 3U, 7U, 3U});
+    world.hosts =
+        actors::host_map::of(world.members, memory::run_list(std::array{7, 3, 7, 3, 7, 3}));
     plan.begin(world, {unite, nullptr, &word});
     algorithm::allreduce(plan, std::nullopt, buffer::of(&sets[std::size_t(world.rank)], 8));
   });
   CHECK(sets == words(6, 0b111111));
-  CHECK(!actors::host_map::of(actors::group(7), std::array{7U, 3U, 7U, 3U, 7U, 3U}));
+  CHECK(!actors::host_map::of(actors::group(7), memory::run_list(std::array{7, 3, 7, 3, 7, 3})));
 }
 
 TEST_CASE("all ranks that needed a lost one get an error, however far from it", "[collective]") {

@@ -152,9 +152,32 @@ TEST_CASE("a process mapping repeats until all ranks are placed", "[own]") {
   CHECK(ranks_beside(5, 8, "(vector,(0,1,2),(1,1,1))") == 2U);
   CHECK(ranks_beside(0, 3, "(vector,(0,2,1),0)") == 2U);
   CHECK(ranks_beside(0, 8, "(vector,(0,4000000000,4000000000))") == 8U);
-  CHECK(transport::hosts_in("(vector,(0,2,2),5)", 7) == std::vector<unsigned>{0, 0, 1, 1, 5, 0, 0});
+  CHECK(transport::hosts_in("(vector,(0,2,2),5)", 7) == std::vector<int>{0, 0, 1, 1, 5, 0, 0});
   for (const char* malformed : {"", "(vector)", "(vector,(0,1,0))", "(vector,(0,1,2),(1,"})
     CHECK(!ranks_beside(0, 8, malformed));
+}
+
+TEST_CASE("a large job's hosts are found with few questions, unless they are irregular", "[own]") {
+  constexpr unsigned size = 100'000;
+  constexpr unsigned hosts = 782;
+  using placement = unsigned (*)(unsigned);
+  const auto [host_of, is_regular] = GENERATE(table<placement, bool>(
+      {{[](unsigned rank) { return rank / 128; }, true},
+       {[](unsigned rank) { return rank % hosts; }, true},
+       {[](unsigned rank) { return rank / 4 % hosts; }, true},
+       {[](unsigned rank) { return rank < 64'000 ? rank / 128 : 500 + (rank - 64'000) / 127; },
+        false}}));
+  unsigned questions = 0;
+  const std::vector<int> found = transport::hosts_by_asking(
+      [&, host_of = host_of](unsigned rank) {
+        ++questions;
+        return host_of(rank);
+      },
+      size, hosts);
+  std::vector<int> expected;
+  for (unsigned rank = 0; rank < size; ++rank) expected.push_back(static_cast<int>(host_of(rank)));
+  CHECK((found == expected));
+  CHECK((questions < 200) == is_regular);
 }
 
 } // namespace

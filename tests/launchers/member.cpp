@@ -12,7 +12,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <future>
+#include <ranges>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -66,8 +68,10 @@ int main(int argc, char** argv) try {
   const bool slurm_cannot_tell =
       distribution != nullptr && distribution == std::string_view("arbitrary");
   if (place.ranks_on_host != place.size && !(slurm_cannot_tell && place.hosts.empty()) &&
-      (place.hosts.size() != place.size ||
-       std::ranges::count(place.hosts, place.hosts[place.rank]) != place.ranks_on_host))
+      (std::cmp_not_equal(place.hosts.size(), place.size) ||
+       std::ranges::count_if(std::views::iota(0, place.hosts.size()), [&](int rank) {
+         return place.hosts[rank] == place.hosts[static_cast<int>(place.rank)];
+       }) != place.ranks_on_host))
     throw std::runtime_error("the map of hosts is missing or wrong");
   if (mode == "together") join_beside(*job);
   if (mode == "abort") {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
+#include "memory/encoding/run_list.hpp"
 #include "memory/machine/cpus.hpp"
 #include "transport/bootstrap/spawn_request.hpp"
 
@@ -24,7 +24,7 @@ struct job_place {
   std::string job{}; ///< Known alike to all its ranks, and to no other job on their hosts.
   /// A number for each rank's host. It is the same on all ranks, or empty on all: where they share
   /// one host, or the launcher does not say.
-  std::vector<unsigned> hosts{};
+  memory::run_list hosts{};
 };
 
 /// How the processes of a job find each other. Any thread may call it. Failures are thrown as

@@ -34,7 +34,7 @@ public:
   virtual bool may_return() const = 0;
 
   /// A number for the host of each rank, or nothing. All ranks get the same answer.
-  virtual std::vector<unsigned> hosts(unsigned size) = 0;
+  virtual std::vector<int> hosts(unsigned size) = 0;
 
   /// Other ranks see the value after the next barrier. It holds no space, newline or `=`.
   virtual void put(const std::string& key, const std::string& value) = 0;

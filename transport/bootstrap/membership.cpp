@@ -105,7 +105,8 @@ std::unique_ptr<bootstrap> membership::join() {
   if (state_ != state::open) open();
   supervisor_.tell("cmd=init");
   job_place place = place_from(greeting_, joined_++);
-  if (greeting_.ranks_on_host != greeting_.size) place.hosts = link_->hosts(place.size);
+  if (greeting_.ranks_on_host != greeting_.size)
+    place.hosts = memory::run_list(link_->hosts(place.size));
   auto joined = std::make_unique<member>(*this, place);
   ++members_;
   return joined;

@@ -49,7 +49,7 @@ public:
                  "put_result");
   }
 
-  std::vector<unsigned> hosts(unsigned size) override { return hosts_in(mapping(), size); }
+  std::vector<int> hosts(unsigned size) override { return hosts_in(mapping(), size); }
 
   void barrier() override { socket_.barrier(); }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -44,15 +45,15 @@ public:
                  "kvs-put-response");
   }
 
-  std::vector<unsigned> hosts(unsigned size) override {
+  std::vector<int> hosts(unsigned size) override {
     const pmi::line reply =
         socket_.ask("cmd=info-getjobattr;key=PMI_process_mapping;", "info-getjobattr-response");
-    const std::vector<unsigned> map = hosts_in(reply.find("value").value_or(""), size);
+    const std::vector<int> map = hosts_in(reply.find("value").value_or(""), size);
     // Under --distribution=arbitrary, Slurm makes up a node for each rank.
     const std::size_t nodes = slurm_counts_in("SLURM_STEP_TASKS_PER_NODE").size();
-    return std::ranges::all_of(map, [&](unsigned node) { return node < nodes; })
+    return std::ranges::all_of(map, [&](int node) { return std::cmp_less(node, nodes); })
                ? map
-               : std::vector<unsigned>();
+               : std::vector<int>();
   }
 
   void barrier() override { socket_.barrier(); }

@@ -15,6 +15,8 @@
 namespace herald::transport {
 namespace {
 
+constexpr int lookup_timeout_seconds = 60;
+
 /// The calls that Herald uses. The library stays loaded, since it has a thread of its own.
 class libpmix {
   static void* load() {
@@ -92,27 +94,26 @@ public:
   }
 
   /// Slurm's server can lose what it knows of a node, and then only on that node.
-  std::vector<unsigned> hosts(unsigned size) override {
-    std::vector<unsigned> all;
-    for (unsigned rank = 0; rank < size && !under_slurm(); ++rank) {
-      const std::optional<unsigned> host = number(rank, PMIX_NODEID);
-      if (!host) return {};
-      all.push_back(*host);
-    }
-    return under_slurm() ? hosts_in(text(PMIX_ANL_MAP), size) : all;
+  std::vector<int> hosts(unsigned size) override {
+    if (under_slurm()) return hosts_in(text(PMIX_ANL_MAP), size);
+    return hosts_by_asking([&](unsigned rank) { return number(rank, PMIX_NODEID); }, size,
+                           number(PMIX_RANK_WILDCARD, PMIX_NUM_NODES).value_or(0));
   }
 
-  /// Brings the values to every host, so that a later `get` waits for no other one.
+  /// The values stay on their hosts, since a rank needs few of them.
   void barrier() override {
     const pmix_proc_t all = process(PMIX_RANK_WILDCARD);
-    const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
-    check(pmix_.fence(&all, 1, &collect, 1), "PMIx_Fence");
+    check(pmix_.fence(&all, 1, nullptr, 0), "PMIx_Fence");
   }
 
+  /// A server whose ranks have all ended may never answer.
   std::string get(unsigned rank, const std::string& key) override {
     const pmix_proc_t owner = process(rank);
+    pmix_info_t timeout = flag(PMIX_TIMEOUT);
+    timeout.value.type = PMIX_INT;
+    timeout.value.data.integer = lookup_timeout_seconds;
     pmix_value_t* found = nullptr;
-    check(pmix_.get(&owner, key.c_str(), nullptr, 0, &found), "PMIx_Get");
+    check(pmix_.get(&owner, key.c_str(), &timeout, 1, &found), "PMIx_Get");
     const owned_value value(found);
     if (value->type != PMIX_STRING) check(PMIX_ERR_TYPE_MISMATCH, "PMIx_Get");
     return value->data.string != nullptr ? value->data.string : "";

@@ -75,14 +75,8 @@ bool is_worth_packing(const parts& all, int count) {
          std::min(max_packed_part_bytes * static_cast<std::size_t>(count), max_packed_bytes);
 }
 
-void allgather_in(const subgroup& ranks, const parts& all) {
-  if (ranks.size >= min_ranks_to_pack && is_worth_packing(all, ranks.size))
-    return allgather_by_doubling(ranks, all);
-  allgather_by_ring(ranks, [&](int member) { return all[member]; });
-}
-
 void allgather_by_hosts(schedule& plan, const host_map& hosts, const parts& all) {
-  const subgroup line(plan, hosts.ranks);
+  const subgroup line = subgroup::by_hosts(plan, hosts);
   // A ring in this order brings each part to each host once, and keeps all ranks busy.
   if (!is_worth_packing(all, line.size))
     return allgather_by_ring(line, [&](int member) { return all[line.name_of(member)]; });
@@ -119,6 +113,12 @@ void allgather_across(schedule& plan, const buffer& mine, const parts& all) {
 }
 
 } // namespace
+
+void allgather_in(const subgroup& ranks, const parts& all) {
+  if (ranks.size >= min_ranks_to_pack && is_worth_packing(all, ranks.size))
+    return allgather_by_doubling(ranks, all);
+  allgather_by_ring(ranks, [&](int member) { return all[member]; });
+}
 
 void allgather(schedule& plan, const own_data& mine, const parts& all) {
   plan.open("allgather");

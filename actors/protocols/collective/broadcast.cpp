@@ -52,15 +52,6 @@ void broadcast_by_pieces(const subgroup& ranks, const buffer& data, int root) {
   if (!is_root) plan.copy(data, packed);
 }
 
-/// Dissemination: after round k, a rank has heard from the 2^k ranks behind it.
-void barrier_in(const subgroup& ranks) {
-  for (int distance = 1; distance < ranks.size; distance *= 2) {
-    ranks.send({}, ranks.ahead(distance));
-    ranks.receive({}, ranks.behind(distance));
-    ranks.plan.wait();
-  }
-}
-
 } // namespace
 
 void broadcast_in(const subgroup& ranks, const buffer& data, int root) {
@@ -86,6 +77,15 @@ void broadcast(schedule& plan, const buffer& data, int root) {
   if (root == root_is_beside) return;
   if (plan.comm().rank == 0) plan.receive(data, root);
   broadcast_at_home(plan, data, 0);
+}
+
+/// Dissemination: after round k, a rank has heard from the 2^k ranks behind it.
+void barrier_in(const subgroup& ranks) {
+  for (int distance = 1; distance < ranks.size; distance *= 2) {
+    ranks.send({}, ranks.ahead(distance));
+    ranks.receive({}, ranks.behind(distance));
+    ranks.plan.wait();
+  }
 }
 
 /// Where there are leaders, a reduction of nothing tells them that their ranks have come.

@@ -50,7 +50,7 @@ private:
   std::size_t bytes_of(int count) const { return part_bytes_ * static_cast<std::size_t>(count); }
 
   int rank_at(int place) const {
-    if (hosts_ != nullptr) return hosts_->ranks[static_cast<std::size_t>(place)];
+    if (hosts_ != nullptr) return hosts_->ranks[place];
     return (root_ + place) % ranks.size;
   }
 

@@ -15,18 +15,21 @@ public:
   explicit subgroup(schedule& steps)
       : plan(steps), rank(steps.comm().rank), size(steps.comm().own_group().size()) {}
 
-  /// `ranks` are those of the group, and include this one.
-  subgroup(schedule& steps, std::span<const int> ranks)
-      : plan(steps),
-        rank(static_cast<int>(std::ranges::find(ranks, steps.comm().rank) - ranks.begin())),
-        size(static_cast<int>(ranks.size())),
-        ranks_(ranks.data()) {}
+  /// All ranks, host by host.
+  static subgroup by_hosts(schedule& steps, const host_map& hosts);
+  static subgroup on_own_host(schedule& steps, const host_map& hosts);
+
+  /// Each host's lowest rank, but `root` for its own. This rank is one of them.
+  static subgroup of_leaders(schedule& steps, const host_map& hosts, int root);
 
   int ahead(int distance) const { return wrapped(rank + distance); }
   int behind(int distance) const { return wrapped(rank + size - distance); }
 
   /// The rank that a member has in the group.
-  int name_of(int member) const { return ranks_ != nullptr ? ranks_[member] : member; }
+  int name_of(int member) const {
+    if (ranks_ == nullptr) return member;
+    return member == roots_member_ ? root_ : (*ranks_)[first_ + member];
+  }
 
   void send(const buffer& data, int to) const {
     plan.send(data, name_of(to), schedule::side::home);
@@ -40,9 +43,15 @@ public:
   const int size;
 
 private:
+  subgroup(schedule& steps, const memory::run_list& ranks, int first, int count, int own)
+      : plan(steps), rank(own), size(count), ranks_(&ranks), first_(first) {}
+
   int wrapped(int place) const { return place < size ? place : place - size; }
 
-  const int* ranks_ = nullptr;
+  const memory::run_list* ranks_ = nullptr;
+  int first_ = 0;
+  int roots_member_ = -1;
+  int root_ = 0;
 };
 
 /// A group that spans hosts, as two levels. Each host is led by its lowest rank, but for the root's
@@ -105,6 +114,8 @@ private:
 
 void broadcast_in(const subgroup& ranks, const buffer& data, int root);
 void reduce_in(const subgroup& ranks, const buffer& input, const buffer& result, int root);
+void allgather_in(const subgroup& ranks, const parts& all);
+void barrier_in(const subgroup& ranks);
 
 bool allreduces_by_ring(const schedule& plan, const buffer& result, int ranks);
 
