@@ -134,6 +134,9 @@ public:
   /// it. Until then, `address` is what `connect` gets for it.
   virtual peer_id recognize(global_name caller, std::string_view address) = 0;
 
+  /// True if the link may be closed while it is idle, and be made again when it is next needed.
+  virtual bool may_close_link_to(peer_id /*peer*/) const { return false; }
+
   /// Reports that a link has ended, after every frame that came over it.
   virtual void lose(peer_id peer, const departure& how) = 0;
 
@@ -197,6 +200,9 @@ public:
   /// Does that for all, and takes no more. Returns true once the transport can be destroyed with
   /// nothing lost; until then it is called again after each poll.
   virtual bool close() { return true; }
+
+  /// While it closes: true if destroying it would lose frames that a living rank can still read.
+  virtual bool owes_ranks() const { return false; }
 
   /// Sends one frame, with as much of `payload` from `offset` on as suits the transport.
   virtual post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,

@@ -22,6 +22,7 @@ public:
     budget funds{0, 1};                     ///< Only for a protocol that uses `flow_control`.
     std::optional<protocol_id> remote_id{}; ///< Whom its frames go to, if not to its own kind.
     bool serves_clients = false;
+    bool keeps_links = false;   ///< A link that it has used is never closed for being idle.
     bool tallies_sizes = false; ///< Counts small messages more cheaply, in more memory.
   };
 

@@ -35,6 +35,7 @@ struct kernel {
   std::atomic<actor_set> polled{0};  ///< The transports that spinning threads poll.
   std::atomic<actor_set> holding{0}; ///< Those that hold frames back until they are polled.
   std::atomic<actor_set> closed{0};  ///< Those that have finished closing their links.
+  std::atomic<actor_set> owing{0};   ///< Those that have not, and hold frames for a living rank.
 
   std::atomic<unsigned> spinners{0}; ///< Threads that are polling the transports.
   std::atomic<unsigned> sleepers{0}; ///< Callers that are asleep, or about to be.

@@ -174,6 +174,11 @@ struct failures_agreed {
   operation* receipt;
 };
 
+/// A protocol relies on hearing of this peer's end, so their link must stay open.
+struct keep_link {
+  peer_id peer;
+};
+
 struct close_service {
   std::shared_ptr<transport::service> side;
 };

@@ -55,6 +55,7 @@ struct network {
     control_port<failures_agreed> agreed;
     control_port<close_service> close;
     control_port<client_released> released;
+    control_port<keep_link> keep;
   } connections;
 
   std::vector<transport_ports> transports; ///< In order of preference.

@@ -53,10 +53,16 @@ constexpr std::array table{
             "Whether a thread that makes call after call may do without atomic instructions, which "
             "takes membarrier. Turn this off where a sandbox kills the process for that.",
             [](configuration& c, text value) { c.progress.keeps_turns = parse_flag(value); }},
-    setting{"HERALD_STOP_TIMEOUT", "progress", "time", "5s",
-            "How long a stopping runtime waits for its detached sends, and again for peers to make "
-            "room for its last frames.",
-            [](configuration& c, text value) { c.stop_timeout = parse_duration(value); }},
+    setting{
+        "HERALD_STOP_TIMEOUT", "progress", "time|auto", "auto",
+        "How long a stopping runtime waits for its detached sends, and again for peers to make "
+        "room for its last frames. With auto that is 5 s, but a completed send to a living rank "
+        "is never given up.",
+        [](configuration& c, text value) {
+          const auto limit = parse_duration_or_auto(value);
+          c.stop_timeout = limit.value_or(std::chrono::seconds(5));
+          c.tcp.outwaits_ranks = !limit;
+        }},
 
     setting{"HERALD_EAGER_LIMIT", "protocol", "size", "64KiB",
             "Messages up to this size travel at once. Larger ones wait for their receive.",
@@ -123,6 +129,9 @@ constexpr std::array table{
               c.tcp.interfaces = parse_as<transport::tcp::interface_choice>(
                   value, "all, or a list such as eth0,10.1.0.0/16 or ^docker0");
             }},
+    setting{"HERALD_TCP_LINKS", "tcp", "count", "1024",
+            "Beyond so many links to ranks, idle ones are closed until they are needed again.",
+            [](configuration& c, text value) { c.tcp.max_idle_links = parse_count(value); }},
     setting{"HERALD_TCP_PORTS", "tcp", "range", "any",
             "The ports on which ranks listen (7000-7099). Each rank of a host needs its own.",
             [](configuration& c, text value) {

@@ -93,6 +93,12 @@ std::chrono::nanoseconds parse_duration(std::string_view text) {
   throw bad_value("a time of up to a day, in ns, us, ms or s, such as 200us");
 }
 
+std::optional<std::chrono::nanoseconds> parse_duration_or_auto(std::string_view text) try {
+  return normalised(text) == "auto" ? std::nullopt : std::optional(parse_duration(text));
+} catch (const bad_value& accepted) {
+  throw bad_value(fmt::format("auto, or {}", accepted.what()));
+}
+
 bool parse_flag(std::string_view text) {
   static constexpr std::array<std::string_view, 8> words{"off",   "on",   "0",  "1",
                                                          "false", "true", "no", "yes"};

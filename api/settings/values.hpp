@@ -32,6 +32,9 @@ std::optional<unsigned> parse_number_or_auto(std::string_view text, unsigned mos
 /// A number with a unit: `200us`, `1ms`, `5s`. Zero needs none.
 std::chrono::nanoseconds parse_duration(std::string_view text);
 
+/// The same, or `auto` for none.
+std::optional<std::chrono::nanoseconds> parse_duration_or_auto(std::string_view text);
+
 bool parse_flag(std::string_view text);
 
 /// `off`, a port on loopback, or `host:port`. Returns `host:port`, which is empty for `off`.

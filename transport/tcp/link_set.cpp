@@ -20,17 +20,26 @@ constexpr int checks_per_timeout = 4;
 
 } // namespace
 
-link_set::link_set(transport_context& context) : context_(context), set_(memory::new_epoll()) {
+link_set::link_set(transport_context& context, std::size_t job_size)
+    : context_(context), job_size_(job_size), set_(memory::new_epoll()) {
   set_watched(true);
 }
 
 void link_set::add(peer_id peer, memory::socket connection) {
+  if (is_pausing(peer)) {
+    (*by_peer_.find(peer))->successor = std::move(connection);
+    return;
+  }
   link& added = links_.emplace_back(context_, peer, std::move(connection));
   by_peer_.obtain(peer, &added);
   memory::change_epoll(set_, EPOLL_CTL_ADD, added.socket.get(), EPOLLIN,
                        reinterpret_cast<std::uintptr_t>(&added));
   context_.links_made.add();
   heat();
+  if (paused_.erase(peer) != 0) look_soon(); // Frames may be waiting.
+  if (links_.size() <= context_.settings.max_idle_links) return;
+  next_idle_look_ = std::min(next_idle_look_, clock::now() + context_.settings.idle_time);
+  context_.wake_by(next_idle_look_);
 }
 
 // Sending.
@@ -38,8 +47,9 @@ void link_set::add(peer_id peer, memory::socket connection) {
 post_result link_set::post(peer_id to, const frame_header& header, const memory::buffer& payload,
                            std::size_t offset, urgency level) {
   link* const* found = by_peer_.find(to);
-  if (found == nullptr) return {};
+  if (found == nullptr || (*found)->is_pausing) return {};
   link& with = **found;
+  with.is_used = true;
   const post_result result = with.out.write(header, payload, offset);
   const bool in_burst = std::exchange(with.burst, bursts_) == bursts_;
   if (with.out.blocked()) {
@@ -127,14 +137,20 @@ std::size_t link_set::serve(link& with, bool writable) {
   if (writable) flush(with);
   if (with.leave_by) { // Only the peer's end matters now.
     const ssize_t bytes = ::recv(with.socket.get(), scratch_.data(), scratch_.size(), 0);
-    if (bytes == 0 || (bytes < 0 && errno != EAGAIN)) end(with, {});
+    if (bytes == 0 || (bytes < 0 && errno != EAGAIN))
+      end(with, {bytes == 0 && with.out.empty(), "its link broke while it was being closed"});
     return 0;
   }
   const std::size_t pieces = with.in.read(scratch_);
   if (pieces != 0) latest_ = &with;
+  with.is_used |= pieces != 0;
   if (with.in.stalled() && std::ranges::find(stalled_, &with) == stalled_.end())
     stalled_.push_back(&with);
   if (!with.in.ending()) return pieces;
+  if (with.in.has_paused() && with.peer.index < job_size_) {
+    finish_pausing(with);
+    return pieces + 1;
+  }
   // A write that fails takes the kernel's reason with it.
   const bool timed_out = with.out.error() == ETIMEDOUT || with.out.error() == EHOSTUNREACH;
   end(with, timed_out ? departure{false, silent_host} : *with.in.ending());
@@ -183,7 +199,8 @@ void link_set::set_watched(bool watched) {
 
 void link_set::on_time(clock::time_point now) {
   if (now >= next_check_) check_deliveries(now);
-  context_.wake_by(next_check_);
+  if (now >= next_idle_look_) pause_idle_links(now);
+  context_.wake_by(std::min(next_check_, next_idle_look_));
   if (!hot_) return;
   if (now < next_tick_) return context_.wake_by(next_tick_);
   ++bursts_;
@@ -199,25 +216,72 @@ void link_set::on_time(clock::time_point now) {
   for (link& each : links_) each.out.trim();
 }
 
+// Pausing.
+
+void link_set::pause_idle_links(clock::time_point now) {
+  std::vector<link*> candidates;
+  for (link& each : links_) {
+    if (!each.is_pausing && !each.leave_by && !each.ended &&
+        context_.home.may_close_link_to(each.peer))
+      candidates.push_back(&each);
+  }
+  std::size_t left = candidates.size();
+  for (link* each : candidates) {
+    const bool is_idle = !std::exchange(each->is_used, false) && each->out.empty();
+    if (!is_idle || left <= context_.settings.max_idle_links) continue;
+    pause(*each);
+    --left;
+  }
+  next_idle_look_ = left > context_.settings.max_idle_links ? now + context_.settings.idle_time
+                                                            : clock::time_point::max();
+}
+
+void link_set::pause(link& with) {
+  if (std::exchange(with.is_pausing, true)) return;
+  with.out.end_with(prefix::kind::pause);
+  flush(with);
+}
+
+void link_set::finish_pausing(link& with) {
+  pause(with);
+  leave(with, true);
+  context_.links_paused.add();
+  paused_.insert(with.peer);
+  if (with.successor) add(with.peer, std::move(with.successor));
+  look_soon(); // Frames may be waiting.
+}
+
 // Ending.
 
 void link_set::remove(peer_id peer) {
-  if (link* const* found = by_peer_.find(peer)) say_goodbye(**found);
+  paused_.erase(peer);
+  if (link* const* found = by_peer_.find(peer)) say_goodbye(**found, false);
 }
 
-void link_set::remove_all() {
+void link_set::remove_all(const std::function<bool(peer_id)>& is_owed) {
+  paused_.clear();
   for (link& each : links_) {
-    if (!each.leave_by) say_goodbye(each);
+    if (!each.leave_by && !each.ended) say_goodbye(each, is_owed(each.peer));
   }
 }
 
+bool link_set::owes_any() const {
+  return context_.settings.outwaits_ranks && std::ranges::any_of(links_, [](const link& each) {
+           return !each.ended && each.leave_by == clock::time_point::max();
+         });
+}
+
 /// The peer answers by closing its end.
-void link_set::say_goodbye(link& with) {
+void link_set::say_goodbye(link& with, bool is_owed) {
+  if (!with.is_pausing) with.out.end_with(prefix::kind::goodbye);
+  with.successor = {};
+  leave(with, is_owed);
+}
+
+void link_set::leave(link& with, bool is_owed) {
   by_peer_.erase(with.peer);
   const clock::time_point now = clock::now();
-  with.leave_by = now + context_.settings.peer_timeout;
-  ++leaving_;
-  with.out.say_goodbye();
+  with.leave_by = is_owed ? clock::time_point::max() : now + context_.settings.peer_timeout;
   flush(with);
   next_check_ = std::min(next_check_, now + tick);
   context_.wake_by(next_check_);
@@ -233,8 +297,9 @@ void link_set::check_deliveries(clock::time_point now) {
     if (!each.unconfirmed && !each.leave_by) continue;
     const delivery state = each.deliveries.check(each.socket, timeout, now);
     each.unconfirmed = state != delivery::complete || !each.out.empty();
-    if (each.leave_by ? !each.unconfirmed || now >= *each.leave_by : state == delivery::silent) {
-      end(each, {false, silent_host});
+    if (state == delivery::silent ||
+        (each.leave_by && (!each.unconfirmed || now >= *each.leave_by))) {
+      end(each, {!each.unconfirmed, silent_host});
     } else if (each.unconfirmed) {
       next_check_ =
           std::min(next_check_, now + (each.leave_by ? 5 * tick : timeout / checks_per_timeout));
@@ -245,13 +310,13 @@ void link_set::check_deliveries(clock::time_point now) {
 
 void link_set::end(link& with, const departure& how) {
   with.ended = has_ended_ = true;
-  if (with.leave_by) {
-    --leaving_;
-    context_.home.request_poll(); // The host may be waiting for this.
-  } else {
-    by_peer_.erase(with.peer);
-    context_.home.lose(with.peer, how);
-  }
+  if (with.leave_by) context_.home.request_poll(); // The host may be waiting for this.
+  // Frames that a paused link has not got across are lost, and so its successor is of no use.
+  const bool has_lost_frames =
+      with.in.has_paused() && !how.orderly && (has(with.peer) || has_paused(with.peer));
+  if (with.leave_by && !has_lost_frames) return;
+  with.leave_by ? remove(with.peer) : by_peer_.erase(with.peer);
+  context_.home.lose(with.peer, how);
 }
 
 void link_set::sweep() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "transport/peer_map.hpp"
 #include "transport/tcp/stream.hpp"
@@ -13,18 +14,26 @@ namespace herald::transport::tcp {
 /// spinner nothing. Traffic makes the set hot: spinners then poll it, and it leaves that epoll set,
 /// so that frames do not wake the runtime's thread too. While it is hot a timer ticks. Each tick
 /// sends what was held back and lets that thread look, and a tick with no traffic cools the set.
+///
+/// An idle link may be paused. Each side then sends a last prefix, and forgets the connection once
+/// it has read the other's. Either makes a new one when it next has something to send.
 class link_set {
 public:
-  explicit link_set(transport_context& context);
+  link_set(transport_context& context, std::size_t job_size);
 
   void add(peer_id peer, memory::socket connection);
   bool has(peer_id peer) const { return by_peer_.find(peer) != nullptr; }
+  bool is_pausing(peer_id peer) const { return has(peer) && (*by_peer_.find(peer))->is_pausing; }
+  bool has_paused(peer_id peer) const { return paused_.contains(peer); }
   bool empty() const { return links_.empty(); }
 
   /// Disconnects from the peer at once. Its connection stays until the peer has all that was
   /// posted.
   void remove(peer_id peer);
-  void remove_all();
+
+  /// Does that for all. `is_owed` picks the peers that are waited for as long as they live.
+  void remove_all(const std::function<bool(peer_id)>& is_owed);
+  bool owes_any() const;
 
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency level);
@@ -52,7 +61,12 @@ private:
     bool awaits_room = false;
     bool unconfirmed = false; ///< It has written since all was last seen acknowledged.
     bool ended = false;
-    std::optional<clock::time_point> leave_by; ///< Set once this side has said goodbye.
+    bool is_used = true;      ///< Since the last look for idle links.
+    bool is_pausing = false;  ///< This side has sent its pause.
+    memory::socket successor; ///< The peer's next connection, which waits until this one is read.
+
+    /// Set once only the peer's end matters. It is `max` if the peer must get all, however late.
+    std::optional<clock::time_point> leave_by;
   };
 
   std::size_t serve(link& with, bool writable);
@@ -60,7 +74,11 @@ private:
   void flush(link& with);
   void flush_held();
   void note_room(link& with);
-  void say_goodbye(link& with);
+  void say_goodbye(link& with, bool is_owed);
+  void leave(link& with, bool is_owed);
+  void pause_idle_links(clock::time_point now);
+  void pause(link& with);
+  void finish_pausing(link& with);
   void end(link& with, const departure& how);
   void check_deliveries(clock::time_point now);
   void sweep();
@@ -70,13 +88,15 @@ private:
   void set_watched(bool watched);
 
   transport_context& context_;
+  const std::size_t job_size_;
   memory::descriptor set_;
   std::list<link> links_;
   peer_map<link*> by_peer_;
   std::vector<link*> held_;
   std::vector<link*> stalled_;
   link* latest_ = nullptr; ///< The last that had something to read.
-  std::size_t leaving_ = 0;
+  std::set<peer_id> paused_;
+  clock::time_point next_idle_look_ = clock::time_point::max();
   bool has_ended_ = false;
   std::uint64_t bursts_ = 1; ///< A poll ends every link's burst.
 

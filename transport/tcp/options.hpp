@@ -17,6 +17,13 @@ struct options {
   /// Whether small frames may be held back. That needs a thread which sends them in the end.
   bool may_hold = false;
 
+  /// Whether closing waits without limit for a living rank to take what it has been sent.
+  bool outwaits_ranks = false;
+
+  /// Beyond so many links that could be closed, those are that stay unused for `idle_time`.
+  std::size_t max_idle_links = SIZE_MAX;
+  clock::duration idle_time = std::chrono::seconds(1);
+
   /// How many addresses it listens at. More would not fit a launcher's value.
   std::size_t max_addresses = 12;
 };

@@ -148,7 +148,8 @@ bool stream_reader::deliver_piece(bytes piece) {
 }
 
 void stream_reader::end_with(const prefix& last) {
-  if (last.what == prefix::kind::goodbye) {
+  has_paused_ = last.what == prefix::kind::pause;
+  if (has_paused_ || last.what == prefix::kind::goodbye) {
     ending_ = {true, "it has closed"};
     return;
   }

@@ -14,6 +14,7 @@ struct prefix {
   enum class kind : std::uint32_t {
     frame,
     goodbye, ///< The last thing that a side sends, if it closes in good order.
+    pause,   ///< The same, if the link is only idle. The other side answers with its own.
   };
 
   frame_header header;
@@ -34,7 +35,7 @@ public:
   stream_writer(transport_context& context, int fd) : context_(context), fd_(fd) {}
 
   post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset);
-  void say_goodbye() { append({{}, 0, prefix::kind::goodbye}); }
+  void end_with(prefix::kind last) { append({{}, 0, last}); }
 
   /// Gives the kernel what it will take.
   void flush() {
@@ -83,6 +84,7 @@ public:
 
   /// Set once nothing more will come, and all that did has been delivered.
   const std::optional<departure>& ending() const { return ending_; }
+  bool has_paused() const { return has_paused_; }
 
 private:
   using bytes = std::span<const std::byte>;
@@ -99,6 +101,7 @@ private:
   bytes landed_;                ///< Read into its destination, and not yet delivered.
   std::vector<std::byte> rest_; ///< Read, and either refused or not yet a whole small frame.
   bool stalled_ = false;
+  bool has_paused_ = false;
   std::optional<departure> ending_;
 };
 

@@ -35,6 +35,7 @@ public:
   }
 
   void connect(peer_id peer, std::string_view address) override {
+    if (peer.index < job_size_) addresses_[peer] = address;
     if (parts_->links.has(peer)) return host_->connected(peer, {});
     try {
       rank_address other = rank_address::parse(address);
@@ -63,13 +64,19 @@ public:
   bool close() override {
     parts_->listeners.close();
     parts_->calls.clear();
-    parts_->links.remove_all();
+    parts_->links.remove_all([this](peer_id peer) { return is_rank(peer); });
     return parts_->links.empty();
   }
 
+  bool owes_ranks() const override { return parts_->links.owes_any(); }
+
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency level) override {
-    return parts_->links.post(to, header, payload, offset, level);
+    const post_result result = parts_->links.post(to, header, payload, offset, level);
+    // A call may fail at once, which the host cannot be told in the middle of a post.
+    if (!result.done && wants_redial(to) && to_redial_.insert(to).second)
+      parts_->context.wake_by(clock::now());
+    return result;
   }
 
   bool read(peer_id /*from*/, std::uint64_t /*address*/, std::span<std::byte> /*into*/,
@@ -86,6 +93,9 @@ public:
     if (is_timer) {
       parts_->links.on_time(now);
       parts_->listeners.on_time(now);
+      for (const peer_id peer : std::exchange(to_redial_, {})) {
+        if (wants_redial(peer)) connect(peer, std::string(addresses_.at(peer)));
+      }
     }
     for (auto next = parts_->calls.begin(); next != parts_->calls.end();) {
       auto& [peer, call] = *next++;
@@ -101,7 +111,7 @@ private:
   struct components {
     components(tcp_transport& self)
         : context(*self.host_, self.options_, *self.counters_),
-          links(context),
+          links(context, self.job_size_),
           listeners(context, std::bind_front(&tcp_transport::receive, &self)) {}
 
     transport_context context;
@@ -109,6 +119,11 @@ private:
     acceptor listeners;
     std::map<peer_id, connector> calls;
   };
+
+  bool wants_redial(peer_id peer) const {
+    return parts_->links.has_paused(peer) && !parts_->calls.contains(peer) &&
+           !given_up_.contains(peer);
+  }
 
   connect_request request_for(peer_id peer) const {
     if (!peer.is_external()) return {self_.index, {}};
@@ -186,7 +201,8 @@ private:
     const auto ours = parts_->calls.find(peer);
     const bool ours_wins = ours != parts_->calls.end() && ours->second.has_requested() &&
                            host_->name_of(self_) < host_->name_of(peer);
-    return ours_wins || parts_->links.has(peer) ? answer::use_ours : answer::accepted;
+    const bool has_link = parts_->links.has(peer) && !parts_->links.is_pausing(peer);
+    return ours_wins || has_link ? answer::use_ours : answer::accepted;
   }
 
   void receive_client(const std::shared_ptr<service>& listener, handshake& talk,
@@ -210,6 +226,8 @@ private:
   const std::vector<std::shared_ptr<service>> job_listeners_;
   host* host_ = nullptr;
   std::optional<counters> counters_;
+  std::map<peer_id, std::string> addresses_; ///< Of the ranks that it has been asked to connect to.
+  std::set<peer_id> to_redial_;
   std::set<peer_id> given_up_; ///< We could never answer these.
   std::unique_ptr<components> parts_;
 };

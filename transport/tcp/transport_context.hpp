@@ -13,6 +13,7 @@ inline constexpr clock::duration pause_for_descriptors = std::chrono::millisecon
 struct counters {
   explicit counters(host& owner)
       : links_made(owner.count({"links_made", "TCP connections that became links."})),
+        links_paused(owner.count({"links_paused", "Those that were closed for being idle."})),
         dials_failed(
             owner.count({"dials_failed", "Attempts to connect to an address that failed."})),
         connections_rejected(owner.count(
@@ -22,6 +23,7 @@ struct counters {
             {"read_in_place_bytes", "Payload that went from a socket straight to its receive."})) {}
 
   memory::counter links_made;
+  memory::counter links_paused;
   memory::counter dials_failed;
   memory::counter connections_rejected;
   memory::counter writes;

@@ -20,7 +20,7 @@ class connection_manager final : public actor {
 public:
   using control = control_messages<park_frame, link_ready, link_declined, peer_called, link_ended,
                                    hang_up, failure_reported, failure_confirmed, failures_agreed,
-                                   close_service, client_released>;
+                                   close_service, client_released, keep_link>;
 
   /// `keeps_going` says that the job is meant to outlive a rank that fails.
   connection_manager(kernel& shared, const network& net, peer_table& peers,
@@ -31,6 +31,7 @@ public:
   void receive(const link_ready& message);
   void receive(const link_declined& message);
   void receive(const peer_called& message);
+  void receive(const keep_link& message) { peers_.keep_link_to(message.peer); }
 
   // Their ends, in peer_endings.cpp.
   void receive(const link_ended& message);

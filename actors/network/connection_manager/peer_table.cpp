@@ -20,6 +20,16 @@ std::string peer_table::name_of(peer_id peer) const {
   return fmt::format("job {:08x}/{}", global_name_of(peer).job >> 32, peer.rank_in_its_job());
 }
 
+void peer_table::keep_link_to(peer_id peer) {
+  const std::scoped_lock lock(mutex_);
+  if (is_rank(peer)) kept_links_.insert(peer.index);
+}
+
+bool peer_table::may_close_link_to(peer_id peer) const {
+  const std::scoped_lock lock(mutex_);
+  return is_rank(peer) && !kept_links_.contains(peer.index);
+}
+
 std::optional<peer_id> peer_table::add(const std::shared_ptr<service>& host) {
   const std::scoped_lock lock(mutex_);
   if (!host->accepting || (free_.empty() && slots_.size() >= client_ids::max_count))

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "actors/operations/failed_set.hpp"
@@ -33,6 +34,10 @@ public:
 
   /// For those who watch: a rank's number, a client's rank at its service, or a job and a rank.
   std::string name_of(peer_id peer) const;
+
+  /// True for a rank whose link may be closed while it is idle. The failure detector then tells of
+  /// its death.
+  bool may_close_link_to(peer_id peer) const;
 
   // Clients.
 
@@ -105,6 +110,7 @@ private:
     bool is_confirmed = false;
   };
 
+  void keep_link_to(peer_id peer);
   const peer_failure& keep(const peer_failure& failure);
 
   /// After this, a client's id is no longer valid.
@@ -130,6 +136,7 @@ private:
   transport::peer_map<peer_record> records_;
   std::map<std::uint64_t, senders> senders_;
   std::size_t next_sweep_ = 0; ///< At this size, `senders_` loses the communicators that have gone.
+  std::set<std::uint32_t> kept_links_;
   std::map<peer_id, ending> endings_;
   std::deque<peer_failure> failures_;
   std::map<std::pair<outcome, std::string>, peer_failure> clients_failures_;

@@ -105,7 +105,10 @@ void transport_actor::resume() {
   const bool armed = waiting != audience::nobody;
   if (std::exchange(armed_for_, waiting) != waiting || armed) transport_->arm(waiting);
   const bool worked = advance() != 0;
-  if (closing_) mark(shared().closed, transport_->close());
+  if (closing_) {
+    mark(shared().closed, transport_->close());
+    mark(shared().owing, transport_->owes_ranks());
+  }
   if (worked && (armed || self_only_)) {
     schedule(); // Nobody else will look for more, and a doorbell that has rung must be armed again.
   } else if (armed) {

@@ -97,6 +97,7 @@ private:
   transport::global_name name_of(peer_id peer) const override {
     return peers_.global_name_of(peer);
   }
+  bool may_close_link_to(peer_id peer) const override { return peers_.may_close_link_to(peer); }
   peer_id recognize(transport::global_name caller, std::string_view address) override;
   void lose(peer_id peer, const transport::departure& how) override;
   void set_polled(bool polled) override { mark(shared().polled, polled); }
