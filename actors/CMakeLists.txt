@@ -13,6 +13,7 @@ herald_layer(herald_actors
   network/connection_manager/peer_table.cpp
   network/transport_actor/transport_actor.cpp
   network/watch_set.cpp
+  operations/communicator_table.cpp operations/context_set.cpp
   operations/group.cpp operations/member_failures.cpp operations/notifier.cpp
   operations/receipt.cpp operations/wait_snapshot.cpp
   progress/background.cpp progress/callers.cpp progress/progress_engine.cpp progress/scheduler.cpp
@@ -33,6 +34,7 @@ herald_layer(herald_actors
   protocols/recovery/agreement_actor.cpp protocols/recovery/agreement_message.cpp
   protocols/recovery/agreement_round.cpp protocols/recovery/collective_abort.cpp
   protocols/recovery/failure_detector.cpp protocols/recovery/recovery_filter.cpp
+  protocols/recovery/revocation_actor.cpp
   protocols/rma/access.cpp protocols/rma/exposure.cpp protocols/rma/lock_queues.cpp
   protocols/rma/origin.cpp protocols/rma/origin_request.cpp protocols/rma/origin_transfers.cpp
   protocols/rma/rma_operation.cpp protocols/rma/target.cpp protocols/rma/target_request.cpp

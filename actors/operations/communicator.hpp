@@ -38,6 +38,9 @@ struct communicator {
   /// Copies share this too.
   std::shared_ptr<member_failures> failures = std::make_shared<member_failures>();
 
+  /// Once the last copy has gone, the runtime gives back what the communicator has left behind.
+  std::shared_ptr<const void> lease{};
+
   bool is_inter() const { return home.has_value(); }
   const group& own_group() const { return home ? *home : members; }
 

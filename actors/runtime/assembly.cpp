@@ -12,6 +12,7 @@
 #include "actors/protocols/recovery/agreement_actor.hpp"
 #include "actors/protocols/recovery/failure_detector.hpp"
 #include "actors/protocols/recovery/recovery_filter.hpp"
+#include "actors/protocols/recovery/revocation_actor.hpp"
 #include "actors/protocols/rma/origin.hpp"
 #include "actors/protocols/rma/target.hpp"
 
@@ -19,8 +20,9 @@ namespace herald::actors {
 namespace {
 
 /// The first serves most programs alone. So the others start with little of the budget.
-void add_request_handler(actor_system& system, directory& ports, const revoked_set& revoked,
-                         const protocol_options& options, const budget& funds) {
+void add_request_handler(actor_system& system, directory& ports,
+                         const communicator_table& communicators, const protocol_options& options,
+                         const budget& funds) {
   const protocol_id index = system.next_id();
   const bool is_first = index == 0;
   const bool is_for_calls = index == request_handlers::for_calls;
@@ -36,10 +38,11 @@ void add_request_handler(actor_system& system, directory& ports, const revoked_s
   ports.requests.add(index, handler.ports());
 
   const peer_id self{system.place().rank, 0};
-  handler.extend<in_flight_log>(in_flight_log::setup{
-      ports.checkpoints, ports.recovery, revoked, handler.port_to<in_flight_log, operation_done>(),
-      self.index, options.checkpoint_budget_bytes});
-  handler.extend<recovery_filter>(revoked, self, options.keeps_going);
+  handler.extend<in_flight_log>(
+      in_flight_log::setup{ports.checkpoints, ports.recovery, communicators,
+                           handler.port_to<in_flight_log, operation_done>(), self.index,
+                           options.checkpoint_budget_bytes});
+  handler.extend<recovery_filter>(communicators, self, options.keeps_going);
   ports.checkpoints.logs[index] = handler.port_to<in_flight_log, take_step>();
   ports.recovery.subscribers.push_back(handler.port_to<in_flight_log, context_revoked>());
   ports.recovery.subscribers.push_back(handler.port_to<recovery_filter, context_revoked>());
@@ -64,11 +67,18 @@ void add_rma(actor_system& system, directory& ports) {
                port<conceal_part>(&target), port<drain_part>(&target)};
 }
 
-void add_recovery(actor_system& system, recovery_ports& ports, revoked_set& revoked) {
-  auto& detector = system.add_protocol<failure_detector>("recovery", {}, ports, revoked);
+/// These wait for peers that they may have nothing more to hear from but their end.
+void add_recovery(actor_system& system, directory& all, communicator_table& communicators) {
+  recovery_ports& ports = all.recovery;
+  const channel::setup frames{.keeps_links = true};
+  auto& detector = system.add_protocol<failure_detector>("recovery", frames);
+  auto& revocations = system.add_protocol<revocation_actor>("revocation", frames, ports,
+                                                            all.requests, communicators);
+  auto& agreements = system.add_protocol<agreement_actor>("agreement", frames, communicators);
   ports.connect = port<connect_neighbours>(&detector);
-  ports.revoke = port<revoke_context>(&detector);
-  ports.agree = port<start_agreement>(&system.add_protocol<agreement_actor>("agreement", {}));
+  ports.revoke = port<revoke_context>(&revocations);
+  ports.agree = port<start_agreement>(&agreements);
+  ports.forget = port<forget_context>(&agreements);
 }
 
 void add_checkpoints(actor_system& system, checkpoint_ports& ports) {
@@ -85,17 +95,17 @@ void add_partitions(actor_system& system, directory& ports) {
 
 } // namespace
 
-void assemble(actor_system& system, directory& ports, revoked_set& revoked,
+void assemble(actor_system& system, directory& ports, communicator_table& communicators,
               const core_options& options, const thread_starter& start_thread) {
   const budget unexpected(options.protocol.unexpected_budget_bytes, system.place().size);
   while (system.next_id() < request_handlers::count)
-    add_request_handler(system, ports, revoked, options.protocol, unexpected);
+    add_request_handler(system, ports, communicators, options.protocol, unexpected);
   auto& collectives = system.add_actor<collective_actor>(ports.requests, system.progress().steps());
   ports.collectives = port<run_schedule>(&collectives);
 
   add_partitions(system, ports);
   add_rma(system, ports);
-  add_recovery(system, ports.recovery, revoked);
+  add_recovery(system, ports, communicators);
   add_checkpoints(system, ports.checkpoints);
   if (options.add_protocols) options.add_protocols(system);
 

@@ -34,6 +34,7 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       kernel_(options.time, trace_.get()),
       identity_(kernel_.counters, job_->place(), options.time.now()),
       peers_(job_->place().size),
+      communicators_(std::make_shared<communicator_table>(job_->place().size)),
       scheduler_(kernel_, net_, options.progress,
                  {job_->place().ranks_on_host, memory::usable_cpus(job_->place().host_cpus)}),
       system_({kernel_, net_, peers_, *heap_, scheduler_, *job_}, options),
@@ -42,7 +43,8 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       stop_timeout_(options.stop_timeout),
       keeps_going_(options.protocol.keeps_going),
       world_hosts_(host_map::of(group(job_->place().size), job_->place().hosts)) {
-  assemble(system_, actors_, revoked_, options, std::bind_front(&core::start_thread, this));
+  communicators_->add(world());
+  assemble(system_, actors_, *communicators_, options, std::bind_front(&core::start_thread, this));
   job_->exchange(addresses_for(net_));
   identity_.mark_running(net_, *job_);
   if (options.progress.mode == progress_mode::manual) return;
@@ -71,16 +73,18 @@ void core::stop() {
     wait(
         stopping, [&] { return std::ranges::all_of(flushes, &operation::settled); }, deadline);
     actor_set transports = 0;
-    for (const transport_ports& each : net_.transports) {
-      transports |= each.post.target().bit();
-      each.close({});
-    }
+    for (const transport_ports& each : net_.transports) transports |= each.post.target().bit();
+    kernel_.owing = transports; // Until each has looked.
+    for (const transport_ports& each : net_.transports) each.close({});
     wait(
         stopping, [&] { return kernel_.closed == transports; }, deadline);
+    // Their sends have completed, so giving up on these frames would lose data.
+    wait(stopping, [&] { return kernel_.owing == 0; });
     system_.stop();
     wait(stopping, [&] { return halted(); });
     scheduler_.watches().wake_background_after({}); // In case the supervisor itself has failed.
     if (background_.joinable()) background_.join();
+    communicators_->on_change({});
     identity_.mark_ended();
     if (!records_folder_.empty()) leave_record();
   });
@@ -130,6 +134,7 @@ void core::note_failures_reported() {
 
 void core::revoke(const communicator& comm) {
   note_error(outcome::revoked, nullptr);
+  const std::shared_ptr<const void> lease = communicators_->add(comm); // It may never be made.
   operation receipt;
   issue(receipt);
   scheduler_.submit(actors_.recovery.revoke, {comm.context, &receipt});
@@ -159,10 +164,16 @@ void core::start(agreement& call, operation& receipt) {
 }
 
 communicator core::establish(communicator comm, std::string_view name) {
-  if (!comm.hosts) comm.hosts = hosts_of(comm.own_group());
-  comm = identity_.publish(std::move(comm), name);
+  comm = establish_inner(std::move(comm), name);
   addresses_.watch_over(comm);
   return comm;
+}
+
+communicator core::establish_inner(communicator comm, std::string_view name) {
+  if (!comm.hosts) comm.hosts = hosts_of(comm.own_group());
+  comm.lease = communicators_->add(comm);
+  if (is_revoked(comm)) scheduler_.leave(); // This member has yet to pass that on.
+  return identity_.publish(std::move(comm), name);
 }
 
 void core::leave_record() const {

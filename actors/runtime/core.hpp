@@ -69,7 +69,9 @@ public:
 
   /// Ends a communicator's messages and collectives: here at once, and at its other members soon.
   void revoke(const communicator& comm);
-  bool is_revoked(const communicator& comm) const { return revoked_.contains(comm.context); }
+  bool is_revoked(const communicator& comm) const {
+    return communicators_->is_revoked(comm.context);
+  }
 
   /// Starts an agreement, adding what this member knows of failures. `receipt` completes after it.
   void start(agreement& call, operation& receipt);
@@ -79,6 +81,14 @@ public:
 
   /// Completes a new communicator, which must have no copy yet, and shows it to those who watch.
   communicator establish(communicator comm, std::string_view name);
+
+  /// The same for the runtime's own use. Its wildcard receives outlast the death of another job.
+  communicator establish_inner(communicator comm, std::string_view name);
+
+  /// The job's ranks on a context for their last barrier, which no revocation reaches.
+  communicator world_for_finalizing() const {
+    return {group(job_->place().size), static_cast<int>(job_->place().rank), own_context::finalize};
+  }
 
   transport::bootstrap& job() const { return *job_; }
   communicator world() const;
@@ -295,7 +305,7 @@ private:
   const std::shared_ptr<memory::shared_heap> heap_ = std::make_shared<memory::shared_heap>();
   identity_writer identity_;
   peer_table peers_;
-  revoked_set revoked_;
+  const std::shared_ptr<communicator_table> communicators_;
   network net_;
   directory actors_;
   scheduler scheduler_;

@@ -18,7 +18,8 @@ public:
     const std::uint64_t spare_context = job_.core_of(0).new_context();
     for (int rank = 0; rank < job_.size(); ++rank) {
       const actors::communicator& world = job_.world_of(rank);
-      ranks_.push_back({{world, {world.members, rank, spare_context}}});
+      ranks_.push_back(
+          {{world, job_.core_of(rank).establish({world.members, rank, spare_context}, "spare")}});
     }
     plan_letters();
     for (int rank = 0; rank < job_.size(); ++rank) {

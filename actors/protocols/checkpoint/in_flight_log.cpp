@@ -141,7 +141,7 @@ std::shared_ptr<operation> in_flight_log::new_operation(action kind) {
 // As a receiver.
 
 bool in_flight_log::intercepts(peer_id from, const envelope& label) const {
-  return is_rank(from) && !setup_.revoked.voids(label) &&
+  return is_rank(from) && !setup_.communicators.voids(label) &&
          (label.context == own_context::markers || (is_listening_ && concerns_cut(label)));
 }
 
@@ -267,7 +267,7 @@ void in_flight_log::handle(const context_revoked& message) {
   is_marking_ &= !has_given_up_;
   for (auto& [rank, from] : sources_) {
     held_ -= std::erase_if(from.line, [&](const held_back& each) {
-      const bool is_void = !each.fetch && setup_.revoked.voids(each.message->label);
+      const bool is_void = !each.fetch && setup_.communicators.voids(each.message->label);
       if (is_void) host_.receives.dismiss(*each.message, outcome::revoked);
       return is_void;
     });
@@ -283,7 +283,7 @@ void in_flight_log::object(const char* reason) {
 void in_flight_log::settle() {
   if (step_ && (step_->step == checkpoint_step::cut ? markers_out_ : saving_) == 0) {
     const take_step done = *std::exchange(step_, std::nullopt);
-    if (setup_.revoked.contains(done.log->comm.context))
+    if (setup_.communicators.is_revoked(done.log->comm.context))
       object("the communicator has been revoked");
     if (done.step == checkpoint_step::seal) recording_ = nullptr;
     host_.owner.send(setup_.checkpoints.taken,

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "actors/operations/revoked_set.hpp"
+#include "actors/operations/communicator_table.hpp"
 #include "actors/protocols/checkpoint/messages.hpp"
 #include "actors/protocols/matching/receiver.hpp"
 #include "actors/protocols/recovery/messages.hpp"
@@ -28,7 +28,7 @@ public:
   struct setup {
     const checkpoint_ports& checkpoints;
     const recovery_ports& recovery;
-    const revoked_set& revoked;
+    const communicator_table& communicators;
     port<operation_done> done; ///< Its own.
     std::uint32_t self;
     std::size_t budget_bytes;

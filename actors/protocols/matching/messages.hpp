@@ -53,6 +53,11 @@ struct watch_operation {
   completion* listener;
 };
 
+/// A communicator has gone here, so no receive will take what waits on its context or comes later.
+struct forget_context {
+  std::uint64_t context;
+};
+
 /// The ports of all of a runtime's request handlers: one for each shard of the contexts, and one
 /// for the calls on any context.
 struct request_handlers {
@@ -67,6 +72,7 @@ struct request_handlers {
     port<watch_operation> watch;
     port<recall_listener> recall;
     port<take_wait_snapshot> snapshot;
+    port<forget_context> forget;
   };
 
   static constexpr std::uint8_t index_for(std::uint64_t context) {

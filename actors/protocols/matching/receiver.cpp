@@ -51,13 +51,14 @@ constexpr std::array unexpected_metrics{
 } // namespace
 
 receiver::receiver(const matching_parts& parts, kernel& shared, const extension_list& extensions,
-                   std::size_t max_envelopes)
+                   std::size_t max_envelopes, std::uint32_t job_size)
     : matching_parts(parts),
       extensions_(extensions),
       max_envelopes_(max_envelopes),
       store_(shared.counters, credit),
       posted_gauge_(shared.counters, shared.time, posted_metrics),
-      unexpected_gauge_(shared.counters, shared.time, unexpected_metrics) {}
+      unexpected_gauge_(shared.counters, shared.time, unexpected_metrics),
+      forgotten_(job_size) {}
 
 receiver::~receiver() {
   while (held_message* message = unexpected_.oldest()) {
@@ -264,7 +265,8 @@ void receiver::end_message(const link& from) {
 
 bool receiver::withdraw(const link& from, const envelope& label, std::uint64_t number) {
   held_message* message = unexpected_.find(label, number);
-  if (message == nullptr || message->peer != from.peer) return false;
+  if (message == nullptr || message->peer != from.peer)
+    return std::erase(dropped_, std::pair(from.peer, number)) != 0;
   unqueue(*message);
   store_.discard(*message);
   return true;
@@ -303,6 +305,7 @@ void receiver::match_or_queue(held_message& message) {
 
 void receiver::queue(held_message& message, operation* claimant) {
   if (claimant != nullptr) return claim(*claimant, message);
+  if (!forgotten_.empty() && drop_if_leftover(message)) return;
   unexpected_.add(message);
   message.queued_at = unexpected_gauge_.add(message.size, queued_++);
   while (operation* probe = probes_.empty() ? nullptr : probes_.take(message.label)) {
@@ -310,6 +313,30 @@ void receiver::queue(held_message& message, operation* claimant) {
     describe(*probe, message.label, message.size);
     completions.release(*probe);
   }
+}
+
+void receiver::forget(std::uint64_t context) {
+  forgotten_.add(context);
+  for (std::uint64_t way = 0; way < subcontext_count; ++way) {
+    for (held_message* each : unexpected_.all_on(context + way)) {
+      if (each->kind != wire::type::eager) continue;
+      unqueue(*each);
+      drop_if_leftover(*each);
+    }
+  }
+}
+
+bool receiver::drop_if_leftover(held_message& message) {
+  constexpr std::size_t max_dropped = 4096;
+  if (message.kind != wire::type::eager ||
+      message.label.context < fixed_contexts * context_stride ||
+      !forgotten_.contains(message.label.context))
+    return false;
+  if (dropped_.size() == max_dropped) dropped_.pop_front();
+  dropped_.emplace_back(message.peer, message.number);
+  claimed_.push_back(message);
+  dismiss(message, std::nullopt);
+  return true;
 }
 
 void receiver::claim(operation& claimant, held_message& message) {

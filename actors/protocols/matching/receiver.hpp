@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <span>
 
+#include "actors/operations/context_set.hpp"
 #include "actors/protocols/matching/extension.hpp"
 #include "actors/protocols/matching/message_store.hpp"
 #include "actors/protocols/matching/posted_queue.hpp"
@@ -19,7 +21,7 @@ public:
   using message_test = std::function<bool(const held_message&)>;
 
   receiver(const matching_parts& parts, kernel& shared, const extension_list& extensions,
-           std::size_t max_envelopes);
+           std::size_t max_envelopes, std::uint32_t job_size);
   receiver(const receiver&) = delete;
   receiver& operator=(const receiver&) = delete;
   ~receiver();
@@ -48,6 +50,10 @@ public:
 
   /// Drops a message if it is still unmatched, and says whether it was.
   bool withdraw(const link& from, const envelope& label, std::uint64_t number);
+
+  /// Drops a communicator's unreceived messages, now and as they come. Those whose senders wait for
+  /// an answer stay, until the sends are cancelled.
+  void forget(std::uint64_t context);
 
   const posted_queue& posted() const { return posted_; }
   const unexpected_queue& unexpected() const { return unexpected_; }
@@ -110,6 +116,7 @@ private:
 
   void match_or_queue(held_message& message);
   [[gnu::noinline]] void queue(held_message& message, operation* claimant);
+  bool drop_if_leftover(held_message& message);
   void unqueue(held_message& message);
   void claim(operation& claimant, held_message& message);
 
@@ -128,6 +135,10 @@ private:
   queue_gauge posted_gauge_;
   queue_gauge unexpected_gauge_;
   std::uint64_t queued_ = 0; ///< How many messages have ever been unexpected.
+  context_set forgotten_;
+
+  /// The peers and numbers of the latest leftovers, whose sends may yet be cancelled.
+  std::deque<std::pair<peer_id, std::uint64_t>> dropped_;
 };
 
 } // namespace herald::actors

@@ -9,12 +9,12 @@ request_handler::request_handler(const protocol_setup& setup, const protocol_opt
       sender_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}},
               options.eager_limit_bytes),
       receiver_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}}, setup.shared,
-                extensions_, options.max_envelopes) {}
+                extensions_, options.max_envelopes, setup.peers.job_size()) {}
 
 request_handlers::ports request_handler::ports() {
-  return {port<start_operation>(this),   port<try_message>(this),     port<cancel_operation>(this),
-          port<set_deadline>(this),      port<watch_operation>(this), port<recall_listener>(this),
-          port<take_wait_snapshot>(this)};
+  return {port<start_operation>(this),    port<try_message>(this),     port<cancel_operation>(this),
+          port<set_deadline>(this),       port<watch_operation>(this), port<recall_listener>(this),
+          port<take_wait_snapshot>(this), port<forget_context>(this)};
 }
 
 // Operations. The first two handlers become part of their callers.

@@ -49,6 +49,7 @@ public:
   void handle(const frame_arrived& message);
   void handle(const burst_arrived& message);
   void handle(const take_wait_snapshot& message);
+  void handle(const forget_context& message) { receiver_.forget(message.context); }
 
   void receive(const client_connected& message) override;
   void receive(const failures_changed& message) override;

@@ -61,6 +61,15 @@ held_message* unexpected_queue::find(const envelope& label, std::uint64_t number
   return message;
 }
 
+std::vector<held_message*> unexpected_queue::all_on(std::uint64_t context) {
+  std::vector<held_message*> found;
+  std::size_t slot = 0;
+  for (held_message* each = first_candidate({{context, 0, any_source}, all_bits}, slot);
+       each != nullptr; each = messages::after(*each, slot))
+    found.push_back(each);
+  return found;
+}
+
 /// Returns the start of the chain that holds every message which `match` might accept.
 held_message* unexpected_queue::first_candidate(const pattern& match, std::size_t& slot) {
   if (arrivals_.empty()) return nullptr;

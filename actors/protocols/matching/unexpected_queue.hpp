@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "actors/protocols/matching/envelope_map.hpp"
 #include "actors/protocols/matching/held_message.hpp"
@@ -37,6 +38,8 @@ public:
 
   /// The message with this envelope and number, if it is still here.
   held_message* find(const envelope& label, std::uint64_t number);
+
+  std::vector<held_message*> all_on(std::uint64_t context);
 
 private:
   static constexpr std::size_t index_count = 4;

@@ -5,13 +5,15 @@
 namespace herald::actors {
 namespace {
 
-/// Enough for a million failed ranks, all acknowledged.
-constexpr std::uint64_t max_message_bytes = 9 << 20;
+/// Enough for a million failed ranks, in each of the lists.
+constexpr std::uint64_t max_message_bytes = 13 << 20;
 
 } // namespace
 
-agreement_actor::agreement_actor(const protocol_setup& setup)
+agreement_actor::agreement_actor(const protocol_setup& setup,
+                                 const communicator_table& communicators)
     : protocol(setup),
+      communicators_(communicators),
       agreements_(add_counter({"agreements", "Agreements and shrinks that it has finished."})) {}
 
 void agreement_actor::handle(const start_agreement& message) {
@@ -20,6 +22,14 @@ void agreement_actor::handle(const start_agreement& message) {
   ++running_;
   advance(context);
   note_unfinished();
+}
+
+void agreement_actor::handle(const forget_context& message) {
+  latest_.erase(message.context);
+  const auto found = contexts_.find(message.context);
+  if (found == contexts_.end() || !found->second.calls.empty()) return;
+  const auto unanswered = contexts_.extract(found);
+  for (const heard_message& each : unanswered.mapped().early) hear(each);
 }
 
 void agreement_actor::on_frame(link& from, const frame::header& header, frame::bytes payload) {
@@ -53,9 +63,10 @@ void agreement_actor::on_peer_lost(const peer_lost& news, link* /*with*/) {
 
 void agreement_actor::hear(const heard_message& heard) {
   const agreement_message::head& about = heard.said.about;
+  const bool wants_answer = about.what < agreement_message::kind::decision;
   if (const auto past = latest_.find(about.context);
       past != latest_.end() && about.serial <= past->second.serial) {
-    if (about.what == agreement_message::kind::decision) return;
+    if (!wants_answer) return;
     // A later agreement can have ended only without a member that is still at an earlier one.
     agreement_message answer{about, about.serial == past->second.serial
                                         ? past->second.decision
@@ -63,12 +74,20 @@ void agreement_actor::hear(const heard_message& heard) {
     answer.about.what = agreement_message::kind::decision;
     return post(heard.from, answer);
   }
+  if (!contexts_.contains(about.context) && communicators_.has_gone(about.context)) {
+    agreement_message answer{about};
+    answer.about.what = agreement_message::kind::gone;
+    return wants_answer ? post(heard.from, answer) : void();
+  }
   context_state& room = contexts_[about.context];
   if (!room.round || about.serial != room.calls.front()->serial) return room.early.push_back(heard);
   const group& members = room.calls.front()->comm.members;
   const bool is_member = members.contains(about.sender) && members.peer(about.sender) == heard.from;
-  if (is_member || about.what == agreement_message::kind::decision)
+  if (about.what == agreement_message::kind::gone) {
+    if (const std::optional<int> rank = members.rank_of(heard.from)) room.round->on_gone(*rank);
+  } else if (is_member || !wants_answer) {
     room.round->on_message(heard.said);
+  }
 }
 
 void agreement_actor::advance(std::uint64_t context) {
@@ -106,7 +125,8 @@ void agreement_actor::conclude(agreement& call, const verdict& decision) {
   const group& members = call.comm.members;
   call.value = decision;
   std::erase_if(call.value.failed, [&](int rank) { return !members.contains(rank); });
-  if (members.size() > 1) latest_[call.comm.context] = {call.serial, decision};
+  if (members.size() > 1 && !communicators_.has_gone(call.comm.context))
+    latest_[call.comm.context] = {call.serial, decision};
   agreements_.add();
   --running_;
   if (call.value.failed.empty() && !peers_.failed().is_recovering())

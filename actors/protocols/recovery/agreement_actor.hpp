@@ -4,6 +4,7 @@
 #include <map>
 
 #include "actors/channel/protocol.hpp"
+#include "actors/operations/communicator_table.hpp"
 #include "actors/protocols/recovery/agreement.hpp"
 #include "actors/protocols/recovery/agreement_round.hpp"
 #include "actors/protocols/recovery/messages.hpp"
@@ -11,17 +12,18 @@
 namespace herald::actors {
 
 /// The actor that runs agreements, one at a time on each communicator. It goes on answering for
-/// the latest of each, since a coordinator that dies may have told only some members of its
-/// decision.
+/// the latest of each until that is freed, since a member that dies may have told only some others
+/// of its decision.
 ///
 /// Each of its frames is an encoded `agreement_message`. A round has only so many, so they take no
 /// credit.
 class agreement_actor final : public protocol {
 public:
-  explicit agreement_actor(const protocol_setup& setup);
+  agreement_actor(const protocol_setup& setup, const communicator_table& communicators);
 
   using protocol::handle;
   [[gnu::noinline]] void handle(const start_agreement& message);
+  void handle(const forget_context& message);
 
 private:
   struct heard_message {
@@ -52,6 +54,7 @@ private:
   void conclude(agreement& call, const verdict& decision);
   void post(peer_id to, const agreement_message& said);
 
+  const communicator_table& communicators_;
   std::map<std::uint64_t, context_state> contexts_;
   std::map<std::uint64_t, past_decision> latest_;
   std::map<peer_id, std::string> arriving_;

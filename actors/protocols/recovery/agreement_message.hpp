@@ -24,14 +24,16 @@ struct verdict {
 
 struct agreement_message {
   enum class kind : std::uint32_t {
-    call,       ///< The coordinator opens its ballot.
-    estimate,   ///< A member's contribution, or the proposal that it has accepted last.
-    proposal,   ///< From the coordinator.
+    call,       ///< Asks for an estimate.
+    estimate,   ///< The sum of some members' contributions, or the latest proposal accepted.
+    proposal,   ///< The coordinator's.
     acceptance, ///< Answers that.
     decision,   ///< From anybody who has it.
+    gone,       ///< Answers any other, from a member that has freed the communicator.
   };
 
-  /// In the host's byte order. The verdict follows: two words, and two lists of ranks.
+  /// In the host's byte order. The verdict follows: two words, and two lists of ranks. Then
+  /// comes the list of those missing.
   struct head {
     kind what;
     std::int32_t sender;    ///< Its rank.
@@ -48,6 +50,7 @@ struct agreement_message {
 
   head about;
   verdict value{};
+  std::set<int> missing{}; ///< Of an answer: the members below its sender that it does not cover.
 };
 
 } // namespace herald::actors

@@ -48,7 +48,7 @@ void collective_abort::answer_queries() {
 collective_abort::ending collective_abort::review(const operation& transfer, bool has_match) {
   if (transfer.scope != failure_scope::collective) return {};
   member_failures::abort_state& state = transfer.comm->failures->aborts;
-  if (state.parent_context && revoked_.contains(*state.parent_context))
+  if (state.parent_context && table_.is_revoked(*state.parent_context))
     return {outcome::revoked, nullptr};
   const bool can_answer = transfer.peer != self_ && host_.frames.listens_to(transfer.peer);
   for (const std::size_t place : failed_members_of(*transfer.comm)) {

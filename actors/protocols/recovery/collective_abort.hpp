@@ -4,7 +4,7 @@
 #include <map>
 
 #include "actors/operations/communicator.hpp"
-#include "actors/operations/revoked_set.hpp"
+#include "actors/operations/communicator_table.hpp"
 #include "actors/protocols/matching/receiver.hpp"
 
 namespace herald::actors {
@@ -31,8 +31,9 @@ public:
     abort_notice,
   };
 
-  collective_abort(const extension::host& handler, const revoked_set& revoked, peer_id self)
-      : host_(handler), revoked_(revoked), self_(self) {}
+  collective_abort(const extension::host& handler, const communicator_table& communicators,
+                   peer_id self)
+      : host_(handler), table_(communicators), self_(self) {}
 
   /// Returns true if it has ended the operation.
   bool before_start(operation& target);
@@ -79,7 +80,7 @@ private:
   void send(type what, peer_id to, rank_name about);
 
   const extension::host& host_;
-  const revoked_set& revoked_;
+  const communicator_table& table_;
   const peer_id self_;
   std::deque<failed_rank> failures_;
   std::map<std::weak_ptr<member_failures>, failed_members, std::owner_less<>> communicators_;

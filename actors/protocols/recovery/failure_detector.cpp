@@ -13,23 +13,21 @@ constexpr std::chrono::milliseconds grace{50};
 
 } // namespace
 
-failure_detector::failure_detector(const protocol_setup& setup, const recovery_ports& ports,
-                                   revoked_set& revoked)
-    : protocol(setup),
-      ports_(ports),
-      revoked_(revoked),
-      self_(setup.bulk.self.index),
-      size_(setup.peers.job_size()) {}
+failure_detector::failure_detector(const protocol_setup& setup)
+    : protocol(setup), self_(setup.bulk.self.index), size_(setup.peers.job_size()) {}
 
 void failure_detector::on_frame(link& from, const frame::header& header, frame::bytes /*payload*/) {
   const auto what = frame::type_of<type>(header);
-  if (what == type::revocation) return handle(revoke_context{frame::number_of(header), nullptr});
   if (!peers_.is_rank(from.peer)) throw frame::violation("it posed as a rank of this job");
   if (what == type::greeting) {
     add_neighbour(from.peer.index);
     note_answer(from.peer.index, nullptr);
   } else if (what == type::failure) {
     on_failure_frame(from.peer.index, frame::number_of(header), frame::value_of(header));
+  } else if (what == type::departure && frame::number_of(header) < size_) {
+    if (!witnesses_.contains(from.peer.index))
+      departed_.insert(static_cast<std::uint32_t>(frame::number_of(header)));
+    spread_departures();
   } else {
     frame::reject();
   }
@@ -61,24 +59,31 @@ void failure_detector::add_neighbour(std::uint32_t rank) {
   if (rank == self_ || witnesses_.contains(rank) || !neighbours_.insert(rank).second) return;
   if (const peer_failure* failure = channel_.failure_of({rank, 0}))
     return note_answer(rank, failure);
+  if (departed_.contains(rank) && channel_.find({rank, 0}) == nullptr) return;
   unheard_.insert(rank);
   tell(rank, frame::make(type::greeting, 0, 0));
   for (const auto& [failed, witness] : witnesses_)
     tell(rank, frame::make(type::failure, failed, witness));
-  for (const std::uint64_t each : revocations_) tell(rank, frame::make(type::revocation, each, 0));
+  for (const std::uint32_t each : departures_told_)
+    tell(rank, frame::make(type::departure, each, 0));
 }
 
 /// A neighbour has greeted this rank, or else is lost.
 void failure_detector::note_answer(std::uint32_t rank, const peer_failure* failure) {
+  if (failure != nullptr && !witnesses_.contains(rank)) {
+    if (failure->kind == outcome::peer_closed) departed_.insert(rank);
+    if (failure->suggests_death() && !departed_.contains(rank)) spread(rank, self_);
+    spread_departures();
+  }
   unheard_.erase(rank);
-  if (failure != nullptr && failure->suggests_death() && !witnesses_.contains(rank))
-    spread(rank, self_);
   if (connected_ != nullptr && unheard_.empty())
     channel_.flush(*std::exchange(connected_, nullptr));
 }
 
 void failure_detector::tell(std::uint32_t neighbour, const frame::header& news) {
-  if (!witnesses_.contains(neighbour) && channel_.listens_to({neighbour, 0}))
+  const bool is_spared_a_call =
+      departed_.contains(neighbour) && channel_.find({neighbour, 0}) == nullptr;
+  if (!witnesses_.contains(neighbour) && !is_spared_a_call && channel_.listens_to({neighbour, 0}))
     channel_.send_control(channel_.to({neighbour, 0}), news, transport::urgency::urgent);
 }
 
@@ -111,7 +116,22 @@ void failure_detector::spread(std::uint32_t rank, std::uint32_t witness) {
   witnesses_.emplace(rank, witness);
   for (const std::uint32_t each : neighbours_)
     tell(each, frame::make(type::failure, rank, witness));
-  if (neighbours_.contains(rank)) choose_neighbours();
+  spread_departures();
+  if (!neighbours_.contains(rank)) return;
+  // One that has never answered stood in for another, and the moment has been given then.
+  if (unheard_.contains(rank) && repair_at_ == never) return choose_neighbours();
+  repair_at_ = std::min(repair_at_, shared().time.now() + grace);
+  set_alarm(repair_at_);
+}
+
+/// Only those are passed on that can be next in line, or a job's end would cost its square.
+void failure_detector::spread_departures() {
+  for (const std::uint32_t rank : departed_) {
+    const bool is_next_in_line =
+        witnesses_.contains((rank + 1) % size_) || witnesses_.contains((rank + size_ - 1) % size_);
+    if (!is_next_in_line || !departures_told_.insert(rank).second) continue;
+    for (const std::uint32_t each : neighbours_) tell(each, frame::make(type::departure, rank, 0));
+  }
 }
 
 /// All ranks must come to agree on who has failed, so one that is cut off from a neighbour has.
@@ -120,6 +140,10 @@ void failure_detector::on_alarm() {
   for (; !suspects_.empty() && suspects_.front().until <= now; suspects_.pop_front())
     channel_.hang_up_on(failure_heard_of(suspects_.front().rank));
   if (!suspects_.empty()) set_alarm(suspects_.front().until);
+  if (now < repair_at_) return set_alarm(repair_at_);
+  repair_at_ = never;
+  choose_neighbours();
+  confirm_failures();
 }
 
 peer_failure failure_detector::failure_heard_of(std::uint32_t rank) const {
@@ -137,31 +161,6 @@ void failure_detector::confirm_failures() {
     if (is_sure) net_.connections.confirmed({each->peer});
     return is_sure;
   });
-}
-
-// Revocations.
-
-/// The whole job hears of it, members or not. So it needs no links of its own, and gets past any
-/// member that has died, or has freed the communicator, or is yet to make it.
-void failure_detector::handle(const revoke_context& message) {
-  const std::uint64_t context = message.context;
-  const auto tell_handlers = [&] {
-    for (const port<context_revoked>& each : ports_.subscribers) send(each, {context});
-  };
-  // They pass the set by until they have heard of one, and callers may see it at once.
-  if (revoked_.empty()) tell_handlers();
-  const bool is_new = revoked_.add(context);
-  if (is_new) tell_handlers();
-  if (is_new && context != self_context) { // Each rank has its own by that number.
-    const frame::header news = frame::make(type::revocation, context, 0);
-    choose_neighbours();
-    revocations_.push_back(context);
-    for (const std::uint32_t each : neighbours_) tell(each, news);
-    for (const peer_id each : peers_.senders_on(context).externals)
-      channel_.send_control(channel_.to(each), news, transport::urgency::urgent);
-    confirm_failures();
-  }
-  if (message.receipt != nullptr) receipt::complete(*message.receipt);
 }
 
 } // namespace herald::actors

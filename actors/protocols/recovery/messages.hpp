@@ -1,6 +1,6 @@
 #pragma once
 
-// What the failure detector, the agreement actor and the recovery filters accept.
+// What the failure detector, the revocation and agreement actors, and the recovery filters accept.
 
 #include "actors/kernel/port.hpp"
 #include "actors/protocols/matching/messages.hpp"
@@ -14,13 +14,13 @@ struct connect_neighbours {
   operation* receipt;
 };
 
-/// `receipt`, if there is one, completes once the request handlers have been told.
+/// `receipt` completes once the request handlers have been told.
 struct revoke_context {
   std::uint64_t context;
   operation* receipt;
 };
 
-/// From the failure detector to the extensions of every request handler.
+/// From the revocation actor to the extensions of every request handler.
 struct context_revoked {
   std::uint64_t context;
 };
@@ -39,6 +39,7 @@ struct recovery_ports {
   port<revoke_context> revoke;
   port<announce_failures> announce;
   port<start_agreement> agree;
+  port<forget_context> forget; ///< The agreement actor's.
   std::vector<port<context_revoked>> subscribers;
 };
 

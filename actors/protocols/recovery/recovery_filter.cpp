@@ -8,7 +8,7 @@ constexpr std::size_t max_watched_contexts = 1024;
 } // namespace
 
 bool recovery_filter::before_start(operation& work) {
-  if (!revoked_.voids(work.match.wanted)) return aborts_.before_start(work);
+  if (!communicators_.voids(work.match.wanted)) return aborts_.before_start(work);
   host_.completions.release(work, outcome::revoked);
   return true;
 }
@@ -17,12 +17,14 @@ bool recovery_filter::before_start(operation& work) {
 void recovery_filter::handle(const context_revoked& /*message*/) {
   watch_starts(true);
   watch_arrivals(true);
-  const auto is_void = [&](const operation& each) { return revoked_.voids(each.match.wanted); };
+  const auto is_void = [&](const operation& each) {
+    return communicators_.voids(each.match.wanted);
+  };
   host_.sends.end_waiting([&](const operation& each) {
     return sender::ending{is_void(each) ? outcome::revoked : outcome::success};
   });
   for (held_message* each : host_.receives.intercept_if(
-           [&](const held_message& each) { return revoked_.voids(each.label); }))
+           [&](const held_message& each) { return communicators_.voids(each.label); }))
     on_intercepted(*each);
   for (operation* receive : host_.receives.take_waiting(is_void))
     host_.completions.release(*receive, outcome::revoked);

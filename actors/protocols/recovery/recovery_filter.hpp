@@ -12,11 +12,12 @@ namespace herald::actors {
 class recovery_filter final : public extension {
 public:
   /// `keeps_going` says that the job is meant to outlive a rank that fails.
-  recovery_filter(const host& handler, const revoked_set& revoked, peer_id self, bool keeps_going)
+  recovery_filter(const host& handler, const communicator_table& communicators, peer_id self,
+                  bool keeps_going)
       : extension(handler),
-        revoked_(revoked),
+        communicators_(communicators),
         keeps_going_(keeps_going),
-        aborts_(host_, revoked, self) {}
+        aborts_(host_, communicators, self) {}
 
   void handle(const context_revoked& message);
   void handle(const announce_failures& message);
@@ -24,7 +25,7 @@ public:
   bool before_start(operation& work) override;
   const peer_failure* obstacle_to(const operation& receive) override;
   bool intercepts(peer_id /*from*/, const envelope& label) const override {
-    return revoked_.voids(label);
+    return communicators_.voids(label);
   }
   void on_intercepted(held_message& message) override {
     host_.receives.dismiss(message, outcome::revoked);
@@ -39,7 +40,7 @@ private:
   const peer_failure* watch_other_jobs(const operation& receive);
   void announce_failed_ranks();
 
-  const revoked_set& revoked_;
+  const communicator_table& communicators_;
   const bool keeps_going_;
   collective_abort aborts_;
   std::set<std::uint64_t> watched_; ///< Contexts across jobs, looked into since the last loss.

@@ -58,9 +58,8 @@ communicator& intercomm_of(MPI_Comm handle, const char* name) {
 
 const comm_ref& new_inner_communicator(actors::communicator core_comm, error_policy errors,
                                        std::shared_ptr<session> origin) {
-  core_comm.hosts = core().hosts_of(core_comm.own_group());
   const auto [handle, made] = communicators.add(std::make_shared<communicator>(
-      core().identity_page().publish(std::move(core_comm), {}), std::move(errors)));
+      core().establish_inner(std::move(core_comm), {}), std::move(errors)));
   made->handle = handle;
   made->origin = std::move(origin);
   return made;

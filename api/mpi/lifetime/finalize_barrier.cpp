@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "actors/protocols/recovery/agreement.hpp"
 #include "api/mpi/common/library.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
 
@@ -12,54 +13,33 @@ namespace {
 /// for, and so detect one that has exited without finalizing.
 class exit_messages {
 public:
-  enum kind : std::uint64_t { leaving, present, dismissed };
-
-  void send(kind what, int to) {
-    job.aim(under_way_.emplace_back(), to, what);
+  void exchange_with(int rank) {
+    job_.aim(under_way_.emplace_back(), rank, 0);
     core().submit(under_way_.back());
-  }
-
-  void expect(kind what, int from) {
     under_way_.emplace_back().kind = actors::action::receive;
-    job.expect(under_way_.back(), from, what, 0);
+    job_.expect(under_way_.back(), rank, 0, 0);
     core().submit(under_way_.back());
   }
 
-  /// Returns false if a rank has ended instead.
-  bool wait() {
-    bool all_came = true;
-    for (const actors::operation& each : under_way_)
-      all_came &= core().wait_for("exit", each) && each.result == actors::outcome::success;
+  void wait() {
+    for (const actors::operation& each : under_way_) core().wait_for("exit", each);
     under_way_.clear();
-    return all_came;
   }
 
-  const actors::communicator job{core().world().members, core().world().rank,
-                                 actors::own_context::finalize};
+  int size() const { return job_.members.size(); }
+  int rank() const { return job_.rank; }
 
 private:
+  const actors::communicator job_ = core().world_for_finalizing();
   std::deque<actors::operation> under_way_;
 };
 
-/// A barrier that tolerates failures. The lowest living rank waits for all the others, and then
-/// releases them. If it dies halfway, the ranks that it has released stop their runtimes, so the
-/// rest do not wait for them for ever.
+/// An agreement ends only once every rank has come to it or has been lost.
 void survivors_barrier() {
-  exit_messages messages;
-  const int own = messages.job.rank;
-  for (int leader = 0; leader < own; ++leader) {
-    messages.send(exit_messages::present, leader);
-    messages.expect(exit_messages::dismissed, leader);
-    if (messages.wait()) return;
-  }
-  for (int other = own + 1; other < messages.job.members.size(); ++other) {
-    messages.send(exit_messages::present, other);
-    messages.expect(exit_messages::present, other);
-  }
-  messages.wait();
-  for (int other = own + 1; other < messages.job.members.size(); ++other)
-    messages.send(exit_messages::dismissed, other);
-  messages.wait();
+  actors::agreement call(core().world_for_finalizing(), 0);
+  actors::operation receipt;
+  core().start(call, receipt);
+  core().wait_for("exit", receipt);
 }
 
 } // namespace
@@ -79,12 +59,10 @@ void exit_barrier() {
   finish_sends_to_other_jobs();
   if (core().keeps_going()) return survivors_barrier();
   exit_messages messages;
-  const int size = messages.job.members.size();
+  const int size = messages.size();
   for (int distance = 1; distance < size; distance *= 2) {
-    for (const int step : {distance, size - distance}) {
-      messages.send(exit_messages::leaving, (messages.job.rank + step) % size);
-      messages.expect(exit_messages::leaving, (messages.job.rank + step) % size);
-    }
+    for (const int step : {distance, size - distance})
+      messages.exchange_with((messages.rank() + step) % size);
     messages.wait();
   }
 }
