@@ -24,14 +24,14 @@ add_executable(core_tests
   memory/registration_cache_test.cpp memory/run_list_test.cpp
   transport/inbox_test.cpp transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/channel_test.cpp actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp
-  actors/many_peers_test.cpp actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
+  actors/combining_tree_test.cpp actors/many_peers_test.cpp actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/failure_detector_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
   verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
   verbs/registrations_test.cpp verbs/waking_test.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup test_shell Catch2::Catch2WithMain)
 foreach(part memory transport tcp turn channel matching protocol collective one_sided failure waiting metrics
-        settings ports checkpoint_files many_peers)
+        settings ports checkpoint_files many_peers combining_tree)
   herald_test(core.${part} core_tests [${part}])
 endforeach()
 

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <ranges>
+
 #include "actors/metrics/records.hpp"
 #include "actors/network/connection_manager/address.hpp"
 #include "actors/protocols/collective/host_map.hpp"
@@ -213,6 +215,14 @@ bool core::may_share_memory_with(const group& members) const {
       return false;
   }
   return true;
+}
+
+bool core::spans_known_hosts(const group& members) const {
+  const memory::run_list& hosts = job_->place().hosts;
+  if (hosts.empty() || members.has_externals()) return false;
+  const auto host_of = [&](int rank) { return hosts[static_cast<int>(members.peer(rank).index)]; };
+  return std::ranges::any_of(std::views::iota(1, members.size()),
+                             [&](int rank) { return host_of(rank) != host_of(0); });
 }
 
 communicator core::self() const {

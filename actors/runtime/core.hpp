@@ -104,6 +104,9 @@ public:
   /// whether it has the launcher's network.
   bool may_share_memory_with(const group& members) const;
 
+  /// True if the launcher says that they are on several hosts. All of them get the same answer.
+  bool spans_known_hosts(const group& members) const;
+
   /// What the shared memory of collectives takes. It may outlive the runtime.
   const std::shared_ptr<std::atomic<std::size_t>>& collective_bytes() const {
     return collective_bytes_;
@@ -121,8 +124,6 @@ public:
 
   /// The same for a group that may have members in other jobs.
   std::uint64_t new_context_for(const group& members);
-
-  std::uint64_t new_region_key() { return ++regions_made_; }
 
   /// False if the settings leave out every transport that services need.
   bool takes_clients() const { return net_.gateway != route_found::none; }
@@ -318,7 +319,6 @@ private:
   std::atomic<bool> has_one_caller_{false};
   std::atomic<std::uint64_t> contexts_made_{0};
   std::atomic<std::uint64_t> shards_given_{0};
-  std::atomic<std::uint64_t> regions_made_{0};
   const std::shared_ptr<std::atomic<std::size_t>> collective_bytes_ =
       std::make_shared<std::atomic<std::size_t>>(0);
   checkpoint::cut_count cuts_;

@@ -1,7 +1,5 @@
 #include "actors/client/shm_collective/shm_collectives.hpp"
 
-#include <bit>
-
 #include "actors/protocols/collective/subgroup.hpp"
 #include "actors/runtime/core.hpp"
 
@@ -19,41 +17,6 @@ bool could_use_shared_memory(const core& runtime, const communicator& comm) {
          !comm.is_aborted();
 }
 
-/// Adds up in the order of recursive doubling: the first ranks in pairs, until a power of two is
-/// left, and those as a balanced tree.
-class note_adder {
-public:
-  note_adder(const shm_exchange& shared, const schedule& plan, std::size_t bytes)
-      : shared_(shared), op_(plan.op()), bytes_(bytes), size_(plan.comm().members.size()) {}
-
-  void add_all(std::byte* sum) const { add(0, players_, sum); }
-
-private:
-  void add(int first, int count, std::byte* sum) const {
-    const int pairs = size_ - players_;
-    if (count == 1) {
-      memory::copy_bytes(sum, shared_.note_of(first < pairs ? 2 * first + 1 : first + pairs),
-                         bytes_);
-      if (first < pairs) combine(shared_.note_of(2 * first), sum);
-      return;
-    }
-    alignas(std::max_align_t) std::array<std::byte, shm_exchange::note_bytes> lower;
-    add(first, count / 2, lower.data());
-    add(first + count / 2, count / 2, sum);
-    combine(lower.data(), sum);
-  }
-
-  void combine(const std::byte* left, std::byte* right) const {
-    op_.combine(buffer::of(left, bytes_), {right, bytes_});
-  }
-
-  const shm_exchange& shared_;
-  const reduction& op_;
-  std::size_t bytes_;
-  int size_;
-  int players_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(size_)));
-};
-
 } // namespace
 
 shm_exchange* shm_collectives::on_demand::get(shm_exchange::participant& by,
@@ -70,7 +33,7 @@ bool shm_collectives::barrier(core& runtime, const char* call, schedule& plan) {
   shm_exchange::participant by{runtime, call, plan};
   shm_exchange* shared = small_.get(by, 0);
   if (shared == nullptr) return false;
-  shared->exchange_notes(by, {}, 0);
+  shared->exchange_notes(by, {}, nullptr, 0);
   plan.conclude(by.fault);
   return true;
 }
@@ -84,14 +47,12 @@ bool shm_collectives::allreduce(core& runtime, const char* call, schedule& plan,
   plan.open("allreduce");
   shm_exchange::participant by{runtime, call, plan};
   const int size = plan.comm().members.size();
-  if (result.size <= shm_exchange::note_bytes) {
+  if (result.size <= combining_tree::note_bytes) {
     shm_exchange* shared = small_.get(by, 0);
     if (shared == nullptr) return false;
-    shared->exchange_notes(by, input, result.size);
-    if (by.went_well()) note_adder(*shared, plan, result.size).add_all(result.base);
+    shared->exchange_notes(by, input, result.base, result.size);
   } else {
-    if (size > shm_exchange::max_uncrowded_ranks ||
-        !collective::allreduces_by_ring(plan, result, size) ||
+    if (!collective::allreduces_by_ring(plan, result, size) ||
         large_.get(by, 2 * slice_part_bytes * static_cast<std::size_t>(size)) == nullptr)
       return false;
     add_up_slices(by, input, result);
@@ -122,16 +83,15 @@ void shm_collectives::add_up_slices(shm_exchange::participant& by, const buffer&
     };
     for (int round = 0; round < ranks.size; ++round) {
       const int slice = ranks.behind(round);
-      if (round == 0) memory::copy(sum_of(slice), part_of(inputs, slice));
-      if (round != 0) by.plan.op().combine(part_of(inputs, slice), sum_of(slice));
-      shared.exchange_notes(by, {}, result.size);
-      // All ranks see sizes differ in the same round, and all hear of a revocation. A loss is only
-      // this rank's news, and the others still count on it. After an abort it waits for nobody, so
-      // it would write over what a slower rank is reading.
-      if (by.fault.result == outcome::truncated || by.fault.result == outcome::revoked ||
-          by.plan.comm().is_aborted() || by.runtime.halted())
-        return;
+      // After an error it waits for nobody, and would write over what a slower rank is reading.
+      if (shared.is_sound()) {
+        if (round == 0) memory::copy(sum_of(slice), part_of(inputs, slice));
+        if (round != 0) by.plan.op().combine(part_of(inputs, slice), sum_of(slice));
+      }
+      shared.exchange_notes(by, {}, nullptr, result.size);
+      if (by.fault.result == outcome::truncated || by.runtime.halted()) return;
     }
+    if (!by.went_well()) continue;
     for (int round = ranks.size - 1; round >= 0; --round) // The one in its cache comes first.
       memory::copy(part_of(results, ranks.behind(round)), sum_of(ranks.behind(round)));
   }

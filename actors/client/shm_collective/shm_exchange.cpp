@@ -1,7 +1,5 @@
 #include "actors/client/shm_collective/shm_exchange.hpp"
 
-#include <unistd.h>
-
 #include <bit>
 
 #include "actors/protocols/collective/segment_exchange.hpp"
@@ -12,33 +10,46 @@ namespace {
 
 constexpr const char* exchange_label = "herald-collective";
 
-/// Mappings are scarce too, so a small one counts for more than its size.
+/// Mappings are scarce too, so a small one counts for more than its size. One that more ranks share
+/// than these counts for less.
 constexpr std::size_t exchange_budget_bytes = 32 << 20;
 constexpr std::size_t least_exchange_cost = 16 << 10;
+constexpr std::size_t ranks_that_pay_in_full = 32;
+
+constexpr int outcome_shift = 8;
 
 /// Lets this rank map so many bytes with these members, for as long as it keeps the permit. Returns
 /// null unless they share this host's memory, there is room, and it pays.
 std::shared_ptr<const void> permit_exchange(core& runtime, const group& members,
                                             std::size_t bytes) {
   if (!runtime.progress().callers_lend() || !runtime.may_share_memory_with(members)) return nullptr;
-  // A link takes four descriptors, and the program is left half of them all.
-  if (members.size() > shm_exchange::max_uncrowded_ranks &&
-      (!runtime.progress().crowded() || ::sysconf(_SC_OPEN_MAX) < 8L * members.size()))
-    return nullptr;
-  const std::size_t cost = std::max(bytes, least_exchange_cost);
+  const auto payers = std::max(static_cast<std::size_t>(members.size()), ranks_that_pay_in_full);
+  const std::size_t cost = std::max(bytes * ranks_that_pay_in_full / payers, least_exchange_cost);
   const bool fits = (*runtime.collective_bytes() += cost) <= exchange_budget_bytes;
   const std::shared_ptr<const void> permit(
       &runtime, [used = runtime.collective_bytes(), cost](const void* /*core*/) { *used -= cost; });
   return fits ? permit : nullptr;
 }
 
-std::optional<memory::segment> map_exchange(const memory::descriptor& file, std::size_t bytes) try {
-  memory::segment found = memory::segment::attach(file, memory::segment::access::read_write);
-  if (found.size() != bytes) return std::nullopt;
-  found.populate(0, bytes);
-  return found;
-} catch (const std::system_error&) {
-  return std::nullopt;
+/// Collective. Only the first rank reads the machine's topology.
+std::vector<memory::machine_place> agree_on_places(shm_exchange::participant& by) {
+  const communicator& comm = by.plan.comm();
+  const auto size = static_cast<std::size_t>(comm.members.size());
+  std::vector<memory::machine_place> places(size);
+  if (size <= combining_tree::max_children) return places;
+  const memory::cpu_range own = memory::cpu_range::of(memory::cpu_set::of(0));
+  std::vector<memory::cpu_range> ranges(size, own);
+  collective::gather(by.plan, memory::buffer::of(&own, sizeof own),
+                     {memory::buffer::of(ranges.data(), sizeof own), sizeof own}, 0);
+  by.run_steps();
+  try {
+    if (comm.rank == 0) places = memory::places_of(ranges);
+  } catch (const std::system_error&) {
+    // A tree that does not follow the machine only costs speed.
+  }
+  collective::broadcast(by.plan, memory::buffer::of(places.data(), size * sizeof places[0]), 0);
+  by.run_steps();
+  return places;
 }
 
 /// A rank that fails meanwhile may keep the votes from only some of the others. So the first to
@@ -55,6 +66,13 @@ void exchange_nothing(shm_exchange::participant& by, int rank) {
   by.plan.receive({}, rank);
 }
 
+/// Takes the error that another rank has posted, if any.
+void take_outcome(shm_exchange::participant& by, std::uint64_t posted) {
+  const auto theirs = static_cast<outcome>(posted >> outcome_shift & 0xff);
+  if (theirs != outcome::success && by.fault.result == outcome::success) [[unlikely]]
+    by.fault = {theirs, nullptr, true};
+}
+
 } // namespace
 
 bool shm_exchange::participant::went_well() const {
@@ -69,7 +87,10 @@ void shm_exchange::participant::run_steps() {
 
 std::optional<shm_exchange> shm_exchange::share(participant& by, std::size_t staging_bytes) {
   const communicator& comm = by.plan.comm();
-  const std::size_t bytes = slots_end(comm.members.size()) + staging_bytes;
+  const int size = comm.members.size();
+  if (by.runtime.spans_known_hosts(comm.members)) return std::nullopt;
+  combining_tree tree(agree_on_places(by), comm.rank);
+  const std::size_t bytes = staging_offset(tree, size) + staging_bytes;
   const std::shared_ptr<const void> permit = permit_exchange(by.runtime, comm.members, bytes);
   std::optional<memory::segment> original;
   if (comm.rank == 0 && permit) {
@@ -85,64 +106,103 @@ std::optional<shm_exchange> shm_exchange::share(participant& by, std::size_t sta
   by.run_steps();
 
   std::optional<memory::segment> mapped;
-  if (by.went_well())
-    exchange.receive([&](const memory::descriptor& file) { mapped = map_exchange(file, bytes); });
-  std::array<bool, max_ranks> votes{};
-  votes[static_cast<std::size_t>(comm.rank)] = mapped.has_value();
+  if (by.went_well()) {
+    exchange.receive([&](const memory::descriptor& file) {
+      mapped = memory::segment::try_attaching(file, {bytes});
+    });
+  }
+  std::vector<char> votes(static_cast<std::size_t>(size), mapped ? 1 : 0);
   collective::allgather(by.plan, std::nullopt, {memory::buffer::of(votes.data(), 1), 1});
   by.run_steps();
-  const bool all_have_it = by.went_well() && std::ranges::count(votes, true) == comm.members.size();
+  const bool all_have_it = by.went_well() && std::ranges::count(votes, 1) == size;
   if (!mapped || !agree_on(*mapped, all_have_it)) return std::nullopt;
-  return shm_exchange(std::move(*mapped), comm.members.size(), permit);
+  mapped->populate(0, bytes);
+  return shm_exchange(std::move(*mapped), std::move(tree), size, permit);
 }
 
-void shm_exchange::exchange_notes(participant& by, const memory::buffer& note,
+shm_exchange::mark& shm_exchange::finished_by(int rank) const {
+  const std::size_t line = static_cast<std::size_t>(rank) * memory::writer_distance_bytes;
+  return reinterpret_cast<mark*>(memory_.data() + tree_.bytes() + line)[round_ % 2];
+}
+
+void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, std::byte* sum,
                                   std::size_t total_bytes) {
-  ++round_;
   const int own_rank = by.plan.comm().rank;
-  slot& mine = slot_of(own_rank);
-  mine.total_bytes = total_bytes & ~std::uint64_t{0} >> 8;
-  mine.cuts = by.runtime.cuts().get();
-  note.read(0, mine.note.data(), note.size);
-  bool has_sleepers = false;
-  for (int first = 0; first < size_; first += readers_per_mark) {
-    auto sleepers = static_cast<std::uint32_t>(
-        mine.mark_for(first).exchange(std::uint64_t{round_} << readers_per_mark));
-    has_sleepers |= sleepers != 0;
-    for (; sleepers != 0; sleepers &= sleepers - 1)
-      exchange_nothing(by, first + std::countr_zero(sleepers));
+  const combining_tree::turn now{
+      ++round_,
+      {total_bytes & combining_tree::signature::mixed, by.runtime.cuts().get()},
+      by.plan.op(),
+      note.size};
+  if (!is_sound()) [[unlikely]] {
+    by.fault = lasting_fault_;
+    post(by, posted_by(own_rank), 0);
+  } else {
+    tree_.arrive(at(), now, note);
+    post(by, posted_by(own_rank), 0);
+    await_all(by, total_bytes);
   }
-  if (has_sleepers) [[unlikely]]
-    by.run_steps();
-
-  int next = 0;
-  const auto all_have_posted = [&] {
-    while (next < size_ &&
-           is_current(slot_of(next).mark_for(own_rank).load(std::memory_order_acquire)))
-      ++next;
-    return next == size_;
-  };
-  if (!by.runtime.spin(purpose(by.call), all_have_posted)) [[unlikely]] {
-    while (!all_have_posted()) sleep_until_posted(by, next++);
-  }
-
-  for (int rank = 0; rank < size_ && by.went_well(); ++rank) {
-    by.runtime.cuts().compare(slot_of(rank).cuts);
-    const std::size_t theirs = slot_of(rank).total_bytes;
-    if (theirs != total_bytes) [[unlikely]]
-      by.fault = {outcome::truncated, nullptr, theirs < total_bytes, theirs, total_bytes};
+  if (const int first = (own_rank + 1) * waiters_per_mark; first < size_)
+    post(by, finished_by(own_rank), first);
+  if (by.went_well()) [[likely]] {
+    if (note.size != 0) tree_.add_up(at(), now, sum);
+  } else if (by.fault.result != outcome::truncated) { // All see that one, in the same round.
+    lasting_fault_ = by.fault;
   }
 }
 
-void shm_exchange::sleep_until_posted(participant& by, int rank) {
-  const int own_rank = by.plan.comm().rank;
-  mark& awaited = slot_of(rank).mark_for(own_rank);
-  const std::uint64_t wish = std::uint64_t{1} << own_rank % readers_per_mark;
-  for (std::uint64_t seen = awaited; !is_current(seen);) {
-    if (!awaited.compare_exchange_weak(seen, seen | wish)) continue;
-    exchange_nothing(by, rank); // Sending makes a link, whose end would tell of the writer's.
-    return by.run_steps();
+void shm_exchange::post(participant& by, mark& own, int first_waiter) const {
+  const outcome news = by.fault.result != outcome::truncated ? by.fault.result : outcome::success;
+  auto waiters = static_cast<std::uint8_t>(own.exchange(
+      std::uint64_t{round_} << 32 | static_cast<std::uint64_t>(news) << outcome_shift));
+  if (waiters == 0) [[likely]]
+    return;
+  for (; waiters != 0; waiters &= static_cast<std::uint8_t>(waiters - 1))
+    exchange_nothing(by, first_waiter + std::countr_zero(waiters));
+  by.run_steps();
+}
+
+void shm_exchange::await_all(participant& by, std::size_t total_bytes) {
+  const std::size_t count = tree_.top_count();
+  const auto mark_at = [&](std::size_t index) {
+    return tree_.top_slot(at(), index, round_).posted.load(std::memory_order_acquire);
+  };
+  std::size_t next = 0;
+  const auto all_have_posted = [&] {
+    while (next < count && is_reached(mark_at(next))) ++next;
+    return next == count;
+  };
+  if (!by.runtime.spin(purpose(by.call), all_have_posted)) [[unlikely]]
+    sleep(by);
+
+  for (std::size_t index = 0; index < count && by.went_well(); ++index) {
+    take_outcome(by, mark_at(index));
+    const combining_tree::signature theirs = tree_.top_slot(at(), index, round_).about;
+    by.runtime.cuts().compare(theirs.cuts);
+    if (theirs.total_bytes == total_bytes || !by.went_well()) [[likely]]
+      continue;
+    const bool is_second_hand =
+        theirs.total_bytes < total_bytes || theirs.total_bytes == combining_tree::signature::mixed;
+    by.fault = {outcome::truncated, nullptr, is_second_hand, theirs.total_bytes, total_bytes};
   }
+}
+
+/// A rank posts only after it has done its part in the tree. So unless this ends with an error, the
+/// top is complete.
+void shm_exchange::sleep(participant& by) {
+  const int parent = by.plan.comm().rank / waiters_per_mark - 1;
+  if (parent >= 0) return sleep_until_posted(by, finished_by(parent), parent);
+  for (int rank = 0; rank < size_; ++rank) sleep_until_posted(by, posted_by(rank), rank);
+}
+
+void shm_exchange::sleep_until_posted(participant& by, mark& awaited, int writer) const {
+  const std::uint64_t wish = std::uint64_t{1} << by.plan.comm().rank % waiters_per_mark;
+  for (std::uint64_t seen = awaited; !is_reached(seen);) {
+    if (!awaited.compare_exchange_weak(seen, seen | wish)) continue;
+    exchange_nothing(by, writer); // Sending makes a link, whose end would tell of the writer's.
+    by.run_steps();
+    break;
+  }
+  if (const std::uint64_t posted = awaited; is_reached(posted)) take_outcome(by, posted);
 }
 
 } // namespace herald::actors

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
+#include "actors/client/shm_collective/combining_tree.hpp"
 #include "actors/protocols/collective/schedule.hpp"
-#include "memory/cpu/processor.hpp"
 #include "memory/shared/segment.hpp"
 
 namespace herald::actors {
@@ -13,20 +13,18 @@ class core;
 
 /// Memory that all ranks of a communicator on one host map, and where they meet in rounds.
 ///
-/// In each round every rank writes its own slot, and waits until all have. Rounds use two sets of
-/// slots in turn: nobody gets two rounds ahead, so a slot stays as it is until its readers have
-/// entered the next. A rank that tires of waiting marks the slot that it lacks, and exchanges empty
-/// messages with its writer. So it sleeps, hears of failures and is explained like any other
-/// waiter.
+/// In each round every rank posts a note in a `combining_tree`, and waits until all have. One that
+/// tires of waiting marks what it lacks, and exchanges empty messages with the rank that owes it.
+/// So it sleeps, hears of failures and is explained like any other waiter. The first 8 ranks wait
+/// for those that are late. Each of the others waits for one lower rank to finish the round, so
+/// that no rank has to wake more than 16.
+///
+/// A rank that leaves a round early could write over what others are reading. So after an error it
+/// posts only that error, in every later round.
 class shm_exchange {
 public:
-  /// Each rank reads every slot. Past the first limit that takes longer than a tree of messages,
-  /// unless each step of the tree has to wait for a processor. A rank that is late gets a link to
-  /// every other, whose rings set the second limit.
-  static constexpr int max_uncrowded_ranks = 32;
-  static constexpr int max_ranks = 128;
-
-  static constexpr std::size_t note_bytes = 240;
+  /// The most that `mpiexec` starts on a host.
+  static constexpr int max_ranks = 4096;
 
   /// The blocking collective on whose behalf a rank comes. Its plan has been enrolled, and serves
   /// for the messages.
@@ -42,57 +40,60 @@ public:
     void run_steps();
   };
 
-  /// Collective. All ranks get one, with `staging_bytes` besides the slots, or else none does.
+  /// Collective. All ranks get one, with `staging_bytes` besides the tree, or else none does.
   static std::optional<shm_exchange> share(participant& by, std::size_t staging_bytes);
 
-  /// Posts a note, and waits for all the others. Whatever a rank wrote before is then visible.
-  /// `total_bytes` is the size of the whole collective, on which the ranks must agree.
-  void exchange_notes(participant& by, const memory::buffer& note, std::size_t total_bytes);
+  /// Posts a note, and waits for all the others. Whatever a rank wrote before is then visible, and
+  /// `sum` has the notes' reduction. `total_bytes` is the size of the whole collective, on which
+  /// the ranks must agree.
+  void exchange_notes(participant& by, const memory::buffer& note, std::byte* sum,
+                      std::size_t total_bytes);
 
-  /// Of the latest round.
-  const std::byte* note_of(int rank) const { return slot_of(rank).note.data(); }
-
-  std::byte* staging() const { return memory_.data() + slots_end(size_); }
+  bool is_sound() const { return lasting_fault_.result == outcome::success; }
+  std::byte* staging() const { return memory_.data() + staging_offset(tree_, size_); }
 
 private:
-  /// The round, above a bit for each of the mark's readers that wants a message when the next
-  /// comes. The writer exchanges it last (release), and readers load it first (acquire).
-  using mark = std::atomic<std::uint64_t>;
-  static constexpr int readers_per_mark = 32;
+  /// Below its round are an `outcome`, and a bit for each waiter that wants a message when the next
+  /// round comes. Its writer exchanges it.
+  using mark = combining_tree::mark;
+  static constexpr int waiters_per_mark = 8;
 
-  /// The start of a note shares its cache line with the first mark.
-  struct alignas(memory::writer_distance_bytes) slot {
-    mark& mark_for(int reader) {
-      const auto place = static_cast<std::size_t>(reader) / readers_per_mark;
-      return place == 0 ? first_mark : later_marks[place - 1];
-    }
+  struct mapped {
+    std::byte* operator()(std::size_t offset, std::size_t /*bytes*/) const { return base + offset; }
 
-    mark first_mark;
-    std::uint64_t total_bytes : 56;
-    std::uint64_t cuts : 8; ///< The writer's `cut_count`.
-    std::array<std::byte, note_bytes> note;
-    std::array<mark, max_ranks / readers_per_mark - 1> later_marks;
+    std::byte* base;
   };
-  static_assert(sizeof(slot) == 384);
 
-  /// The first place holds the word in which ranks agree on whether to use the shm exchange.
-  static constexpr std::size_t slots_end(int ranks) {
-    return (1 + 2 * static_cast<std::size_t>(ranks)) * sizeof(slot);
+  /// After the tree come two marks for each rank that others wait for, to say that it has finished.
+  static std::size_t staging_offset(const combining_tree& tree, int size) {
+    return tree.bytes() +
+           static_cast<std::size_t>((size - 1) / waiters_per_mark) * memory::writer_distance_bytes;
   }
 
-  shm_exchange(memory::segment memory, int size, std::shared_ptr<const void> permit)
-      : memory_(std::move(memory)), size_(size), permit_(std::move(permit)) {}
+  shm_exchange(memory::segment memory, combining_tree tree, int size,
+               std::shared_ptr<const void> permit)
+      : memory_(std::move(memory)),
+        tree_(std::move(tree)),
+        size_(size),
+        permit_(std::move(permit)) {}
 
-  slot& slot_of(int rank) const {
-    return reinterpret_cast<slot*>(memory_.data())[1 + 2 * rank + static_cast<int>(round_ % 2)];
+  mapped at() const { return {memory_.data()}; }
+  mark& posted_by(int rank) const { return combining_tree::slot_of(at(), rank, round_).posted; }
+  mark& finished_by(int rank) const;
+  bool is_reached(std::uint64_t value) const {
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(value >> 32) - round_) >= 0;
   }
 
-  bool is_current(std::uint64_t value) const { return value >> readers_per_mark == round_; }
-  [[gnu::noinline]] void sleep_until_posted(participant& by, int rank);
+  void post(participant& by, mark& own, int first_waiter) const;
+  void await_all(participant& by, std::size_t total_bytes);
+  [[gnu::noinline]] void sleep(participant& by);
+  void sleep_until_posted(participant& by, mark& awaited, int writer) const;
 
   memory::segment memory_;
+  combining_tree tree_;
   int size_;
   std::uint32_t round_ = 0;
+  schedule::fault lasting_fault_;
   std::shared_ptr<const void> permit_;
 };
 
