@@ -19,11 +19,13 @@ struct opening final : attachment {
       return error_of_plan(finished, memory.introductions());
     if (const actors::access_fault fault = memory.open("a region"))
       return error_for(fault.result, explain(fault));
-    for (int rank = 0; rank < memory.comm().members.size(); ++rank) {
-      if (memory.part(rank).unit == no_unit)
-        return invalid("rank {} asks for more than {} mutexes", rank, max_mutexes);
-      if (memory.part(rank).unit != memory.part(0).unit)
-        return invalid("the elements of ranks 0 and {} differ in size", rank);
+    const auto [least, with_least] = memory.parts().all().least_unit;
+    const auto [most, with_most] = memory.parts().all().most_unit;
+    if (least == no_unit)
+      return invalid("rank {} asks for more than {} mutexes", with_least, max_mutexes);
+    if (least != most) {
+      return invalid("the elements of ranks {} and {} differ in size",
+                     std::min(with_least, with_most), std::max(with_least, with_most));
     }
     made->group = std::make_shared<communicator_state>(made->group->runtime, memory.comm());
     finished.buffer = keep(std::make_shared<region_state>(std::move(made)));
@@ -80,7 +82,9 @@ int own_rank(const region_ref& state) noexcept {
 
 std::size_t bytes_in_part(const region_ref& state, int rank) noexcept {
   const std::shared_ptr<live_region> live = state->live();
-  return live && state->group->core_comm.members.contains(rank) ? live->memory.part(rank).bytes : 0;
+  return live && state->group->core_comm.members.contains(rank)
+             ? live->memory.exact_part("size", rank).bytes
+             : 0;
 }
 
 std::optional<std::span<std::byte>> map_part(const region_ref& state, int rank) {
@@ -88,7 +92,7 @@ std::optional<std::span<std::byte>> map_part(const region_ref& state, int rank) 
   if (!live || !state->group->core_comm.members.contains(rank)) return std::nullopt;
   const std::optional<std::byte*> first = live->memory.address_of(rank);
   if (!first) return std::nullopt;
-  return std::span(*first, live->memory.part(rank).bytes);
+  return std::span(*first, live->memory.parts()[rank].bytes);
 }
 
 operation_state* start_fence(const region_ref& state, bool releases) {

@@ -31,7 +31,7 @@ public:
   void aim(const remote_data& at, std::size_t bytes) {
     if (at.shape != nullptr) refuse(at.shape->flaw);
     if (refusal_) return;
-    const actors::region::part_info& part = live_->memory.part(at.rank);
+    const actors::part_description& part = live_->memory.parts()[at.rank];
     actors::area where{0, bytes, at.shape != nullptr ? &at.shape->layout : nullptr};
     if (at.shape != nullptr && at.shape->layout.size() != bytes) {
       return refuse(
@@ -42,8 +42,9 @@ public:
         (bytes != 0 && !where.lies_within(part.bytes))) {
       return refuse(
           error(errc::out_of_bounds,
-                fmt::format("an access at index {} reaches outside the {} elements of rank {}",
-                            at.index, part.bytes / part.unit, at.rank)));
+                fmt::format("an access at index {} reaches outside the {} elements {} rank {}",
+                            at.index, part.bytes / part.unit,
+                            live_->memory.parts().knows(at.rank) ? "of" : "or fewer of", at.rank)));
     }
     wish.where = where.simplified();
   }

@@ -45,7 +45,7 @@ operation_state* start_lock(const region_ref& state, int rank, std::size_t index
   auto work = std::make_unique<locking>(state->live());
   if (const std::optional<error> refusal = obstacle_to_access(*state, work->home.get(), rank))
     return refused_state(state->group, *refusal);
-  if (const std::size_t count = work->home->memory.part(rank).locks; index >= count) {
+  if (const std::size_t count = work->home->memory.parts()[rank].locks; index >= count) {
     return refused_state(state->group,
                          invalid("`index` is {}, but rank {} has {} mutexes", index, rank, count));
   }

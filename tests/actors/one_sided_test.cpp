@@ -212,5 +212,31 @@ TEST_CASE("a large send from the shared heap is one copy, with no help", "[one_s
   CHECK(job.finish(send) == outcome::success);
 }
 
+TEST_CASE("a large region's ranks know the parts on their own hosts, and ask for others",
+          "[one_sided]") {
+  const auto hosts = GENERATE(std::vector{0, 0, 0, 1, 1, 1}, std::vector{0, 1, 0, 1, 0, 1},
+                              std::vector{0, 1, 2, 3, 4, 5});
+  served_region region(6, part_source::allocated, "shm", hosts);
+  const auto on_host_of = [&](std::size_t rank) { return std::ranges::count(hosts, hosts[rank]); };
+  for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
+    actors::region& own = *region.parts[rank];
+    CHECK(std::ssize(own.parts().known_ranks()) == on_host_of(rank));
+    CHECK(own.address_of(0).has_value() == (hosts[rank] == 0));
+    long old = -1;
+    CHECK(region.finish(region.fetch_and_add(int(rank), old)) == outcome::success);
+    CHECK(std::cmp_equal(old, rank));
+  }
+
+  // Rank 5 has no bytes, which rank 0 cannot know from the summary.
+  const std::vector<long> word{1};
+  region.start({verb::put, 5, {0, sizeof(long)}, words_in(word)}, 0);
+  CHECK(region.finish(region.start({.what = verb::flush, .rank = 5}, 0)) == outcome::out_of_bounds);
+  const std::jthread others([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) region.job[5].poll();
+  });
+  CHECK(region.parts[0]->parts()[5].bytes == words_in(region.words).size);
+  CHECK(region.parts[0]->exact_part("test", 5).bytes == 0);
+}
+
 } // namespace
 } // namespace herald::test

@@ -8,10 +8,13 @@ namespace {
 /// All ranks start before any is used, so the exchange has nothing to wait for.
 class shared_addresses final : public transport::bootstrap {
 public:
-  shared_addresses(unsigned rank, std::vector<std::string>& address_lists)
+  shared_addresses(unsigned rank, std::vector<std::string>& address_lists,
+                   const std::vector<int>& hosts)
       : place_{rank, static_cast<unsigned>(address_lists.size()),
                static_cast<unsigned>(address_lists.size()), 0, memory::cpu_set::of(0)},
-        address_lists_(address_lists) {}
+        address_lists_(address_lists) {
+    place_.hosts = memory::run_list(hosts);
+  }
 
   const transport::job_place& place() const override { return place_; }
   void exchange(const std::string& addresses) override { address_lists_[place_.rank] = addresses; }
@@ -27,11 +30,12 @@ private:
 } // namespace
 
 local_job::local_job(unsigned size, const config::text_map& settings,
-                     const std::function<void(unsigned, actors::core_options&)>& adjust)
+                     const std::function<void(unsigned, actors::core_options&)>& adjust,
+                     const std::vector<int>& hosts)
     : address_lists_(size) {
   const config::configuration values = config::load(settings).values;
   for (unsigned rank = 0; rank < size; ++rank) {
-    auto job = std::make_unique<shared_addresses>(rank, address_lists_);
+    auto job = std::make_unique<shared_addresses>(rank, address_lists_, hosts);
     actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, {}};
     for (config::transport_verdict& each : config::make_transports(values, job->place())) {
       if (each.usable()) options.transports.push_back(std::move(each.made));

@@ -16,9 +16,11 @@ using actors::outcome;
 /// Several runtimes in this process, joined by real transports.
 class local_job {
 public:
-  /// `adjust` may change each rank's options before it starts.
+  /// `adjust` may change each rank's options before it starts. `hosts` is what a launcher would
+  /// say.
   local_job(unsigned size, const config::text_map& settings,
-            const std::function<void(unsigned rank, actors::core_options&)>& adjust = {});
+            const std::function<void(unsigned rank, actors::core_options&)>& adjust = {},
+            const std::vector<int>& hosts = {});
   local_job(const local_job&) = delete;
   local_job& operator=(const local_job&) = delete;
   ~local_job();

@@ -29,8 +29,10 @@ public:
     actors::access_fault fault;
   };
 
-  served_region(unsigned size, part_source from, const char* transports = "shm")
-      : job(size, {{"HERALD_PROGRESS", "manual"}, {"HERALD_TRANSPORTS", transports}}) {
+  /// With `hosts`, a rank is told only of the parts on its own.
+  served_region(unsigned size, part_source from, const char* transports = "shm",
+                const std::vector<int>& hosts = {})
+      : job(size, {{"HERALD_PROGRESS", "manual"}, {"HERALD_TRANSPORTS", transports}}, {}, hosts) {
     std::deque<operation> receipts;
     for (int rank = 0; rank < static_cast<int>(size); ++rank) {
       const bool has_memory = rank == 0 && from != part_source::dynamic;
@@ -40,7 +42,8 @@ public:
                                .data = has_memory ? words_in(words).base : nullptr,
                                .bytes = has_memory ? words_in(words).size : 0,
                                .locks = 1,
-                               .find_arithmetic = adding_words}));
+                               .find_arithmetic = adding_words,
+                               .max_known_parts = 0}));
       job[rank].start(made->introductions(), receipts.emplace_back());
     }
     for (const operation& each : receipts) job.finish(each);

@@ -35,6 +35,19 @@ TEST_CASE("puts, gets and flushes need no processor at their target", "[.verbs]"
   CHECK(region.shown("served_requests") == 0);
 }
 
+TEST_CASE("in a large region, adapters take over once a part's owner has described it",
+          "[.verbs]") {
+  served_region region(2, part_source::registered, "verbs", {0, 1});
+  const std::vector<long> data{1, 2, 3};
+  for (const std::size_t first : {0U, 3U, 6U}) {
+    region.start({verb::put, 0, area_of(first, data), words_in(data)}, 1);
+    REQUIRE(region.flush(1) == outcome::success);
+    CHECK(std::equal(data.begin(), data.end(), &region.words[first]));
+  }
+  CHECK(region.shown("served_requests") == 3); // The question, the first put and its flush.
+  CHECK(verbs_count("pushed_bytes") == 2 * words_in(data).size);
+}
+
 TEST_CASE("accesses take effect in order, whether an adapter or the server does them", "[.verbs]") {
   const unsigned seed = GENERATE(range(0U, 3U));
   CAPTURE(seed);

@@ -34,7 +34,7 @@ access_fault region::launch(const access& what) {
   if (is_mapped_in_vain(what.rank)) return fault_for(outcome::peer_failed, what.rank);
   if (const std::optional<outcome> result = move_data(what)) return fault_for(*result, what.rank);
   if (what.what == verb::put && try_put_at_once(what)) return {};
-  const std::size_t limit = max_unsettled + parts_.size();
+  const std::size_t limit = max_unsettled + static_cast<std::size_t>(parent_.members.size());
   if (remote_.unsettled >= limit) {
     runtime_.wait(purpose("(too many accesses)"),
                   [&] { return remote_.unsettled < limit - max_unsettled / 2; });
@@ -62,6 +62,13 @@ access_fault region::perform_remotely(const char* call, const access& what) {
   access_fault fault;
   hand_over(what, &receipt, &fault);
   return runtime_.wait_for(call, receipt) ? fault : access_fault{outcome::cancelled, what.rank};
+}
+
+const part_description& region::exact_part(const char* call, int rank) {
+  if (const part_description* known = parts_.find_exact(rank)) return *known;
+  part_description answer{};
+  if (perform_remotely(call, access::describing(rank, answer))) return parts_[rank];
+  return parts_.keep_exact(rank, answer);
 }
 
 void region::flush_then(schedule& plan, operation& receipt, access_fault& fault) {
@@ -100,7 +107,7 @@ std::optional<outcome> region::settle(const access& what) {
 
 std::optional<outcome> region::move_data(const access& what) {
   if (what.where.size == 0) return outcome::success;
-  const part_info& theirs = part(what.rank);
+  const part_description& theirs = parts_[what.rank];
   if (!theirs.is_dynamic && !what.where.lies_within(theirs.bytes)) return outcome::out_of_bounds;
   const view& to = view_of(what.rank);
   if (!to.is_direct) return obstacle_to_sending(what);
@@ -145,7 +152,7 @@ void region::wait_for(update_lock& lock) {
 }
 
 std::optional<outcome> region::settle_lock(const access& what) {
-  if (what.lock >= part(what.rank).locks) return outcome::out_of_bounds;
+  if (what.lock >= parts_[what.rank].locks) return outcome::out_of_bounds;
   control_block* control = view_of(what.rank).control;
   if (control == nullptr) return std::nullopt;
   if (!control->is_open) return outcome::released;

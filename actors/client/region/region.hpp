@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "actors/protocols/rma/exposure.hpp"
+#include "actors/client/region/part_table.hpp"
 #include "actors/protocols/rma/origin_region.hpp"
 #include "actors/protocols/rma/update.hpp"
 #include "actors/runtime/core.hpp"
@@ -27,6 +27,7 @@ struct part_options {
   std::uint32_t locks = 0;
   std::uint64_t unit = 1; ///< What the face counts offsets in. The core only passes it round.
   arithmetic_finder find_arithmetic = nullptr;
+  int max_known_parts = 256; ///< In a larger region, a rank is told of those on its own host.
 };
 
 /// Memory that the ranks of a group read and update without its owners' help: a part on each.
@@ -36,22 +37,6 @@ struct part_options {
 /// one part take effect in order. Any thread may call a region.
 class region {
 public:
-  /// What every rank knows of each part.
-  struct part_info {
-    std::uint64_t bytes;
-    std::uint64_t unit;
-    std::uint64_t key;
-    std::uint64_t context; ///< The first rank's is the region's.
-    std::uint64_t host;    ///< Equal on ranks that share memory, or 0.
-    memory::heap_place control;
-    memory::heap_place data;
-    memory::remote_address registered; ///< It has keys if adapters may reach the part.
-    std::uint32_t locks;
-    bool is_dynamic;
-    bool exists; ///< Otherwise there was no memory for it.
-    std::uint16_t unused;
-  };
-
   /// Makes this rank's part. The caller runs `introductions` as the next collective of `parent`,
   /// which is no intercommunicator, and then calls `open`.
   region(core& runtime, const communicator& parent, const part_options& own);
@@ -76,12 +61,19 @@ public:
   /// The ranks, with a context of their own. Notices come on it as messages.
   const communicator& comm() const { return remote_.comm; }
 
-  const part_info& part(int rank) const { return parts_[static_cast<std::size_t>(rank)]; }
+  const part_table& parts() const { return parts_; }
+
+  /// What `parts` gives may only bound a part's size. This asks its owner if it has to, and waits.
+  /// If that fails, the bounds stand in.
+  const part_description& exact_part(const char* call, int rank);
+
+  std::uint64_t unit_of(const char* call, int rank) {
+    return parts_.units_agree() ? parts_.all().most_unit.first : exact_part(call, rank).unit;
+  }
 
   /// True for this rank, and for those whose memory it may be able to map.
   bool is_near(int rank) const {
-    return rank == parent_.rank ||
-           (part(rank).host != 0 && part(rank).host == part(parent_.rank).host);
+    return rank == parent_.rank || (host_ != 0 && parts_[rank].host == host_);
   }
 
   /// Where a part lies in this process, if it can be mapped.
@@ -98,7 +90,7 @@ public:
   /// For a small access, describing it would take as long as doing it. So this says where it would
   /// go, if that is one block and there is nothing in the way. Otherwise it has to be described.
   mapped_bytes map_directly(int rank, const area& where) const {
-    const view& to = views_[static_cast<std::size_t>(rank)];
+    const view& to = views_[parts_.place_of(rank)];
     if (!to.is_known.load(std::memory_order_acquire) || where.shape != nullptr ||
         where.size > update_step_bytes || !where.lies_within(to.direct_bytes) || where.size == 0 ||
         !to.control->is_open.load(std::memory_order_relaxed))
@@ -158,7 +150,7 @@ private:
   };
 
   const view& view_of(int rank) {
-    const view& found = views_[static_cast<std::size_t>(rank)];
+    const view& found = views_[parts_.place_of(rank)];
     if (!found.is_known.load(std::memory_order_acquire)) [[unlikely]]
       map_part(rank);
     return found;
@@ -215,13 +207,16 @@ private:
 
   core& runtime_;
   const communicator parent_;
+  const std::uint64_t host_;
   schedule introductions_;
-  std::vector<part_info> parts_;
-  std::vector<view> views_;
+  const collective::subgroup known_ranks_;
+  part_table parts_;
+  std::vector<view> views_; ///< By their places in `parts_`.
   std::atomic<unsigned> calls_{0};
   std::atomic<bool> went_backwards_{false};
   origin_region remote_;
   exposure own_;
+  const std::function<void()> set_key_ = [this] { own_.key = parts_.all().context; };
 
   std::unique_ptr<segment_exchange> exchange_;                  ///< Until `open`.
   std::vector<std::shared_ptr<const memory::peer_heap>> heaps_; ///< Where others' parts lie.

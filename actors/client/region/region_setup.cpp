@@ -14,35 +14,49 @@ std::uint64_t host_of(const network& net) {
   return 0;
 }
 
+/// Begins the plan too.
+collective::subgroup ranks_to_know(const core& runtime, const communicator& parent,
+                                   const part_options& own, schedule& plan) {
+  plan.begin(parent);
+  return parent.members.size() > own.max_known_parts && runtime.spans_known_hosts(parent.members)
+             ? collective::subgroup::on_own_host(plan, parent.hosts.get())
+             : collective::subgroup(plan);
+}
+
 } // namespace
 
-/// The part is exposed before anybody can know its key, so no request comes too early.
+/// The part gets its key before the last collective, so no request comes too early.
 region::region(core& runtime, const communicator& parent, const part_options& own)
     : runtime_(runtime),
       parent_(parent),
-      parts_(static_cast<std::size_t>(parent.members.size())),
-      views_(parts_.size()),
+      host_(host_of(runtime.net())),
+      known_ranks_(ranks_to_know(runtime, parent_, own, introductions_)),
+      parts_(known_ranks_),
+      views_(parts_.known_ranks().size() + 1),
       remote_{{parent.members, parent.rank, 0}} {
-  part_info& mine = parts_[static_cast<std::size_t>(parent.rank)];
   own_.members = parent.members;
   own_.rank = parent.rank;
   own_.peers = &runtime.peers();
-  mine.context = runtime.new_context_for(parent.members);
+  views_.back().is_known = true;
+  bool has_memory = true;
   try {
     make_own_part(own);
     runtime.progress().submit(runtime.actors().rma.expose, {&own_});
     runtime.progress().leave();
-    mine.exists = true;
   } catch (const std::bad_alloc&) {
-    // The others wait for this rank's `part_info`, and learn of it from that.
+    has_memory = false; // The others wait for this rank, and learn of it from the summary.
   }
-  introductions_.begin(parent_);
-  if (parts_.size() > 1) {
-    exchange_ = std::make_unique<segment_exchange>(host_of(runtime.net()), &runtime.heap()->file());
-    exchange_->add_steps(introductions_);
+  const std::uint64_t context = parent.rank == 0 ? runtime.new_context_for(parent.members) : 0;
+  const auto add_summing = [&] { parts_.add_summing(introductions_, context, has_memory); };
+  if (known_ranks_.size > 1) {
+    exchange_ = std::make_unique<segment_exchange>(host_, &runtime.heap()->file());
+    exchange_->add_steps(known_ranks_, add_summing);
+  } else {
+    add_summing();
   }
-  collective::allgather(introductions_, std::nullopt,
-                        {memory::buffer::of(parts_.data(), sizeof(part_info)), sizeof(part_info)});
+  introductions_.call(set_key_);
+  parts_.add_gathering(known_ranks_);
+  if (known_ranks_.size != parent.members.size()) collective::barrier(introductions_);
 }
 
 void region::make_own_part(const part_options& own) {
@@ -54,7 +68,7 @@ void region::make_own_part(const part_options& own) {
   memory::shared_heap& heap = *runtime_.heap();
   const memory::shared_heap::span& pages = spans_.emplace_back(heap.allocate(bytes));
 
-  own_.key = runtime_.new_region_key();
+  own_.description = &parts_.own();
   own_.data = allocates ? memory::align_up(pages.data() + control_bytes, own.alignment) : own.data;
   own_.size = own.bytes;
   own_.is_dynamic = own.from == part_options::source::dynamic;
@@ -63,17 +77,16 @@ void region::make_own_part(const part_options& own) {
   own_.find_arithmetic = own.find_arithmetic;
   own_.control->is_open = true;
 
-  const auto rank = static_cast<std::size_t>(parent_.rank);
+  const std::size_t rank = parts_.place_of(parent_.rank);
   views_[rank].data = own_.data;
   views_[rank].direct_bytes = own_.size;
   views_[rank].control = own_.control;
   views_[rank].is_direct = views_[rank].is_known = true;
 
-  part_info& mine = parts_[rank];
+  part_table::part_info& mine = parts_.own();
   mine.bytes = own.bytes;
   mine.unit = own.unit;
-  mine.key = own_.key;
-  mine.host = host_of(runtime_.net());
+  mine.host = host_;
   mine.control = pages.place();
   mine.data = heap.place_of(own_.data, own_.size);
   mine.registered = open_to_adapters();
@@ -101,24 +114,29 @@ void region::attach_heaps() {
     return found && heaps_.emplace_back(std::move(found));
   };
   bool has_all = true; // Other regions often have them already.
-  for (int rank = 0; rank < parent_.members.size(); ++rank) {
+  for (const int rank : parts_.known_ranks()) {
     if (rank == parent_.rank || !is_near(rank)) continue;
-    has_all &= keep(heap.attached(part(rank).control));
-    if (part(rank).data.heap != part(rank).control.heap) keep(heap.attached(part(rank).data));
+    const part_table::part_info& theirs = parts_[rank];
+    has_all &= keep(heap.attached(theirs.control));
+    if (theirs.data.heap != theirs.control.heap) keep(heap.attached(theirs.data));
   }
   if (!has_all) exchange->receive([&](const memory::descriptor& file) { keep(heap.attach(file)); });
 }
 
 access_fault region::open(std::string_view name) {
+  parts_.complete();
   attach_heaps();
-  for (int rank = 0; rank < parent_.members.size(); ++rank) {
-    if (!part(rank).exists) return {outcome::no_memory, rank};
-    remote_.keys.push_back(part(rank).key);
-    remote_.places.push_back(is_near(rank) ? memory::remote_address{} : part(rank).registered);
+  if (const std::int64_t rank = parts_.all().first_without_memory;
+      rank != part_table::summary::nobody)
+    return {outcome::no_memory, static_cast<int>(rank)};
+  if (runtime_.net().registrar() != nullptr && !own_.is_dynamic) {
+    remote_.reachable_part = [this](int rank) -> const part_description* {
+      static constexpr part_description out_of_reach{};
+      return !parts_.knows(rank) ? nullptr : is_near(rank) ? &out_of_reach : &parts_[rank];
+    };
   }
-  remote_.targets.resize(parts_.size());
   communicator& ranks = remote_.comm;
-  ranks.context = part(0).context;
+  ranks.context = parts_.all().context;
   ranks.hosts = parent_.hosts;
   ranks = runtime_.establish(std::move(ranks), name);
   return {};
@@ -126,9 +144,9 @@ access_fault region::open(std::string_view name) {
 
 void region::map_part(int rank) {
   const std::scoped_lock lock(mapping_);
-  view& found = views_[static_cast<std::size_t>(rank)];
+  view& found = views_[parts_.place_of(rank)];
   if (found.is_known) return;
-  const part_info& theirs = part(rank);
+  const part_table::part_info& theirs = parts_[rank];
   const auto map = [&](const memory::heap_place& place, std::size_t bytes) -> std::byte* {
     std::optional<memory::shared_heap::span> pages = runtime_.heap()->map(place, bytes);
     return pages ? spans_.emplace_back(std::move(*pages)).data() : nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/protocols/collective/algorithms.hpp"
+#include "actors/protocols/collective/subgroup.hpp"
 #include "transport/shm/segment_relay.hpp"
 
 namespace herald::actors {
@@ -22,13 +22,19 @@ public:
   /// The descriptors can be received after these steps and one more collective, which has to be one
   /// in which every rank waits for all.
   void add_steps(schedule& plan) {
-    contacts_.assign(static_cast<std::size_t>(plan.comm().members.size()), relay_.own());
-    collective::allgather(
-        plan, std::nullopt,
-        {memory::buffer::of(contacts_.data(), sizeof(relay::contact)), sizeof(relay::contact)});
-    plan.call(send_);
-    collective::barrier(plan);
-    plan.call(forward_);
+    add_steps(collective::subgroup(plan), [&] { collective::barrier(plan); });
+  }
+
+  /// The same among some of the ranks. `add_barrier` adds a collective of that kind too.
+  template <class AddBarrier>
+  void add_steps(const collective::subgroup& ranks, AddBarrier add_barrier) {
+    contacts_.assign(static_cast<std::size_t>(ranks.size), relay_.own());
+    ranks.plan.open("allgather");
+    collective::allgather_in(ranks, {memory::buffer::of(contacts_.data(), sizeof(relay::contact)),
+                                     sizeof(relay::contact)});
+    ranks.plan.call(send_);
+    add_barrier();
+    ranks.plan.call(forward_);
   }
 
   /// Shows `take` the descriptors of this host's ranks. A shortage may keep some away.

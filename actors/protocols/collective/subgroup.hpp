@@ -17,7 +17,9 @@ public:
 
   /// All ranks, host by host.
   static subgroup by_hosts(schedule& steps, const host_map& hosts);
-  static subgroup on_own_host(schedule& steps, const host_map& hosts);
+
+  /// With no map, this rank is taken to be alone there.
+  static subgroup on_own_host(schedule& steps, const host_map* hosts);
 
   /// Each host's lowest rank, but `root` for its own. This rank is one of them.
   static subgroup of_leaders(schedule& steps, const host_map& hosts, int root);
@@ -27,7 +29,7 @@ public:
 
   /// The rank that a member has in the group.
   int name_of(int member) const {
-    if (ranks_ == nullptr) return member;
+    if (ranks_ == nullptr) return first_ + member;
     return member == roots_member_ ? root_ : (*ranks_)[first_ + member];
   }
 
@@ -43,8 +45,8 @@ public:
   const int size;
 
 private:
-  subgroup(schedule& steps, const memory::run_list& ranks, int first, int count, int own)
-      : plan(steps), rank(own), size(count), ranks_(&ranks), first_(first) {}
+  subgroup(schedule& steps, const memory::run_list* ranks, int first, int count, int own)
+      : plan(steps), rank(own), size(count), ranks_(ranks), first_(first) {}
 
   int wrapped(int place) const { return place < size ? place : place - size; }
 

@@ -88,6 +88,16 @@ inline constexpr int every_rank = -1;
 
 /// One thing that an origin does to a target's part of a region. It borrows all that it points to.
 struct access {
+  template <class Description>
+  static access describing(int rank, Description& answer) {
+    const memory::buffer result = memory::buffer::of(&answer, sizeof answer);
+    return {.what = verb::get,
+            .rank = rank,
+            .where = {0, result.size},
+            .result = result,
+            .describes = true};
+  }
+
   verb what;
   int rank; ///< The target. A flush may have `every_rank`.
   area where{};
@@ -115,6 +125,8 @@ struct access {
   bool overtakes = false;
 
   bool flushes_all = false; ///< An unlock first flushes every rank, and not just its own.
+
+  bool describes = false; ///< A get fetches the `part_description`, and none of the part.
 
   bool moves_data() const { return what <= verb::update; }
   bool fetches() const { return result.size != 0; }

@@ -7,8 +7,19 @@
 #include "actors/operations/communicator.hpp"
 #include "actors/protocols/rma/control_block.hpp"
 #include "memory/cpu/spin_lock.hpp"
+#include "memory/registration/remote_key.hpp"
 
 namespace herald::actors {
+
+/// What an origin may ask about a part.
+struct part_description {
+  std::uint64_t bytes;
+  std::uint64_t unit;
+  memory::remote_address registered; ///< It has keys if adapters may reach the part.
+  std::uint32_t locks;
+  bool is_dynamic;
+  std::array<char, 3> unused;
+};
 
 /// This rank's own part of a region, as its RMA target sees it. Any thread may call it.
 class exposure {
@@ -36,11 +47,14 @@ public:
     return members.contains(holder) && failure_of(holder) != nullptr && lock.pass(holder, rank);
   }
 
+  /// The region's context. It is 0 at first, and is set before any origin can use the region.
+  std::atomic<std::uint64_t> key{0};
+
   // These never change once it is exposed.
   group members{0};
   int rank = 0;
   const peer_table* peers = nullptr;
-  std::uint64_t key = 0; ///< No other part of this runtime's ever has it.
+  const part_description* description = nullptr;
   std::byte* data = nullptr;
   std::size_t size = 0;
   bool is_dynamic = false; ///< It consists of what is attached, and its offsets are addresses.

@@ -7,7 +7,7 @@ namespace herald::actors {
 void lock_queues::ask(const exposure& part, std::size_t index, lock_mode mode, bool overtakes,
                       int rank, const return_address& asker) {
   const auto place =
-      queues_.try_emplace({part.key, index}, wait_queue{&part.control->lock(index)}).first;
+      queues_.try_emplace({part.key.load(), index}, wait_queue{&part.control->lock(index)}).first;
   wait_queue& queue = place->second;
   const bool passes = overtakes && clock_.now() < queue.closes_at;
   queue.line.insert(passes ? queue.line.begin() : queue.line.end(),
@@ -40,7 +40,8 @@ void lock_queues::let_sharers_pass() {
 
 bool lock_queues::give_back(const exposure& part, std::size_t index, lock_mode mode) {
   if (!part.control->lock(index).give_back(mode)) return false;
-  if (const auto place = queues_.find({part.key, index}); place != queues_.end()) pass_on(place);
+  if (const auto place = queues_.find({part.key.load(), index}); place != queues_.end())
+    pass_on(place);
   return true;
 }
 
@@ -65,22 +66,23 @@ void lock_queues::pass_on(queue_map::iterator place) {
 }
 
 void lock_queues::dismiss(const exposure& part) {
-  const auto first = queues_.lower_bound({part.key, 0});
-  const auto end = queues_.lower_bound({part.key + 1, 0});
+  const auto first = queues_.lower_bound({part.key.load(), 0});
+  const auto end = queues_.lower_bound({part.key.load() + 1, 0});
   for (auto queue = first; queue != end; ++queue) {
     for (const waiter& each : queue->second.line) answer_(each.address, outcome::released, 0);
     waiting_ -= queue->second.line.size();
   }
   queues_.erase(first, end);
-  culprits_.erase(culprits_.lower_bound({part.key, 0}), culprits_.lower_bound({part.key + 1, 0}));
+  culprits_.erase(culprits_.lower_bound({part.key.load(), 0}),
+                  culprits_.lower_bound({part.key.load() + 1, 0}));
 }
 
 void lock_queues::on_failure(const exposure& part, int rank) {
   for (std::size_t index = 0; index < part.locks; ++index) {
-    if (part.control->lock(index).doubt_for(rank)) culprits_[{part.key, index}] = rank;
+    if (part.control->lock(index).doubt_for(rank)) culprits_[{part.key.load(), index}] = rank;
   }
-  const auto end = queues_.lower_bound({part.key + 1, 0});
-  for (auto next = queues_.lower_bound({part.key, 0}); next != end;) {
+  const auto end = queues_.lower_bound({part.key.load() + 1, 0});
+  for (auto next = queues_.lower_bound({part.key.load(), 0}); next != end;) {
     const auto queue = next++;
     waiting_ -=
         std::erase_if(queue->second.line, [&](const waiter& each) { return each.rank == rank; });

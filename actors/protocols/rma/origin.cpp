@@ -34,24 +34,41 @@ rma_origin::~rma_origin() {
 }
 
 target_state& rma_origin::target_of(origin_region& region, int rank) {
-  std::unique_ptr<target_state>& known = region.targets[static_cast<std::size_t>(rank)];
-  if (!known) [[unlikely]]
-    known = std::make_unique<target_state>(region, rank, region.comm.members.peer(rank));
-  return *known;
+  target_state* known = region.targets.find({static_cast<std::uint32_t>(rank), 0});
+  return known != nullptr ? *known : meet(region, rank);
+}
+
+/// Until a part's owner has said where adapters reach it, accesses go to its RMA target.
+target_state& rma_origin::meet(origin_region& region, int rank) {
+  target_state& to =
+      region.targets.obtain({static_cast<std::uint32_t>(rank), 0},
+                            target_state{region, rank, region.comm.members.peer(rank)});
+  if (!region.reachable_part) return to;
+  if (const part_description* known = region.reachable_part(rank)) {
+    to.part = *known;
+    return to;
+  }
+  auto* question = new rma_operation(region, access::describing(rank, to.described));
+  ++region.unsettled;
+  operations_.push_back(*question);
+  shown_operations_.add();
+  add_request(to, *question, verb::get);
+  return to;
 }
 
 /// An early exit from the way of every put. What the transport cannot take at once is copied.
 void rma_origin::handle(const try_put& message) {
   origin_region& region = *message.region;
-  const auto rank = static_cast<std::size_t>(message.rank);
   const std::size_t bytes = message.source->size;
-  target_state& to = target_of(region, message.rank);
-  link& with = channel_.to(to.peer);
-  if (!to.waiting.empty() || region.places[rank].has_keys() || with.failure != nullptr ||
-      !rma_wire::fits_put_frame(region.keys[rank], bytes) ||
-      !flow_control::try_pay(with, rma_wire::cost_of(bytes)))
+  target_state* const known = region.targets.find({static_cast<std::uint32_t>(message.rank), 0});
+  if (known == nullptr) [[unlikely]]
     return;
-  channel_.send(with, rma_wire::put_header(region.keys[rank], message.offset, bytes),
+  target_state& to = *known;
+  link& with = channel_.to(to.peer);
+  if (!to.waiting.empty() || to.part.registered.has_keys() || with.failure != nullptr ||
+      bytes > rma_wire::max_eager_bytes || !flow_control::try_pay(with, rma_wire::cost_of(bytes)))
+    return;
+  channel_.send(with, rma_wire::put_header(region.comm.context, message.offset, bytes),
                 *message.source, transport::urgency::relaxed);
   requests_.add();
   to.unconfirmed = *message.sent = true;
@@ -110,6 +127,7 @@ void rma_origin::advance(target_state& to) {
     } else if (has_done) {
       const origin_request& done = to.under_way.front();
       if (done.what > verb::lock) keep_first(*done.owner->fault, std::exchange(to.fault, {}));
+      if (done.owner->what.describes && done.owner->receipt == nullptr) to.part = to.described;
       if (done.what == verb::forget) to.unconfirmed = to.unplaced = false;
       retire(to.under_way, to.under_way.begin());
     } else {
@@ -176,7 +194,7 @@ bool rma_origin::launch_next(target_state& to) {
 /// while the adapter still has some of it.
 bool rma_origin::give_up_adapter(target_state& to) {
   if (std::ranges::any_of(to.under_way, &origin_request::pending)) return false;
-  to.home.places[static_cast<std::size_t>(to.rank)] = {};
+  to.part.registered = {};
   to.unplaced = false;
   to.unconfirmed = true;
   while (!to.under_way.empty()) {

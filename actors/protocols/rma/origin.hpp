@@ -28,7 +28,8 @@ public:
 
 private:
   // The order of requests, in origin.cpp.
-  static target_state& target_of(origin_region& region, int rank);
+  target_state& target_of(origin_region& region, int rank);
+  [[gnu::noinline]] target_state& meet(origin_region& region, int rank);
   void add_flushes(rma_operation& work, verb what, int rank);
   void add_request(target_state& to, rma_operation& work, verb what);
   void insert(request_list& list, request_list::iterator place, const request_task& task);

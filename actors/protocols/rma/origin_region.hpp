@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
+#include <functional>
 
 #include "actors/operations/communicator.hpp"
+#include "actors/protocols/rma/exposure.hpp"
 #include "actors/protocols/rma/origin_request.hpp"
 
 namespace herald::actors {
@@ -20,6 +21,8 @@ struct target_state {
   origin_region& home;
   const int rank;
   const peer_id peer;
+  part_description part{};      ///< For adapters. Its keys are cleared if those do not work.
+  part_description described{}; ///< Where the owner's answer goes.
   request_list waiting{};
   request_list under_way{};
   bool unconfirmed = false; ///< A request has left since the last one that gets an answer.
@@ -32,7 +35,9 @@ struct target_state {
 /// A region, as the RMA origin sees it.
 struct origin_region {
   communicator comm;
-  std::vector<std::uint64_t> keys{}; ///< Of each rank's part.
+
+  /// Null for a part that only its owner can describe. Set only if adapters may reach any.
+  std::function<const part_description*(int rank)> reachable_part{};
 
   /// Zero when there is nothing to flush. It counts the operations that do not stand aside, and the
   /// active targets.
@@ -40,9 +45,7 @@ struct origin_region {
 
   // The origin's, once the region is open.
 
-  /// Where adapters reach each rank's part. Those that do not work are cleared.
-  std::vector<memory::remote_address> places{};
-  std::vector<std::unique_ptr<target_state>> targets{}; ///< By rank. Each is made on first use.
+  transport::peer_map<target_state> targets{}; ///< By rank. Each is made on first use.
   chain<target_state>
       active{}; ///< Those with requests, accesses to confirm or an error to tell of.
 };

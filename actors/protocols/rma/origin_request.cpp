@@ -12,15 +12,15 @@ std::size_t origin_request::step_bytes() const {
 
 bool origin_request::suits_adapter() const {
   const access& wish = owner->what;
-  return owner->home.places[static_cast<std::size_t>(rank)].has_keys() && what <= verb::get &&
-         (is_probe || (wish.where.shape == nullptr && !wish.notice));
+  return what <= verb::get && to->part.registered.has_keys() &&
+         (is_probe || (wish.where.shape == nullptr && !wish.notice && !wish.describes &&
+                       wish.where.lies_within(to->part.bytes)));
 }
 
 bool origin_request::is_plain_put() const {
   const access& wish = owner->what;
   return what == verb::put && wish.where.shape == nullptr && !wish.notice &&
-         rma_wire::fits_put_frame(owner->home.keys[static_cast<std::size_t>(rank)],
-                                  wish.source.size);
+         wish.source.size <= rma_wire::max_eager_bytes;
 }
 
 bool origin_request::has_bulk_data() const {
@@ -30,7 +30,7 @@ bool origin_request::has_bulk_data() const {
 rma_wire::header origin_request::describe(bool asks) const {
   using rma_wire::header;
   header head{};
-  head.key = owner->home.keys[static_cast<std::size_t>(rank)];
+  head.key = owner->home.comm.context;
   head.origin_rank = owner->home.comm.rank;
   head.what = what;
   const auto mark = [&](header::trait which, bool holds) { head.traits |= holds ? which : 0; };
@@ -51,6 +51,7 @@ rma_wire::header origin_request::describe(bool asks) const {
   mark(header::has_notice, wish.notice.has_value());
   mark(header::has_scale, wish.scale != nullptr);
   mark(header::has_expected, wish.expected != nullptr);
+  mark(header::describes, wish.describes);
   mark(header::data_follows, has_bulk_data());
   return head;
 }

@@ -19,7 +19,7 @@ void rma_origin::run(origin_request& request, operation& transfer, const memory:
 
 void rma_origin::launch_copy(origin_request& request) {
   const access& wish = request.owner->what;
-  memory::remote_address place = request.owner->home.places[static_cast<std::size_t>(request.rank)];
+  memory::remote_address place = request.to->part.registered;
   memory::buffer own = request.what == verb::put ? wish.source : wish.result;
   if (request.is_probe) {
     request.fetched.resize(1);
@@ -75,8 +75,8 @@ void rma_origin::transmit(origin_request& request, link& with, bool asks) {
   const access& wish = request.owner->what;
   const origin_region& region = request.owner->home;
   if (request.is_plain_put()) {
-    const frame::header header = rma_wire::put_header(
-        region.keys[static_cast<std::size_t>(request.rank)], wish.where.offset, wish.source.size);
+    const frame::header header =
+        rma_wire::put_header(region.comm.context, wish.where.offset, wish.source.size);
     return run(request, request.data, wish.source,
                [&] { channel_.send(with, header, wish.source, urgency::relaxed, &request.data); });
   }

@@ -48,11 +48,11 @@ void rma_target::on_frame(link& with, const frame::header& header, frame::bytes 
 
 void rma_target::apply_put(origin& from, const frame::header& header, frame::bytes payload) {
   const area where{static_cast<std::int64_t>(frame::number_of(header)), frame::size_of(header)};
-  const exposure* const part = part_for(frame::source_of(header));
+  const exposure* const part = part_for(frame::value_of(header));
   const bool is_admitted = part != nullptr && (where.size == 0 || part->holds(where));
   if (!is_admitted) {
-    from.past[frame::source_of(header)].note_untold(part != nullptr ? outcome::out_of_bounds
-                                                                    : outcome::released);
+    from.past[frame::value_of(header)].note_untold(part != nullptr ? outcome::out_of_bounds
+                                                                   : outcome::released);
   }
   (is_admitted ? served_ : refused_).add();
   credit_.release(rma_wire::cost_of(where.size));
@@ -79,7 +79,7 @@ void rma_target::hold(origin& from, const frame::header& header, frame::bytes pa
   held.bytes.resize(start + size);
   if (is_put) {
     rma_wire::header head{};
-    head.key = frame::source_of(header);
+    head.key = frame::value_of(header);
     head.offset = static_cast<std::int64_t>(frame::number_of(header));
     head.size = size;
     std::memcpy(held.bytes.data(), &head, sizeof head);
@@ -127,12 +127,23 @@ void rma_target::become_idle(origin& from) {
 
 // Parts and their locks.
 
-const exposure* rma_target::part_for(std::uint64_t key) const {
+const exposure* rma_target::part_for(std::uint64_t key) {
+  if (!new_parts_.empty()) [[unlikely]]
+    file_new_parts();
   const auto found = parts_.find(key);
   return found != parts_.end() ? found->second : nullptr;
 }
 
+void rma_target::file_new_parts() {
+  std::erase_if(new_parts_, [&](const exposure* part) {
+    const std::uint64_t key = part->key;
+    return key != 0 && parts_.emplace(key, part).second;
+  });
+}
+
 void rma_target::handle(const conceal_part& message) {
+  file_new_parts();
+  std::erase(new_parts_, message.part);
   parts_.erase(message.part->key);
   locks_.dismiss(*message.part);
   note_locks();
@@ -149,6 +160,7 @@ void rma_target::handle(const drain_part& message) {
 
 void rma_target::receive(const failures_changed& message) {
   if (message.confirmed == nullptr) return;
+  file_new_parts();
   for (const auto& [key, part] : parts_) {
     if (const std::optional<int> rank = part->members.rank_of(message.confirmed->peer))
       locks_.on_failure(*part, *rank);

@@ -21,7 +21,7 @@ public:
   rma_target(const protocol_setup& setup, const request_handlers& notices);
 
   using protocol::handle;
-  void handle(const expose_part& message) { parts_.emplace(message.part->key, message.part); }
+  void handle(const expose_part& message) { new_parts_.push_back(message.part); }
   [[gnu::noinline]] void handle(const conceal_part& message);
   [[gnu::noinline]] void handle(const drain_part& message);
   [[gnu::noinline]] void handle(const operation_done& message);
@@ -74,7 +74,8 @@ private:
   void apply_put(origin& from, const frame::header& header, frame::bytes payload);
   void hold(origin& from, const frame::header& header, frame::bytes payload);
   void enqueue(origin& from);
-  const exposure* part_for(std::uint64_t key) const;
+  const exposure* part_for(std::uint64_t key);
+  [[gnu::noinline]] void file_new_parts();
   bool review() override;
   void become_idle(origin& from);
   void on_alarm() override;
@@ -97,6 +98,7 @@ private:
   const peer_id self_;
   const port<operation_done> transfer_done_{this};
   boost::unordered_flat_map<std::uint64_t, const exposure*> parts_;
+  std::vector<const exposure*> new_parts_; ///< Those that had no key when last looked at.
   transport::peer_map<origin> origins_;
   std::deque<origin*> due_; ///< Those with a request waiting and none in hand.
   std::vector<origin*> stalled_;

@@ -19,6 +19,10 @@ outcome access_request::admit(const exposure* part, access_history& past) {
     if (message_.size() < head_.data_at() || head_.what > verb::unlock ||
         (head_.skip != 0 && !goes_on))
       return outcome::bad_request;
+    if (head_.what == verb::get && head_.is(header::describes)) {
+      target_ = memory::buffer::of(part->description, sizeof *part->description);
+      return outcome::success;
+    }
     if (head_.what <= verb::update) return admit_data(*part, past);
     return static_cast<std::uint64_t>(head_.offset) < part->locks ? outcome::success
                                                                   : outcome::out_of_bounds;

@@ -22,9 +22,9 @@
 
 namespace herald::actors::rma_wire {
 
-/// A request's frame has its number, and the region's context as the value.
+/// A frame has the part's key, which is its region's context, as the value. A request has a number.
 enum class to_target : std::uint8_t {
-  put, ///< The source is the key, and the number the offset.
+  put, ///< Its number is the offset.
   request,
   large_request, ///< Payload: the request's `remote_buffer`, for the bulk transfer `~number`.
 };
@@ -44,6 +44,7 @@ struct alignas(16) header {
     data_follows = 16,
     shares_lock = 32,
     overtakes = 64,
+    describes = 128,
   };
 
   bool is(trait which) const { return (traits & which) != 0; }
@@ -98,12 +99,7 @@ constexpr std::int64_t cost_of(std::size_t bytes) {
 }
 
 inline frame::header put_header(std::uint64_t key, std::int64_t offset, std::size_t bytes) {
-  return frame::make(to_target::put, static_cast<std::uint64_t>(offset), 0, bytes,
-                     static_cast<std::uint32_t>(key));
-}
-
-inline bool fits_put_frame(std::uint64_t key, std::size_t bytes) {
-  return bytes <= max_eager_bytes && key >> 32 == 0;
+  return frame::make(to_target::put, static_cast<std::uint64_t>(offset), key, bytes);
 }
 
 } // namespace herald::actors::rma_wire

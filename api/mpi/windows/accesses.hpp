@@ -32,8 +32,8 @@ struct checked_target {
     if (!exists) return;
     if (given.disp < 0 && subject.flavor != MPI_WIN_FLAVOR_DYNAMIC) [[unlikely]]
       fail(MPI_ERR_DISP, "target_disp is {}, but must not be negative", given.disp);
-    if (__builtin_mul_overflow(given.disp, subject.memory.part(given.rank).unit, &where.offset))
-        [[unlikely]]
+    if (__builtin_mul_overflow(given.disp, subject.memory.unit_of(current_call, given.rank),
+                               &where.offset)) [[unlikely]]
       fail(MPI_ERR_RMA_RANGE, "target_disp is {}, which makes more than 2^63 bytes", given.disp);
     where.shape = data.view.shape;
     if (where.shape != nullptr) [[unlikely]]
@@ -55,9 +55,9 @@ inline memory::buffer start_of(const typed_data& room, std::size_t bytes) {
   return memory::buffer{room.view.base, bytes, room.view.shape}.simplified();
 }
 
-[[noreturn, gnu::noinline]] inline void fail_to_launch(const window& subject, const access& what,
+[[noreturn, gnu::noinline]] inline void fail_to_launch(window& subject, const access& what,
                                                        const actors::access_fault& fault) {
-  const auto& part = subject.memory.part(what.rank);
+  const auto& part = subject.memory.exact_part(current_call, what.rank);
   const std::optional<actors::area::bounds> reach = what.where.reach();
   if (fault.result != actors::outcome::out_of_bounds || part.is_dynamic || !reach)
     fail_access(fault);

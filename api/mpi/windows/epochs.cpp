@@ -27,7 +27,7 @@ void fail_access(const access_fault& fault) {
 epochs::epochs(actors::region& memory, bool all_mapped)
     : memory_(memory),
       all_mapped_(all_mapped),
-      targets_(static_cast<unsigned>(memory.comm().members.size())) {}
+      targets_(memory.comm().members.size(), memory.comm().rank) {}
 
 void epochs::admit_slowly(int rank) {
   const std::scoped_lock lock(owed_locks_);
@@ -59,10 +59,8 @@ bool epochs::has_failed_member() const {
 
 /// Gives back the locks, which others may be waiting for, and forgets the rest.
 void epochs::abandon() {
-  for (int rank = 0; rank < memory_.comm().members.size(); ++rank) {
-    if (state_of(rank) >= target_state::shared) give_lock_back(rank);
-    state_of(rank) = target_state::closed;
-  }
+  for (const int rank : targets_.locked_ranks()) give_lock_back(rank);
+  targets_.set_all(target_state::closed);
   passive_ = 0;
   locks_all_ = is_posted_ = false;
   started_.reset();
@@ -197,26 +195,30 @@ void epochs::lock_all(int assertions) {
   locks_all_ = true;
   passive_ = 1;
   const bool checks = (assertions & MPI_MODE_NOCHECK) == 0;
-  for (auto& each : targets_)
-    each.store(checks ? target_state::lock_owed : target_state::unchecked,
-               std::memory_order_relaxed);
+  targets_.set_all(checks ? target_state::lock_owed : target_state::unchecked);
+  if (!checks) return;
   // The program may reach these by loads and stores, with no call to take the lock in.
   bool holds_one = false;
-  for (int rank = 0; checks && rank < memory_.comm().members.size(); ++rank) {
-    if (all_mapped_ || memory_.is_near(rank))
-      take_lock(rank, lock_mode::shared, std::exchange(holds_one, true), target_state::lock_owed);
+  const auto take = [&](int rank) {
+    take_lock(rank, lock_mode::shared, std::exchange(holds_one, true), target_state::lock_owed);
+  };
+  if (all_mapped_) {
+    for (int rank = 0; rank < memory_.comm().members.size(); ++rank) take(rank);
+    return;
+  }
+  for (const int rank : memory_.parts().known_ranks()) {
+    if (memory_.is_near(rank)) take(rank);
   }
 }
 
 void epochs::unlock_all() {
   if (!locks_all_) fail(MPI_ERR_RMA_SYNC, "win was not locked by MPI_Win_lock_all");
   access_fault first = flush_everything();
-  for (int rank = 0; rank < memory_.comm().members.size(); ++rank) {
-    const access_fault fault =
-        state_of(rank) == target_state::shared ? give_lock_back(rank) : access_fault();
-    state_of(rank).store(target_state::closed, std::memory_order_relaxed);
+  for (const int rank : targets_.locked_ranks()) {
+    const access_fault fault = give_lock_back(rank);
     if (!first) first = fault;
   }
+  targets_.set_all(target_state::closed);
   locks_all_ = false;
   passive_ = 0;
   check(first);

@@ -4,6 +4,7 @@
 #include "actors/client/shm_collective/shm_collectives.hpp"
 #include "api/mpi/common/failure.hpp"
 #include "api/mpi/windows/pscw_messages.hpp"
+#include "api/mpi/windows/target_states.hpp"
 
 namespace herald::mpi::windows {
 
@@ -53,21 +54,10 @@ public:
   void require_none_but_fences();
 
 private:
-  /// The state of this rank's access epoch at one target.
-  enum class target_state : std::uint8_t {
-    closed,
-    changing,
-    lock_owed, ///< `lock_all` takes a lock on another host only when it is first needed.
-    started,
-    unchecked, ///< Locked under `MPI_MODE_NOCHECK`, which takes no lock.
-    shared,
-    exclusive,
-  };
-
   static bool is_passive(target_state now) {
     return now == target_state::lock_owed || now > target_state::started;
   }
-  std::atomic<target_state>& state_of(int rank) { return targets_[static_cast<unsigned>(rank)]; }
+  std::atomic<target_state>& state_of(int rank) { return targets_[rank]; }
 
   [[gnu::noinline]] void admit_slowly(int rank);
   [[gnu::noinline]] void wait_for_flush(actors::verb how_far, int rank);
@@ -82,7 +72,7 @@ private:
 
   actors::region& memory_;
   const bool all_mapped_;
-  std::vector<std::atomic<target_state>> targets_;
+  target_states targets_;
   std::atomic<bool> fenced_{false}; ///< A fence has begun an epoch, unless none follows.
   std::atomic<int> passive_{0};     ///< The locks held, or 1 for `lock_all`.
   bool locks_all_ = false;

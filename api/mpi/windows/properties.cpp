@@ -45,13 +45,12 @@ void query_part(MPI_Win win, int rank, MPI_Aint* size, Unit* disp_unit, void* ba
     return subject.shared ? subject.shared->part(owner) : subject.memory.address_of(owner);
   };
   if (!subject.has_target(rank, "rank")) { // That asks for the first part with any memory.
-    rank = 0;
-    while (rank < subject.size() && subject.memory.part(rank).bytes == 0) ++rank;
-    rank %= subject.size();
+    const std::int64_t first = subject.memory.parts().all().first_with_bytes;
+    rank = first < subject.size() ? static_cast<int>(first) : 0;
   }
   const std::optional<std::byte*> found = address_of(rank);
-  bytes = found ? static_cast<MPI_Aint>(subject.memory.part(rank).bytes) : 0;
-  unit = or_undefined<Unit>(subject.memory.part(rank).unit);
+  bytes = found ? static_cast<MPI_Aint>(subject.memory.exact_part(current_call, rank).bytes) : 0;
+  unit = or_undefined<Unit>(subject.memory.unit_of(current_call, rank));
   base = found.value_or(nullptr);
 }
 
