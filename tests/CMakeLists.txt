@@ -24,7 +24,8 @@ add_executable(core_tests
   memory/registration_cache_test.cpp memory/run_list_test.cpp
   transport/inbox_test.cpp transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/channel_test.cpp actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp
-  actors/combining_tree_test.cpp actors/many_peers_test.cpp actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
+  actors/combining_tree_test.cpp actors/leftovers_test.cpp
+  actors/many_peers_test.cpp actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/failure_detector_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
   verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
@@ -114,6 +115,8 @@ foreach(mode auto thread manual)
   herald_test(mpi.${mode}.flood ${launch} ${in_mode} -x HERALD_UNEXPECTED_BUDGET=16MiB
               -n 3 $<TARGET_FILE:mpi_tests> [flood])
 endforeach()
+herald_test(mpi.idle_links ${launch} ${over_tcp} -x HERALD_TCP_LINKS=0 -x HERALD_TCP_IDLE=1ms
+            -n 4 $<TARGET_FILE:mpi_tests> [collective],[windows])
 herald_test(mpi.no_launcher mpi_tests)
 herald_test(mpi.no_transports ${launch} -x HERALD_TRANSPORTS=^shm -n 1 $<TARGET_FILE:mpi_tests>)
 herald_test(mpi.no_spinning ${launch} -x HERALD_SPIN=0 -n 3 $<TARGET_FILE:mpi_tests>)
@@ -124,7 +127,8 @@ foreach(path stream pull)
   set_tests_properties(mpi.huge.${path} PROPERTIES RUN_SERIAL ON)
 endforeach()
 herald_test(mpi.many_communicators ${launch} -n 2 $<TARGET_FILE:mpi_tests> [many_communicators])
-herald_test(mpi.idle_memory ${launch} -n 64 $<TARGET_FILE:mpi_tests> [idle])
+herald_test(mpi.idle_memory sh -c "ulimit -n 256 && exec \"$@\"" - ${launch} -n 64
+            $<TARGET_FILE:mpi_tests> [idle])
 herald_test(mpi.crowd ${launch} -n 70 $<TARGET_FILE:mpi_tests> [crowd])
 herald_test(mpi.outside_init ${launch} -n 2 $<TARGET_FILE:outside_init_tests>)
 foreach(life only around uneven after none beside)

@@ -13,7 +13,6 @@ class context_set {
 public:
   explicit context_set(std::uint32_t job_size) : job_size_(job_size) {}
 
-  bool empty() const { return runs_.empty(); }
   std::size_t entries() const { return runs_.size(); }
 
   /// Any subcontext stands for its communicator.

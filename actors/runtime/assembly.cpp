@@ -34,7 +34,7 @@ void add_request_handler(actor_system& system, directory& ports,
                                            {.funds = is_first ? funds : funds.minor_share(),
                                             .serves_clients = is_first || is_for_calls,
                                             .tallies_sizes = is_first},
-                                           options);
+                                           options, communicators);
   ports.requests.add(index, handler.ports());
 
   const peer_id self{system.place().rank, 0};

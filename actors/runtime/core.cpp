@@ -45,7 +45,8 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       stop_timeout_(options.stop_timeout),
       keeps_going_(options.protocol.keeps_going),
       world_hosts_(host_map::of(group(job_->place().size), job_->place().hosts)) {
-  communicators_->add(world());
+  for (const std::uint64_t context : {world_context, own_context::checkpoints})
+    communicators_->add({world().members, world().rank, context});
   assemble(system_, actors_, *communicators_, options, std::bind_front(&core::start_thread, this));
   job_->exchange(addresses_for(net_));
   identity_.mark_running(net_, *job_);

@@ -132,6 +132,11 @@ constexpr std::array table{
     setting{"HERALD_TCP_LINKS", "tcp", "count", "1024",
             "Beyond so many links to ranks, idle ones are closed until they are needed again.",
             [](configuration& c, text value) { c.tcp.max_idle_links = parse_count(value); }},
+    setting{"HERALD_TCP_IDLE", "tcp", "time", "1s", "How long such a link must have been unused.",
+            [](configuration& c, text value) {
+              c.tcp.idle_time = parse_duration(value);
+              if (c.tcp.idle_time < std::chrono::milliseconds(1)) throw bad_value("1ms or more");
+            }},
     setting{"HERALD_TCP_PORTS", "tcp", "range", "any",
             "The ports on which ranks listen (7000-7099). Each rank of a host needs its own.",
             [](configuration& c, text value) {

@@ -72,6 +72,23 @@ TEST_CASE("neither a rank that has left nor a want of descriptors is taken for a
   CHECK(job[6].peers().confirmed_failure_of({1, 0}) == nullptr);
 }
 
+TEST_CASE("a rank that has left is not taken for dead when it is next in line", "[failure]") {
+  local_job job(16, {{"HERALD_PROGRESS", "manual"}, {"HERALD_KEEP_GOING", "on"}});
+  connect_neighbours(job, 16);
+  job[5].stop(); // Rank 0 has rank 4 for a neighbour, and no link to this one.
+  job.run_until([&] { return job[6].peers().failure_of({5, 0}) != nullptr; });
+  declare_failed(job, 3, 4);
+  const auto settled = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
+  job.run_until([&] {
+    return job[0].peers().has_confirmed_failures() && std::chrono::steady_clock::now() > settled;
+  });
+  for (const int rank : {0, 2, 8, 12}) {
+    CAPTURE(rank);
+    CHECK(job[rank].failed().contains({4, 0}));
+    CHECK_FALSE(job[rank].failed().contains({5, 0}));
+  }
+}
+
 TEST_CASE("updates go on when a rank fails in the middle of one", "[failure]") {
   const std::string transports = GENERATE("shm", "tcp");
   served_region region(3, part_source::allocated, transports.c_str());

@@ -61,6 +61,22 @@ TEST_CASE("a peer that could not be dialled is turned away, and not left waiting
   CHECK(job.finish(job.send(1, 0, 0, large)) == outcome::peer_failed);
 }
 
+TEST_CASE("a runtime raises its soft limit on descriptors when its links need that", "[failure]") {
+  local_job job(2, {{"HERALD_PROGRESS", "manual"}, {"HERALD_TRANSPORTS", GENERATE("shm", "tcp")}});
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  rlimit few{256, files.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &few);
+  std::vector<memory::descriptor> hoard;
+  while (hoard.emplace_back(::dup(0))) {
+  }
+  job.catch_up(0, 1);
+  ::getrlimit(RLIMIT_NOFILE, &few);
+  hoard.clear();
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  CHECK(few.rlim_cur == 512);
+}
+
 TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on", "[failure]") {
   local_job job(3, {{"HERALD_PROGRESS", "manual"}, {"HERALD_CONNECT_TIMEOUT", "50ms"}});
   job.catch_up(1, 2);
@@ -75,7 +91,11 @@ TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on
   std::vector<memory::descriptor> hoard;
   while (hoard.emplace_back(::dup(0))) {
   }
-  job[1].wait(actors::purpose("test"), [&] { return receive.settled(); });
+  std::thread([&] { // A hard limit could not be undone.
+    filter_system_calls(SYS_prlimit64, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW, false);
+    job[1].wait(actors::purpose("test"), [&] { return receive.settled(); });
+  })
+      .join();
   hoard.clear();
   ::setrlimit(RLIMIT_NOFILE, &files);
   REQUIRE(receive.result == outcome::peer_failed);

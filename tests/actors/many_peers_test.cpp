@@ -123,5 +123,30 @@ TEST_CASE("a local peer takes one descriptor, even if both sides dial at once", 
   CHECK(descriptors() - before <= size * (size - 1 + fixed));
 }
 
+TEST_CASE("credit goes to the sender that is active, however many have been", "[many_peers]") {
+  constexpr int size = 16;
+  constexpr std::size_t messages = 1000;
+  const bytes data(800);
+  traffic all(size, {{"HERALD_PROGRESS", "manual"}, {"HERALD_UNEXPECTED_BUDGET", "1MiB"}});
+  const auto grants_to = [&](int sender) {
+    return all.job[0].take_snapshot().counters.value("peer", "sent_control_frames",
+                                                     std::to_string(sender));
+  };
+  bytes into(data.size());
+  for (int sender = 1; sender < size; ++sender) {
+    for (std::size_t i = 0; i < messages; ++i) {
+      all.job.send(sender, 0, 0, data);
+      all.job.finish(all.job.receive(0, sender, 0, into));
+    }
+    // A quarter of the budget, split among all ranks, would last for 16 messages.
+    CHECK(grants_to(sender) < messages / 30);
+  }
+  // The idle ones have not kept their windows, so half of the budget is free for messages.
+  const operation* last = nullptr;
+  for (int i = 0; i < 400; ++i) last = &all.job.send(1, 0, 1, data);
+  all.job.catch_up(1, 0);
+  CHECK(last->settled());
+}
+
 } // namespace many_peers_tests
 } // namespace herald::test

@@ -9,16 +9,16 @@
 namespace herald::test::simulator {
 namespace {
 
-class parliament {
+class agreements {
 public:
-  parliament(cluster& job, tally& seen) : job_(job), seen_(seen) {}
-  parliament(const parliament&) = delete;
-  parliament& operator=(const parliament&) = delete;
-  ~parliament() { job_.halt(); }
+  agreements(cluster& job, tally& seen) : job_(job), seen_(seen) {}
+  agreements(const agreements&) = delete;
+  agreements& operator=(const agreements&) = delete;
+  ~agreements() { job_.halt(); }
 
   void run() {
     for (std::size_t left = 1 + job_.luck.below(4); left != 0; --left)
-      agenda_.push_back({1 + job_.luck.below(2), job_.luck.one_in(3)});
+      agenda_.push_back({1 + job_.luck.below(2), job_.luck.one_in(2)});
     for (int rank = 0; rank < job_.size(); ++rank) job_.add(rank, "agreeing", attend(rank));
     job_.tempt_fate();
     job_.run();
@@ -76,8 +76,9 @@ private:
       }
       if (!each->shrinks || is_excluded) continue;
       const actors::agreement& last = calls.back();
-      comm = {last.survivors(0, comm.members.size()), last.place_among_survivors(0),
-              last.value.context};
+      comm = core.establish({last.survivors(0, comm.members.size()), last.place_among_survivors(0),
+                             last.value.context},
+                            "shrunk"); // That frees the one before, unless it is the world.
       require(std::cmp_equal(comm.members.peer(comm.rank).index, rank), "a new rank is wrong");
     }
     if (!is_excluded && job_.luck.one_in(2)) co_return;
@@ -119,7 +120,8 @@ private:
       }
       require((value.flags & ~of_survivors) == 0 && (of_all & ~value.flags) == 0,
               "the flags of agreement {} are wrong", each.number);
-      ++seen_[value.failed.contains(0) ? "decisions without the first chair" : "other decisions"];
+      ++seen_[value.failed.contains(0) ? "decisions without the first coordinator"
+                                       : "other decisions"];
     }
   }
 
@@ -132,7 +134,7 @@ private:
 } // namespace
 
 void run_agreements(cluster& job, tally& seen) {
-  parliament(job, seen).run();
+  agreements(job, seen).run();
 }
 
 } // namespace herald::test::simulator

@@ -14,8 +14,11 @@ constexpr std::size_t max_steps = 50'000'000;
 
 class simulated_launcher final : public transport::bootstrap {
 public:
-  simulated_launcher(int rank, int size)
-      : place_{static_cast<unsigned>(rank), static_cast<unsigned>(size), 1, 0, {}} {}
+  simulated_launcher(int rank, const blueprint& job)
+      : place_{.rank = static_cast<unsigned>(rank),
+               .size = static_cast<unsigned>(job.size + job.ghosts),
+               .host_cpus = {},
+               .hosts = job.hosts} {}
 
   const transport::job_place& place() const override { return place_; }
   void exchange(const std::string& addresses) override { addresses_ = addresses; }
@@ -42,7 +45,7 @@ blueprint blueprint::at_random(dice& luck) {
   };
   // Up to 6 ranks are all neighbours. A delay may outlast the failure detector's grace.
   return {
-      static_cast<int>(one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 7, 8, 11})),
+      static_cast<int>(one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 7, 8, 11, 16})),
       {std::chrono::microseconds(one_of({1, 100, 10'000, 400'000})), one_of({0, 0, 2, 10}),
        one_of({1, 4, 1024}), one_of({40, 300, 1 << 16}), luck.one_in(2)},
       {one_of({0, 64, 700, 1 << 16}), one_of({2'000, 20'000, 1 << 28}), 1 << 20,
@@ -57,11 +60,11 @@ cluster::cluster(const blueprint& plan, dice& chance)
     actors::configured_transport& self = options.transports.emplace_back();
     self.mechanism = transport::self::make_transport(self.info);
     options.transports.push_back(net.transport_for(rank));
-    auto core = std::make_unique<actors::core>(
-        std::move(options), std::make_unique<simulated_launcher>(rank, size() + design.ghosts));
+    auto core = std::make_unique<actors::core>(std::move(options),
+                                               std::make_unique<simulated_launcher>(rank, design));
     actors::communicator world = core->world();
     members_.push_back({std::move(core), std::move(world)});
-    add(rank, design.ghosts == 0 ? "connect_neighboursing" : nullptr,
+    add(rank, design.ghosts == 0 ? "linking to its neighbours" : nullptr,
         connect_neighbours(*this, rank));
   }
   run();

@@ -15,7 +15,8 @@ struct blueprint {
   int size;
   weather conditions;
   actors::protocol_options protocol;
-  int ghosts = 0; ///< Further ranks with no runtime, for whom a test forges frames.
+  int ghosts = 0;           ///< Further ranks with no runtime, for whom a test forges frames.
+  memory::run_list hosts{}; ///< What the launcher says.
 };
 
 /// A job of production runtimes on one thread, over a `network`. The same dice give the same run.

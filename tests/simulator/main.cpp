@@ -69,7 +69,9 @@ int main(int argc, char** argv) try {
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &descriptors);
-  for (std::size_t place = 1; place < words.size(); ++place) report_scale(int(number_at(place)));
+  std::vector<int> sizes;
+  for (std::size_t place = 1; place < words.size(); ++place) sizes.push_back(int(number_at(place)));
+  run_at_scale(sizes);
 } catch (const broken_promise& failure) {
   fmt::print(stderr, "simulator: {}\n", failure.what());
   return 1;

@@ -157,7 +157,7 @@ transport::post_result network::post(int from, int to, const transport::frame_he
                       transport::whole_payload_bytes + luck_.below(weather_.largest_frame)));
   if (!part.empty()) payload.read(offset, part.data(), part.size());
   const std::size_t taken = part.size();
-  ++node_of(from).frames_posted;
+  ++node_of(from).frames;
   if (is_heard) forge(from, to, header, std::move(part));
   return {true, taken};
 }
@@ -179,6 +179,7 @@ std::size_t network::poll(int rank) {
     for (; !self.has_ended && !in.is_forgotten && !in.frames.empty(); in.frames.pop_front()) {
       const frame& next = in.frames.front();
       if (next.due > now_ || !self.owner->deliver(peer_of(from), next.header, next.payload)) break;
+      ++self.frames;
       note(++work + static_cast<std::uint64_t>(now_.time_since_epoch().count()));
     }
     if (self.has_ended || in.is_forgotten || !in.end || !in.frames.empty() || in.last_due > now_)

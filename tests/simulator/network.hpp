@@ -53,7 +53,9 @@ public:
   void forge(int from, int to, const transport::frame_header& header, bytes payload);
 
   std::size_t links_of(int rank) const { return node_of(rank).inbound.size(); }
-  std::size_t frames_from(int rank) const { return node_of(rank).frames_posted; }
+
+  /// Those that it has sent, and those that it has been given.
+  std::size_t frames_of(int rank) const { return node_of(rank).frames; }
 
   /// Changes whenever anything has happened, and depends on all that has.
   std::uint64_t history() const { return history_; }
@@ -83,7 +85,7 @@ private:
     std::multimap<time_point, int> dials{};
     time_point alarm = actors::never;
     bool has_ended = false;
-    std::size_t frames_posted = 0;
+    std::size_t frames = 0;
   };
 
   const node& node_of(int rank) const { return nodes_.at(static_cast<std::size_t>(rank)); }

@@ -14,8 +14,8 @@ void run_traffic(cluster& job, tally& seen);
 void run_agreements(cluster& job, tally& seen);
 void run_checkpoints(cluster& job, tally& seen);
 
-/// Prints what each rank costs in a job of this size.
-void report_scale(int size);
+/// Prints what each rank costs in jobs of these sizes, and checks that it grows like a logarithm.
+void run_at_scale(std::span<const int> sizes);
 
 /// An allreduce in which each rank gives 1.
 struct head_count {

@@ -33,7 +33,7 @@ inline bool filter_system_calls(std::uint32_t call, std::uint32_t matching, std:
 template <class Work>
 void without_descriptors(Work work) {
   std::thread([&] {
-    filter_system_calls(SYS_memfd_create, SECCOMP_RET_ERRNO | EMFILE, SECCOMP_RET_ALLOW, false);
+    filter_system_calls(SYS_socket, SECCOMP_RET_ERRNO | EMFILE, SECCOMP_RET_ALLOW, false);
     work();
   }).join();
 }

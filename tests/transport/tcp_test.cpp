@@ -60,6 +60,66 @@ TEST_CASE("ranks that all dial each other at once get one link for each pair", "
   CHECK(local_job::count("tcp", "links_made") == size * (size - 1UL));
 }
 
+TEST_CASE("idle links past the budget are closed, and made again with nothing lost or reordered",
+          "[tcp]") {
+  constexpr int size = 4;
+  config::text_map settings = over_tcp(EACH_MODE);
+  settings.insert({{"HERALD_TCP_LINKS", "1"}, {"HERALD_TCP_IDLE", "1ms"}});
+  std::deque<bytes> messages;
+  local_job job(size, settings);
+  dice random(1);
+  bytes into(70'000);
+  std::deque<std::pair<int, int>> unreceived;
+  for (std::size_t round = 0; round < 200 || local_job::count("tcp", "links_paused") < 100;
+       ++round) {
+    for (std::size_t left = random.below(6); left != 0; --left) {
+      const auto [from, to] = unreceived.emplace_back(random.below(size), random.below(size));
+      const bytes& data =
+          messages.emplace_back(noise(random.below(into.size()) >> random.below(12), round));
+      job.send(from, to, 0, data);
+    }
+    const auto resume =
+        std::chrono::steady_clock::now() + std::chrono::microseconds(random.below(3000));
+    job.run_until([&] { return std::chrono::steady_clock::now() > resume; });
+  }
+  for (const bytes& data : messages) {
+    const auto [from, to] = unreceived.front();
+    unreceived.pop_front();
+    const operation& receive = job.receive(to, from, 0, into);
+    REQUIRE(job.finish(receive) == outcome::success);
+    REQUIRE(std::ranges::equal(std::span(into).first(receive.size), data));
+  }
+}
+
+TEST_CASE("a stopping runtime waits for a rank to take its completed sends, however late",
+          "[tcp]") {
+  const bytes data = noise(60'000, 1);
+  local_job job(2, over_tcp("manual"), [](unsigned /*rank*/, actors::core_options& options) {
+    options.stop_timeout = std::chrono::milliseconds(10);
+  });
+  bytes into(data.size());
+  for (int i = 0; i < 200; ++i) { // That earns rank 0 more credit than the sockets hold.
+    job.send(0, 1, 0, data);
+    job.finish(job.receive(1, 0, 0, into));
+  }
+  job.catch_up(0, 1);
+  int completed = 0;
+  while (job.send(0, 1, 0, data).settled()) ++completed;
+  std::atomic<bool> has_stopped = false;
+  const std::jthread stopper([&] {
+    job[0].stop();
+    has_stopped = true;
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  CHECK_FALSE(has_stopped);
+  for (int i = 0; i < completed; ++i) {
+    const operation& receive = job.receive(1, 0, 0, into);
+    job[1].wait_for("receive", receive);
+    REQUIRE(receive.result == outcome::success);
+  }
+  while (!has_stopped) job[1].poll();
+}
+
 TEST_CASE("a burst shares its writes, and arrives though its sender never calls again", "[tcp]") {
   local_job job(2, over_tcp("auto"));
   job.catch_up(0, 1);

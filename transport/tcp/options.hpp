@@ -22,7 +22,7 @@ struct options {
 
   /// Beyond so many links that could be closed, those are that stay unused for `idle_time`.
   std::size_t max_idle_links = SIZE_MAX;
-  clock::duration idle_time = std::chrono::seconds(1);
+  clock::duration idle_time{};
 
   /// How many addresses it listens at. More would not fit a launcher's value.
   std::size_t max_addresses = 12;

@@ -126,6 +126,7 @@ void region::attach_heaps() {
 access_fault region::open(std::string_view name) {
   parts_.complete();
   attach_heaps();
+  introductions_.shed();
   if (const std::int64_t rank = parts_.all().first_without_memory;
       rank != part_table::summary::nobody)
     return {outcome::no_memory, static_cast<int>(rank)};

@@ -48,6 +48,14 @@ public:
     scratch_.reuse();
   }
 
+  /// Gives back the memory of one that has been run, and never will be again.
+  void shed() {
+    clear();
+    steps_.shrink_to_fit();
+    operations_ = std::deque<operation>();
+    scratch_ = {};
+  }
+
   void reduce_with(const reduction& op) { op_ = op; }
 
   /// Waits for what came before, so that one list can hold several collectives. Those who watch

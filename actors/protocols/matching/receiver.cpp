@@ -51,14 +51,14 @@ constexpr std::array unexpected_metrics{
 } // namespace
 
 receiver::receiver(const matching_parts& parts, kernel& shared, const extension_list& extensions,
-                   std::size_t max_envelopes, std::uint32_t job_size)
+                   std::size_t max_envelopes, const communicator_table& communicators)
     : matching_parts(parts),
       extensions_(extensions),
       max_envelopes_(max_envelopes),
       store_(shared.counters, credit),
       posted_gauge_(shared.counters, shared.time, posted_metrics),
       unexpected_gauge_(shared.counters, shared.time, unexpected_metrics),
-      forgotten_(job_size) {}
+      communicators_(communicators) {}
 
 receiver::~receiver() {
   while (held_message* message = unexpected_.oldest()) {
@@ -305,7 +305,8 @@ void receiver::match_or_queue(held_message& message) {
 
 void receiver::queue(held_message& message, operation* claimant) {
   if (claimant != nullptr) return claim(*claimant, message);
-  if (!forgotten_.empty() && drop_if_leftover(message)) return;
+  if (is_leftover(message)) [[unlikely]]
+    return drop(message);
   unexpected_.add(message);
   message.queued_at = unexpected_gauge_.add(message.size, queued_++);
   while (operation* probe = probes_.empty() ? nullptr : probes_.take(message.label)) {
@@ -316,27 +317,31 @@ void receiver::queue(held_message& message, operation* claimant) {
 }
 
 void receiver::forget(std::uint64_t context) {
-  forgotten_.add(context);
+  present_context_ = world_context;
   for (std::uint64_t way = 0; way < subcontext_count; ++way) {
     for (held_message* each : unexpected_.all_on(context + way)) {
       if (each->kind != wire::type::eager) continue;
       unqueue(*each);
-      drop_if_leftover(*each);
+      drop(*each);
     }
   }
 }
 
-bool receiver::drop_if_leftover(held_message& message) {
-  constexpr std::size_t max_dropped = 4096;
-  if (message.kind != wire::type::eager ||
-      message.label.context < fixed_contexts * context_stride ||
-      !forgotten_.contains(message.label.context))
+bool receiver::is_leftover(const held_message& message) {
+  const std::uint64_t context = sibling_of(message.label.context, subcontext::messages);
+  if (context == present_context_ || context == world_context) [[likely]]
     return false;
+  if (communicators_.has_gone(context)) return message.kind == wire::type::eager;
+  present_context_ = context;
+  return false;
+}
+
+void receiver::drop(held_message& message) {
+  constexpr std::size_t max_dropped = 4096;
   if (dropped_.size() == max_dropped) dropped_.pop_front();
   dropped_.emplace_back(message.peer, message.number);
   claimed_.push_back(message);
   dismiss(message, std::nullopt);
-  return true;
 }
 
 void receiver::claim(operation& claimant, held_message& message) {

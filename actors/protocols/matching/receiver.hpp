@@ -3,7 +3,7 @@
 #include <deque>
 #include <span>
 
-#include "actors/operations/context_set.hpp"
+#include "actors/operations/communicator_table.hpp"
 #include "actors/protocols/matching/extension.hpp"
 #include "actors/protocols/matching/message_store.hpp"
 #include "actors/protocols/matching/posted_queue.hpp"
@@ -21,7 +21,7 @@ public:
   using message_test = std::function<bool(const held_message&)>;
 
   receiver(const matching_parts& parts, kernel& shared, const extension_list& extensions,
-           std::size_t max_envelopes, std::uint32_t job_size);
+           std::size_t max_envelopes, const communicator_table& communicators);
   receiver(const receiver&) = delete;
   receiver& operator=(const receiver&) = delete;
   ~receiver();
@@ -116,7 +116,8 @@ private:
 
   void match_or_queue(held_message& message);
   [[gnu::noinline]] void queue(held_message& message, operation* claimant);
-  bool drop_if_leftover(held_message& message);
+  bool is_leftover(const held_message& message);
+  [[gnu::noinline]] void drop(held_message& message);
   void unqueue(held_message& message);
   void claim(operation& claimant, held_message& message);
 
@@ -135,7 +136,8 @@ private:
   queue_gauge posted_gauge_;
   queue_gauge unexpected_gauge_;
   std::uint64_t queued_ = 0; ///< How many messages have ever been unexpected.
-  context_set forgotten_;
+  const communicator_table& communicators_;
+  std::uint64_t present_context_ = world_context; ///< One that has not gone. It spares a look-up.
 
   /// The peers and numbers of the latest leftovers, whose sends may yet be cancelled.
   std::deque<std::pair<peer_id, std::uint64_t>> dropped_;

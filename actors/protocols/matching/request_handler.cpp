@@ -4,12 +4,13 @@
 
 namespace herald::actors {
 
-request_handler::request_handler(const protocol_setup& setup, const protocol_options& options)
+request_handler::request_handler(const protocol_setup& setup, const protocol_options& options,
+                                 const communicator_table& communicators)
     : protocol(setup),
       sender_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}},
               options.eager_limit_bytes),
       receiver_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}}, setup.shared,
-                extensions_, options.max_envelopes, setup.peers.job_size()) {}
+                extensions_, options.max_envelopes, communicators) {}
 
 request_handlers::ports request_handler::ports() {
   return {port<start_operation>(this),    port<try_message>(this),     port<cancel_operation>(this),

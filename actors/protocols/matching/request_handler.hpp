@@ -9,7 +9,8 @@ namespace herald::actors {
 /// each operation and frame to its `sender` or its `receiver`. wire.hpp describes the frames.
 class request_handler final : public protocol {
 public:
-  request_handler(const protocol_setup& setup, const protocol_options& options);
+  request_handler(const protocol_setup& setup, const protocol_options& options,
+                  const communicator_table& communicators);
 
   request_handlers::ports ports();
 

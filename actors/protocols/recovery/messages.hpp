@@ -14,7 +14,7 @@ struct connect_neighbours {
   operation* receipt;
 };
 
-/// `receipt` completes once the request handlers have been told.
+/// `receipt`, if there is one, completes once the request handlers have been told.
 struct revoke_context {
   std::uint64_t context;
   operation* receipt;

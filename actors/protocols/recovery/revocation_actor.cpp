@@ -13,7 +13,7 @@ revocation_actor::revocation_actor(const protocol_setup& setup, const recovery_p
 
 void revocation_actor::handle(const revoke_context& message) {
   revoke(message.context);
-  receipt::complete(*message.receipt);
+  if (message.receipt != nullptr) receipt::complete(*message.receipt);
 }
 
 void revocation_actor::on_frame(link& from, const frame::header& header, frame::bytes /*payload*/) {

@@ -267,6 +267,8 @@ TEST_CASE_METHOD(service, "one server holds 1,000 clients, and its memory return
       while (!each.done()) queue.poll();
       REQUIRE(each.wait()->size() == 3000);
     }
+    CHECK(ring_ends() <= 2 * 10 + 2 * 16); // However many clients there are.
+    CHECK(descriptors_to("socket:") < 2 * clients + 100);
     all.clear();
     while (!ranks.empty()) REQUIRE(ranks.erase(next_event().rank) == 1);
   };

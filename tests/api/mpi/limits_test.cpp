@@ -1,5 +1,6 @@
 // Tests that need a job of their own.
 
+#include <filesystem>
 #include <fstream>
 
 #include "tests/api/mpi/world.hpp"
@@ -78,16 +79,33 @@ MPI_TEST("large messages arrive when the kernel refuses cross-memory attach", "[
   }
 }
 
-MPI_TEST("an idle rank that has talked to all others holds under 16 MiB", "[.idle]") {
-  std::vector<int> all = series(size, 0);
-  MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, all.data(), 1, MPI_INT, comm);
+MPI_TEST("a rank that has talked to all others holds little, and 4 MiB of it shared", "[.idle]") {
+  const auto descriptors = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  const auto before = descriptors();
+  for (const int part : {1, 32, 4096, 4096, 4096, 4096, 1}) {
+    std::vector<int> all = series(part * size, 0);
+    MPI_Alltoall(MPI_IN_PLACE, part, MPI_INT, all.data(), part, MPI_INT, comm);
+    REQUIRE(all.back() == part * (rank + 1) - 1);
+  }
   MPI_Barrier(comm);
-  // Each ring that it writes is its own, in full, whether it has touched the pages or not.
-  constexpr long ring_kibibytes = 84;
-  const long own = kibibytes("/proc/self/status", "RssAnon:") + (size - 1) * ring_kibibytes;
-  const long shared = kibibytes("/proc/self/status", "RssShmem:");
-  CHECK(own + shared < 16 << 10);
-  if (rank == 0) WARN("Rank 0 holds " << own << " KiB of its own.");
+  CHECK(descriptors() - before <= size - 1 + 3); // The inbox, and the processes of two ranks.
+
+  // These have their memory in full, whether it has been touched or not. Two ranks map each ring.
+  long rings = 0;
+  long inbox = 0;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const long bytes =
+        std::stol(line.substr(line.find('-') + 1), nullptr, 16) - std::stol(line, nullptr, 16);
+    if (line.find("herald-ring") != std::string::npos) rings += bytes / 2;
+    if (line.find("herald-inbox") != std::string::npos) inbox = bytes;
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &rings, 1, MPI_LONG, MPI_SUM, comm);
+  CHECK(inbox != 0);
+  CHECK(rings / size + inbox < 3700 << 10); // The rest is for the counter page and collectives.
+  CHECK(kibibytes("/proc/self/status", "RssAnon:") < 8 << 10);
 }
 
 } // namespace
