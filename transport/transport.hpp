@@ -248,7 +248,10 @@ struct transport_info {
   bool self_only = false;
   bool connects_unasked = false; ///< It is `connected` before the peer's process has answered.
   bool takes_clients = false;
-  bool suits_clients = false; ///< Clients move over to it, if it reaches them.
+
+  /// Set if clients move over to it where it reaches them. It gives the address for one client, at
+  /// which that cannot pass for anybody else.
+  std::function<std::string(peer_id client)> address_for_client{};
 
   /// Set if peers can `start_copy`, and then it makes the grants for that.
   std::shared_ptr<memory::registrar> registrar{};

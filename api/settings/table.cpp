@@ -113,7 +113,7 @@ constexpr std::array table{
 
     setting{"HERALD_SHM_WIDE_BUDGET", "shm", "size", "2MiB",
             "The memory that one rank gives to wide rings, which speed up large messages. Each "
-            "takes 512 KiB, and they go to the peers that it sends most to.",
+            "takes 1 MiB, or half that if there is not one for every peer. They go to the busiest.",
             [](configuration& c, text value) {
               c.shm.wide_budget_bytes = parse_size(value, max_memory_bytes);
             }},

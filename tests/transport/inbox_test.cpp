@@ -103,13 +103,15 @@ TEST_CASE("the frames of a writer that has been forgotten take no slots", "[tran
 
 TEST_CASE("a writer that stops before it has rung leaves the ringing to the next", "[transport]") {
   queue inbox;
-  const auto rings = [&] { return inbox.writer(2).wake_reader([] {}); };
+  const auto rings = [&] { return inbox.writer(2).wake_reader([] { return true; }); };
   CHECK_FALSE(rings());
   inbox.reader.sleep(true);
+  CHECK_FALSE(inbox.writer(3).wake_reader([] { return false; })); // Its link has been closed.
   inbox.writer(1).wake_reader([&] {
     CHECK(rings());
     CHECK_FALSE(rings());
     inbox.reader.sleep(true); // The first writer must not take this for the sleep that it ends.
+    return true;
   });
   CHECK(rings());
 }

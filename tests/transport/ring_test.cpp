@@ -12,10 +12,10 @@ namespace ring_tests {
 using namespace transport;
 
 struct channel {
-  bool is_wide = false;
+  std::size_t wide_bytes = 0;
   std::unique_ptr<shm::ring> memory = std::make_unique<shm::ring>();
-  shm::ring_writer writer{*memory, is_wide};
-  shm::ring_reader reader{*memory, is_wide};
+  shm::ring_writer writer{*memory, shm::narrow_ring_bytes + wide_bytes};
+  shm::ring_reader reader{*memory, shm::narrow_ring_bytes + wide_bytes};
 
   bool write() { return writer.write({}, {}, 0, urgency::relaxed).done; }
   bool read() {
@@ -29,7 +29,7 @@ TEST_CASE("a ring gives back what it was given, and has room whenever it is empt
   CAPTURE(seed);
   dice random(seed);
   const bytes data = noise(1 << 20, seed);
-  channel ring{seed % 2 == 1};
+  channel ring{seed % 3 * shm::least_wide_bytes};
   std::deque<std::span<const std::byte>> model;
   std::uint64_t written = 0;
   std::uint64_t read = 0;
@@ -97,7 +97,7 @@ TEST_CASE("packed data keeps to the narrow arena, until the reader falls behind"
   const bytes data = noise(1 << 20, 2);
   const memory::layout shape = memory::layout::plain(8).resized(0, 64);
   const auto payload = memory::buffer::of(data.data(), data.size() / 8, &shape);
-  channel ring{true};
+  channel ring{shm::wide_bytes};
   const bool keeps_up = GENERATE(true, false);
   bytes got;
   bool widened = false;

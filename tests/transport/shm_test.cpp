@@ -34,6 +34,19 @@ TEST_CASE("a greeting carries its file, and one of another version or secret end
   CHECK(dialled.receive(shm::bytes_in(hello)).bytes == 0);
 }
 
+TEST_CASE("a client's address lets it in under its own id, and under no other", "[transport]") {
+  const peer_id client{7, 1};
+  const peer_id claimed =
+      GENERATE(peer_id{7, 1}, peer_id{8, 1}, peer_id{0, 0}, peer_id{0, peer_id::external_mark});
+  const shm::listener listener;
+  const auto dialled = shm::link_socket::dial(shm::address_for_client(listener.address(), client));
+  dialled.greet({.sender = claimed}, {});
+  shm::greeting hello;
+  shm::fd_message got;
+  const auto state = listener.accept().value().read_greeting(hello, got);
+  CHECK((state == shm::link_socket::state::greeted) == (claimed == client));
+}
+
 TEST_CASE("each member of a relay gets the descriptors of its own host's members", "[transport]") {
   const std::size_t size = GENERATE(3U, 70U, 130U);
   const auto host_of = [](std::size_t member) { return member % 10 == 9 ? 0 : 1 + member % 2; };

@@ -69,12 +69,11 @@ public:
   std::size_t publish(slot_ref claimed, std::uint32_t number, const frame_header& header,
                       const memory::buffer& payload, std::size_t offset) const;
 
-  /// To follow each frame. Calls `ring` and returns true if the reader sleeps.
+  /// To follow each frame. If the reader sleeps, calls `ring`, which says whether it has worked.
   template <class Ring>
   bool wake_reader(Ring ring) const {
     std::uint32_t sleep = inbox_->sleep;
-    if (sleep == 0) return false;
-    ring();
+    if (sleep == 0 || !ring()) return false;
     inbox_->sleep.compare_exchange_strong(sleep, 0);
     return true;
   }

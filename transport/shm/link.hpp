@@ -30,10 +30,10 @@ inline constexpr std::size_t max_record_payload_bytes = 32 << 10;
 template <class End>
 struct ring_end {
   ring_end(herald::memory::segment mapped, std::uint32_t number)
-      : memory(std::move(mapped)), end(shared(), is_wide()), serial(number) {}
+      : memory(std::move(mapped)), end(shared(), memory.size()), serial(number) {}
 
   ring& shared() const { return *reinterpret_cast<ring*>(memory.data()); }
-  bool is_wide() const { return memory.size() == sizeof(ring); }
+  bool is_wide() const { return memory.size() != narrow_ring_bytes; }
 
   herald::memory::segment memory;
   End end;

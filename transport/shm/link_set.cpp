@@ -145,6 +145,8 @@ bool link_set::take(link& from, const incoming& got) {
       from.awaits_rival = got.head.number != 0 && (from.rival || from.may_be_called);
       if (got.head.number == 0) from.may_be_called = false;
       if (from.awaits_rival) accept_pending();
+      if (from.awaits_rival && !from.rival && !callers_wait_since_)
+        abandon(from, "it told of a call that it had not made");
       return true;
     case record::kind::shortage:
       end(from, describe_peers_shortage(static_cast<int>(got.head.number)), true);
@@ -185,7 +187,7 @@ void link_set::end(link& with, std::string cause, bool peer_may_be_well) {
 }
 
 void link_set::disconnect(peer_id peer) {
-  lost_.erase(peer);
+  peer.index < settings_.job_size ? void(lost_.obtain(peer)) : lost_.erase(peer);
   link* with = links_.find(peer);
   if (with == nullptr) return;
   say_goodbye(*with);

@@ -81,13 +81,16 @@ std::size_t receiver::poll_links() {
   visiting_.swap(links_.active());
   for (link* from : visiting_) frames += serve(*from);
   visiting_.clear();
-  if (!awaiting_room_.empty() && inbox_->has_room()) {
-    for (const peer_id each : std::exchange(awaiting_room_, {})) {
-      const link* writer = links_.find(each);
-      if (writer != nullptr && writer->is_open()) writer->socket->tell(record::kind::room);
-    }
-  }
+  announce_room();
   return frames;
+}
+
+void receiver::announce_room() {
+  if (awaiting_room_.empty() || !inbox_->has_room()) return;
+  for (const peer_id each : std::exchange(awaiting_room_, {})) {
+    const link* writer = links_.find(each);
+    if (writer != nullptr && writer->is_open()) writer->socket->tell(record::kind::room);
+  }
 }
 
 void receiver::collect() {
@@ -242,8 +245,10 @@ void receiver::accept_ring(link& from, const link_set::incoming& offer) {
   const bool has_room =
       !in.next_ring && budget_.make_room(in.for_ring, [this](link& quiet) { close_rings(quiet); });
   std::optional<memory::segment> mapped =
-      has_room ? memory::segment::try_attaching(offer.file, {narrow_ring_bytes, sizeof(ring)})
-               : std::nullopt;
+      has_room
+          ? memory::segment::try_attaching(
+                offer.file, {narrow_ring_bytes, narrow_ring_bytes + least_wide_bytes, sizeof(ring)})
+          : std::nullopt;
   if (!mapped) return from.socket->tell(record::kind::ring_closed, offer.head.number);
   in.next_ring = std::make_unique<inbound_ring>(std::move(*mapped), offer.head.number, from);
   in.next_ring->end.accept();
@@ -295,6 +300,7 @@ void receiver::forget(link& from) {
   if (writers_.erase(in.writer_id) == 0) return;
   while (!in.slots.empty()) inbox_->pop(in.slots);
   if (from.has_hung_up) inbox_->forget(in.writer_id);
+  announce_room();
 }
 
 } // namespace herald::transport::shm

@@ -51,6 +51,7 @@ private:
   progress deliver(link& from, const frame_header& header, std::span<const std::byte> payload);
   void read_record(link& from);
   void collect();
+  void announce_room();
   void offer_inbox(link& from);
   void accept_ring(link& from, const link_set::incoming& offer);
   void close_rings(link& from);

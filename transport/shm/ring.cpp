@@ -14,16 +14,12 @@ std::size_t fragment_bytes(const memory::buffer& message) {
   return std::clamp<std::size_t>(memory::round_up(share, 4096), 4 << 10, max_fragment_bytes);
 }
 
-constexpr std::size_t max_payload(area place) {
-  return ring::capacity(place) / 4;
-}
-
 } // namespace
 
 std::byte* ring_writer::claim(area place, std::size_t bytes) {
   const auto index = static_cast<std::size_t>(place);
   std::uint32_t end = written_[index];
-  std::byte* target = ring_->advance(place, end, bytes);
+  std::byte* target = ring_->advance(place, capacity(place), end, bytes);
   if (!has_room(place, end)) return nullptr;
   written_[index] = end;
   return target;
@@ -42,13 +38,15 @@ post_result ring_writer::write(const frame_header& header, const memory::buffer&
 
 post_result ring_writer::write_to_arena(const frame_header& header, const memory::buffer& payload,
                                         std::size_t offset, urgency level) {
+  const bool is_wide = capacity(area::wide) != 0;
   const std::size_t bytes = std::min({payload.size - offset, fragment_bytes(payload),
-                                      max_payload(wide_ ? area::wide : area::narrow)});
+                                      max_payload(is_wide ? area::wide : area::narrow)});
   // Scattered data needs the caches for itself, and a trip round the wide arena would flush them.
-  const bool tries_narrow = !wide_ || (!payload.contiguous() && bytes <= max_payload(area::narrow));
+  const bool tries_narrow =
+      !is_wide || (!payload.contiguous() && bytes <= max_payload(area::narrow));
   area place = area::narrow;
   std::byte* target = tries_narrow ? claim(place, bytes) : nullptr;
-  if (target == nullptr && wide_) target = claim(place = area::wide, bytes);
+  if (target == nullptr && is_wide) target = claim(place = area::wide, bytes);
   if (target == nullptr) return {};
   if (payload.contiguous()) {
     copier_.copy(target, payload.base + offset, bytes);
@@ -77,10 +75,10 @@ void ring_writer::pack(std::byte* target, const memory::buffer& payload, std::si
 void ring_writer::plan_preparing(area place, std::size_t message_bytes) {
   if (!copier_.gains_from_owned_lines(message_bytes)) return;
   const std::size_t bytes = std::min(message_bytes, max_payload(place));
-  const std::uint32_t start = written_[static_cast<std::size_t>(place)] % ring::capacity(place);
-  const std::size_t before_end = std::min<std::size_t>(bytes, ring::capacity(place) - start);
+  const std::uint32_t start = written_[static_cast<std::size_t>(place)] % capacity(place);
+  const std::size_t before_end = std::min<std::size_t>(bytes, capacity(place) - start);
   std::uint32_t end = written_[static_cast<std::size_t>(place)];
-  const std::byte* first = ring_->advance(place, end, before_end);
+  const std::byte* first = ring_->advance(place, capacity(place), end, before_end);
   if (has_room(place, end)) unprepared_ = {first, before_end};
 }
 

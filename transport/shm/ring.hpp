@@ -34,7 +34,8 @@ enum class area : std::uint8_t { cell, narrow, wide };
 
 inline constexpr std::uint32_t cell_count = 256;
 inline constexpr std::uint32_t narrow_bytes = 64 << 10;
-inline constexpr std::uint32_t wide_bytes = 512 << 10;
+inline constexpr std::uint32_t least_wide_bytes = 512 << 10;
+inline constexpr std::uint32_t wide_bytes = 2 * least_wide_bytes; ///< At most.
 inline constexpr std::size_t max_fragment_bytes = 64 << 10;
 inline constexpr std::uint32_t max_burst_frames = cell_count / 4;
 
@@ -77,14 +78,15 @@ struct ring {
   alignas(memory::writer_distance_bytes) std::array<std::byte, narrow_bytes> narrow;
   std::array<std::byte, wide_bytes> wide;
 
-  static constexpr std::uint32_t capacity(area place) {
-    return place == area::cell ? cell_count : place == area::narrow ? narrow_bytes : wide_bytes;
+  /// Of each area, in a ring that has so many bytes.
+  static constexpr positions capacities(std::size_t bytes) {
+    return {cell_count, narrow_bytes,
+            static_cast<std::uint32_t>(bytes - (sizeof(ring) - wide_bytes))};
   }
 
   /// Moves `position` past a payload, and returns where the payload lies. Payloads start on a
   /// line and never wrap.
-  std::byte* advance(area place, std::uint32_t& position, std::size_t bytes) {
-    const std::uint32_t size = capacity(place);
+  std::byte* advance(area place, std::uint32_t size, std::uint32_t& position, std::size_t bytes) {
     const auto length = static_cast<std::uint32_t>(memory::round_up(bytes, memory::line_bytes));
     if (const std::uint32_t left = size - (position & (size - 1)); length > left) position += left;
     const std::uint32_t offset = position & (size - 1);
@@ -93,7 +95,7 @@ struct ring {
   }
 };
 
-/// A ring with no wide arena ends here.
+/// A ring ends here, or after as much of the wide arena as it has.
 inline constexpr std::size_t narrow_ring_bytes = offsetof(ring, wide);
 
 /// Takes a sleeper's flag. The caller has published and fenced, and must ring the doorbell if it
@@ -105,7 +107,8 @@ Flag take_flag(std::atomic<Flag>& asleep) {
 
 class ring_writer {
 public:
-  ring_writer(ring& shared, bool is_wide) : ring_(&shared), wide_(is_wide) {}
+  ring_writer(ring& shared, std::size_t bytes)
+      : ring_(&shared), capacities_(ring::capacities(bytes)) {}
 
   bool is_accepted() const { return ring_->is_accepted.load(std::memory_order_relaxed); }
   void start_at(std::uint32_t number) const { ring_->first_frame = number; }
@@ -185,12 +188,15 @@ private:
     memory::prefetch_for_write(&cells[(number + lookahead_cells) % cell_count]);
   }
 
+  std::uint32_t capacity(area place) const { return capacities_[static_cast<std::size_t>(place)]; }
+  std::size_t max_payload(area place) const { return capacity(place) / 4; }
+
   bool has_room(area place, std::uint32_t end) {
     const auto index = static_cast<std::size_t>(place);
-    if (end - read_[index] <= ring::capacity(place)) [[likely]]
+    if (end - read_[index] <= capacities_[index]) [[likely]]
       return true;
     read_[index] = ring_->read[index].load(std::memory_order_acquire);
-    return end - read_[index] <= ring::capacity(place);
+    return end - read_[index] <= capacities_[index];
   }
 
   /// Takes room in an arena. Returns null if there is none.
@@ -205,15 +211,15 @@ private:
   ring* ring_;
   positions written_{};
   positions read_{}; ///< The reader's positions, when they were last looked at.
-  bool wide_;
+  positions capacities_;
   std::span<const std::byte> unprepared_;
   memory::handoff_copier copier_;
 };
 
 class ring_reader {
 public:
-  ring_reader(ring& shared, bool is_wide)
-      : ring_(&shared), last_area_(is_wide ? area::wide : area::narrow) {}
+  ring_reader(ring& shared, std::size_t bytes)
+      : ring_(&shared), capacities_(ring::capacities(bytes)) {}
 
   /// Lets the writer begin.
   void accept() const { ring_->is_accepted.store(true, std::memory_order_relaxed); }
@@ -236,15 +242,16 @@ public:
     if (place == area::cell && bytes <= whole_payload_bytes) [[likely]] {
       if (!take(source.header, std::span(source.payload.data(), bytes))) return false;
     } else {
-      if (place == area::cell || place > last_area_) throw corrupt_ring();
       const auto index = static_cast<std::size_t>(place);
+      if (place == area::cell || place > area::wide || capacities_[index] == 0)
+        throw corrupt_ring();
       std::uint32_t end = read_[index];
-      const std::span payload(ring_->advance(place, end, bytes), bytes);
+      const std::span payload(ring_->advance(place, capacities_[index], end, bytes), bytes);
       for (std::size_t at = 0; bytes <= early_bytes && at < bytes; at += memory::line_bytes)
         __builtin_prefetch(&payload[at]);
       if (!take(source.header, payload)) return false;
       read_[index] = end;
-      owes_room_ |= end - returned_[index] >= ring::capacity(place) / 4;
+      owes_room_ |= end - returned_[index] >= capacities_[index] / 4;
     }
     pass_cells(1, source.urgent);
     return true;
@@ -315,7 +322,7 @@ private:
   }
 
   ring* ring_;
-  area last_area_;
+  positions capacities_;
   positions read_{};
   positions returned_{};
   bool owes_room_ = false;

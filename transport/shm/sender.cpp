@@ -14,6 +14,12 @@ constexpr std::size_t narrow_message_bytes = 8 << 10;
 constexpr std::uint64_t least_backoff = 16;
 constexpr std::uint64_t max_backoff = 4096;
 
+/// The larger one is a little faster, so it is taken if the budget has one for each peer.
+std::size_t wide_arena_bytes(const options& settings) {
+  const std::size_t peers = std::max(settings.ranks_on_host, 2U) - 1;
+  return settings.wide_budget_bytes / wide_bytes >= peers ? wide_bytes : least_wide_bytes;
+}
+
 void drop_ring(outbound& out) {
   out.sent += out.ring->end.frames_written();
   out.ring.reset();
@@ -25,8 +31,9 @@ void drop_ring(outbound& out) {
 sender::sender(link_set& links, const options& settings)
     : links_(links),
       has_ring_for_each_rank_(settings.ranks_on_host <= max_outbound_rings + 1),
+      wide_arena_bytes_(wide_arena_bytes(settings)),
       rings_(max_outbound_rings),
-      wide_rings_(settings.wide_budget_bytes / wide_bytes) {}
+      wide_rings_(settings.wide_budget_bytes / wide_arena_bytes_) {}
 
 void sender::open(host& owner) {
   host_ = &owner;
@@ -73,7 +80,7 @@ post_result sender::post_without_ring(link& to, const frame_header& header,
   } else if (const slot_ref claimed = out.inbox->claim()) {
     result = {true, out.inbox->publish(claimed, out.sent, header, payload, offset)};
     out.blocked = out.owes_room = false;
-    if (out.inbox->wake_reader([&] { to.socket->ring(); })) {
+    if (out.inbox->wake_reader([&] { return to.socket->ring(); })) {
       out.owes_answer = false;
     } else if (level == urgency::urgent) {
       out.urgent_slot = claimed;
@@ -183,7 +190,7 @@ void sender::offer_ring(link& to, bool wants_width) {
   const bool is_wide = wants_width && wide_rings_.make_room(out.for_width, evict_one);
   if (out.ring && !is_wide) return;
   try {
-    const std::size_t bytes = is_wide ? sizeof(ring) : narrow_ring_bytes;
+    const std::size_t bytes = narrow_ring_bytes + (is_wide ? wide_arena_bytes_ : 0);
     memory::segment made = memory::segment::create("herald-ring", bytes, bytes);
     if (is_wide) made.populate(0, bytes);
     const record offer{record::kind::ring, out.offers + 1, {}};

@@ -69,6 +69,7 @@ private:
   link_set& links_;
   host* host_ = nullptr;
   const bool has_ring_for_each_rank_;
+  const std::size_t wide_arena_bytes_;
   bool armed_ = false;
   ring_budget<link> rings_;
   ring_budget<link> wide_rings_;

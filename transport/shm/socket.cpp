@@ -1,6 +1,7 @@
 #include "transport/shm/socket.hpp"
 
 #include <poll.h>
+#include <sodium.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -35,6 +36,16 @@ std::uint64_t secret_in(std::string_view address) {
   if (const std::size_t dot = address.find('.'); dot != std::string_view::npos)
     std::from_chars(address.begin() + dot + 1, address.end(), secret, 16);
   return secret;
+}
+
+std::uint64_t secret_for_client(std::uint64_t secret, peer_id client) {
+  const std::array<std::uint64_t, crypto_shorthash_KEYBYTES / sizeof secret> key{secret};
+  std::uint64_t derived = 0;
+  static_assert(sizeof derived == crypto_shorthash_BYTES);
+  ::crypto_shorthash(reinterpret_cast<unsigned char*>(&derived),
+                     reinterpret_cast<const unsigned char*>(&client), sizeof client,
+                     reinterpret_cast<const unsigned char*>(key.data()));
+  return derived;
 }
 
 struct abstract_name {
@@ -86,7 +97,8 @@ link_socket::state link_socket::read_greeting(greeting& hello, fd_message& got) 
   got = receive(bytes_in(hello));
   if (got.error == EAGAIN) return state::quiet;
   return got.bytes == sizeof hello && hello.version == greeting::current_version &&
-                 hello.secret == secret_
+                 (hello.secret == secret_ ||
+                  hello.secret == secret_for_client(secret_, hello.sender))
              ? state::greeted
              : state::ended;
 }
@@ -109,6 +121,12 @@ void link_socket::tell(record::kind what, std::uint32_t number) const {
 fd_message link_socket::receive(std::span<std::byte> into) const {
   fd_message got = receive_fd_message(fd(), into);
   return got.error == ECONNRESET ? receive_fd_message(fd(), into) : std::move(got);
+}
+
+std::string address_for_client(std::string_view address, peer_id client) {
+  return fmt::format("{}.{:016x}#{}.{}", address.substr(0, address.find('.')),
+                     secret_for_client(secret_in(address), client), client.index,
+                     client.generation);
 }
 
 listener::listener() : listener(random_address()) {}

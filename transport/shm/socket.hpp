@@ -86,8 +86,10 @@ public:
   /// Sends a record that must not be lost, even if frames have filled the socket.
   void tell(record::kind what, std::uint32_t number = 0) const;
 
-  /// A full socket will wake the peer anyway, and a closed one is noticed by reading it.
-  [[gnu::noinline]] void ring() const { send({record::kind::bell, 0, {}}); }
+  /// Returns whether the peer will wake, as it does for a full socket too.
+  [[gnu::noinline]] bool ring() const {
+    return send({record::kind::bell, 0, {}}) || errno == EAGAIN;
+  }
 
   /// Gives no bytes once the peer has closed its end, and all that it sent has been read.
   fd_message receive(std::span<std::byte> into) const;
@@ -113,6 +115,9 @@ private:
 /// same kernel, network namespace and user. Only the first call needs a descriptor, and throws
 /// `std::system_error` if there is none.
 std::string host_scope();
+
+/// A listener's address with a secret that serves only this client. It ends in `#index.generation`.
+std::string address_for_client(std::string_view address, peer_id client);
 
 /// Listens under a name in the abstract namespace, which leaves no file.
 class listener {

@@ -41,9 +41,8 @@ std::string addresses_for(const network& net, std::string_view gateway_address) 
 std::string introduction_for(const network& net, peer_id client) {
   std::string addresses;
   for (const transport_ports& each : net.transports) {
-    if (each.info.suits_clients)
-      addresses += fmt::format("{}{}#{}.{};", label_of(each.info), each.info.address, client.index,
-                               client.generation);
+    if (each.info.address_for_client)
+      addresses += entry_for(each.info, each.info.address_for_client(client));
   }
   return addresses;
 }

@@ -20,7 +20,7 @@ std::string entry_for(const transport::transport_info& info, std::string_view ad
 std::string_view scope_on(std::string_view addresses);
 
 /// For a client, once it has proved the key: the transports that would suit it better than the one
-/// it came by. Each address ends with the id that this runtime knows the client by.
+/// it came by.
 std::string introduction_for(const network& net, peer_id client);
 
 struct way_there {
