@@ -130,6 +130,7 @@ herald_test(mpi.many_communicators ${launch} -n 2 $<TARGET_FILE:mpi_tests> [many
 herald_test(mpi.idle_memory sh -c "ulimit -n 256 && exec \"$@\"" - ${launch} -n 64
             $<TARGET_FILE:mpi_tests> [idle])
 herald_test(mpi.crowd ${launch} -n 70 $<TARGET_FILE:mpi_tests> [crowd])
+herald_test(mpi.tree ${launch} -n 19 $<TARGET_FILE:mpi_tests> [tree])
 herald_test(mpi.outside_init ${launch} -n 2 $<TARGET_FILE:outside_init_tests>)
 foreach(life only around uneven after none beside)
   herald_test(mpi.sessions.${life} ${launch} -n 3 $<TARGET_FILE:outside_init_tests> [sessions_${life}])
@@ -143,7 +144,7 @@ herald_test(mpi.flood.tcp ${launch} ${over_tcp} -x HERALD_UNEXPECTED_BUDGET=16Mi
 set_tests_properties(mpi.auto.flood mpi.thread.flood mpi.manual.flood mpi.flood.tcp mpi.huge.stream
   mpi.huge.pull mpi.idle_memory mpi.hot_path PROPERTIES LABELS no_sanitizer)
 # These have more ranks than others that TSan runs, but no more threads.
-set_tests_properties(mpi.auto.7 mpi.crowd mpi.many_communicators PROPERTIES LABELS no_tsan)
+set_tests_properties(mpi.auto.7 mpi.crowd mpi.tree mpi.many_communicators PROPERTIES LABELS no_tsan)
 # These only combine modes, sizes and transports that the sanitizers see apart, and take minutes.
 set_tests_properties(mpi.thread.7 mpi.manual.7 mpi.thread.tcp mpi.manual.tcp
   PROPERTIES LABELS no_sanitizer)

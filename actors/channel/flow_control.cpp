@@ -55,10 +55,10 @@ void flow_control::on_recall(link& from, std::uint64_t kept) {
 }
 
 void flow_control::on_return(link& from, std::uint64_t bytes) {
-  if (std::cmp_greater(bytes, from.debt.credit))
-    throw frame::violation("it gave back more credit than it had");
-  from.debt.credit -= static_cast<std::int64_t>(bytes);
-  release(static_cast<std::int64_t>(bytes));
+  const auto owed = static_cast<std::uint64_t>(std::max<std::int64_t>(from.debt.credit, 0));
+  const auto returned = static_cast<std::int64_t>(std::min(bytes, owed));
+  from.debt.credit -= returned;
+  release(returned);
 }
 
 void flow_control::on_request(link& from, std::uint64_t need) {

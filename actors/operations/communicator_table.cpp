@@ -20,10 +20,11 @@ void communicator_table::note(const change& news) {
   wake_();
 }
 
-std::shared_ptr<const void> communicator_table::add(const communicator& comm) {
+std::shared_ptr<const void> communicator_table::add(const communicator& comm, bool is_made) {
   const std::uint64_t context = comm.context;
   const circle members{comm.own_group(),
-                       comm.is_inter() ? std::optional(comm.members) : std::nullopt, comm.rank};
+                       comm.is_inter() ? std::optional(comm.members) : std::nullopt, comm.rank,
+                       is_made};
   // The fixed contexts never go. In a forked child, another thread may have left the lock taken.
   const std::shared_ptr<const void> lease(
       this,

@@ -31,6 +31,7 @@ public:
     group own;
     std::optional<group> other;
     int rank;
+    bool is_made; ///< Otherwise making it has failed here, and these are all who took part.
   };
 
   /// A communicator has gone, or has been made after it was revoked.
@@ -47,7 +48,7 @@ public:
 
   /// The communicator is here until the last copy of the result has gone, which may outlive the
   /// runtime. A context that is here already keeps its members.
-  std::shared_ptr<const void> add(const communicator& comm);
+  std::shared_ptr<const void> add(const communicator& comm, bool is_made = true);
 
   /// Also finds the last few that have gone.
   std::optional<circle> members_on(std::uint64_t context) const;

@@ -137,7 +137,7 @@ void core::note_failures_reported() {
 
 void core::revoke(const communicator& comm) {
   note_error(outcome::revoked, nullptr);
-  const std::shared_ptr<const void> lease = communicators_->add(comm); // It may never be made.
+  const std::shared_ptr<const void> lease = communicators_->add(comm, false); // If it is not there.
   operation receipt;
   issue(receipt);
   scheduler_.submit(actors_.recovery.revoke, {comm.context, &receipt});

@@ -115,6 +115,27 @@ TEST_CASE("only a communicator's members hear of its revocation", "[failure]") {
   }
 }
 
+TEST_CASE("a member that was left out of an agreement hears so, though the others have freed it",
+          "[failure]") {
+  constexpr int size = 3;
+  local_job job(size, {{"HERALD_PROGRESS", "manual"}});
+  duplicate comm(job, size);
+  job.catch_up(0, 2);
+  job[0].net().connections.hang_up_on({{outcome::peer_failed, {2, 0}, "so says the test"}});
+  const auto agree = [&](const std::vector<int>& ranks) {
+    std::deque<actors::agreement> calls;
+    std::deque<operation> receipts;
+    for (const int rank : ranks)
+      job[rank].start(calls.emplace_back(comm.make(rank), 1), receipts.emplace_back());
+    for (const operation& each : receipts) job.finish(each);
+    for (const int rank : ranks) comm.free(rank);
+    return calls.back().value.failed;
+  };
+  CHECK(agree({0, 1}) == std::set{2});
+  job.catch_up(0, 1);
+  CHECK(agree({2}) == std::set{2});
+}
+
 TEST_CASE("agreeing, revoking and freeing over and over takes no more memory", "[failure]") {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   constexpr int rounds = 50; // A sanitizer's allocator shows nothing, so only the rest is checked.

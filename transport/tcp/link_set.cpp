@@ -274,8 +274,10 @@ bool link_set::owes_any() const {
 /// The peer answers by closing its end.
 void link_set::say_goodbye(link& with, bool is_owed) {
   if (!with.is_pausing) with.out.end_with(prefix::kind::goodbye);
-  with.successor = {};
   leave(with, is_owed);
+  if (!with.successor) return;
+  add(with.peer, std::move(with.successor));
+  say_goodbye(links_.back(), false);
 }
 
 void link_set::leave(link& with, bool is_owed) {

@@ -57,6 +57,8 @@ public:
   }
 
   void disconnect(peer_id peer) override {
+    if (peer.index < job_size_) given_up_.insert(peer); // A paused link would let it call again.
+    if (peer.is_external()) given_up_.erase(peer);
     parts_->calls.erase(peer);
     parts_->links.remove(peer);
   }

@@ -99,8 +99,8 @@ public:
 private:
   class builder;
 
-  /// Of the sum's own tree, whose leaves are pairs of ranks.
-  static constexpr std::size_t max_depth = 32;
+  /// Of the sum's own tree. It is enough for 8,192 ranks.
+  static constexpr std::size_t max_depth = 14;
 
   /// Where the two slots of a rank or a node lie.
   struct slot_pair {

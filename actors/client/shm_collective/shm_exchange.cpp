@@ -133,25 +133,30 @@ void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, s
       {total_bytes & combining_tree::signature::mixed, by.runtime.cuts().get()},
       by.plan.op(),
       note.size};
+  std::uint64_t other_bytes = total_bytes;
   if (!is_sound()) [[unlikely]] {
     by.fault = lasting_fault_;
     post(by, posted_by(own_rank), 0);
   } else {
     tree_.arrive(at(), now, note);
     post(by, posted_by(own_rank), 0);
-    await_all(by, total_bytes);
+    other_bytes = await_all(by, total_bytes);
   }
   if (const int first = (own_rank + 1) * waiters_per_mark; first < size_)
     post(by, finished_by(own_rank), first);
-  if (by.went_well()) [[likely]] {
-    if (note.size != 0) tree_.add_up(at(), now, sum);
-  } else if (by.fault.result != outcome::truncated) { // All see that one, in the same round.
+  if (!by.went_well()) [[unlikely]] {
     lasting_fault_ = by.fault;
+  } else if (other_bytes != total_bytes) [[unlikely]] { // All see that, and stay in step.
+    const bool is_second_hand =
+        other_bytes < total_bytes || other_bytes == combining_tree::signature::mixed;
+    by.fault = {outcome::truncated, nullptr, is_second_hand, other_bytes, total_bytes};
+  } else if (note.size != 0) {
+    tree_.add_up(at(), now, sum);
   }
 }
 
 void shm_exchange::post(participant& by, mark& own, int first_waiter) const {
-  const outcome news = by.fault.result != outcome::truncated ? by.fault.result : outcome::success;
+  const outcome news = by.fault.result;
   auto waiters = static_cast<std::uint8_t>(own.exchange(
       std::uint64_t{round_} << 32 | static_cast<std::uint64_t>(news) << outcome_shift));
   if (waiters == 0) [[likely]]
@@ -161,7 +166,8 @@ void shm_exchange::post(participant& by, mark& own, int first_waiter) const {
   by.run_steps();
 }
 
-void shm_exchange::await_all(participant& by, std::size_t total_bytes) {
+/// Returns a size that differs from this rank's own, if there is one.
+std::uint64_t shm_exchange::await_all(participant& by, std::size_t total_bytes) {
   const std::size_t count = tree_.top_count();
   const auto mark_at = [&](std::size_t index) {
     return tree_.top_slot(at(), index, round_).posted.load(std::memory_order_acquire);
@@ -174,16 +180,18 @@ void shm_exchange::await_all(participant& by, std::size_t total_bytes) {
   if (!by.runtime.spin(purpose(by.call), all_have_posted)) [[unlikely]]
     sleep(by);
 
+  // A rank that has taken another algorithm may have sent what passed for a wake-up.
+  if (by.went_well() && !all_have_posted()) [[unlikely]]
+    by.fault = {outcome::truncated, nullptr, true};
+
+  std::uint64_t other_bytes = total_bytes;
   for (std::size_t index = 0; index < count && by.went_well(); ++index) {
     take_outcome(by, mark_at(index));
     const combining_tree::signature theirs = tree_.top_slot(at(), index, round_).about;
     by.runtime.cuts().compare(theirs.cuts);
-    if (theirs.total_bytes == total_bytes || !by.went_well()) [[likely]]
-      continue;
-    const bool is_second_hand =
-        theirs.total_bytes < total_bytes || theirs.total_bytes == combining_tree::signature::mixed;
-    by.fault = {outcome::truncated, nullptr, is_second_hand, theirs.total_bytes, total_bytes};
+    if (theirs.total_bytes != total_bytes) other_bytes = theirs.total_bytes;
   }
+  return other_bytes;
 }
 
 /// A rank posts only after it has done its part in the tree. So unless this ends with an error, the

@@ -85,7 +85,7 @@ private:
   }
 
   void post(participant& by, mark& own, int first_waiter) const;
-  void await_all(participant& by, std::size_t total_bytes);
+  std::uint64_t await_all(participant& by, std::size_t total_bytes);
   [[gnu::noinline]] void sleep(participant& by);
   void sleep_until_posted(participant& by, mark& awaited, int writer) const;
 

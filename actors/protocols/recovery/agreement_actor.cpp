@@ -68,10 +68,12 @@ void agreement_actor::hear(const heard_message& heard) {
       past != latest_.end() && about.serial <= past->second.serial) {
     if (!wants_answer) return;
     // A later agreement can have ended only without a member that is still at an earlier one.
-    agreement_message answer{about, about.serial == past->second.serial
-                                        ? past->second.decision
-                                        : verdict{.failed = {about.sender}}};
-    answer.about.what = agreement_message::kind::decision;
+    const std::optional<verdict> decision = about.serial == past->second.serial
+                                                ? past->second.decision
+                                                : verdict{.failed = {about.sender}};
+    agreement_message answer{about, decision.value_or(verdict{})};
+    answer.about.what =
+        decision ? agreement_message::kind::decision : agreement_message::kind::gone;
     return post(heard.from, answer);
   }
   if (!contexts_.contains(about.context) && communicators_.has_gone(about.context)) {
@@ -96,9 +98,8 @@ void agreement_actor::advance(std::uint64_t context) {
   context_state& room = found->second;
   while (!room.calls.empty()) {
     if (!room.round) begin_round(room);
-    const std::optional<verdict>& decision = room.round->decision();
-    if (!decision) return;
-    conclude(*room.calls.front(), *decision);
+    if (!room.round->decision()) return;
+    conclude(*room.calls.front(), *room.round);
     room.calls.pop_front();
     room.round.reset();
   }
@@ -121,12 +122,13 @@ void agreement_actor::begin_round(context_state& room) {
   for (const heard_message& each : std::exchange(room.early, {})) hear(each);
 }
 
-void agreement_actor::conclude(agreement& call, const verdict& decision) {
+void agreement_actor::conclude(agreement& call, const agreement_round& round) {
   const group& members = call.comm.members;
-  call.value = decision;
+  call.value = *round.decision();
   std::erase_if(call.value.failed, [&](int rank) { return !members.contains(rank); });
   if (members.size() > 1 && !communicators_.has_gone(call.comm.context))
-    latest_[call.comm.context] = {call.serial, decision};
+    latest_[call.comm.context] = {call.serial,
+                                  round.is_left_out() ? std::nullopt : round.decision()};
   agreements_.add();
   --running_;
   if (call.value.failed.empty() && !peers_.failed().is_recovering())

@@ -40,7 +40,7 @@ private:
 
   struct past_decision {
     std::uint64_t serial;
-    verdict decision;
+    std::optional<verdict> decision; ///< Unless this member was left out, and never heard it.
   };
 
   void on_frame(link& from, const frame::header& header, frame::bytes payload) override;
@@ -51,7 +51,7 @@ private:
   void hear(const heard_message& heard);
   void advance(std::uint64_t context);
   void begin_round(context_state& room);
-  void conclude(agreement& call, const verdict& decision);
+  void conclude(agreement& call, const agreement_round& round);
   void post(peer_id to, const agreement_message& said);
 
   const communicator_table& communicators_;

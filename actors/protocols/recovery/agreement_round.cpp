@@ -48,8 +48,14 @@ void agreement_round::on_message(const agreement_message& heard) {
 }
 
 void agreement_round::on_gone(int rank) {
+  if (decision_) return;
   gone_.insert(rank);
-  on_loss();
+  if (self_.accepted != 0) return on_loss();
+  is_left_out_ = true;
+  decision_ = verdict{.failed = {self_.sender}};
+  for (const int each : owed_) {
+    if (!is_lost(each)) send(each, agreement_message::kind::gone);
+  }
 }
 
 void agreement_round::on_loss() {

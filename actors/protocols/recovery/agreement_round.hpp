@@ -36,12 +36,15 @@ public:
   void on_message(const agreement_message& heard);
   void on_loss();
 
-  /// A member has decided and has freed the communicator since. It counts as lost, which is safe
-  /// because all had accepted the verdict by then.
+  /// A member has decided, and has freed the communicator since. All who took part had accepted the
+  /// verdict by then, so it counts as lost. If this member has accepted none, it was left out.
   void on_gone(int rank);
 
   /// Once there is one, this has passed it on to all who may be waiting for this member.
   const std::optional<verdict>& decision() const { return decision_; }
+
+  /// Then `decision` says only that, and is not what the others have decided.
+  bool is_left_out() const { return is_left_out_; }
 
 private:
   /// One of a ballot's two questions. Its answers may come before it has been asked here.
@@ -78,6 +81,7 @@ private:
   std::set<int> owed_; ///< Those who may be waiting for this member.
   std::set<int> gone_;
   std::optional<verdict> decision_;
+  bool is_left_out_ = false;
 
   // Of this ballot.
   question estimates_;

@@ -118,8 +118,6 @@ void failure_detector::spread(std::uint32_t rank, std::uint32_t witness) {
     tell(each, frame::make(type::failure, rank, witness));
   spread_departures();
   if (!neighbours_.contains(rank)) return;
-  // One that has never answered stood in for another, and the moment has been given then.
-  if (unheard_.contains(rank) && repair_at_ == never) return choose_neighbours();
   repair_at_ = std::min(repair_at_, shared().time.now() + grace);
   set_alarm(repair_at_);
 }

@@ -28,9 +28,7 @@ void revocation_actor::on_frame(link& from, const frame::header& header, frame::
       rely_on_next(context, *news);
     return;
   }
-  // A rank that has failed to make a communicator revokes it among all who were making some.
-  const bool can_pass =
-      news != nullptr && std::cmp_equal(news->members.size(), frame::value_of(header));
+  const bool can_pass = news != nullptr && news->members.is_made && frame::value_of(header) != 0;
   if (what == type::pass_on && !can_pass)
     channel_.send_control(from, frame::make(type::cannot_pass, context, 0),
                           transport::urgency::urgent);
@@ -69,8 +67,8 @@ void revocation_actor::rely_on_next(std::uint64_t context, spreading& news) {
 bool revocation_actor::tell(type what, std::uint64_t context, const spreading& news, int distance) {
   const peer_id member = news.members.after(distance);
   if (channel_.failure_of(member) != nullptr) return false;
-  const auto size = static_cast<std::uint64_t>(news.members.size());
-  channel_.send_control(channel_.to(member), frame::make(what, context, size),
+  channel_.send_control(channel_.to(member),
+                        frame::make(what, context, news.members.is_made ? 1 : 0),
                         transport::urgency::urgent);
   return true;
 }

@@ -18,7 +18,8 @@ namespace herald::actors {
 /// past any number that have died, or have freed the communicator, or are yet to make it.
 class revocation_actor final : public protocol {
 public:
-  /// The number is a context, and the value is how many members the sender takes it to have.
+  /// The number is a context, and the value is 1 if the sender knows its members. One that has
+  /// failed to make it does not, and so relies on nobody.
   enum class type : std::uint8_t {
     revoked = frame::message_types,
     pass_on,     ///< The same, to the member that is relied on.

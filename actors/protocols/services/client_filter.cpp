@@ -48,7 +48,8 @@ bool client_filter::screen(link& from, frame::header& header) {
     throw frame::violation("it sent more than its credit");
   const auto type = frame::type_of<wire::type>(header);
   const bool is_free_question = type == wire::type::withdraw ||
-                                frame::type_of<frame::type>(header) == frame::type::need_credit;
+                                frame::type_of<frame::type>(header) == frame::type::need_credit ||
+                                frame::type_of<frame::type>(header) == frame::type::credit;
   if (is_free_question && from.frames_out > max_frames_unread)
     throw frame::violation("it asks for answers and does not read them");
   if (!wire::has_envelope(type)) return true;

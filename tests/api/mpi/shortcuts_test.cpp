@@ -19,10 +19,11 @@ namespace {
 constexpr int large_count = 32 << 10;
 
 void earn_shm_collectives(MPI_Comm comm) {
-  std::vector<double> numbers(large_count);
+  const int count = std::max(large_count, 4096 * size);
+  std::vector<double> numbers(static_cast<std::size_t>(count));
   for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
   for (int i = 0; i < 3; ++i)
-    MPI_Allreduce(MPI_IN_PLACE, numbers.data(), large_count, MPI_DOUBLE, MPI_SUM, comm);
+    MPI_Allreduce(MPI_IN_PLACE, numbers.data(), count, MPI_DOUBLE, MPI_SUM, comm);
 }
 
 bool can_have_shm_collectives() {
@@ -37,7 +38,7 @@ double sent_bytes() {
 }
 
 MPI_TEST("a blocking allreduce gives the bits of a nonblocking one, whoever is late",
-         "[collective]") {
+         "[collective][tree]") {
   earn_shm_collectives(comm);
   std::mt19937 common(7);
   std::mt19937 own(static_cast<unsigned>(rank));
@@ -100,6 +101,19 @@ MPI_TEST("nor do the small ones of many ranks that share processors, whoever is 
     return;
   }
   CHECK(sent_bytes() == before);
+}
+
+MPI_TEST("among many ranks, a count that differs is an error at all of them", "[.crowd]") {
+  for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  for (const int odd_one : {0, size / 2, size - 1}) {
+    std::vector<int> numbers = series(2, 1);
+    CHECK(MPI_Allreduce(MPI_IN_PLACE, numbers.data(), rank == odd_one ? 2 : 1, MPI_INT, MPI_SUM,
+                        comm) == MPI_ERR_TRUNCATE);
+    int one = 1;
+    CHECK(MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS);
+    CHECK(one == size);
+  }
 }
 
 MPI_TEST("a rank in a barrier still moves the messages that others wait for", "[collective]") {
