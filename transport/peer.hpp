@@ -7,8 +7,8 @@ namespace herald::transport {
 
 /// Names another runtime. An index may be used again; its generation tells the users apart.
 ///
-/// An external peer, which is a rank of another job, keeps its index for good. Its generation
-/// is a mark and its rank there.
+/// An external peer, which is a rank of another job, has an index that no other ever gets. Its
+/// generation is a mark and its rank there.
 struct peer_id {
   static constexpr std::uint32_t external_mark = 1U << 31;
 

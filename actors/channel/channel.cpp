@@ -38,7 +38,7 @@ link& channel::open(peer_id peer) {
               : peer.is_external() ? funds.open_for_external()
                                    : funds.open();
   made.credit = made.debt.credit; // The ranks of a job have the same settings.
-  made.traffic = traffic_.open(peers_.name_of(peer), setup_.tallies_sizes && !is_client);
+  made.traffic = traffic_.open(peers_.name_of(peer), setup_.tallies_sizes && peers_.is_rank(peer));
   made.failure = failure;
   if (setup_.keeps_links) net_.connections.keep({peer});
   if (is_client) made.detours |= link::is_client;

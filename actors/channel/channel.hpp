@@ -111,7 +111,7 @@ public:
   /// Fails the frames that have come back from a peer. Returns its link, if it has one.
   link* lose(const peer_lost& news);
 
-  /// Forgets the clients that have left and have no frames out any more.
+  /// Forgets the peers outside the job that have left and have no frames out any more.
   void release_departed();
   void note_departure(peer_id client) { departed_.push_back(client); }
 

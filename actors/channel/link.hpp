@@ -9,7 +9,8 @@
 
 namespace herald::actors {
 
-/// What one protocol's channel keeps for one peer. It stays in place until a client has left.
+/// What one protocol's channel keeps for one peer. It stays in place, unless the peer is outside
+/// the job and has left.
 struct link {
   /// Why frames from this peer cannot take the shortest path, as bits.
   enum detour : std::uint8_t {

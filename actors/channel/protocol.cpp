@@ -100,7 +100,7 @@ void protocol::receive(const peer_lost& message) {
   credit_.on_peer_lost(with, peers_.is_rank(message.peer));
   on_peer_lost(message, with);
   note_unfinished();
-  if (message.service) channel_.note_departure(message.peer);
+  if (!peers_.is_rank(message.peer)) channel_.note_departure(message.peer);
   channel_.release_departed();
 }
 

@@ -183,7 +183,8 @@ struct close_service {
   std::shared_ptr<transport::service> side;
 };
 
-/// A protocol has forgotten a client that has left, and has no frame out for it.
+/// A protocol has forgotten a client or a peer of another job that has left, and has no frame out
+/// for it.
 struct client_released {
   peer_id peer;
 };
@@ -201,7 +202,8 @@ struct open_service {
   peer_id server;
 };
 
-/// Nothing refers to this client any more. Its index is free when all copies of `lease` have gone.
+/// Nothing refers to this peer any more. A client's index is free when all copies of `lease` have
+/// gone.
 struct forget_peer {
   peer_id peer;
   std::shared_ptr<void> lease;

@@ -73,6 +73,23 @@ bool communicator_table::has_gone(std::uint64_t context) const {
   return gone_.contains(context);
 }
 
+std::set<peer_id> communicator_table::externals() const {
+  std::vector<group> groups;
+  std::unique_lock lock(lock_);
+  for (const auto& [context, each] : present_) {
+    groups.push_back(each.members.own);
+    if (each.members.other) groups.push_back(*each.members.other);
+  }
+  lock.unlock();
+  std::set<peer_id> found;
+  for (const group& members : groups) {
+    for (int rank = 0; members.has_externals() && rank < members.size(); ++rank) {
+      if (members.peer(rank).is_external()) found.insert(members.peer(rank));
+    }
+  }
+  return found;
+}
+
 bool communicator_table::revoke(std::uint64_t context) {
   const std::scoped_lock lock(lock_);
   has_revoked_any_ = true;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -54,6 +55,9 @@ public:
   std::optional<circle> members_on(std::uint64_t context) const;
 
   bool has_gone(std::uint64_t context) const;
+
+  /// The peers of other jobs that are members of any.
+  std::set<peer_id> externals() const;
 
   /// Returns false if it had been revoked already.
   bool revoke(std::uint64_t context);

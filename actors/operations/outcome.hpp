@@ -30,7 +30,8 @@ enum class outcome : std::uint8_t {
 };
 
 /// Why a peer is out of reach. One that an operation points to lives as long as its runtime, so
-/// clients that end alike share one, whose `peer` is that of the first.
+/// clients that end alike share one, whose `peer` is that of the first. So do the peers of other
+/// jobs that have the same rank there, and leave in good order.
 struct peer_failure {
   outcome kind;
   peer_id peer;

@@ -175,6 +175,8 @@ communicator core::establish(communicator comm, std::string_view name) {
 communicator core::establish_inner(communicator comm, std::string_view name) {
   if (!comm.hosts) comm.hosts = hosts_of(comm.own_group());
   comm.lease = communicators_->add(comm);
+  if (comm.context >= across_jobs)
+    peers_.forget_departed([&] { return communicators_->externals(); });
   if (is_revoked(comm)) scheduler_.leave(); // This member has yet to pass that on.
   return identity_.publish(std::move(comm), name);
 }

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <random>
 #include <set>
 
@@ -51,7 +53,7 @@ TEST_CASE("a process has one id, by whomever and however often it is introduced"
   }
 }
 
-TEST_CASE("a foreigner that calls before it has been met is answered, and keeps its id",
+TEST_CASE("a peer of another job that calls before it has been met is answered, and keeps its id",
           "[protocol][two_jobs]") {
   const config::text_map settings{{"HERALD_PROGRESS", "auto"}};
   const local_job callers(1, settings, stay_on_loopback);
@@ -89,6 +91,48 @@ TEST_CASE("a foreigner that calls before it has been met is answered, and keeps 
   REQUIRE(caller.perform("test", receive));
   REQUIRE(callee.wait_for("test", send));
   CHECK(receive.peer == outward.members.peer(0));
+}
+
+TEST_CASE("processes of other jobs that have left take no memory, unless a communicator has them",
+          "[protocol][two_jobs][shm]") {
+  const config::text_map settings{{"HERALD_PROGRESS", "auto"}};
+  const local_job home(1, settings);
+  actors::core& host = home[0];
+  const auto greet = [&] {
+    const local_job visitors(1, settings);
+    actors::core& visitor = visitors[0];
+    const std::uint64_t context = actors::address_book::context_across_jobs();
+    const auto view = [&](actors::core& own, actors::core& other) {
+      return own.establish(
+          {own.addresses().meet(other.addresses().introduce(other.self().members)), 0, context},
+          "");
+    };
+    const actors::communicator inward = view(host, visitor);
+    operation send;
+    view(visitor, host).aim(send, 0, 0);
+    visitor.perform("test", send);
+    operation receive;
+    receive.kind = action::receive;
+    inward.expect(receive, 0, 0, 0);
+    host.perform("test", receive);
+    visitor.stop();
+    host.perform("test", receive);
+    REQUIRE(receive.result == outcome::peer_closed);
+    return inward;
+  };
+  const auto name_of = [&](actors::peer_id peer) { return host.peers().global_name_of(peer); };
+  const actors::communicator kept = greet();
+  const actors::peer_id forgotten = greet().members.peer(0);
+  const std::array names{name_of(kept.members.peer(0)), name_of(forgotten)};
+  std::array<std::size_t, 2> heap{};
+  for (std::size_t& each : heap) {
+    for (int i = 0; i < 128; ++i) greet();
+    each = ::mallinfo2().uordblks;
+  }
+  CHECK(heap[1] < heap[0] + 128 * 256); // Freed contexts take some, up to a bound.
+  CHECK(name_of(kept.members.peer(0)) == names[0]);
+  CHECK(name_of(forgotten) != names[1]);
+  CHECK(host.peers().failure_of(forgotten)->kind == outcome::peer_closed);
 }
 
 } // namespace

@@ -55,9 +55,9 @@ void connection_manager::show(peer_id peer, connection& link, std::string_view s
 }
 
 connection_manager::connection* connection_manager::find(peer_id peer) {
-  if (!peers_.is_client(peer)) return &connections_.obtain(peer);
   if (connection* known = connections_.find(peer)) return known;
-  if (!peers_.service_of(peer)) return nullptr;
+  if (!peers_.is_rank(peer) && peers_.failure_of(peer) != nullptr) return nullptr;
+  if (!peers_.is_client(peer)) return &connections_.obtain(peer);
   return &connections_.obtain(peer, connection{connection::state::dialling, net_.gateway, {}});
 }
 
@@ -92,6 +92,7 @@ void connection_manager::receive(const link_ready& message) {
 /// A rank that has only been called dials too, and so finds out if no way is left. A peer of
 /// another job's address list may not have come yet.
 void connection_manager::receive(const link_declined& message) {
+  if (find(message.peer) == nullptr) return;
   connection& link = *find(message.peer);
   const auto index = static_cast<std::size_t>(message.transport);
   links_declined_.add();
@@ -104,7 +105,7 @@ void connection_manager::receive(const link_declined& message) {
 }
 
 void connection_manager::receive(const peer_called& message) {
-  if (peers_.is_client(message.peer)) return;
+  if (peers_.is_client(message.peer) || find(message.peer) == nullptr) return;
   connection& link = *find(message.peer);
   link.has_answered = true;
   if (link.now == connection::state::unknown)

@@ -62,10 +62,10 @@ private:
     std::optional<peer_failure> due_hang_up{}; ///< One that was asked for before the address came.
     std::optional<peer_failure> reported{};    ///< What the failure detector has heard.
     bool has_answered = false;
-    unsigned releases_due = 0; ///< From the protocols, once a client has left.
+    unsigned releases_due = 0; ///< From the protocols, once a peer outside the job has left.
   };
 
-  /// Null for a client that has been forgotten.
+  /// Null for a peer outside the job that has been released.
   connection* find(peer_id peer);
 
   /// Changes a connection's state, and shows it.

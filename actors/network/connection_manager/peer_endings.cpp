@@ -60,7 +60,8 @@ void connection_manager::receive(const link_ended& message) {
 void connection_manager::receive(const client_released& message) {
   if (--connections_.find(message.peer)->releases_due != 0) return;
   connections_.erase(message.peer);
-  const forget_peer order{message.peer, peers_.lease_on(message.peer)};
+  const forget_peer order{message.peer,
+                          peers_.is_client(message.peer) ? peers_.lease_on(message.peer) : nullptr};
   for (const transport_ports& each : net_.transports) each.forget(order);
 }
 

@@ -12,6 +12,10 @@ namespace {
 /// So many keep a rank positive.
 constexpr std::uint32_t generations = 1U << (31 - client_ids::index_bits);
 
+bool has_departed(peer_id peer, const peer_failure& how) {
+  return peer.is_external() && how.kind == outcome::peer_closed;
+}
+
 } // namespace
 
 std::string peer_table::name_of(peer_id peer) const {
@@ -78,10 +82,10 @@ std::shared_ptr<void> peer_table::lease_on(peer_id client) {
 
 peer_id peer_table::admit(const peer_record& external) {
   const std::scoped_lock lock(mutex_);
-  const peer_id fresh{job_size_ + static_cast<std::uint32_t>(slots_.size()),
+  const peer_id fresh{job_size_ + client_ids::max_count + externals_met_,
                       peer_id::external_mark | static_cast<std::uint32_t>(external.name.rank)};
   const auto [entry, is_new] = externals_.try_emplace(external.name, fresh);
-  if (is_new) slots_.emplace_back();
+  if (is_new) ++externals_met_;
   peer_record& kept = records_.obtain(entry->second, external);
   if (kept.range < external.range || kept.range == peer_record::reach::its_callees) kept = external;
   return entry->second;
@@ -89,7 +93,30 @@ peer_id peer_table::admit(const peer_record& external) {
 
 peer_table::peer_record peer_table::record_of(peer_id external) const {
   const std::scoped_lock lock(mutex_);
-  return *records_.find(external);
+  const peer_record* found = records_.find(external);
+  return found != nullptr
+             ? *found
+             : peer_record{
+                   {external.index, external.rank_in_its_job()}, peer_record::reach::all_hosts, {}};
+}
+
+/// One that has only just left may be in a group whose communicator is being made.
+void peer_table::forget_departed(const std::function<std::set<peer_id>()>& in_use) {
+  constexpr std::size_t least_batch = 64;
+  std::unique_lock lock(mutex_);
+  if (departed_.size() < departed_before_ + std::max(least_batch, departed_before_ / 4)) return;
+  lock.unlock();
+  const std::set<peer_id> members = in_use();
+  lock.lock();
+  std::size_t place = 0;
+  std::erase_if(departed_, [&](peer_id each) {
+    if (place++ >= departed_before_ || members.contains(each)) return false;
+    externals_.erase(records_.find(each)->name);
+    records_.erase(each);
+    endings_.erase(each);
+    return true;
+  });
+  departed_before_ = departed_.size();
 }
 
 /// The launcher's name for a job may be in use on other hosts, but rank 0's address list has random
@@ -124,8 +151,10 @@ peer_table::senders peer_table::senders_on(std::uint64_t context) const {
 
 const peer_failure& peer_table::keep(const peer_failure& failure) {
   const std::scoped_lock lock(mutex_);
-  if (!is_client(failure.peer)) return failures_.emplace_back(failure);
-  return clients_failures_.try_emplace({failure.kind, failure.cause}, failure).first->second;
+  const peer_id peer = failure.peer;
+  if (!is_client(peer) && !has_departed(peer, failure)) return failures_.emplace_back(failure);
+  const std::uint32_t rank = is_client(peer) ? ~0U : peer.rank_in_its_job();
+  return shared_failures_.try_emplace({failure.kind, failure.cause, rank}, failure).first->second;
 }
 
 void peer_table::record_loss(peer_id peer, const peer_failure& kept) {
@@ -134,6 +163,7 @@ void peer_table::record_loss(peer_id peer, const peer_failure& kept) {
     slots_[peer.index - job_size_] = {nullptr, (peer.generation + 1) % generations};
   } else {
     endings_.emplace(peer, ending{&kept});
+    if (has_departed(peer, kept)) departed_.push_back(peer);
   }
 }
 
@@ -147,6 +177,7 @@ const peer_failure& peer_table::confirm(peer_id lost) {
 const peer_failure* peer_table::failure_of(peer_id peer) const {
   const std::scoped_lock lock(mutex_);
   if (is_client(peer)) return host_of(peer) ? nullptr : &not_connected_;
+  if (peer.is_external() && records_.find(peer) == nullptr) return &not_connected_;
   const auto found = endings_.find(peer);
   return found != endings_.end() ? found->second.failure : nullptr;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -61,9 +62,13 @@ public:
     std::string addresses;
   };
 
-  /// Returns the same id for a name, however often it comes.
+  /// Returns the same id for a name, however often it comes. No id is given out twice.
   peer_id admit(const peer_record& external);
   peer_record record_of(peer_id external) const;
+
+  /// Forgets those that had left in good order by the last call, unless they are among `in_use()`.
+  /// It does nothing until many have left. A forgotten peer counts as `not_connected`.
+  void forget_departed(const std::function<std::set<peer_id>()>& in_use);
 
   /// Works out this job's name on first use.
   std::uint64_t name_job(transport::bootstrap& job);
@@ -133,13 +138,16 @@ private:
   std::vector<slot> slots_;         ///< By index, from the job's size on.
   std::vector<std::uint32_t> free_; ///< A heap. The lowest goes first, so that tables can shrink.
   std::map<transport::global_name, peer_id> externals_;
+  std::uint32_t externals_met_ = 0;
+  std::vector<peer_id> departed_;   ///< The externals that have left in good order, oldest first.
+  std::size_t departed_before_ = 0; ///< How many of them the last `forget_departed` has left.
   transport::peer_map<peer_record> records_;
   std::map<std::uint64_t, senders> senders_;
   std::size_t next_sweep_ = 0; ///< At this size, `senders_` loses the communicators that have gone.
   std::set<std::uint32_t> kept_links_;
   std::map<peer_id, ending> endings_;
   std::deque<peer_failure> failures_;
-  std::map<std::pair<outcome, std::string>, peer_failure> clients_failures_;
+  std::map<std::tuple<outcome, std::string, std::uint32_t>, peer_failure> shared_failures_;
 };
 
 } // namespace herald::actors

@@ -31,7 +31,7 @@ void rma_target::on_frame(link& with, const frame::header& header, frame::bytes 
   using enum rma_wire::to_target;
   const auto type = frame::type_of<rma_wire::to_target>(header);
   if (type > large_request || frame::size_of(header) > rma_wire::max_eager_bytes) frame::reject();
-  origin& from = origins_.obtain(with.peer, &with);
+  origin& from = origins_.obtain(with.peer, with.peer);
   shared().serving.store(true, std::memory_order_relaxed);
   if (type == large_request) {
     const remote_buffer bytes = bulk_transfer::read_request(with, payload);
@@ -56,8 +56,8 @@ void rma_target::apply_put(origin& from, const frame::header& header, frame::byt
   }
   (is_admitted ? served_ : refused_).add();
   credit_.release(rma_wire::cost_of(where.size));
-  if (channel::receive(from.with, is_admitted ? where.in(part->data) : memory::buffer{}, where.size,
-                       payload))
+  if (channel::receive(channel_.to(from.peer),
+                       is_admitted ? where.in(part->data) : memory::buffer{}, where.size, payload))
     return;
   from.now = origin::stage::taking_put;
   from.part = is_admitted ? part : nullptr;
@@ -84,7 +84,8 @@ void rma_target::hold(origin& from, const frame::header& header, frame::bytes pa
     head.size = size;
     std::memcpy(held.bytes.data(), &head, sizeof head);
   }
-  if (channel::receive(from.with, {held.bytes.data() + start, size}, size, payload)) enqueue(from);
+  if (channel::receive(channel_.to(from.peer), {held.bytes.data() + start, size}, size, payload))
+    enqueue(from);
 }
 
 void rma_target::on_message_complete(link& with) {
@@ -105,12 +106,23 @@ void rma_target::on_peer_lost(const peer_lost& news, link* /*with*/) {
   if (from == nullptr) return;
   credit_.release(std::exchange(from->arriving, {}).cost);
   if (from->now == origin::stage::taking_put) become_idle(*from);
+  lost_.push_back(news.peer);
 }
 
 /// This comes last in each handler that can make an origin due.
 bool rma_target::review() {
   for (; !due_.empty(); due_.pop_front()) take_next(*due_.front());
+  if (!lost_.empty()) [[unlikely]]
+    forget_lost_origins();
   return in_hand_ != 0;
+}
+
+void rma_target::forget_lost_origins() {
+  std::erase_if(lost_, [&](peer_id each) {
+    if (origins_.find(each)->now != origin::stage::idle) return false;
+    origins_.erase(each);
+    return true;
+  });
 }
 
 void rma_target::become_idle(origin& from) {

@@ -45,9 +45,9 @@ private:
       transferring,
     };
 
-    explicit origin(link* to) : with(*to) {}
+    explicit origin(peer_id id) : peer(id) {}
 
-    link& with;
+    peer_id peer;
     held_request arriving;
     std::deque<held_request> line;
     std::map<std::uint64_t, access_history> past; ///< By a part's key. Settled ones are dropped.
@@ -77,6 +77,7 @@ private:
   const exposure* part_for(std::uint64_t key);
   [[gnu::noinline]] void file_new_parts();
   bool review() override;
+  [[gnu::noinline]] void forget_lost_origins();
   void become_idle(origin& from);
   void on_alarm() override;
   void note_locks();
@@ -102,6 +103,7 @@ private:
   transport::peer_map<origin> origins_;
   std::deque<origin*> due_; ///< Those with a request waiting and none in hand.
   std::vector<origin*> stalled_;
+  std::vector<peer_id> lost_;    ///< Origins to forget once their requests have been served.
   std::size_t failed_tries_ = 0; ///< At update locks, since the last success.
   std::size_t in_hand_ = 0;
   std::vector<std::vector<std::byte>> spare_bytes_;

@@ -21,7 +21,7 @@ constexpr duration retry_delay = std::chrono::microseconds(100);
 template <class Start>
 bool rma_target::run(origin& from, const memory::buffer& data, Start start) {
   operation& transfer = from.transfer;
-  transfer.peer = from.with.peer;
+  transfer.peer = from.peer;
   transfer.data = data;
   transfer.reply_to = &transfer_done_;
   transfer.reply_context = &from;
@@ -39,7 +39,7 @@ void rma_target::take_next(origin& from) {
     from.transfer.number = ~next.number;
     from.now = origin::stage::reading;
     if (!run(from, {next.bytes.data(), next.bytes.size()},
-             [&] { bulk_.fetch(from.with, from.transfer, next.at_origin.place); }))
+             [&] { bulk_.fetch(channel_.to(from.peer), from.transfer, next.at_origin.place); }))
       return;
   }
   serve(from);
@@ -79,11 +79,12 @@ void rma_target::serve_put(origin& from) {
     return finish(from);
   }
   // Data that is refused is fetched all the same, into nothing, since its origin waits for that.
-  const remote_buffer source = bulk_transfer::read_request(from.with, bytes.last(sizeof source));
+  const remote_buffer source =
+      bulk_transfer::read_request(channel_.to(from.peer), bytes.last(sizeof source));
   from.transfer.number = from.current.number;
   from.transfer.size = source.size;
   if (run(from, from.part != nullptr ? request.target() : memory::buffer{},
-          [&] { bulk_.fetch(from.with, from.transfer, source.place); }))
+          [&] { bulk_.fetch(channel_.to(from.peer), from.transfer, source.place); }))
     finish(from);
 }
 
@@ -117,9 +118,9 @@ void rma_target::serve_lock(origin& from) {
     if (!locks_.give_back(*from.part, index, request.mode())) from.admission = outcome::bad_request;
     answer(from);
   } else {
-    if (peers_.confirmed_failure_of(from.with.peer) == nullptr) {
+    if (peers_.confirmed_failure_of(from.peer) == nullptr) {
       locks_.ask(*from.part, index, request.mode(), head.is(rma_wire::header::overtakes),
-                 head.origin_rank, {from.with.peer, from.current.number});
+                 head.origin_rank, {from.peer, from.current.number});
     }
     finish(from);
   }
@@ -131,7 +132,7 @@ void rma_target::answer(origin& from, const memory::buffer& fetched) {
   using type = rma_wire::to_origin;
   constexpr auto urgent = transport::urgency::urgent;
   const rma_wire::header& head = from.request->head();
-  link& with = from.with;
+  link& with = channel_.to(from.peer);
   if (!head.is(rma_wire::header::wants_answer) || with.failure != nullptr) return finish(from);
   rma_wire::verdict said{.own = from.admission};
   if (head.what != verb::lock) std::swap(said.earlier, from.past[head.key].untold);
