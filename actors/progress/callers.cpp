@@ -11,6 +11,7 @@ namespace {
 constexpr int max_parting_rounds = 16;
 
 constexpr unsigned steps_per_deadline_check = 16;
+constexpr unsigned spins_per_poll = 16;
 
 /// A few microseconds of spinning.
 constexpr unsigned steps_of_a_lengthy_wait = 256;
@@ -44,7 +45,25 @@ bool scheduler::wait(const purpose& why, condition done, time_point deadline) {
   }
 }
 
+/// On a crowded host one yield mostly lets all the others come. Whatever this thread touches around
+/// it has left the caches by then, so it polls only if that was not enough, and now and then.
+bool scheduler::ends_after_a_yield(const purpose& why, condition done) {
+  const unsigned count = spins_.load(std::memory_order_relaxed) + 1;
+  spins_.store(count, std::memory_order_relaxed); // A lost count does no harm.
+  if (count % spins_per_poll == 0 || (kernel_.unfinished | kernel_.holding) != 0) return false;
+  const time_point start = clock_.now();
+  if (!yields_.allows(start)) return false;
+  ::sched_yield();
+  const time_point end = clock_.now();
+  yields_.note_yield(start, end);
+  if (!done()) return false;
+  waits_.record({start, true}, end, why.call());
+  leave();
+  return true;
+}
+
 bool scheduler::spin(const purpose& why, condition done) {
+  if (crowded() && options_.spin != duration::zero() && ends_after_a_yield(why, done)) return true;
   bool interrupted = false;
   return await(why, done, never, stamina::spins, interrupted);
 }

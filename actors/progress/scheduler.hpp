@@ -114,6 +114,8 @@ private:
 
   [[gnu::noinline]] void submit_mail(actor& target, const actor::mail& item);
 
+  [[gnu::noinline]] bool ends_after_a_yield(const purpose& why, condition done);
+
   enum class stamina : bool { spins, sleeps };
   bool await(const purpose& why, condition done, time_point deadline, stamina how,
              bool& interrupted);
@@ -163,6 +165,7 @@ private:
   std::atomic<bool> timer_set_{false};
   std::atomic<bool> caller_polled_{false};
   std::atomic<unsigned> manual_steps_{0};
+  std::atomic<unsigned> spins_{0};
   std::atomic<time_point> next_poll_shown_{};
 
   // The runtime's thread's.

@@ -35,8 +35,7 @@ wait_meter::wait_meter(kernel& shared)
       brief_waits_(histogram_[0]),
       call_shape_(shared.counters.add_shape("call", call_columns)) {}
 
-void wait_meter::record(const stopwatch& watch, const char* call) {
-  const time_point now = kernel_.time.now();
+void wait_meter::record(const stopwatch& watch, time_point now, const char* call) {
   kernel_.events.trace(event::kind::wait, call, watch.since, now);
   const auto length = static_cast<std::uint64_t>(nanoseconds_of(now - watch.since));
   const bool is_sample = !watch.lengthy && !kernel_.events.is_tracing();

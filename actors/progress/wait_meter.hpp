@@ -31,9 +31,12 @@ public:
 
   void stop(const stopwatch& watch, const char* call) {
     if (watch.since != never) [[unlikely]]
-      return record(watch, call);
+      return record(watch, kernel_.time.now(), call);
     brief_waits_.add_shared();
   }
+
+  /// The same for a timed wait, if the caller has just read the clock.
+  [[gnu::noinline]] void record(const stopwatch& watch, time_point now, const char* call);
 
 private:
   static constexpr std::uint64_t sample_stride = 61;
@@ -43,7 +46,6 @@ private:
     std::shared_ptr<memory::counter_row> row;
   };
 
-  [[gnu::noinline]] void record(const stopwatch& watch, const char* call);
   const memory::counter_row* row_of(const char* call);
 
   kernel& kernel_;
