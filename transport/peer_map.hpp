@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <memory>
 #include <utility>
 
@@ -17,9 +18,15 @@ class peer_map {
 public:
   State* find(peer_id peer) const {
     const cached& guess = cache_[peer.index % cache_size];
-    if (guess.peer == peer) [[likely]]
+    if (guess.is_for(peer)) [[likely]]
       return guess.state;
     return look_up(peer);
+  }
+
+  /// The same for a fast path, which has `find` to fall back on. It calls nothing.
+  State* find_if_recent(peer_id peer) const {
+    const cached& guess = cache_[peer.index % cache_size];
+    return guess.is_for(peer) ? guess.state : nullptr;
   }
 
   /// Returns the peer's entry, made from `arguments` if it is new.
@@ -52,6 +59,10 @@ private:
   /// The latest answer for some of the indices. Each message does several look-ups, and this
   /// spares them the hashing.
   struct cached {
+    bool is_for(peer_id other) const {
+      return std::bit_cast<std::uint64_t>(peer) == std::bit_cast<std::uint64_t>(other);
+    }
+
     peer_id peer;
     State* state = nullptr;
   };

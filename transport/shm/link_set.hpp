@@ -41,6 +41,7 @@ public:
   link* on_readable(int fd);
 
   link* find(peer_id peer) const { return links_.find(peer); }
+  link* find_if_recent(peer_id peer) const { return links_.find_if_recent(peer); }
 
   /// Ranks of any job are trusted, and a service's peers are not.
   bool is_trusted(const link& with) const {

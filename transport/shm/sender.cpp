@@ -45,9 +45,27 @@ void sender::open(host& owner) {
 
 // Frames.
 
-post_result sender::post_part(link& to, const frame_header& header, const memory::buffer& payload,
-                              std::size_t offset, urgency level) {
-  if (!to.is_open()) return {};
+/// It only ever jumps elsewhere, and so saves few registers.
+post_result sender::post(peer_id peer, const frame_header& header, const memory::buffer& payload,
+                         std::size_t offset, urgency level) {
+  link* const known = links_.find_if_recent(peer);
+  if (known == nullptr || !known->out.ring || !known->out.ring->end.fits_known_room(payload))
+      [[unlikely]]
+    return post_part(peer, header, payload, offset, level);
+  link& to = *known;
+  to.out.ring->end.write_whole(header, payload, level);
+  ++to.out.for_ring.demand;
+  if (const reader_state reader = announce(to.out, level); reader != reader_state::awake)
+      [[unlikely]]
+    return wake_or_post_again(to, reader, header, payload, level);
+  return {true, payload.size};
+}
+
+post_result sender::post_part(peer_id peer, const frame_header& header,
+                              const memory::buffer& payload, std::size_t offset, urgency level) {
+  link* const known = links_.find(peer);
+  if (known == nullptr || !known->is_open()) return {};
+  link& to = *known;
   outbound& out = to.out;
   if (out.offered && out.offered->end.is_accepted()) [[unlikely]]
     start_offered_ring(to);

@@ -12,19 +12,10 @@ public:
 
   void open(host& owner);
 
-  post_result post(link& to, const frame_header& header, const memory::buffer& payload,
-                   std::size_t offset, urgency level) {
-    if (!to.out.ring || !to.out.ring->end.fits_known_room(payload)) [[unlikely]]
-      return post_part(to, header, payload, offset, level);
-    to.out.ring->end.write_whole(header, payload, level);
-    ++to.out.for_ring.demand;
-    if (const reader_state reader = announce(to.out, level); reader != reader_state::awake)
-        [[unlikely]]
-      return wake_or_post_again(to, reader, header, payload, level);
-    return {true, payload.size};
-  }
-
   // These do what the transport's operations of the same names promise. `arm` needs a fence.
+  [[gnu::noinline, gnu::flatten]] post_result post(peer_id peer, const frame_header& header,
+                                                   const memory::buffer& payload,
+                                                   std::size_t offset, urgency level);
   void wake_peers(bool for_room);
   void arm(bool armed);
 
@@ -44,7 +35,7 @@ private:
     return out.ring->end.take_reader_state();
   }
 
-  [[gnu::noinline]] post_result post_part(link& to, const frame_header& header,
+  [[gnu::noinline]] post_result post_part(peer_id peer, const frame_header& header,
                                           const memory::buffer& payload, std::size_t offset,
                                           urgency level);
   [[gnu::noinline]] post_result wake_or_post_again(link& to, reader_state reader,

@@ -51,13 +51,9 @@ public:
     if (const link* from = links_.on_readable(fd)) receiver::note_bell(*from);
   }
 
-  [[gnu::flatten]] post_result post(peer_id peer, const frame_header& header,
-                                    const memory::buffer& payload, std::size_t offset,
-                                    urgency level) override {
-    link* to = links_.find(peer);
-    if (to == nullptr) [[unlikely]]
-      return {};
-    return sends_.post(*to, header, payload, offset, level);
+  post_result post(peer_id peer, const frame_header& header, const memory::buffer& payload,
+                   std::size_t offset, urgency level) override {
+    return sends_.post(peer, header, payload, offset, level);
   }
 
   bool read(peer_id peer, std::uint64_t address, std::span<std::byte> into,
