@@ -24,12 +24,11 @@ channel::channel(actor& owner, kernel& shared, const network& net, const peer_ta
 link& channel::open(peer_id peer) {
   const peer_failure* failure = failure_of(peer);
   const bool is_client = peers_.is_client(peer);
-  if (is_client && (failure != nullptr || !setup_.serves_clients)) {
-    if (!nowhere_) {
-      nowhere_ = std::make_unique<link>(peer);
-      nowhere_->detours = link::is_client | link::ignored;
-      nowhere_->failure = &peers_.not_connected();
-    }
+  // Nothing would release a link to an outsider that has gone.
+  if ((failure != nullptr && !peers_.is_rank(peer)) || (is_client && !setup_.serves_clients)) {
+    if (!nowhere_) nowhere_ = std::make_unique<link>(peer);
+    nowhere_->detours = is_client ? link::is_client | link::ignored : link::ignored;
+    nowhere_->failure = is_client ? &peers_.not_connected() : failure;
     return *nowhere_;
   }
   link& made = links_.obtain(peer, peer);
