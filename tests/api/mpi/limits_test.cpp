@@ -97,8 +97,8 @@ MPI_TEST("a rank that has talked to all others holds little, and 4 MiB of it sha
   long inbox = 0;
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
-    const long bytes =
-        std::stol(line.substr(line.find('-') + 1), nullptr, 16) - std::stol(line, nullptr, 16);
+    const auto bytes = static_cast<long>(std::stoul(line.substr(line.find('-') + 1), nullptr, 16) -
+                                         std::stoul(line, nullptr, 16));
     if (line.find("herald-ring") != std::string::npos) rings += bytes / 2;
     if (line.find("herald-inbox") != std::string::npos) inbox = bytes;
   }
