@@ -142,6 +142,7 @@ bool link_set::take(link& from, const incoming& got) {
   switch (got.head.what) {
     case record::kind::answer:
       attach_heap(from, got.file);
+      if (from.peer.is_external()) host_->called_by(from.peer); // So its end counts as a death.
       from.awaits_rival = got.head.number != 0 && (from.rival || from.may_be_called);
       if (got.head.number == 0) from.may_be_called = false;
       if (from.awaits_rival) accept_pending();
