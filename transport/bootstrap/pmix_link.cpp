@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -100,10 +101,14 @@ public:
                            number(PMIX_RANK_WILDCARD, PMIX_NUM_NODES).value_or(0));
   }
 
-  /// The values stay on their hosts, since a rank needs few of them.
+  /// The first values stay on their hosts, since a rank needs few of them. But a host fetches
+  /// another's only once, so those of later runtimes have to be brought to all.
   void barrier() override {
     const pmix_proc_t all = process(PMIX_RANK_WILDCARD);
-    check(pmix_.fence(&all, 1, nullptr, 0), "PMIx_Fence");
+    const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
+    check(std::exchange(has_fenced_, true) ? pmix_.fence(&all, 1, &collect, 1)
+                                           : pmix_.fence(&all, 1, nullptr, 0),
+          "PMIx_Fence");
   }
 
   /// A server whose ranks have all ended may never answer.
@@ -178,6 +183,7 @@ private:
 
   const libpmix pmix_;
   pmix_proc_t self_{};
+  bool has_fenced_ = false;
 };
 
 } // namespace
