@@ -117,9 +117,13 @@ TEST_CASE("calls that expire are withdrawn if they can be, and all give their pl
               job.world.async_call(job.next, "echo", std::string(bytes, 'x')).expires_after(1ms)) ==
           errc::timed_out);
   }
-  // This follows the withdrawals on their link.
-  job.world.send("withdrawn"sv, {.to = job.next}).value();
-  job.world.receive({.from = job.previous}).value();
+  // A message could overtake the withdrawals, and the world's server is full.
+  const communicator aside = job.queue.run(job.world.async_split(0)).value();
+  server marker(aside, job.queue);
+  bool has_heard = false;
+  marker.handle("withdrawn", [&](const message&) { has_heard = true; });
+  CHECK(job.finish(aside.async_call(job.next, "withdrawn")));
+  job.queue.run_until([&] { return has_heard; });
   job.let_go();
 
   for (bool all_back = false; !all_back;) {
