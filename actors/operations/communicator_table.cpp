@@ -26,7 +26,7 @@ std::shared_ptr<const void> communicator_table::add(const communicator& comm, bo
                        comm.is_inter() ? std::optional(comm.members) : std::nullopt, comm.rank,
                        is_made};
   // The fixed contexts never go. In a forked child, another thread may have left the lock taken.
-  const std::shared_ptr<const void> lease(
+  std::shared_ptr<const void> lease(
       this, [self = shared_from_this(), context, depth = memory::fork_depth](const void*) mutable {
         const auto table = std::move(self); // The entry's weak pointer keeps this deleter.
         if (context >= fixed_contexts * context_stride && depth == memory::fork_depth)

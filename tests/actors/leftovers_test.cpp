@@ -105,6 +105,7 @@ TEST_CASE("only a communicator's members hear of its revocation", "[failure]") {
   const actors::group members({{1, 0}, {4, 0}, {5, 0}});
   const std::uint64_t context = job[0].new_context();
   std::vector<communicator> views;
+  views.reserve(3);
   for (int rank = 0; rank < members.size(); ++rank)
     views.push_back(job[int(members.peer(rank).index)].establish({members, rank, context}, ""));
   job[1].revoke(views[0]);

@@ -129,7 +129,7 @@ TEST_CASE("processes of other jobs that have left take no memory, unless a commu
     for (int i = 0; i < 128; ++i) greet();
     each = ::mallinfo2().uordblks;
   }
-  CHECK(heap[1] < heap[0] + 128 * 256); // Freed contexts take some, up to a bound.
+  CHECK(heap[1] < heap[0] + 128UL * 256); // Freed contexts take some, up to a bound.
   CHECK(name_of(kept.members.peer(0)) == names[0]);
   CHECK(name_of(forgotten) != names[1]);
   CHECK(host.peers().failure_of(forgotten)->kind == outcome::peer_closed);

@@ -29,7 +29,7 @@ TEST_CASE("a ring gives back what it was given, and has room whenever it is empt
   CAPTURE(seed);
   dice random(seed);
   const bytes data = noise(1 << 20, seed);
-  channel ring{seed % 3 * shm::least_wide_bytes};
+  channel ring{std::size_t{seed % 3} * shm::least_wide_bytes};
   std::deque<std::span<const std::byte>> model;
   std::uint64_t written = 0;
   std::uint64_t read = 0;

@@ -28,7 +28,8 @@ public:
   std::span<account* const> holders() const { return holders_; }
 
   void note_traffic(account& link, std::uint64_t weight) {
-    if (!link.is_holder && (unserved_ += weight) >= period_weight) {
+    if (!link.is_holder) unserved_ += weight;
+    if (unserved_ >= period_weight) {
       unserved_ = 0;
       ++period_;
       for (account* each : holders_) age(*each);

@@ -56,6 +56,7 @@ private:
         by_part[places_[static_cast<std::size_t>(rank)][level]].push_back(rank);
       if (by_part.size() == 1 || by_part.size() == members.size()) continue;
       std::vector<ranks> parts;
+      parts.reserve(by_part.size());
       for (auto& [part, those] : by_part) parts.push_back(std::move(those));
       return parts;
     }
