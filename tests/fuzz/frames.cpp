@@ -5,6 +5,7 @@
 #include "actors/protocols/matching/wire.hpp"
 #include "actors/protocols/recovery/agreement.hpp"
 #include "actors/protocols/recovery/failure_detector.hpp"
+#include "actors/protocols/recovery/revocation_actor.hpp"
 #include "actors/protocols/rma/wire.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/simulator/transfer.hpp"
@@ -68,7 +69,7 @@ void run_frames(std::string_view input) {
 }
 
 std::vector<std::string> sample_frames() {
-  enum protocol { matching = 0, rma_target = 6, recovery, agreement, checkpoint };
+  enum protocol { matching = 0, rma_target = 6, recovery, revocation, agreement, checkpoint };
   const auto frame = [](protocol to, auto type, std::size_t size, int number, int value,
                         const std::string& payload = "") {
     return std::string{1,           char(to | int(type) << 4), char(size), forger, char(number),
@@ -96,10 +97,11 @@ std::vector<std::string> sample_frames() {
   const std::string answers =
       frame(matching, own::done, 0, 0, 0) + frame(matching, own::clear_to_send, 0, 1, 9) +
       frame(matching, own::credit, 0, 0, 99) + frame(matching, own::need_credit, 0, 0, 99);
-  const std::string news =
-      frame(matching, kind::eager_sync, 0, escape - 1, 2) + frame(checkpoint, 2, 0, 2, 0) +
-      frame(agreement, 0, agreement_message.size(), 0, 0, agreement_message) +
-      frame(recovery, detector::failure, 0, 2, 1) + frame(recovery, detector::revocation, 0, 0, 0);
+  const std::string news = frame(matching, kind::eager_sync, 0, escape - 1, 2) +
+                           frame(checkpoint, 2, 0, 2, 0) +
+                           frame(agreement, 0, agreement_message.size(), 0, 0, agreement_message) +
+                           frame(recovery, detector::failure, 0, 2, 1) +
+                           frame(revocation, actors::revocation_actor::type::pass_on, 0, 0, 1);
   using access = actors::rma_wire::to_target;
   const std::string accesses = frame(rma_target, access::put, 6, 0, 0, "123") +
                                frame(rma_target, access::put, 6, 0, 0, "456") +

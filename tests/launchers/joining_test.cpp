@@ -175,6 +175,7 @@ TEST_CASE("a large job's hosts are found with few questions, unless they are irr
       },
       size, hosts);
   std::vector<int> expected;
+  expected.reserve(size);
   for (unsigned rank = 0; rank < size; ++rank) expected.push_back(static_cast<int>(host_of(rank)));
   CHECK((found == expected));
   CHECK((questions < 200) == is_regular);
