@@ -46,9 +46,11 @@ void flow_control::on_credit(link& from, std::uint64_t bytes) {
   from.credit += static_cast<std::int64_t>(bytes);
 }
 
+/// A sender that is asking keeps all. Otherwise two could take each other's credit for ever, each
+/// before it had enough for its message.
 void flow_control::on_recall(link& from, std::uint64_t kept) {
   const auto credit = static_cast<std::uint64_t>(from.credit);
-  if (credit <= kept) return;
+  if (credit <= kept || from.for_credit == link::asking::asked) return;
   from.credit = static_cast<std::int64_t>(kept);
   channel_.send_control(from, frame::make(frame::type::need_credit, recall, credit - kept),
                         transport::urgency::relaxed);
