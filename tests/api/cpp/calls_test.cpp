@@ -118,7 +118,7 @@ TEST_CASE("calls that expire are withdrawn if they can be, and all give their pl
           errc::timed_out);
   }
   // A message could overtake the withdrawals, and the world's server is full.
-  const communicator aside = job.queue.run(job.world.async_split(0)).value();
+  const communicator aside = job.world.async_split(0).wait().value();
   server marker(aside, job.queue);
   bool has_heard = false;
   marker.handle("withdrawn", [&](const message&) { has_heard = true; });
