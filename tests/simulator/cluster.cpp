@@ -1,7 +1,10 @@
 #include "tests/simulator/cluster.hpp"
 
+#include <unistd.h>
+
 #include <numeric>
 
+#include "memory/os/wakeups.hpp"
 #include "transport/self/self_transport.hpp"
 
 namespace herald::test::simulator {
@@ -54,7 +57,10 @@ blueprint blueprint::at_random(dice& luck) {
 
 cluster::cluster(const blueprint& plan, dice& chance)
     : design(plan), luck(chance), net(plan.size + plan.ghosts, plan.conditions, chance) {
+  const auto first_free = static_cast<unsigned>(memory::new_epoll().get());
   for (int rank = 0; rank < size(); ++rank) {
+    // Each runtime opens the same kinds in the same order, so all end up with the last one's.
+    if (design.shares_descriptors) ::close_range(first_free, ~0U, 0);
     actors::core_options options{
         {.mode = actors::progress_mode::manual}, design.protocol, {}, {}, net.clock_for(rank), {}};
     actors::configured_transport& self = options.transports.emplace_back();

@@ -17,6 +17,10 @@ struct blueprint {
   actors::protocol_options protocol;
   int ghosts = 0;           ///< Further ranks with no runtime, for whom a test forges frames.
   memory::run_list hosts{}; ///< What the launcher says.
+
+  /// A runtime has nine, and a process may have too few for a large job. Simulated ranks never
+  /// sleep on theirs. Their heaps then overlap too, so such a job must take no window's lock.
+  bool shares_descriptors = false;
 };
 
 /// A job of production runtimes on one thread, over a `network`. The same dice give the same run.

@@ -1,8 +1,6 @@
 // simulator FIRST [COUNT]   runs COUNT seeds from FIRST on. One alone replays a failure
 // simulator scale SIZE...   reports what each rank costs in jobs of those sizes
 
-#include <sys/resource.h>
-
 #include <csignal>
 #include <cstdio>
 
@@ -65,10 +63,6 @@ int main(int argc, char** argv) try {
   const auto number_at = [&](std::size_t place) { return unsigned(std::stoul(words.at(place))); };
   if (words.empty() || words[0] != "scale")
     return run_seeds(number_at(0), words.size() > 1 ? number_at(1) : 1);
-  rlimit descriptors{}; // Each runtime takes a few.
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &descriptors);
   std::vector<int> sizes;
   for (std::size_t place = 1; place < words.size(); ++place) sizes.push_back(int(number_at(place)));
   run_at_scale(sizes);

@@ -32,7 +32,7 @@ blueprint design_for(int size) {
   protocol.keeps_going = true;
   std::vector<int> hosts(static_cast<std::size_t>(size));
   for (int rank = 0; int& each : hosts) each = rank++ / ranks_per_host;
-  return {size, {}, protocol, 0, memory::run_list(hosts)};
+  return {size, {}, protocol, 0, memory::run_list(hosts), true};
 }
 
 /// The life of a job that loses a rank.
@@ -49,7 +49,7 @@ public:
     report("start", 4, 0);
     each_rank("halo", &large_job::exchange_halos, 0, 48);
     each_rank("allreduce", &large_job::add_up, 8, 0);
-    each_rank("window", &large_job::use_a_window, 28, 40);
+    each_rank("window", &large_job::use_a_window, 12, 0);
     job_.add(1, "streaming", stream(1));
     job_.add(0, "streaming", stream(0));
     report("stream", 0, stream_length + 16);
