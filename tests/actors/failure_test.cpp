@@ -88,15 +88,15 @@ TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on
   ::getrlimit(RLIMIT_NOFILE, &files);
   const rlimit few{256, files.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &few);
-  std::vector<memory::descriptor> hoard;
-  while (hoard.emplace_back(::dup(0))) {
-  }
-  std::thread([&] { // A hard limit could not be undone.
+  const auto wait_with_none_left = [&] {
+    std::vector<memory::descriptor> hoard;
+    while (hoard.emplace_back(::dup(0))) {
+    }
+    // This stands in for a hard limit, which could not be undone.
     filter_system_calls(SYS_prlimit64, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW, false);
     job[1].wait(actors::purpose("test"), [&] { return receive.settled(); });
-  })
-      .join();
-  hoard.clear();
+  };
+  std::thread(wait_with_none_left).join();
   ::setrlimit(RLIMIT_NOFILE, &files);
   REQUIRE(receive.result == outcome::peer_failed);
   CHECK_THAT(receive.failure->cause, Catch::Contains("Too many open files"));
