@@ -242,6 +242,23 @@ TEST_CASE_METHOD(stranger, "garbage, a wrong key or version, and silence each co
   job.catch_up(0, 2);
 }
 
+TEST_CASE_METHOD(stranger, "a call from before a paused link does not become its successor",
+                 "[tcp]") {
+  const memory::socket link = join(secret);
+  send(link, raw(tcp::prefix{{}, 0, tcp::prefix::kind::pause}));
+  expect_end(link);
+  const auto answer_after = [&](std::uint64_t links_made) {
+    tcp::handshake talk(connect(), secret);
+    while (!talk.await_proof()) await(talk.fd());
+    talk.send(tcp::connect_request{2, {reinterpret_cast<char*>(&links_made), sizeof links_made}});
+    for (;; await(talk.fd())) {
+      if (const auto reply = talk.await_reply()) return reply->word;
+    }
+  };
+  CHECK(answer_after(0) == tcp::answer::use_ours);
+  CHECK(answer_after(1) == tcp::answer::accepted);
+}
+
 TEST_CASE_METHOD(stranger, "a crowd of stalled handshakes does not keep a rank out", "[tcp]") {
   std::vector<memory::socket> crowd;
   crowd.reserve(150);

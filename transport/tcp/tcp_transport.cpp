@@ -128,10 +128,26 @@ private:
   }
 
   connect_request request_for(peer_id peer) const {
-    if (!peer.is_external()) return {self_.index, {}};
-    std::string name;
-    memory::put(name, host_->name_of(self_));
-    return {external, name};
+    std::string note;
+    peer.is_external() ? memory::put(note, host_->name_of(self_))
+                       : memory::put(note, links_made_with(peer));
+    return {peer.is_external() ? external : self_.index, note};
+  }
+
+  std::uint64_t links_made_with(peer_id peer) const {
+    const auto found = links_made_.find(peer);
+    return found != links_made_.end() ? found->second : 0;
+  }
+
+  void add_link(peer_id peer, memory::socket connection) {
+    if (peer.index < job_size_) ++links_made_[peer];
+    parts_->links.add(peer, std::move(connection));
+  }
+
+  /// A call that lost to the other side's may be read only after that link has been paused.
+  bool is_outdated(peer_id peer, const connect_request& theirs) const {
+    memory::record_reader note({theirs.note.data(), theirs.note.size()});
+    return note.take<std::uint64_t>() < links_made_with(peer);
   }
 
   peer_id requester_of(const connect_request& theirs) const {
@@ -156,7 +172,7 @@ private:
       if (is_rank(peer)) given_up_.insert(peer);
       return host_->lose(peer, {false, done->failure, done->rejected, done->peer_may_be_well});
     }
-    if (done->introduction.empty()) parts_->links.add(peer, std::move(done->connection));
+    if (done->introduction.empty()) add_link(peer, std::move(done->connection));
     host_->connected(peer, done->introduction);
   }
 
@@ -167,7 +183,7 @@ private:
     if (!listener->for_ranks) return receive_client(listener, talk, theirs);
     if (!is_of_rank) return receive_inquirer(listener->secret, talk);
     const peer_id peer = requester_of(theirs);
-    const answer word = answer_for(peer);
+    const answer word = answer_for(peer, theirs);
     if (word == answer::accepted && (shortage != 0 || theirs.shortage != 0)) {
       parts_->calls.erase(peer);
       given_up_.insert(peer);
@@ -178,7 +194,7 @@ private:
     }
     talk.send(connect_reply{word, {}});
     if (word != answer::accepted) return;
-    parts_->links.add(peer, talk.take_socket());
+    add_link(peer, talk.take_socket());
     host_->called_by(peer);
     if (parts_->calls.erase(peer) != 0) host_->connected(peer, {});
   }
@@ -198,13 +214,13 @@ private:
   }
 
   /// When both sides have sent their requests at once, the lower name's connection is the link.
-  answer answer_for(peer_id peer) const {
+  answer answer_for(peer_id peer, const connect_request& theirs) const {
     if (!is_rank(peer) || peer == self_ || given_up_.contains(peer)) return answer::refused;
     const auto ours = parts_->calls.find(peer);
     const bool ours_wins = ours != parts_->calls.end() && ours->second.has_requested() &&
                            host_->name_of(self_) < host_->name_of(peer);
     const bool has_link = parts_->links.has(peer) && !parts_->links.is_pausing(peer);
-    return ours_wins || has_link ? answer::use_ours : answer::accepted;
+    return ours_wins || has_link || is_outdated(peer, theirs) ? answer::use_ours : answer::accepted;
   }
 
   void receive_client(const std::shared_ptr<service>& listener, handshake& talk,
@@ -229,6 +245,7 @@ private:
   host* host_ = nullptr;
   std::optional<counters> counters_;
   std::map<peer_id, std::string> addresses_; ///< Of the ranks that it has been asked to connect to.
+  std::map<peer_id, std::uint64_t> links_made_; ///< With each rank. Both sides count alike.
   std::set<peer_id> to_redial_;
   std::set<peer_id> given_up_; ///< We could never answer these.
   std::unique_ptr<components> parts_;
