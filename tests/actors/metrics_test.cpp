@@ -134,8 +134,9 @@ TEST_CASE("a queue's age is that of its oldest entry, also once that is hashed",
 TEST_CASE("a sleeper is shown with what it waits for, and its wait is counted after", "[metrics]") {
   local_job job(2, {{"HERALD_PROGRESS", EACH_MODE}});
   job.catch_up(0, 1);
-  bytes data(8);
-  const operation& receive = job.receive(1, 0, 42, data);
+  const bytes data(8);
+  bytes into(8);
+  const operation& receive = job.receive(1, 0, 42, into);
   std::thread waiter([&] { job[1].wait_for("the call", receive); });
   job.send(0, 1, 41, data);
   job[0].flush();
