@@ -8,6 +8,7 @@ endforeach()
 
 if(HERALD_SANITIZE MATCHES address)
   herald_test(simulator.seeds simulator 0 300)
+  herald_test(simulator.false_blame simulator 29589) # A rank that is cut off ends a collective.
   herald_test(simulator.scale simulator scale 256 512)
   set_tests_properties(simulator.seeds PROPERTIES COST 300)
 endif()

@@ -108,7 +108,13 @@ std::optional<peer_id> collective_abort::member_named(const communicator& comm,
 
 bool collective_abort::is_reported(const failed_rank& failed) const {
   const failed_set& failed_ranks = host_.peers.failed();
-  if (failed.has_aborted || failed_ranks.is_recovering()) return true;
+  // A rank that is cut off blames a live one, which will never ask about itself.
+  const auto has_aborted_in_error = [&](const failed_rank& each) {
+    return each.has_aborted && !failed_ranks.contains(each.cause.peer);
+  };
+  if (failed.has_aborted || failed_ranks.is_recovering() ||
+      std::ranges::any_of(failures_, has_aborted_in_error))
+    return true;
   for (std::size_t place = 0; place < failed_ranks.reported(); ++place) {
     if (name_of(failed_ranks[place].peer) == failed.name) return true;
   }
