@@ -168,6 +168,9 @@ struct failure_confirmed {
   peer_id peer;
 };
 
+/// The failure detector has heard that the others take this rank for failed.
+struct self_excluded {};
+
 /// An agreement has found that these ranks have failed. `receipt` completes once that is recorded.
 struct failures_agreed {
   std::vector<peer_id> peers;

@@ -52,6 +52,7 @@ struct network {
     control_port<hang_up> hang_up_on;
     control_port<failure_reported> reported;
     control_port<failure_confirmed> confirmed;
+    control_port<self_excluded> excluded;
     control_port<failures_agreed> agreed;
     control_port<close_service> close;
     control_port<client_released> released;

@@ -35,6 +35,10 @@ public:
     return *all_[place];
   }
 
+  /// The others take this rank for failed. That is known here before their links end.
+  void exclude_self() { excludes_self_ = true; }
+  bool excludes_self() const { return excludes_self_; }
+
   // What the program knows. It may leave out the collectives that a failure has doomed.
 
   /// The program has been told of a failure, and can look up all that are here.
@@ -57,6 +61,7 @@ public:
   std::size_t reported() const { return reported_; }
 
 private:
+  std::atomic<bool> excludes_self_{false};
   std::atomic<bool> recovering_{false};
   std::atomic<std::size_t> reported_{0};
   std::atomic<std::size_t> size_{0};

@@ -116,8 +116,9 @@ actor_system::actor_system(const surroundings& around, core_options& options)
                      manager.at<link_declined>(),    manager.at<peer_called>(),
                      manager.at<link_ended>(),       manager.at<hang_up>(),
                      manager.at<failure_reported>(), manager.at<failure_confirmed>(),
-                     manager.at<failures_agreed>(),  manager.at<close_service>(),
-                     manager.at<client_released>(),  manager.at<keep_link>()};
+                     manager.at<self_excluded>(),    manager.at<failures_agreed>(),
+                     manager.at<close_service>(),    manager.at<client_released>(),
+                     manager.at<keep_link>()};
 
   for (configured_transport& each : std::exchange(options.transports, {})) {
     const auto index = static_cast<unsigned>(net.transports.size());

@@ -19,8 +19,8 @@ namespace herald::actors {
 class connection_manager final : public actor {
 public:
   using control = control_messages<park_frame, link_ready, link_declined, peer_called, link_ended,
-                                   hang_up, failure_reported, failure_confirmed, failures_agreed,
-                                   close_service, client_released, keep_link>;
+                                   hang_up, failure_reported, failure_confirmed, self_excluded,
+                                   failures_agreed, close_service, client_released, keep_link>;
 
   /// `keeps_going` says that the job is meant to outlive a rank that fails.
   connection_manager(kernel& shared, const network& net, peer_table& peers,
@@ -38,6 +38,7 @@ public:
   void receive(const hang_up& message);
   void receive(const failure_reported& message);
   void receive(const failure_confirmed& message);
+  void receive(const self_excluded& /*message*/) { peers_.failed().exclude_self(); }
   void receive(const failures_agreed& message);
   void receive(const close_service& message);
   void receive(const client_released& message);

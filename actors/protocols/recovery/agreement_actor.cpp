@@ -56,12 +56,13 @@ void agreement_actor::on_peer_lost(const peer_lost& news, link* /*with*/) {
   arriving_.erase(news.peer);
   for (auto next = contexts_.begin(); next != contexts_.end();) {
     auto& [context, room] = *next++;
-    if (room.round) room.round->on_loss();
+    if (room.round) is_excluded() ? room.round->withdraw() : room.round->on_loss();
     advance(context);
   }
 }
 
 void agreement_actor::hear(const heard_message& heard) {
+  if (is_excluded()) return;
   const agreement_message::head& about = heard.said.about;
   const bool wants_answer = about.what < agreement_message::kind::decision;
   if (const auto past = latest_.find(about.context);
@@ -118,7 +119,7 @@ void agreement_actor::begin_round(context_state& room) {
                                     [this, &members](int rank) {
                                       return channel_.failure_of(members.peer(rank)) != nullptr;
                                     }});
-  room.round->open();
+  is_excluded() && members.size() > 1 ? room.round->withdraw() : room.round->open();
   for (const heard_message& each : std::exchange(room.early, {})) hear(each);
 }
 

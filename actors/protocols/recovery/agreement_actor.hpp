@@ -48,6 +48,9 @@ private:
   void on_peer_lost(const peer_lost& news, link* with) override;
   bool review() override { return running_ != 0; }
 
+  /// Then the others hang up on this rank, and as a coordinator it would leave them out for that.
+  bool is_excluded() const { return peers_.failed().excludes_self(); }
+
   void hear(const heard_message& heard);
   void advance(std::uint64_t context);
   void begin_round(context_state& room);

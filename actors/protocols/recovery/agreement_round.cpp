@@ -51,11 +51,16 @@ void agreement_round::on_gone(int rank) {
   if (decision_) return;
   gone_.insert(rank);
   if (self_.accepted != 0) return on_loss();
-  is_left_out_ = true;
-  decision_ = verdict{.failed = {self_.sender}};
+  withdraw();
   for (const int each : owed_) {
     if (!is_lost(each)) send(each, agreement_message::kind::gone);
   }
+}
+
+void agreement_round::withdraw() {
+  if (decision_) return;
+  is_left_out_ = true;
+  decision_ = verdict{.failed = {self_.sender}};
 }
 
 void agreement_round::on_loss() {

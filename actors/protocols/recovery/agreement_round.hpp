@@ -40,6 +40,9 @@ public:
   /// verdict by then, so it counts as lost. If this member has accepted none, it was left out.
   void on_gone(int rank);
 
+  /// Ends this member's part without a word, as its death would.
+  void withdraw();
+
   /// Once there is one, this has passed it on to all who may be waiting for this member.
   const std::optional<verdict>& decision() const { return decision_; }
 

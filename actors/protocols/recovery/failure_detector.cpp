@@ -97,19 +97,28 @@ void failure_detector::on_peer_lost(const peer_lost& news, link* /*with*/) {
 
 void failure_detector::on_failure_frame(std::uint32_t from, std::uint64_t rank,
                                         std::uint64_t witness) {
-  if (from == rank || rank == self_ || std::max(rank, witness) >= size_)
-    throw frame::violation("it told of an impossible failure");
+  if (std::max(rank, witness) >= size_) throw frame::violation("it told of an impossible failure");
   const auto failed = static_cast<std::uint32_t>(rank);
   // A rank that is cut off sees all others fail, and must not take them with it.
   if (witnesses_.contains(failed) || witnesses_.contains(from)) return;
+  if (failed == self_) return accept_exclusion(static_cast<std::uint32_t>(witness));
   spread(failed, static_cast<std::uint32_t>(witness));
   if (!channel_.listens_to({failed, 0})) return;
   net_.connections.reported({failure_heard_of(failed)});
-  // Any frame will do to make a link, or to find that none can be made.
-  channel_.send_control(channel_.to({failed, 0}), frame::make(type::greeting, 0, 0),
-                        transport::urgency::relaxed);
+  // This also makes a link, or finds that none can be made.
+  channel_.send_control(channel_.to({failed, 0}), frame::make(type::failure, failed, witness),
+                        transport::urgency::urgent);
   suspects_.push_back({failed, shared().time.now() + grace});
   set_alarm(suspects_.front().until);
+}
+
+/// The others are about to hang up on this rank, which must not take that for their failure. It
+/// passes the news on, since they will wait for it in agreements until they have heard.
+void failure_detector::accept_exclusion(std::uint32_t witness) {
+  if (std::exchange(is_excluded_, true)) return;
+  net_.connections.excluded({});
+  for (const std::uint32_t each : neighbours_)
+    tell(each, frame::make(type::failure, self_, witness));
 }
 
 void failure_detector::spread(std::uint32_t rank, std::uint32_t witness) {

@@ -18,6 +18,8 @@ namespace herald::actors {
 /// joined however many do. Nothing is sent while all is well, and no rank is ever asked to answer
 /// in time.
 ///
+/// The failed rank is told too, since it may only have lost a link.
+///
 /// The next one along may have left in good order, which a failed call could not tell from a death.
 /// So its neighbours pass that on once a rank beside it has failed, and are given a moment for it.
 class failure_detector final : public protocol {
@@ -49,6 +51,7 @@ private:
   void add_neighbour(std::uint32_t rank);
   void note_answer(std::uint32_t rank, const peer_failure* failure);
   void on_failure_frame(std::uint32_t from, std::uint64_t rank, std::uint64_t witness);
+  void accept_exclusion(std::uint32_t witness);
   void spread(std::uint32_t rank, std::uint32_t witness);
   void spread_departures();
   void tell(std::uint32_t neighbour, const frame::header& news);
@@ -65,6 +68,7 @@ private:
   time_point repair_at_ = never; ///< When failed neighbours are to be replaced.
   std::deque<suspect> suspects_; ///< Failed ranks whose links may still end by themselves.
   std::vector<const peer_failure*> unconfirmed_;
+  bool is_excluded_ = false;
   operation* connected_ = nullptr; ///< The receipt of `connect_neighbours`.
 };
 
