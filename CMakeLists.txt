@@ -62,13 +62,19 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.81 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(OpenSSL 3 REQUIRED) # For its headers. The library is loaded at run time.
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
-find_library(HERALD_CAF_LIBRARY caf_core REQUIRED) # Debian's CAF has no CMake package.
+# Debian's CAF 0.17 has no CMake package. CMAKE_PREFIX_PATH chooses another, such as CAF 1.1.
+find_library(HERALD_CAF_LIBRARY caf_core REQUIRED)
+find_path(HERALD_CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)
+add_library(herald_caf INTERFACE)
+target_link_libraries(herald_caf INTERFACE ${HERALD_CAF_LIBRARY})
+target_include_directories(herald_caf SYSTEM INTERFACE ${HERALD_CAF_INCLUDE_DIR})
 
 # Outside a unity build, most of a file's time goes on the standard library's headers.
 function(herald_precompile target)
@@ -112,5 +118,6 @@ set(CPACK_PACKAGE_CONTACT "The Herald project")
 set(CPACK_PACKAGE_DESCRIPTION "Libraries, headers and tools for C++ event loops and MPI programs.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libssl3)
 set(CPACK_STRIP_FILES ON)
 include(CPack)

@@ -39,6 +39,10 @@ herald_layer(herald_actors
   protocols/rma/origin.cpp protocols/rma/origin_request.cpp protocols/rma/origin_transfers.cpp
   protocols/rma/rma_operation.cpp protocols/rma/target.cpp protocols/rma/target_request.cpp
   protocols/rma/target_serving.cpp protocols/rma/update.cpp
+  protocols/rpc/call.cpp protocols/rpc/callee.cpp protocols/rpc/callee_servers.cpp
+  protocols/rpc/caller.cpp protocols/rpc/caller_connections.cpp protocols/rpc/handler_metrics.cpp
+  protocols/rpc/rpc_actor.cpp protocols/rpc/server.cpp protocols/rpc/server_set.cpp
+  protocols/rpc/stall_watch.cpp protocols/rpc/streams.cpp protocols/rpc/transfers.cpp
   protocols/services/client_filter.cpp)
 target_link_libraries(herald_actors
   PUBLIC herald_transport Boost::headers Threads::Threads
@@ -55,7 +59,7 @@ herald_layer(herald_runtime
   client/shm_collective/combining_tree.cpp
   client/shm_collective/shm_collectives.cpp client/shm_collective/shm_exchange.cpp
   runtime/actor_system.cpp runtime/assembly.cpp runtime/core.cpp runtime/supervisor.cpp)
-target_link_libraries(herald_runtime PUBLIC herald_actors PRIVATE ${HERALD_CAF_LIBRARY})
+target_link_libraries(herald_runtime PUBLIC herald_actors PRIVATE herald_caf)
 herald_precompile(herald_runtime <boost/unordered/unordered_flat_map.hpp> <fmt/format.h>)
 
 # CAF's and Beast's headers are slow, and stay out of everything else's way.

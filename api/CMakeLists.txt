@@ -30,15 +30,20 @@ add_custom_target(herald_abi_files DEPENDS ${PROJECT_BINARY_DIR}/include/mpi.h)
 
 # The C++ interface.
 add_library(herald_cpp OBJECT
-  cpp/call.cpp cpp/callback_thread.cpp cpp/checkpoint.cpp cpp/collectives.cpp
-  cpp/communicator.cpp
-  cpp/completion_queue.cpp cpp/endpoint.cpp cpp/error_code.cpp cpp/metrics.cpp cpp/operation.cpp
-  cpp/recovery.cpp cpp/recycler.cpp cpp/reduction.cpp cpp/region.cpp cpp/region_accesses.cpp
-  cpp/region_arithmetic.cpp cpp/region_mutex.cpp cpp/runtime.cpp cpp/selection.cpp cpp/server.cpp
-  cpp/split.cpp cpp/subscription.cpp cpp/task_set.cpp)
+  cpp/actor.cpp cpp/call_operations.cpp cpp/callback_thread.cpp cpp/channel.cpp cpp/checkpoint.cpp
+  cpp/collectives.cpp cpp/communicator.cpp cpp/completion_queue.cpp cpp/endpoint.cpp
+  cpp/error_code.cpp cpp/handler_tasks.cpp cpp/invocation.cpp cpp/metrics.cpp cpp/operation.cpp
+  cpp/program_metrics.cpp cpp/recovery.cpp cpp/recycler.cpp cpp/reduction.cpp cpp/region.cpp
+  cpp/region_accesses.cpp cpp/region_arithmetic.cpp cpp/region_mutex.cpp cpp/runtime.cpp
+  cpp/selection.cpp cpp/server.cpp cpp/service_setup.cpp cpp/split.cpp cpp/subscription.cpp
+  cpp/task_set.cpp)
 target_include_directories(herald_cpp PUBLIC include)
 target_link_libraries(herald_cpp PUBLIC herald_setup)
 herald_precompile(herald_cpp <boost/lockfree/queue.hpp> <fmt/format.h>)
+
+# The C interface, which uses only that.
+add_library(herald_c OBJECT c/client.cpp c/runtime.cpp c/server.cpp)
+target_include_directories(herald_c PRIVATE include ${PROJECT_SOURCE_DIR})
 
 add_library(herald SHARED
   ${generated}/entries.cpp mpi/abi/services.cpp standard_output.cpp)
@@ -50,7 +55,7 @@ target_include_directories(herald
   PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_features(herald PUBLIC cxx_std_20)
 target_compile_definitions(herald PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(herald PRIVATE herald_cpp)
+target_link_libraries(herald PRIVATE herald_cpp herald_c)
 herald_precompile(herald <boost/lockfree/queue.hpp> <fmt/format.h>)
 target_link_options(herald PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
@@ -77,6 +82,9 @@ add_subdirectory(tools)
 
 install(TARGETS herald mpi_abi EXPORT Herald LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
+install(DIRECTORY python DESTINATION lib/herald PATTERN __pycache__ EXCLUDE)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/herald)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/lib/herald/python SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
 install(EXPORT Herald NAMESPACE Herald:: FILE HeraldConfig.cmake DESTINATION lib/cmake/Herald)
 include(CMakePackageConfigHelpers)

@@ -26,7 +26,7 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   }
   const config::configuration& values = loaded.values;
   actors::core_options options{values.progress, values.protocol, values.stop_timeout, {}, {}, log,
-                               values.metrics,  values.tcp};
+                               values.metrics,  values.tcp,      values.calls};
   const char* folder = std::getenv(actors::records_variable);
   if (folder != nullptr && records == recording::as_asked) {
     options.metrics.records_folder = folder;
@@ -121,7 +121,8 @@ std::string explain(actors::outcome result, const actors::peer_failure* failure)
   switch (result) {
     case actors::outcome::truncated: return "another rank sent more data than this one expected";
     case actors::outcome::too_many_envelopes:
-      return "the receiver already holds as many unmatched messages as HERALD_MAX_ENVELOPES allows";
+      return "the receiver already holds as many unmatched messages as HERALD_MAX_ENVELOPES "
+             "allows, or for a client HERALD_CLIENT_BUDGET";
     case actors::outcome::revoked: return "the communicator has been revoked";
     default: return "the operation was cancelled";
   }

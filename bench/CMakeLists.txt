@@ -11,10 +11,15 @@ foreach(name sizes one_sided abi_cost rows)
   target_link_libraries(${name} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
-foreach(name styles from_sleep calls pending beside_tcp)
+foreach(name styles from_sleep pending beside_tcp)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Herald::herald Threads::Threads)
 endforeach()
 target_link_libraries(from_sleep PRIVATE Boost::headers)
-find_library(HERALD_CAF_IO_LIBRARY caf_io REQUIRED)
-target_link_libraries(calls PRIVATE ${HERALD_CAF_IO_LIBRARY} ${HERALD_CAF_LIBRARY})
+
+# `./dev bench-services` installs what this compares Herald with.
+pkg_check_modules(echo_peers QUIET IMPORTED_TARGET libzmq grpc++)
+if(echo_peers_FOUND)
+  add_executable(echo EXCLUDE_FROM_ALL echo/main.cpp echo/grpc.cpp echo/herald.cpp echo/zeromq.cpp)
+  target_link_libraries(echo PRIVATE Herald::herald PkgConfig::echo_peers Threads::Threads)
+endif()

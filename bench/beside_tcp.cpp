@@ -29,13 +29,14 @@ int main() {
   const herald::runtime outsider = herald::runtime::start({{"HERALD_TRANSPORTS", "tcp"}}).value();
   const herald::communicator world = runtime.world();
   if (world.size() != 2) return std::fputs("beside_tcp needs 2 ranks\n", stderr), 2;
-  const herald::endpoint listener = runtime.listen("127.0.0.1:0", {.key = "benchmark"}).value();
+  const herald::endpoint listener =
+      runtime.listen("127.0.0.1:0", {.key = "a key for a benchmark"}).value();
   bench::samples alone;
   bench::samples beside;
   for (int burst = 0; burst < bursts; ++burst) {
     ping_pong(world, alone);
     const herald::endpoint client =
-        outsider.connect(listener.address(), {.key = "benchmark"}).value();
+        outsider.connect(listener.address(), {.key = "a key for a benchmark"}).value();
     client.peers().send(std::array{burst}, {.to = 0}).value();
     listener.peers().receive().value();
     ping_pong(world, beside);

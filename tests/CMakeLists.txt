@@ -40,6 +40,9 @@ foreach(part matching protocol collective metrics) # Every transport passes the 
   herald_test(core.${part}.tcp env HERALD_TRANSPORTS=tcp $<TARGET_FILE:core_tests> [${part}]~[shm])
 endforeach()
 
+herald_test(core.tls env HERALD_TRANSPORTS=tcp HERALD_ENCRYPTION=always $<TARGET_FILE:core_tests>
+            [protocol]~[shm],[tcp]~[clear])
+
 # What users touch, as real jobs.
 add_library(job_main OBJECT support/job_main.cpp)
 target_link_libraries(job_main PUBLIC Catch2::Catch2WithMain)
@@ -52,7 +55,8 @@ add_executable(cpp_tests
   api/cpp/asio_test.cpp api/cpp/buffers_test.cpp api/cpp/calls_test.cpp
   api/cpp/checkpoint_test.cpp api/cpp/guest_test.cpp
   api/cpp/interface_test.cpp api/cpp/queue_test.cpp api/cpp/ranks.cpp api/cpp/region_test.cpp
-  api/cpp/service_test.cpp api/cpp/task_test.cpp)
+  api/cpp/service_test.cpp api/cpp/channel_test.cpp api/cpp/stream_test.cpp
+  api/cpp/stalled_peers_test.cpp api/cpp/task_test.cpp)
 target_link_libraries(cpp_tests PRIVATE job_main Boost::headers Threads::Threads Herald::herald)
 add_dependencies(cpp_tests mpiexec)
 add_executable(every_function api/mpi/every_function.cpp)
@@ -79,18 +83,23 @@ target_link_libraries(traveller PRIVATE Herald::herald herald_memory)
 add_executable(recoverer survival/recoverer.cpp)
 target_link_libraries(recoverer PRIVATE Herald::mpi_abi Herald::herald Threads::Threads)
 add_executable(mourner survival/mourner.cpp)
-target_link_libraries(mourner PRIVATE Herald::herald)
+add_executable(sluggish api/tools/sluggish.cpp)
+add_executable(c_tests api/c/services.c)
+foreach(program mourner sluggish c_tests)
+  target_link_libraries(${program} PRIVATE Herald::herald)
+endforeach()
 
 add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
-  api/tools/dynamic_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
+  api/tools/dynamic_test.cpp api/tools/services_test.cpp api/tools/typed_calls_test.cpp
+  hosts/encryption_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
   survival/soak_test.cpp survival/stored_formats_test.cpp survival/survival_test.cpp
   verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
   matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched
-  checkpoint every_function format_1_job mender mourner recoverer ring survivor)
+  checkpoint every_function format_1_job key_value mender mourner recoverer ring sluggish survivor)
 
 foreach(target job_main mpi_tests cpp_tests hot_path mender recoverer scenario survivor)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -152,16 +161,19 @@ herald_test(cpp.tcp ${launch} ${over_tcp} -n 3 $<TARGET_FILE:cpp_tests>)
 foreach(mode auto thread)
   herald_test(cpp.services.${mode} env HERALD_PROGRESS=${mode} $<TARGET_FILE:cpp_tests> [service])
 endforeach()
+herald_test(c.services c_tests)
+herald_test(python.services env PYTHONPATH=${PROJECT_BINARY_DIR}/lib/herald/python python3 -B
+            ${CMAKE_CURRENT_SOURCE_DIR}/api/python/services_test.py)
 herald_test(cpp.crowd cpp_tests [crowd])
 herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FILE:cpp_tests>)
-foreach(example heat progress ring matrix_product key_value caf_relay epoll_loop asio_loop libuv_loop)
+foreach(example heat progress ring matrix_product caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
 foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 foreach(part dynamic stats other_user endpoint prometheus top why records survival restart soak
-        shortage every_function stored_formats)
+        shortage every_function stored_formats services address_space encryption typed_calls)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.

@@ -60,6 +60,20 @@ ip_address ip_address::of(int socket) {
   return ip_address(reinterpret_cast<const sockaddr&>(raw));
 }
 
+std::optional<ip_address> ip_address::of_peer(int socket) {
+  sockaddr_storage raw{};
+  socklen_t length = sizeof raw;
+  if (::getpeername(socket, reinterpret_cast<sockaddr*>(&raw), &length) != 0) return std::nullopt;
+  return ip_address(reinterpret_cast<const sockaddr&>(raw));
+}
+
+bool ip_address::is_loopback() const {
+  if (!is_v6()) return ntohl(raw_.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  const in6_addr& host = raw_.v6.sin6_addr;
+  return IN6_IS_ADDR_LOOPBACK(&host) ||
+         (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
+}
+
 ip_address ip_address::with_port(std::uint16_t port) const {
   ip_address changed = *this;
   (is_v6() ? changed.raw_.v6.sin6_port : changed.raw_.v4.sin_port) = htons(port);

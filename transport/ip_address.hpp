@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,9 +25,13 @@ public:
   /// A socket's own end.
   static ip_address of(int socket);
 
+  /// Its other end, if it is connected.
+  static std::optional<ip_address> of_peer(int socket);
+
   const sockaddr* raw() const { return &raw_.any; }
   socklen_t length() const { return is_v6() ? sizeof raw_.v6 : sizeof raw_.v4; }
   bool is_v6() const { return raw_.any.sa_family == AF_INET6; }
+  bool is_loopback() const;
 
   ip_address with_port(std::uint16_t port) const;
 

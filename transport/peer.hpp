@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <string>
 
 namespace herald::transport {
 
@@ -29,6 +30,15 @@ struct global_name {
   std::uint64_t rank = 0;
 
   friend auto operator<=>(global_name, global_name) = default;
+};
+
+/// How a link ended.
+struct departure {
+  bool orderly = false; ///< The peer closed it, and did not just vanish.
+  std::string cause;
+  bool rejected = false; ///< There never was one, since the other side has another key or protocol.
+  bool peer_may_be_well = false; ///< The link could not be made, as for want of a descriptor.
+  bool is_full = false;          ///< A service has no room for another client.
 };
 
 } // namespace herald::transport

@@ -12,6 +12,8 @@ static_assert(sizeof(key_block) == crypto_auth_KEYBYTES);
 static_assert(sizeof(key_block) == crypto_auth_BYTES);
 static_assert(sizeof(key_block) == crypto_secretbox_KEYBYTES);
 static_assert(sizeof(key_block) >= crypto_secretbox_NONCEBYTES);
+static_assert(sizeof(key_block) == crypto_box_PUBLICKEYBYTES);
+static_assert(secret_key::seal_bytes == crypto_secretbox_NONCEBYTES + crypto_secretbox_MACBYTES);
 
 void start_sodium() {
   static const int status = ::sodium_init();
@@ -49,43 +51,45 @@ std::string secret_key::hex() const {
   return ::sodium_bin2hex(text.data(), text.size(), bytes_.data(), bytes_.size());
 }
 
-key_block secret_key::sign(role signer, const key_block& acceptors_nonce,
-                           const key_block& dialers_nonce) const {
-  std::array<std::uint8_t, 1 + 2 * sizeof(key_block)> statement{static_cast<std::uint8_t>(signer)};
-  std::ranges::copy(dialers_nonce, std::ranges::copy(acceptors_nonce, statement.begin() + 1).out);
-  key_block proof;
-  ::crypto_auth(proof.data(), statement.data(), statement.size(), bytes_.data());
-  return proof;
+key_block secret_key::derive(std::string_view purpose) const {
+  key_block derived;
+  ::crypto_auth(derived.data(), reinterpret_cast<const std::uint8_t*>(purpose.data()),
+                purpose.size(), bytes_.data());
+  return derived;
 }
 
-bool secret_key::verify(const key_block& proof, role signer, const key_block& acceptors_nonce,
-                        const key_block& dialers_nonce) const {
-  return ::crypto_verify_32(proof.data(), sign(signer, acceptors_nonce, dialers_nonce).data()) == 0;
-}
-
-// A sealed text is a random block and a secret box. The box's key is this key's signature of that
-// block, so it is used once, and no handshake shows it.
+// A sealed text is a random nonce and a secret box.
 
 std::string secret_key::seal(std::string_view text) const {
-  const key_block salt = random_block();
-  std::string sealed(salt.begin(), salt.end());
-  sealed.resize(salt.size() + crypto_secretbox_MACBYTES + text.size());
-  ::crypto_secretbox_easy(reinterpret_cast<std::uint8_t*>(&sealed[salt.size()]),
-                          reinterpret_cast<const std::uint8_t*>(text.data()), text.size(),
-                          salt.data(), sign(role::sealer, salt, salt).data());
+  std::string sealed(seal_bytes + text.size(), 0);
+  auto* const nonce = reinterpret_cast<std::uint8_t*>(sealed.data());
+  std::copy_n(random_block().begin(), crypto_secretbox_NONCEBYTES, nonce);
+  ::crypto_secretbox_easy(nonce + crypto_secretbox_NONCEBYTES,
+                          reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), nonce,
+                          derive("seal").data());
   return sealed;
 }
 
 std::optional<std::string> secret_key::unseal(std::string_view sealed) const {
-  key_block salt;
-  if (sealed.size() < salt.size() + crypto_secretbox_MACBYTES) return std::nullopt;
-  sealed.remove_prefix(sealed.copy(reinterpret_cast<char*>(salt.data()), salt.size()));
-  std::string text(sealed.size() - crypto_secretbox_MACBYTES, 0);
+  if (sealed.size() < seal_bytes) return std::nullopt;
+  const auto* const nonce = reinterpret_cast<const std::uint8_t*>(sealed.data());
+  std::string text(sealed.size() - seal_bytes, 0);
   const int status = ::crypto_secretbox_open_easy(
-      reinterpret_cast<std::uint8_t*>(text.data()),
-      reinterpret_cast<const std::uint8_t*>(sealed.data()), sealed.size(), salt.data(),
-      sign(role::sealer, salt, salt).data());
+      reinterpret_cast<std::uint8_t*>(text.data()), nonce + crypto_secretbox_NONCEBYTES,
+      sealed.size() - crypto_secretbox_NONCEBYTES, nonce, derive("seal").data());
   return status == 0 ? std::optional(std::move(text)) : std::nullopt;
+}
+
+key_exchange::key_exchange() {
+  start_sodium();
+  ::crypto_box_keypair(public_.data(), private_.data());
+}
+
+secret_key key_exchange::shared_with(const key_block& theirs) const {
+  key_block shared;
+  if (::crypto_box_beforenm(shared.data(), theirs.data(), private_.data()) != 0)
+    throw std::invalid_argument("a public key is malformed");
+  return secret_key(shared);
 }
 
 } // namespace herald::transport

@@ -24,15 +24,8 @@ public:
   static secret_key from_hex(std::string_view text);
   std::string hex() const;
 
-  /// Who signs. A proof is worthless to the other side, so it cannot be reflected.
-  enum class role : std::uint8_t { dialer, acceptor, sealer };
-
-  key_block sign(role signer, const key_block& acceptors_nonce,
-                 const key_block& dialers_nonce) const;
-
-  /// Takes constant time.
-  bool verify(const key_block& proof, role signer, const key_block& acceptors_nonce,
-              const key_block& dialers_nonce) const;
+  /// The pre-shared key of TLS, which is apart from the one that seals.
+  key_block for_tls() const { return derive("tls"); }
 
   /// Encrypts a text for the holders of this key.
   std::string seal(std::string_view text) const;
@@ -40,10 +33,32 @@ public:
   /// Nothing if it was sealed with another key, or has been changed.
   std::optional<std::string> unseal(std::string_view sealed) const;
 
+  /// How much longer that makes it.
+  static constexpr std::size_t seal_bytes = 40;
+
 private:
+  friend class key_exchange;
+
+  key_block derive(std::string_view purpose) const;
+
   explicit secret_key(const key_block& bytes) : bytes_(bytes) {}
 
   key_block bytes_{};
+};
+
+/// Lets two sides come to one key over a link that others may read, but not change.
+class key_exchange {
+public:
+  key_exchange();
+
+  const key_block& public_key() const { return public_; }
+
+  /// Throws `std::invalid_argument` if the other side's public key is none.
+  secret_key shared_with(const key_block& theirs) const;
+
+private:
+  key_block private_;
+  key_block public_;
 };
 
 } // namespace herald::transport

@@ -18,4 +18,8 @@ inline std::string describe_peers_shortage(int error) {
          std::generic_category().message(error);
 }
 
+inline std::string describe_full_service(int error) {
+  return "it has no room for another client: " + std::generic_category().message(error);
+}
+
 } // namespace herald::transport

@@ -67,14 +67,6 @@ struct remote_copy {
   void* ticket; ///< For `copied`.
 };
 
-/// How a link ended.
-struct departure {
-  bool orderly = false; ///< The peer closed it, and did not just vanish.
-  std::string cause;
-  bool rejected = false; ///< There never was one, since the other side has another key or protocol.
-  bool peer_may_be_well = false; ///< The link could not be made, as for want of a descriptor.
-};
-
 /// A client that a service has let in.
 struct admission {
   peer_id peer;
@@ -119,7 +111,7 @@ public:
 
   /// Gives an id to a client that has proved the key, unless the service takes no more.
   virtual std::optional<admission> admit(const std::shared_ptr<service>& listener,
-                                         std::string_view introduction) = 0;
+                                         std::string_view introduction, client_identity who) = 0;
 
   /// Reports that a tool, which has proved the key, asks about the job.
   virtual void inquired(reply_path reply) = 0;
@@ -166,7 +158,7 @@ public:
   /// An eventfd that wakes the user's event loops, and no thread of the runtime's.
   virtual const memory::descriptor& loop_bell() const = 0;
 
-  /// The file behind the runtime's shared heap, for peers on this host to map. It may be null.
+  /// The file behind the runtime's shared heap, for ranks on this host to map. It may be null.
   virtual const memory::descriptor* heap_file() const { return nullptr; }
 
   /// Where the runtime's memory may stay registered. It outlasts the transport.

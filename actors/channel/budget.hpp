@@ -24,10 +24,15 @@ public:
     std::int64_t least_window; ///< The rest of the window is from the pool.
     std::int64_t max_window;
     std::int64_t granted_at = 0; ///< How much all senders had been granted by its latest grant.
+
+    // Only a client's are counted.
+    std::int64_t held = 0;             ///< What its messages take that have not been dealt with.
+    std::int64_t max_held = INT64_MAX; ///< At this it gets no more credit.
   };
 
-  budget(std::size_t limit_bytes, std::size_t ranks)
+  budget(std::size_t limit_bytes, std::size_t ranks, std::size_t client_limit_bytes = 0)
       : limit_(static_cast<std::int64_t>(limit_bytes)),
+        client_limit_(static_cast<std::int64_t>(client_limit_bytes)),
         ranks_(static_cast<std::int64_t>(ranks)),
         max_window_(std::min<std::int64_t>(4 << 20, limit_ / 8)),
         initial_credit_(std::min<std::int64_t>(256 << 10, limit_ / 8 / ranks_)),
@@ -49,9 +54,10 @@ public:
 
   account open() const { return {initial_credit_, initial_credit_, initial_credit_, max_window_}; }
 
-  /// A client's window stays small, since it cannot be made to give credit back.
+  /// A client's window stays small, since it cannot be made to give credit back. The last quarter
+  /// of its limit is for what it sends without credit.
   account open_for_client() const {
-    return {0, 0, 0, std::min<std::int64_t>(128 << 10, max_window_)};
+    return {0, 0, 0, std::min<std::int64_t>(128 << 10, max_window_), 0, 0, client_limit_ / 4 * 3};
   }
 
   /// A peer of another job starts with no credit, since that may have another budget and size.
@@ -64,6 +70,11 @@ public:
   std::int64_t slack() const { return limit_ / 64; }
 
   static bool runs_low(const account& sender) { return sender.credit < sender.window / 2; }
+
+  static bool is_over_limit(const account& sender) { return sender.held >= sender.max_held; }
+  static bool may_send_unpaid(const account& sender) {
+    return sender.held / 4 < sender.max_held / 3;
+  }
 
   /// Grants enough to fill the sender's window and at least `need`, or failing that just `need`.
   /// Returns the bytes granted, which are 0 if the budget is spent.
@@ -96,6 +107,7 @@ private:
   }
 
   std::int64_t limit_;
+  std::int64_t client_limit_;
   std::int64_t ranks_;
   std::int64_t max_window_;
   std::int64_t initial_credit_;

@@ -20,7 +20,7 @@ inflow inflow_of(const operation& sink) {
 
 void bulk_transfer::on_frame(link& from, const frame::header& header, frame::bytes payload) {
   const auto type = frame::type_of<frame::type>(header);
-  if (type == frame::type::data) return on_data(from, payload);
+  if (type == frame::type::data) return on_data(from, payload, frame::number_of(header) != 0);
   if (type == frame::type::written)
     return on_written(from, frame::number_of(header), frame::value_of(header) != 0);
   on_answer(from, header, payload);
@@ -41,8 +41,10 @@ void bulk_transfer::on_copied(outgoing& frame) {
 void bulk_transfer::on_peer_lost(peer_id peer, const peer_failure& failure) {
   transfers* with = peers_.find(peer);
   if (with == nullptr) return;
-  while (!with->sources.empty())
-    completions_.release(*take_back(peer, with->sources.begin()->first), failure);
+  while (!with->sources.empty()) {
+    if (operation* source = take_back(peer, with->sources.begin()->first))
+      completions_.release(*source, failure);
+  }
   for (; operation* sink = with->streaming.pop_front(); --awaited_)
     completions_.release(*sink, failure);
   for (auto& [number, each] : with->pushes) {
@@ -60,23 +62,30 @@ remote_buffer bulk_transfer::expose(link& to, operation& source) {
   registered& entry = peers_.obtain(to.peer).sources[source.number] = {&source, {}, true};
   ++awaited_;
   ++exposed_;
-  return {source.data.size, place_of(to, entry)};
+  const memory::remote_address place = place_of(to, entry);
+  entry.is_readable = place.address != 0;
+  return {source.data.size, place};
 }
 
-/// Where the sink could pull the data from. A remote key for that lasts until it has answered.
+/// Where the sink could pull the data from, if it would. A remote key for that lasts until it has
+/// answered. A client learns no address.
 memory::remote_address bulk_transfer::place_of(const link& to, registered& source) const {
   const memory::buffer& data = source.work->data;
-  if (!data.contiguous()) return {};
+  if (!data.contiguous() || to.has(link::is_client)) return {};
   const memory::remote_address plain{reinterpret_cast<std::uint64_t>(data.base)};
   if (to.peer == setup_.self) return plain;
   const bool suits = setup_.path == large_path::pull ||
                      (setup_.path == large_path::automatic && data.size >= least_registered_bytes);
-  if (memory::registrar* adapters = suits ? channel_.registrar_for(to) : nullptr) {
+  memory::registrar* const adapters = channel_.registrar_for(to);
+  if (adapters != nullptr && suits) {
     source.access = adapters->expose({data.base, data.size}, memory::remote_access::read);
     if (source.access) return source.access.place;
   }
-  const std::uint64_t token = setup_.heap.token_for(data.base, data.size);
-  return token != 0 ? memory::remote_address{token} : plain;
+  if (adapters == nullptr && to.carrier != nullptr && to.carrier->info.scope.empty()) return {};
+  if (const std::uint64_t token = setup_.heap.token_for(data.base, data.size)) return {token};
+  const bool is_pulled =
+      setup_.path == large_path::pull || (setup_.path == large_path::automatic && setup_.crowded);
+  return adapters != nullptr || is_pulled ? plain : memory::remote_address{};
 }
 
 void bulk_transfer::await_sink(operation& source) {
@@ -91,9 +100,19 @@ operation* bulk_transfer::take_back(peer_id peer, std::uint64_t number) {
   if (found == with->sources.end()) return nullptr;
   operation* const source = found->second.work;
   if (found->second.has_data) --exposed_;
-  --awaited_;
+  if (source != nullptr) --awaited_;
   with->sources.erase(found);
   return source;
+}
+
+bool bulk_transfer::abandon(operation& source) {
+  if (take_back(source.peer, source.number) == nullptr) return false;
+  peers_.find(source.peer)->sources[source.number] = {nullptr};
+  return true;
+}
+
+bool bulk_transfer::is_readable(const operation& source) const {
+  return awaits_sink(source) && peers_.find(source.peer)->sources.at(source.number).is_readable;
 }
 
 bool bulk_transfer::awaits_sink(const operation& source) const {
@@ -104,7 +123,9 @@ bool bulk_transfer::awaits_sink(const operation& source) const {
 std::vector<operation*> bulk_transfer::sources() const {
   std::vector<operation*> all;
   peers_.for_each([&](const transfers& with) {
-    for (const auto& [number, each] : with.sources) all.push_back(each.work);
+    for (const auto& [number, each] : with.sources) {
+      if (each.work != nullptr) all.push_back(each.work);
+    }
   });
   return all;
 }
@@ -114,6 +135,10 @@ void bulk_transfer::on_answer(link& from, const frame::header& header, frame::by
   const std::uint64_t value = frame::value_of(header);
   const auto& sources = peers_.obtain(from.peer).sources;
   const auto found = sources.find(frame::number_of(header));
+  if (found != sources.end() && found->second.work == nullptr) [[unlikely]] {
+    take_back(from.peer, frame::number_of(header));
+    return type == frame::type::clear_to_send ? channel_.break_off(from) : void();
+  }
   const auto is = [&](outcome result) { return value == static_cast<std::uint64_t>(result); };
   if (found == sources.end() ||
       (type == frame::type::done
@@ -167,7 +192,9 @@ void bulk_transfer::finish(link& from, std::uint64_t number, outcome result) {
 
 bool bulk_transfer::should_pull(const link& from, const memory::remote_address& place) const {
   const transfers* with = peers_.find(from.peer);
-  if (place.address == 0 || (with != nullptr && with->pull_refused[sort_of(place)])) return false;
+  if (place.address == 0 || from.has(link::is_client) ||
+      (with != nullptr && with->pull_refused[sort_of(place)]))
+    return false;
   if (from.peer == setup_.self) return true;
   if (setup_.path != large_path::automatic) return setup_.path == large_path::pull;
   if (channel_.registrar_for(from) != nullptr) return place.has_keys();
@@ -219,17 +246,17 @@ std::span<std::byte> bulk_transfer::room_for(peer_id from) const {
   return inflow_of(*with->streaming.front()).room();
 }
 
-void bulk_transfer::on_data(link& from, frame::bytes part) {
+void bulk_transfer::on_data(link& from, frame::bytes part, bool is_broken_off) {
   chain<operation>& streaming = peers_.obtain(from.peer).streaming;
   if (streaming.empty()) throw frame::violation("it sent data that was not asked for");
   operation& sink = *streaming.front();
   inflow data = inflow_of(sink);
   data.append(part);
   sink.moved = data.received;
-  if (!data.is_complete()) return;
+  if (!data.is_complete() && !is_broken_off) return;
   streaming.pop_front();
   --awaited_;
-  completions_.release(sink);
+  is_broken_off ? on_broken_stream(sink) : completions_.release(sink);
 }
 
 /// Containers and hardened kernels refuse pulls. That only costs speed, so nothing is said.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -51,6 +52,13 @@ public:
   /// Returns the operation with its hold, if the sink has not answered. It must never do so.
   operation* take_back(peer_id peer, std::uint64_t number);
 
+  /// The same, but the sink may still answer, and then gets none of the data. Returns false if the
+  /// transfer is not waiting for that answer.
+  bool abandon(operation& source);
+
+  /// True while the sink could read the data with no help, so that it cannot be abandoned.
+  bool is_readable(const operation& source) const;
+
   bool awaits_sink(const operation& source) const;
   std::vector<operation*> sources() const;
 
@@ -65,6 +73,11 @@ public:
 
   /// Fetches the start of what `sink.size` describes, and takes over one of its holds.
   void fetch(link& from, operation& sink, const memory::remote_address& place);
+
+  /// Gets a sink whose source has given up, with its hold. By default that is cancelled.
+  std::function<void(operation&)> on_broken_stream = [this](operation& sink) {
+    completions_.release(sink, outcome::cancelled);
+  };
 
   /// Ends the source's operation with `result`, and takes none of its data.
   void finish(link& from, std::uint64_t number, outcome result = outcome::success);
@@ -89,9 +102,10 @@ public:
 
 private:
   struct registered {
-    operation* work;
+    operation* work; ///< Null once it has been abandoned.
     memory::remote_key access{};
     bool has_data = false;
+    bool is_readable = false;
   };
 
   struct transfers {
@@ -108,7 +122,7 @@ private:
   bool should_pull(const link& from, const memory::remote_address& place) const;
   bool try_push(link& from, operation& sink, const memory::remote_address& place);
   void stream(link& from, operation& sink);
-  void on_data(link& from, frame::bytes part);
+  void on_data(link& from, frame::bytes part, bool is_broken_off);
   void on_written(link& from, std::uint64_t number, bool completed);
   void on_pulled(link& from, outgoing& frame);
 

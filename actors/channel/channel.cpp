@@ -8,6 +8,10 @@ namespace {
 /// A spare frame keeps this much room for a copy of a payload.
 constexpr std::size_t kept_payload_bytes = 256;
 
+frame::header broken_stream() {
+  return frame::make(frame::type::data, 1, 0);
+}
+
 } // namespace
 
 channel::channel(actor& owner, kernel& shared, const network& net, const peer_table& peers,
@@ -37,7 +41,9 @@ link& channel::open(peer_id peer) {
               : peer.is_external() ? funds.open_for_external()
                                    : funds.open();
   made.credit = made.debt.credit; // The ranks of a job have the same settings.
-  made.traffic = traffic_.open(peers_.name_of(peer), setup_.tallies_sizes && peers_.is_rank(peer));
+  made.traffic =
+      is_client ? traffic_.open_for_client()
+                : traffic_.open(peers_.name_of(peer), setup_.tallies_sizes && peers_.is_rank(peer));
   made.failure = failure;
   if (setup_.keeps_links) net_.connections.keep({peer});
   if (is_client) made.detours |= link::is_client;
@@ -63,6 +69,39 @@ void channel::send_control(link& to, const frame::header& header, urgency level,
 void channel::stream(link& to, operation& source, std::size_t bytes) {
   transmit(to, addressed(frame::make(frame::type::data, 0, 0)),
            {source.data.base, bytes, source.data.shape}, lane::bulk, urgency::relaxed, &source);
+}
+
+void channel::break_off(link& to) {
+  transmit(to, addressed(broken_stream()), {}, lane::bulk, urgency::relaxed, nullptr);
+}
+
+/// Nobody else touches a frame's payload while this holds its transport's turn too.
+bool channel::reclaim(link& to, operation& owner) {
+  std::size_t holds = 0;
+  const auto take_back = [&] {
+    for (outgoing& frame : frames_) {
+      if (frame.owner != &owner || frame.way == lane::copy || frame.failed) continue;
+      const std::size_t left = frame.payload.size - frame.offset;
+      if (frame.way == lane::ordered) {
+        frame.own_payload.resize(left);
+        if (left != 0) frame.payload.read(frame.offset, frame.own_payload.data(), left);
+      } else if (left != 0) {
+        transport::assign(frame.header, addressed(broken_stream()));
+        owner.result = outcome::cancelled;
+      }
+      frame.payload = {frame.own_payload.data(), frame.way == lane::ordered ? left : 0};
+      frame.offset = 0;
+      frame.owner = nullptr;
+      ++holds;
+    }
+  };
+  if (to.carrier == nullptr) {
+    take_back();
+  } else if (!to.carrier->post.target().lend(take_back)) {
+    return false;
+  }
+  for (; holds != 0; --holds) completions_.release(owner);
+  return true;
 }
 
 void channel::send_rest(link& to, const frame::header& header, const memory::buffer& data,
@@ -166,7 +205,7 @@ void channel::recycle(outgoing& frame) {
 }
 
 void channel::retire(outgoing& frame) {
-  if (frame.owner != nullptr) completions_.release(*frame.owner);
+  if (frame.owner != nullptr) completions_.release(*std::exchange(frame.owner, nullptr));
   if (frame.way == lane::copy) --copies_out_;
   if (frame.own_payload.capacity() > kept_payload_bytes)
     frame.own_payload = std::vector<std::byte>();

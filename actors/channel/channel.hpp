@@ -37,6 +37,9 @@ public:
     return known != nullptr ? *known : open(peer);
   }
 
+  /// Null unless the peer is a client that is still known.
+  link* find_client(peer_id peer) const { return peers_.is_client(peer) ? find(peer) : nullptr; }
+
   template <class Visitor>
   void for_each_link(Visitor visit) const {
     links_.for_each(visit);
@@ -72,6 +75,14 @@ public:
 
   [[gnu::noinline]] void send_control(link& to, const frame::header& header, urgency level,
                                       frame::bytes fields = {});
+
+  /// Has the frames that wait in a transport do without an operation's memory, and gives back their
+  /// holds. A message is copied. A stream is broken off, and the operation is then cancelled.
+  /// Returns false if this has to be tried again.
+  bool reclaim(link& to, operation& owner);
+
+  /// Tells a sink that the stream which it has asked for will not come.
+  void break_off(link& to);
 
   // For `bulk_transfer`. Each takes over one of the operation's holds.
   void stream(link& to, operation& source, std::size_t bytes);

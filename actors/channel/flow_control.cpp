@@ -65,6 +65,10 @@ void flow_control::on_return(link& from, std::uint64_t bytes) {
 
 void flow_control::on_request(link& from, std::uint64_t need) {
   if (need == 0 || need > max_message_cost) throw frame::violation("it asked for absurd credit");
+  if (budget::is_over_limit(from.debt)) {
+    from.was_capped = true;
+    return send_credit(from, 0);
+  }
   // If enough is on its way already, any answer will do.
   const std::int64_t lack =
       std::max<std::int64_t>(static_cast<std::int64_t>(need) - from.debt.credit, 1);
@@ -76,6 +80,11 @@ void flow_control::on_request(link& from, std::uint64_t need) {
   send_credit(from, 0);
 }
 
+void flow_control::lift_cap(link& client) {
+  client.was_capped = false;
+  if (client.failure == nullptr) on_request(client, 1);
+}
+
 void flow_control::on_peer_lost(link* with, bool is_rank) {
   if (with == nullptr) return release(is_rank ? budget_.initial_credit() : 0);
   if (std::exchange(with->for_credit, link::asking::no) == link::asking::asked) --asked_;
@@ -85,6 +94,7 @@ void flow_control::on_peer_lost(link* with, bool is_rank) {
 }
 
 bool flow_control::grant(link& to, std::int64_t need) {
+  if (need == 0 && budget::is_over_limit(to.debt)) return false;
   give_back();
   widen(to);
   const std::int64_t bytes = budget_.grant(to.debt, need);

@@ -58,6 +58,14 @@ public:
       settle();
   }
 
+  /// These count what a client's messages take, beside the two above.
+  static void hold(link& from, std::int64_t cost) { from.debt.held += cost; }
+  void let_go(link& from, std::int64_t cost) {
+    from.debt.held -= cost;
+    if (from.was_capped && from.debt.held <= from.debt.max_held / 2) [[unlikely]]
+      lift_cap(from);
+  }
+
   /// For an actor that shares its budget. The others schedule it when they have made room.
   void resume() {
     if (!denied_.empty()) settle();
@@ -75,6 +83,7 @@ private:
   void on_recall(link& from, std::uint64_t kept);
   void on_request(link& from, std::uint64_t need);
   void on_return(link& from, std::uint64_t bytes);
+  [[gnu::noinline]] void lift_cap(link& client);
   void widen(link& to);
   void narrow(link& to);
   [[gnu::noinline]] bool grant(link& to, std::int64_t need);

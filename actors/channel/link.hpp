@@ -28,6 +28,7 @@ struct link {
   std::uint8_t detours = 0;
   enum class asking : std::uint8_t { no, asked, denied } for_credit = asking::no;
   bool was_denied = false;    ///< This side has refused the peer credit.
+  bool was_capped = false;    ///< The same, since it is a client that is over its limit.
   bool rest_in_place = false; ///< The transport may read `rest` straight into its buffer.
 
   // Sending.

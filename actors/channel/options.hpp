@@ -26,6 +26,9 @@ struct protocol_options {
   /// How many unmatched envelopes without their payloads one receiver keeps.
   std::size_t max_envelopes = 0;
 
+  /// The memory that one client's messages and arguments may take, and again its replies.
+  std::size_t client_budget_bytes = 0;
+
   large_path path{};
 
   /// The job is meant to outlive a rank that fails.

@@ -34,11 +34,16 @@ void protocol::dispatch(const frame_arrived& message) {
     throw frame::violation("it posed as a rank");
   link& from = channel_.to(message.from);
   frame::header header = *message.header;
-  if (from.has(link::ignored) || (from.has(link::is_client) && !screen(from, header))) return;
+  if (from.has(link::ignored) ||
+      (from.has(link::is_client) && !screen(from, header, message.payload)))
+    return;
   if (protocol_of(header) != id_) frame::reject();
 
   const auto type = frame::type_of<frame::type>(header);
-  if (type == frame::type::data) return bulk_.on_frame(from, header, message.payload);
+  if (type == frame::type::data) {
+    on_data(from, message.payload.size());
+    return bulk_.on_frame(from, header, message.payload);
+  }
   if (from.has(link::mid_message)) return continue_message(from, header, message.payload);
   if (frame::is_message(header)) {
     frame::check_fits(message.payload, frame::size_of(header));

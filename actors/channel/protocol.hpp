@@ -47,6 +47,9 @@ protected:
   /// Follows a `channel::receive` that has returned false, unless the peer is lost first.
   virtual void on_message_complete(link& /*from*/) {}
 
+  /// A part of a bulk transfer has come.
+  virtual void on_data(link& /*from*/, std::size_t /*bytes*/) {}
+
   /// The answer to `flow_control::ask`, or more credit unasked.
   virtual void on_credit(link& /*from*/) {}
 
@@ -54,7 +57,9 @@ protected:
   virtual void on_peer_lost(const peer_lost& /*news*/, link* /*with*/) {}
 
   /// Sees each frame from a client first, and may change its header. Returns false to drop it.
-  virtual bool screen(link& /*client*/, frame::header& /*header*/) { return true; }
+  virtual bool screen(link& /*client*/, frame::header& /*header*/, frame::bytes /*payload*/) {
+    return true;
+  }
 
   /// Runs after each frame and each loss. Returns true while it has work under way of its own.
   virtual bool review() { return false; }

@@ -43,9 +43,15 @@ traffic_counters::row traffic_counters::open(std::string_view peer_name, bool ta
   return {cells, tallied, std::move(listing)};
 }
 
-void traffic_counters::retire(const row& client) {
-  if (!former_clients_.listing) former_clients_ = open("former guests", false);
-  for (std::size_t i = 0; i < tally; ++i) former_clients_.cells[i].add(client.cells[i].get());
+traffic_counters::row traffic_counters::open_for_client() {
+  if (!clients_.listing) clients_ = open("guests", false);
+  return {clients_.cells, 0, nullptr};
+}
+
+void traffic_counters::retire(const row& leaver) {
+  if (!leaver.listing) return;
+  if (!former_peers_.listing) former_peers_ = open("former guests", false);
+  for (std::size_t i = 0; i < tally; ++i) former_peers_.cells[i].add(leaver.cells[i].get());
 }
 
 } // namespace herald::actors

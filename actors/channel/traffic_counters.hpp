@@ -25,8 +25,11 @@ public:
   /// Only a row that is never retired may have a tally.
   row open(std::string_view peer_name, bool tallies) const;
 
-  /// Adds a client's numbers to those of former clients, so that sums over peers never fall.
-  void retire(const row& client);
+  /// All clients share one, so that their coming and going adds no series.
+  row open_for_client();
+
+  /// Adds a row's numbers to those of peers that have left, so that sums over peers never fall.
+  void retire(const row& leaver);
 
   void count_sent(const row& to, style way, std::uint64_t bytes) const {
     if (way == style::eager && bytes < to.tallied_sizes) [[likely]]
@@ -71,7 +74,8 @@ private:
   memory::counter sizes_;
   memory::row_shape with_tally_;
   memory::row_shape without_tally_;
-  row former_clients_;
+  row clients_;
+  row former_peers_;
 };
 
 } // namespace herald::actors

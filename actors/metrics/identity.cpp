@@ -21,7 +21,7 @@ struct fixed_part {
 std::string identity::encode() const {
   std::string bytes;
   memory::put(bytes, fixed_part{started_at_ns, rank, size, pid, now, spans_hosts, one_caller});
-  for (const std::string* text : {&job, &host, &program}) memory::put_list(bytes, *text);
+  for (const std::string* text : {&job, &label, &host, &program}) memory::put_list(bytes, *text);
   for (const contact& each : contacts) {
     memory::put(bytes, each.rank);
     memory::put_list(bytes, each.address);
@@ -41,7 +41,7 @@ identity identity::decode(std::string_view bytes) {
   who.now = fixed.now;
   who.spans_hosts = fixed.spans_hosts != 0;
   who.one_caller = fixed.one_caller != 0;
-  for (std::string* text : {&who.job, &who.host, &who.program})
+  for (std::string* text : {&who.job, &who.label, &who.host, &who.program})
     *text = memory::valid_utf8(input.take_text());
   while (!input.at_end())
     who.contacts.push_back({input.take<unsigned>(), std::string(input.take_text())});

@@ -17,7 +17,8 @@ struct identity {
     std::string address;
   };
 
-  std::string job; ///< The same in all its ranks, and in no other job on their hosts.
+  std::string job;   ///< The same in all its ranks, and in no other job on their hosts.
+  std::string label; ///< If set, it stands for `job` in Prometheus, and outlasts a restart.
   std::string host;
   std::string program;
   unsigned rank = 0;

@@ -48,11 +48,12 @@ std::set<unsigned> contacts_of(const transport::job_place& place) {
 } // namespace
 
 identity_writer::identity_writer(memory::counter_page& page, const transport::job_place& place,
-                                 time_point now)
+                                 std::string_view label, time_point now)
     : page_(page), communicators_(communicator_shape(page)) {
   if (place.size > 1) sign_of_life_ = give_sign_of_life(place.job, place.rank);
   change([&] {
     who_.job = place.job;
+    who_.label = label;
     who_.host = host_name();
     who_.program = program_invocation_short_name;
     who_.rank = place.rank;

@@ -13,7 +13,8 @@ namespace herald::actors {
 /// it.
 class identity_writer {
 public:
-  identity_writer(memory::counter_page& page, const transport::job_place& place, time_point now);
+  identity_writer(memory::counter_page& page, const transport::job_place& place,
+                  std::string_view label, time_point now);
 
   /// Once all ranks have started. In a job on several hosts it notes the way to a few of them.
   void mark_running(const network& net, transport::bootstrap& job);

@@ -7,6 +7,7 @@ namespace herald::actors {
 
 struct metrics_options {
   /// Where to serve `/metrics`, as `host:port`. Empty for nowhere.
+  std::string label; ///< If set, it names the job to Prometheus.
   std::string http_address;
 
   /// If set, the runtime leaves its last counters in this folder, for the launcher.

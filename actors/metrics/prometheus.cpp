@@ -68,8 +68,8 @@ class exposition {
 public:
   void add(const snapshot& runtime) {
     const identity& who = runtime.who;
-    const std::string origin =
-        fmt::format("{},rank=\"{}\"", label("herald_job", who.job), who.rank);
+    const std::string origin = fmt::format(
+        "{},rank=\"{}\"", label("herald_job", who.label.empty() ? who.job : who.label), who.rank);
     family("herald_info", "gauge", "Always 1. Its labels say which process a rank is.") +=
         fmt::format("herald_info{{{},{},pid=\"{}\",{}}} 1\n", origin, label("host", who.host),
                     runtime.pid, label("program", who.program));
@@ -95,13 +95,18 @@ private:
   void add(const series& metric, const std::string& origin) {
     if (metric.samples.empty()) return;
     const bool scoped = !metric.scope.empty();
-    const std::string name =
-        identifier(fmt::format("herald_{}{}{}{}", metric.scope, scoped ? "_" : "", metric.name,
-                               metric.kind == metric_kind::total ? "_total" : ""));
+    // A handler's errors are one family, with a label for their code.
+    constexpr std::string_view errors = "errors_";
+    const bool has_code = metric.scope == "handler" && metric.name.starts_with(errors);
+    const std::string code = has_code ? ',' + label("code", metric.name.substr(errors.size())) : "";
+    const std::string name = identifier(fmt::format(
+        "herald_{}{}{}{}", metric.scope, scoped ? "_" : "", has_code ? "errors" : metric.name,
+        metric.kind == metric_kind::total ? "_total" : ""));
     const std::string key_label = label_name(metric.scope);
     std::string& lines = family(name, type_of(metric.kind), metric.help);
     for (const sample& each : metric.samples) {
-      const std::string labels = scoped ? origin + ',' + label(key_label, each.key) : origin;
+      const std::string labels =
+          scoped ? fmt::format("{},{}{}", origin, label(key_label, each.key), code) : origin;
       if (metric.kind == metric_kind::histogram) {
         lines += histogram(name, labels, metric, each);
       } else if (metric.kind == metric_kind::text) {

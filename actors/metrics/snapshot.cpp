@@ -19,6 +19,7 @@ snapshot::snapshot(std::string page_copy)
       counters(memory::decode_page(page)),
       who(identity::decode(counters.bytes_of(memory::notice::identity))),
       pending(wait_snapshot::decode(counters.bytes_of(memory::notice::waits))),
+      calls(call_report::decode(counters.bytes_of(memory::notice::calls))),
       pid(who.pid) {}
 
 std::uint64_t snapshot::activity() const {

@@ -4,6 +4,7 @@
 // needs the runtime's help.
 
 #include "actors/metrics/identity.hpp"
+#include "actors/operations/call_report.hpp"
 #include "actors/operations/wait_snapshot.hpp"
 #include "memory/counters/page_reading.hpp"
 
@@ -17,6 +18,7 @@ struct snapshot {
   memory::page_content counters;
   identity who;
   wait_snapshot pending;
+  call_report calls;
 
   // What the kernel says.
   pid_t pid = 0;               ///< As the reader on its host sees it.

@@ -14,8 +14,7 @@ inline constexpr std::int32_t any_source = -1;
 enum class subcontext : std::uint64_t {
   messages,
   collectives,
-  calls,
-  call_data,
+  calls, ///< No message has it. It marks calls for those who watch.
   partitions,
   notices, ///< From this runtime itself, about failures or a service's clients.
 };

@@ -36,6 +36,21 @@ enum class action : std::uint8_t {
   drain,   ///< Completes once the sends that `match` accepts by context have matched and left.
   pause,   ///< Matches nothing, and completes at its deadline.
   receipt, ///< Stands for other work. See receipt.hpp.
+
+  // The rpc actor's. These are about a call,
+  call,
+  read_item,
+  write_item,
+  close_stream,
+  discard_items,
+  await_cancellation,
+
+  close_dialer,
+
+  // and these about a server.
+  accept_call,
+  drain_calls,
+  remove_server,
 };
 
 /// Which failures of a communicator's other members end an operation.
@@ -55,7 +70,7 @@ struct operation {
   pattern match; ///< A send's envelope, or what a receive accepts.
   memory::buffer data;
   const port<operation_done>* reply_to = nullptr; ///< If set, it is told instead of `done`.
-  void* reply_context;                            ///< Of a receipt, its schedule or null.
+  void* reply_context; ///< A receipt's schedule, or what rpc work is about.
   action kind = action::send;
 
   /// A receive with no buffer gets one that fits its message. Its owner must `delete[]` it.

@@ -22,6 +22,8 @@ enum class outcome : std::uint8_t {
   rejected, ///< What answered has another key, or another protocol. Or a copy was not possible.
   revoked,
   operator_threw, ///< Of a collective: the user's reduction operator ended with an exception.
+  too_large,      ///< The service takes no message of that size.
+  call_failed,    ///< The match bits are the `rpc::status`, and the message is its text.
 
   // Of one-sided accesses.
   out_of_bounds,

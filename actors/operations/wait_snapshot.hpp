@@ -16,7 +16,7 @@ namespace herald::actors {
 struct pending_entry {
   static constexpr std::uint32_t any_peer = ~0U;
 
-  enum class role : std::uint16_t { receive, probe, send, message, other };
+  enum class role : std::uint16_t { receive, probe, send, message, call, other };
   enum class state : std::uint16_t {
     unmatched,   ///< Only a send or a receive at the peer can end it.
     over_budget, ///< The same, for a small send that would have ended but for the peer's budget.

@@ -1,6 +1,6 @@
 #include "actors/runtime/actor_system.hpp"
 
-#include "actors/kernel/caf/hosted.hpp"
+#include "actors/kernel/caf/release.hpp"
 #include "actors/metrics/metrics_actor.hpp"
 #include "actors/network/connection_manager/connection_manager.hpp"
 #include "actors/network/transport_actor/transport_actor.hpp"
@@ -11,13 +11,13 @@ namespace {
 /// A spawned actor. It gives out the port of any message that its state accepts.
 template <class State, class Control = typename State::control>
 struct spawned {
-  typename hosted<State, Control>::actor_hdl handle;
+  typename hosted<State, Control>::handle handle;
   State* state;
 
   template <class Message>
   control_port<Message> at() const {
     return [target = handle](Message message) {
-      caf::anon_send(target, sealed<Message>{std::move(message)});
+      hosted<State, Control>::post(target, std::move(message));
     };
   }
 
@@ -26,12 +26,6 @@ struct spawned {
     return port<Message>(state);
   }
 };
-
-std::string reason_in(const caf::error& error) {
-  if (!error || error == caf::exit_reason::normal) return {};
-  const caf::message& context = error.context();
-  return context.match_elements<std::string>() ? context.get_as<std::string>(0) : to_string(error);
-}
 
 } // namespace
 
@@ -42,14 +36,6 @@ public:
       : net_(net), boss_(spawn(std::make_unique<supervisor>(shared, log))) {
     net.count_loss = boss_.at<peer_lost>();
     net.warn = boss_.at<warning>();
-    caf::actor_cast<hosted<supervisor>*>(boss_.handle)
-        ->set_down_handler([this](caf::down_msg& notice) {
-          for (const member& each : members_) {
-            if (each.handle->id() != notice.source.id()) continue;
-            boss_.state->count_control_message();
-            boss_.state->actor_ended(each.state->name(), reason_in(notice.reason));
-          }
-        });
   }
 
   host(const host&) = delete;
@@ -67,7 +53,12 @@ public:
   template <class State, class Control = typename State::control>
   spawned<State, Control> supervise(std::unique_ptr<State> state) {
     const spawned<State, Control> made = spawn<State, Control>(std::move(state));
-    caf::actor_cast<hosted<supervisor>*>(boss_.handle)->monitor(made.handle);
+    caf::actor_cast<hosted<supervisor>*>(boss_.handle)
+        ->watch(made.handle,
+                [boss = boss_.state, name = made.state->name()](const caf::error& why) {
+                  boss->count_control_message();
+                  boss->actor_ended(name, reason_in(why));
+                });
     boss_.state->supervise(made.template at<dismissal>());
     return made;
   }
@@ -78,20 +69,19 @@ private:
   struct member {
     caf::strong_actor_ptr handle;
     turn_bound* binding;
-    const actor* state;
   };
 
   template <class State, class Control = typename State::control>
   spawned<State, Control> spawn(std::unique_ptr<State> state) {
     State* view = state.get();
-    const logger_loan loan;
-    auto handle = system_->spawn<hosted<State, Control>, caf::lazy_init>(std::move(state));
+    auto handle = system_.spawn<hosted<State, Control>>(std::move(state));
     auto* self = caf::actor_cast<hosted<State, Control>*>(handle);
-    members_.push_back({caf::actor_cast<caf::strong_actor_ptr>(handle), self, view});
+    members_.push_back({caf::actor_cast<caf::strong_actor_ptr>(handle), self});
     return {std::move(handle), view};
   }
 
   network& net_;
+  sole_release check_;
   turn_system system_;
   std::vector<member> members_;
   spawned<supervisor> boss_;
@@ -135,6 +125,13 @@ actor_system::actor_system(const surroundings& around, core_options& options)
 }
 
 actor_system::~actor_system() = default;
+
+std::optional<peer_id> actor_system::connect(
+    const std::shared_ptr<transport::service>& side) const {
+  const std::optional<peer_id> server = around_.peers.add(side);
+  if (server) around_.net.transport_at(around_.net.gateway).open({side, *server});
+  return server;
+}
 
 void actor_system::spawn_actor(std::unique_ptr<actor> state) {
   host_->supervise<actor, control_messages<>>(std::move(state));

@@ -33,6 +33,11 @@ public:
   const transport::job_place& place() const { return around_.job.place(); }
   scheduler& progress() const { return around_.progress; }
 
+  const network& net() const { return around_.net; }
+
+  /// Starts to call a service, and returns its id. Any thread may call this.
+  std::optional<peer_id> connect(const std::shared_ptr<transport::service>& side) const;
+
   /// The id that the next protocol will get. All ranks add theirs in the same order.
   protocol_id next_id() const { return static_cast<protocol_id>(around_.net.protocols.size()); }
 

@@ -15,6 +15,7 @@
 #include "actors/protocols/recovery/revocation_actor.hpp"
 #include "actors/protocols/rma/origin.hpp"
 #include "actors/protocols/rma/target.hpp"
+#include "actors/protocols/rpc/rpc_actor.hpp"
 
 namespace herald::actors {
 namespace {
@@ -25,16 +26,13 @@ void add_request_handler(actor_system& system, directory& ports,
                          const budget& funds) {
   const protocol_id index = system.next_id();
   const bool is_first = index == 0;
-  const bool is_for_calls = index == request_handlers::for_calls;
-  const std::string name = is_first       ? "request_handler"
-                           : is_for_calls ? "rpc"
-                                          : fmt::format("request_handler_{}", index);
-  auto& handler =
-      system.add_protocol<request_handler>(name,
-                                           {.funds = is_first ? funds : funds.minor_share(),
-                                            .serves_clients = is_first || is_for_calls,
-                                            .tallies_sizes = is_first},
-                                           options, communicators);
+  auto& handler = system.add_protocol<request_handler>(
+      is_first ? "request_handler" : fmt::format("request_handler_{}", index),
+      {.funds = is_first ? funds : funds.minor_share(),
+       .serves_clients = is_first,
+       .tallies_sizes = is_first},
+      options, communicators);
+  ports.snapshot_stops.emplace_back(&handler);
   ports.requests.add(index, handler.ports());
 
   const peer_id self{system.place().rank, 0};
@@ -43,17 +41,28 @@ void add_request_handler(actor_system& system, directory& ports,
                            handler.port_to<in_flight_log, operation_done>(), self.index,
                            options.checkpoint_budget_bytes});
   handler.extend<recovery_filter>(communicators, self, options.keeps_going);
-  ports.checkpoints.logs[index] = handler.port_to<in_flight_log, take_step>();
+  ports.checkpoints.logs.push_back(handler.port_to<in_flight_log, take_step>());
   ports.recovery.subscribers.push_back(handler.port_to<in_flight_log, context_revoked>());
   ports.recovery.subscribers.push_back(handler.port_to<recovery_filter, context_revoked>());
   if (is_first) {
     ports.checkpoints.announce = handler.port_to<in_flight_log, checkpoint_begun>();
     ports.recovery.announce = handler.port_to<recovery_filter, announce_failures>();
+    handler.extend<client_filter>(system.net(), options.unexpected_budget_bytes / 2);
+    ports.purge = handler.port_to<client_filter, purge_service>();
   }
-  if (is_first || is_for_calls) {
-    handler.extend<client_filter>();
-    ports.services.push_back(handler.port_to<client_filter, purge_service>());
-  }
+}
+
+void add_calls(actor_system& system, directory& ports, const communicator_table& communicators,
+               const core_options& options, const budget& funds) {
+  auto& calls = system.add_protocol<rpc::rpc_actor>(
+      "rpc", {.funds = funds.minor_share(), .serves_clients = true},
+      rpc::rpc_actor::surroundings{options.protocol, options.calls, communicators,
+                                   ports.checkpoints,
+                                   std::bind_front(&actor_system::connect, &system)});
+  ports.calls = calls.ports();
+  ports.snapshot_stops.emplace_back(&calls);
+  ports.recovery.forget.emplace_back(&calls);
+  ports.checkpoints.logs.emplace_back(&calls);
 }
 
 void add_rma(actor_system& system, directory& ports) {
@@ -78,7 +87,7 @@ void add_recovery(actor_system& system, directory& all, communicator_table& comm
   ports.connect = port<connect_neighbours>(&detector);
   ports.revoke = port<revoke_context>(&revocations);
   ports.agree = port<start_agreement>(&agreements);
-  ports.forget = port<forget_context>(&agreements);
+  ports.forget.emplace_back(&agreements);
 }
 
 void add_checkpoints(actor_system& system, checkpoint_ports& ports) {
@@ -97,10 +106,13 @@ void add_partitions(actor_system& system, directory& ports) {
 
 void assemble(actor_system& system, directory& ports, communicator_table& communicators,
               const core_options& options, const thread_starter& start_thread) {
-  const budget unexpected(options.protocol.unexpected_budget_bytes, system.place().size);
+  const budget unexpected(options.protocol.unexpected_budget_bytes, system.place().size,
+                          options.protocol.client_budget_bytes);
   while (system.next_id() < request_handlers::count)
     add_request_handler(system, ports, communicators, options.protocol, unexpected);
-  auto& collectives = system.add_actor<collective_actor>(ports.requests, system.progress().steps());
+  add_calls(system, ports, communicators, options, unexpected);
+  auto& collectives = system.add_actor<collective_actor>(ports.requests, ports.snapshot_stops,
+                                                         system.progress().steps());
   ports.collectives = port<run_schedule>(&collectives);
 
   add_partitions(system, ports);
@@ -109,7 +121,8 @@ void assemble(actor_system& system, directory& ports, communicator_table& commun
   add_checkpoints(system, ports.checkpoints);
   if (options.add_protocols) options.add_protocols(system);
 
-  system.start(options, start_thread, port<take_wait_snapshot>(&collectives), ports.requests.all);
+  system.start(options, start_thread, port<take_wait_snapshot>(&collectives),
+               ports.requests.all | ports.calls.start.target().bit());
 }
 
 } // namespace herald::actors

@@ -34,7 +34,7 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       log_(options.log),
       trace_(open_trace(options, job_->place())),
       kernel_(options.time, trace_.get()),
-      identity_(kernel_.counters, job_->place(), options.time.now()),
+      identity_(kernel_.counters, job_->place(), options.metrics.label, options.time.now()),
       peers_(job_->place().size),
       communicators_(std::make_shared<communicator_table>(job_->place().size)),
       scheduler_(kernel_, net_, options.progress,
@@ -256,18 +256,21 @@ std::uint64_t core::new_context_for(const group& members) {
 std::optional<communicator> core::open(const std::shared_ptr<transport::service>& side) {
   if (side->context == 0) side->context = new_service_context();
   const peer_id own{job_->place().rank, 0};
-  const std::optional<peer_id> server = side->is_client() ? peers_.add(side) : own;
+  const std::optional<peer_id> server = side->is_client() ? system_.connect(side) : own;
   if (!server) return std::nullopt;
-  net_.transport_at(net_.gateway).open({side, *server});
+  if (!side->is_client()) net_.transport_at(net_.gateway).open({side, own});
   scheduler_.leave();
   if (side->is_client()) return communicator{group({*server, own}), 1, side->context};
   return communicator{group::with_clients(own, job_->place().size), 0, side->context};
 }
 
 void core::close(const std::shared_ptr<transport::service>& side) {
+  operation receipt;
+  issue(receipt);
+  scheduler_.submit(actors_.calls.close, {&side, &receipt});
+  wait_for("close", receipt);
   net_.connections.close({side});
-  for (const port<purge_service>& each : actors_.services) scheduler_.submit(each, {side->context});
-  scheduler_.leave();
+  give(actors_.purge, {side->context});
 }
 
 void core::disconnect(const transport::service& side, peer_id client) {
@@ -277,20 +280,20 @@ void core::disconnect(const transport::service& side, peer_id client) {
 }
 
 void core::cancel(operation& target) {
-  give_command(actors_.requests.of(target).cancel, {&target, true});
+  give_command(commands_for(target).cancel, {&target, true});
 }
 
 void core::cancel_if_pending(operation& target) {
-  if (!target.done) give_command(actors_.requests.of(target).cancel, {&target, false});
+  if (!target.done) give_command(commands_for(target).cancel, {&target, false});
 }
 
 void core::expire_at(operation& target, time_point deadline) {
-  if (!target.done) give_command(actors_.requests.of(target).deadline, {&target, deadline});
+  if (!target.done) give_command(commands_for(target).deadline, {&target, deadline});
 }
 
 void core::recall(operation& target, const completion& listener) {
   if (target.kind != action::receipt)
-    return give_command(actors_.requests.of(target).recall, {&target, &listener});
+    return give_command(commands_for(target).recall, {&target, &listener});
   if (halted()) return;
   receipt::recall(target, listener);
   scheduler_.leave();

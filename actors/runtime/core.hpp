@@ -172,6 +172,20 @@ public:
     scheduler_.submit(handler, message);
   }
 
+  /// Starts one of the rpc actor's operations, which is about `subject`.
+  void start_rpc(operation& target, action kind, void* subject, rpc::owned_data* data = nullptr) {
+    target.kind = kind;
+    target.reply_context = subject;
+    target.done.store(false, std::memory_order_relaxed);
+    give(actors_.calls.start, {&target, data});
+  }
+
+  void add_server(rpc::server& added) { give(actors_.calls.add, {&added, nullptr}); }
+  void add_handler(rpc::server& owner, const rpc::handler_slot& added) {
+    give(actors_.calls.add, {&owner, &added});
+  }
+  void finish(rpc::incoming_call& call) { give(actors_.calls.finish, {&call}); }
+
   /// Starts an operation and waits for it. Returns false if the runtime halted first.
   /// Here and below, `call` is a literal that tells those who watch where the caller is.
   bool perform(const char* call, operation& target) {
@@ -205,7 +219,7 @@ public:
     if (target.kind == action::receipt) {
       receipt::watch(target, listener);
     } else {
-      scheduler_.submit(actors_.requests.of(target).watch, {&target, &listener});
+      scheduler_.submit(commands_for(target).watch, {&target, &listener});
     }
     scheduler_.leave();
   }
@@ -267,6 +281,7 @@ public:
 
   identity_writer& identity_page() { return identity_; }
   const memory::counter_page& counters() const { return kernel_.counters; }
+  memory::counter_page& counters() { return kernel_.counters; }
   snapshot take_snapshot() const { return snapshot(kernel_.counters.capture()); }
 
   /// Has `sink` get the events about messages and peers, or nobody if it is null. It must outlive
@@ -287,6 +302,10 @@ private:
   void leave_record() const;
 
   std::uint64_t next_shard();
+
+  const operation_ports& commands_for(const operation& work) const {
+    return work.kind >= action::call ? actors_.calls.commands : actors_.requests.of(work).commands;
+  }
 
   template <class Message>
   void give(const port<Message>& to, const Message& message) {

@@ -8,6 +8,7 @@
 #include "actors/kernel/hooks.hpp"
 #include "actors/metrics/options.hpp"
 #include "actors/progress/options.hpp"
+#include "actors/protocols/rpc/options.hpp"
 #include "transport/bootstrap/bootstrap.hpp"
 #include "transport/tcp/options.hpp"
 #include "transport/transport.hpp"
@@ -34,6 +35,8 @@ struct core_options {
   log_sink log;
   metrics_options metrics{};
   transport::tcp::options network{}; ///< For the listeners that other jobs come to.
+
+  rpc::options calls{};
 
   /// If set, adds protocols after Herald's own.
   std::function<void(actor_system&)> add_protocols{};

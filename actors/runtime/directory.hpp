@@ -5,6 +5,7 @@
 #include "actors/protocols/partitioned/partition_actor.hpp"
 #include "actors/protocols/recovery/messages.hpp"
 #include "actors/protocols/rma/messages.hpp"
+#include "actors/protocols/rpc/messages.hpp"
 #include "actors/protocols/services/client_filter.hpp"
 
 namespace herald::actors {
@@ -18,7 +19,9 @@ struct directory {
   rma_ports rma;
   recovery_ports recovery;
   checkpoint_ports checkpoints;
-  std::vector<port<purge_service>> services;
+  rpc::ports calls;
+  port<purge_service> purge;
+  std::vector<port<take_wait_snapshot>> snapshot_stops; ///< After the collective actor.
 };
 
 } // namespace herald::actors

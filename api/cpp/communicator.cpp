@@ -103,6 +103,8 @@ int communicator::rank() const noexcept {
   return state_->core_comm.rank;
 }
 int communicator::size() const noexcept {
+  if (state_->launcher_trouble) [[unlikely]]
+    std::call_once(state_->has_warned, state_->runtime->log, *state_->launcher_trouble);
   return state_->core_comm.members.size();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/cpp/operation_state.hpp"
+#include "api/cpp/service_setup.hpp"
 
 namespace herald {
 namespace detail {
@@ -37,24 +38,7 @@ namespace {
 using transport::ip_address;
 using transport::service;
 
-/// Throws `bad_result`, as does the next.
-std::shared_ptr<service> new_service(const runtime_state& runtime, std::string_view where,
-                                     std::string_view key) {
-  if (runtime.inherited() || runtime.core->halted()) throw bad_result(stopped_error(runtime));
-  if (!runtime.core->takes_clients())
-    throw bad_result(
-        {errc::invalid_setting, "services need tcp, which HERALD_TRANSPORTS leaves out"});
-  if (key.empty()) throw bad_result({errc::invalid_argument, "`key` is empty"});
-  auto side = std::make_shared<service>();
-  side->secret = transport::secret_key::from_passphrase(key);
-  try {
-    side->addresses = ip_address::resolve(where);
-  } catch (const std::invalid_argument& failure) {
-    throw bad_result({errc::invalid_argument, failure.what()});
-  }
-  return side;
-}
-
+/// Throws `bad_result`.
 std::shared_ptr<endpoint_state> open(const std::shared_ptr<runtime_state>& runtime,
                                      const std::shared_ptr<service>& side, std::string where) {
   std::optional<actors::communicator> core_comm = runtime->core->open(side);
@@ -66,18 +50,6 @@ std::shared_ptr<endpoint_state> open(const std::shared_ptr<runtime_state>& runti
   peers->service = side;
   peers->service_address = std::move(where);
   return std::make_shared<endpoint_state>(std::move(peers));
-}
-
-/// Listens at the first of a name's addresses that allows it.
-void open_listener(service& side) {
-  for (const ip_address& each : side.addresses) {
-    try {
-      side.listener = transport::tcp::listen_at(each);
-      return;
-    } catch (const std::system_error& failure) {
-      if (&each == &side.addresses.back()) throw bad_result({errc::listen_failed, failure.what()});
-    }
-  }
 }
 
 /// A connection is made when its first event comes.
@@ -123,8 +95,7 @@ result<peer_event> take_as(operation_state* work, std::type_identity<peer_event>
 
 result<endpoint> runtime::listen(std::string_view address, const listen_options& options) const
     try {
-  const auto side = detail::new_service(*world_->runtime, address, options.key);
-  detail::open_listener(*side);
+  const auto side = detail::new_listening_side(*world_->runtime, address, options);
   return detail::access::make<endpoint>(
       detail::open(world_->runtime, side, detail::ip_address::of(side->listener.get()).text()));
 } catch (const bad_result& failure) {
@@ -133,8 +104,7 @@ result<endpoint> runtime::listen(std::string_view address, const listen_options&
 
 operation<endpoint> runtime::async_connect(std::string_view address,
                                            const connect_options& options) const try {
-  const auto side = detail::new_service(*world_->runtime, address, options.key);
-  side->retry_until = detail::after(options.retry_for);
+  const auto side = detail::new_client_side(*world_->runtime, address, options);
   auto made = detail::open(world_->runtime, side, std::string(address));
   // From any source, since the service is no peer yet.
   auto* event = new detail::operation_state(made->peers);

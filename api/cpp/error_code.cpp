@@ -30,6 +30,20 @@ public:
       case errc::released: return "the region has been released";
       case errc::revoked: return "the communicator has been revoked";
       case errc::checkpoint_failed: return "the checkpoint could not be saved or read";
+      case errc::unavailable: return "the call did not run";
+      case errc::too_large: return "the message is too large";
+      case errc::end_of_stream: return "the stream has ended";
+      case errc::bad_request: return "the request is not valid";
+      case errc::not_found: return "not found";
+      case errc::already_exists: return "it exists already";
+      case errc::permission_denied: return "permission denied";
+      case errc::unauthenticated: return "the caller has not proved who it is";
+      case errc::failed_precondition: return "a precondition does not hold";
+      case errc::aborted: return "aborted";
+      case errc::resource_exhausted: return "a resource is exhausted";
+      case errc::unimplemented: return "not implemented";
+      case errc::internal: return "internal error";
+      case errc::data_loss: return "data has been lost";
     }
     return "unknown error";
   }

@@ -10,16 +10,23 @@ namespace {
 
 using actors::outcome;
 
+void conclude(operation_state& state) {
+  if (!state.extra || state.runtime().inherited()) return;
+  if (std::optional<error> failure = std::exchange(state.extra, nullptr)->conclude(state))
+    state.failure = std::make_unique<error>(std::move(*failure));
+}
+
 /// Keeps an operation that its owner has dropped until it ends.
 class orphan final : public actors::completion, public recycled {
 public:
   explicit orphan(operation_state* state) : state_(state) {
-    if (state_->work.is_send()) ++state_->owner->detached_sends;
+    if (state_->is_delivery()) ++state_->owner->detached_sends;
   }
 
   void run() override {
+    if (state_->work.kind == actors::action::call) conclude(*state_);
     state_->buffer.reset();
-    if (state_->work.is_send()) --state_->owner->detached_sends;
+    if (state_->is_delivery()) --state_->owner->detached_sends;
     release(state_);
     delete this;
   }
@@ -27,12 +34,6 @@ public:
 private:
   operation_state* state_;
 };
-
-void conclude(operation_state& state) {
-  if (!state.extra || state.runtime().inherited()) return;
-  if (std::optional<error> failure = std::exchange(state.extra, nullptr)->conclude(state))
-    state.failure = std::make_unique<error>(std::move(*failure));
-}
 
 void cancel_and_wait(operation_state& state) {
   state.core().cancel_if_pending(state.work);
@@ -45,7 +46,7 @@ void cancel_and_wait(operation_state& state) {
   if (!state->over()) {
     if (state->detaches) {
       const std::shared_ptr<communicator_state> keep = state->owner;
-      (state->work.is_send() ? runtime.detached_sends : runtime.detached_others)
+      (state->is_delivery() ? runtime.detached_sends : runtime.detached_others)
           .watch(state->work, *new orphan(state));
       return runtime.tidy();
     }
@@ -139,6 +140,10 @@ result<status> take_status(operation_state* state, std::unique_ptr<owned_bytes>*
   return result_of(state->work, *state->owner);
 }
 
+bool gives_message(const operation_state* work) noexcept {
+  return work != nullptr && work->work.fits_message;
+}
+
 result<message> take_message(operation_state* state) {
   const result<status> found = take_status(state);
   if (!found) return found.error();
@@ -160,6 +165,7 @@ error error_for(outcome result, std::string text) {
       case outcome::revoked: return errc::revoked;
       case outcome::out_of_bounds: return errc::out_of_bounds;
       case outcome::released: return errc::released;
+      case outcome::too_large: return errc::too_large;
       case outcome::bad_request: return errc::invalid_argument;
       default: return errc::cancelled;
     }
@@ -171,16 +177,34 @@ error error_of(const actors::operation& work, const communicator_state& state) {
   if (!work.done) return stopped_error(*state.runtime);
   if (work.result == outcome::cancelled && work.expired)
     return {errc::timed_out, "the operation has expired"};
-  if (!state.service) {
+  if (state.service && state.service->closed && work.kind < actors::action::accept_call)
+    return stopped_error(state);
+  if (work.result == outcome::call_failed)
+    return {static_cast<errc>(work.bits),
+            {reinterpret_cast<const char*>(work.data.base), work.size}};
+  if (state.service_address.empty()) {
     state.core().note_error(work.result, work.failure);
     return error_for(work.result, explain(work));
   }
-  if (state.service->closed) return stopped_error(state);
+  if (work.result == outcome::too_large) {
+    return {errc::too_large,
+            fmt::format("the message has {} bytes, but the service takes at most {}",
+                        work.data.size, state.service->max_message_bytes.load())};
+  }
   if (work.failure == nullptr) return error_for(work.result, explain(work));
-  const std::string peer = state.service->is_client()
-                               ? "the service at " + state.service_address
-                               : fmt::format("client {}", state.core().peers().rank_of(work.peer));
-  return error_for(work.result, fmt::format("{} is out of reach: {}", peer, work.failure->cause));
+  if (state.service && !state.service->is_client()) {
+    return error_for(work.result,
+                     fmt::format("client {} is out of reach: {}",
+                                 state.core().peers().rank_of(work.peer), work.failure->cause));
+  }
+  const auto lost = [&](outcome how, std::string_view cause) {
+    return error_for(
+        how, fmt::format("the service at {} is out of reach: {}", state.service_address, cause));
+  };
+  // The peer table has forgotten how a connection has ended.
+  if (!state.service || !state.service->has_ended) return lost(work.result, work.failure->cause);
+  const transport::departure& end = state.service->ending;
+  return lost(end.orderly ? outcome::peer_closed : outcome::peer_failed, end.cause);
 }
 
 error bad_rank(const communicator_state& state, const char* name, int rank) {

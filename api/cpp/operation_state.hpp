@@ -21,6 +21,9 @@ struct attachment {
   virtual time_point deadline_for(time_point asked) { return asked; }
 };
 
+/// Gives up the reference that an operation about a call holds.
+void release_call(const actors::operation& work) noexcept;
+
 /// What lies behind an `operation`. Its owner, its cancellers and its subscriptions each hold a
 /// reference.
 struct operation_state final : recycled {
@@ -30,11 +33,17 @@ struct operation_state final : recycled {
   operation_state(const operation_state&) = delete;
   operation_state& operator=(const operation_state&) = delete;
   ~operation_state() {
-    if (work.fits_message) delete[] work.data.base;
+    if (!work.fits_message) return;
+    delete[] work.data.base;
+    if (work.kind >= actors::action::call && work.kind < actors::action::close_dialer)
+      release_call(work);
   }
 
   runtime_state& runtime() const { return home; }
   actors::core& core() const { return *home.core; }
+
+  /// Then stopping and closing give it time, even if it has been dropped.
+  bool is_delivery() const { return work.is_send() || delivers; }
 
   /// True when it is safe to take the result.
   bool over() const { return work.settled() || core().halted() || runtime().inherited(); }
@@ -75,6 +84,7 @@ struct operation_state final : recycled {
   bool detaches = false; ///< Dropping it lets it go on.
   bool taken = false;    ///< Its message or its container has been given out.
   bool is_unseen = false;
+  bool delivers = false;          ///< It is no send, but data leaves with it.
   std::unique_ptr<error> failure; ///< Takes the place of `work`'s result.
   std::unique_ptr<owned_bytes> buffer;
   std::unique_ptr<attachment> extra;
@@ -147,7 +157,7 @@ inline result<status> result_of(const actors::operation& work, const communicato
     return error_of(work, state);
   if (work.is_send())
     return status{work.match.wanted.source, work.match.wanted.bits, work.data.size};
-  if (work.kind >= actors::action::drain) return status{};
+  if (work.kind >= actors::action::drain && work.kind < actors::action::call) return status{};
   return status{work.source, work.bits, work.size};
 }
 

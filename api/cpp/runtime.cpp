@@ -23,17 +23,19 @@ log_sink guarded(log_sink sink) {
 
 } // namespace
 
-runtime_state::runtime_state(const config::loaded& loaded, log_sink sink)
+runtime_state::runtime_state(const config::loaded& loaded, log_sink sink, const joiner& join)
     : log(guarded(std::move(sink))),
-      max_calls(loaded.values.max_calls),
-      core(start_core(loaded, transport::join_job(), log)),
+      core(start_core(loaded, join(), log)),
       detached_sends(*core),
       detached_others(*core),
       checkpoints(*core, loaded.values.restart_from),
+      own_metrics(core->counters()),
       stop_timeout_(loaded.values.stop_timeout) {}
 
-std::shared_ptr<runtime_state> runtime_state::start(const settings& overrides, log_sink log) {
-  return {new runtime_state(config::load(overrides), std::move(log)), [](runtime_state* ended) {
+std::shared_ptr<runtime_state> runtime_state::start(const settings& overrides, log_sink log,
+                                                    const joiner& join) {
+  return {new runtime_state(config::load(overrides), std::move(log), join),
+          [](runtime_state* ended) {
             if (!ended->inherited()) delete ended;
           }};
 }
@@ -43,6 +45,7 @@ void runtime_state::stop() noexcept {
   std::call_once(stopped_, [&] {
     finish_detached_sends([&] { return detached_sends.idle(); });
     core->stop();
+    has_stopped = true;
     checkpoints.finish();
     if (checkpoints.is_unclaimed() && core->job().place().rank == 0)
       log("the job was to restart from a checkpoint, but the program has not asked for its state");
@@ -78,25 +81,42 @@ error stopped_error(const runtime_state& runtime) {
 }
 
 error stopped_error(const communicator_state& state) {
+  if (state.launcher_trouble) return {errc::start_failed, *state.launcher_trouble};
   if (state.service && state.service->closed)
     return {errc::stopped, "the endpoint has been closed"};
   return stopped_error(*state.runtime);
 }
 
+namespace {
+
+result<runtime> start_runtime(const settings& overrides, log_sink log,
+                              const runtime_state::joiner& join) try {
+  auto started = runtime_state::start(overrides, std::move(log), join);
+  return access::make<runtime>(std::make_shared<communicator_state>(
+      started, started->core->identity_page().publish(started->core->world(), "world")));
+} catch (const config::bad_setting& failure) {
+  return error(errc::invalid_setting, failure.what());
+} catch (const std::runtime_error& failure) {
+  return error(errc::start_failed, failure.what());
+} catch (const std::bad_alloc&) {
+  return error(errc::no_resources, "out of memory");
+}
+
+} // namespace
 } // namespace detail
 
+/// A service may only have inherited such a launcher's variables. But a job's ranks must not each
+/// go on as if they were all of it.
 result<runtime> runtime::start(const settings& overrides, log_sink log) {
-  try {
-    auto started = detail::runtime_state::start(overrides, std::move(log));
-    return runtime(std::make_shared<detail::communicator_state>(
-        started, started->core->identity_page().publish(started->core->world(), "world")));
-  } catch (const config::bad_setting& failure) {
-    return error(errc::invalid_setting, failure.what());
-  } catch (const std::runtime_error& failure) {
-    return error(errc::start_failed, failure.what());
-  } catch (const std::bad_alloc&) {
-    return error(errc::no_resources, "out of memory");
-  }
+  std::optional<std::string> trouble = transport::foreign_launcher();
+  if (!trouble) return detail::start_runtime(overrides, std::move(log), transport::join_job);
+  result<runtime> alone = start_alone(overrides, std::move(log));
+  if (alone) alone->world_->launcher_trouble = std::make_unique<std::string>(std::move(*trouble));
+  return alone;
+}
+
+result<runtime> runtime::start_alone(const settings& overrides, log_sink log) {
+  return detail::start_runtime(overrides, std::move(log), transport::make_job_of_one);
 }
 
 void runtime::stop() noexcept {

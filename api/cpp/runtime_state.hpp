@@ -2,12 +2,12 @@
 
 #include <mutex>
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <herald/runtime.hpp>
 
 #include "actors/client/checkpoint/writer.hpp"
 #include "actors/client/completion/completion_list.hpp"
 #include "api/cpp/callback_thread.hpp"
+#include "api/cpp/program_metrics.hpp"
 #include "api/settings/settings.hpp"
 
 namespace herald::detail {
@@ -16,8 +16,11 @@ namespace herald::detail {
 /// the core that it calls. MPI's runtime is one of these too.
 class runtime_state {
 public:
-  /// Joins the process's job. Throws `config::bad_setting` or `std::runtime_error` if it cannot.
-  static std::shared_ptr<runtime_state> start(const settings& overrides, log_sink log);
+  using joiner = std::function<std::unique_ptr<transport::bootstrap>()>;
+
+  /// Joins a job. Throws `config::bad_setting` or `std::runtime_error` if it cannot.
+  static std::shared_ptr<runtime_state> start(const settings& overrides, log_sink log,
+                                              const joiner& join = transport::join_job);
 
   /// Ends the core and leaves the job. It must come before the last handle goes.
   void stop() noexcept;
@@ -41,39 +44,20 @@ public:
   void warn_of_exception(std::string_view context) const noexcept;
 
   const log_sink log;
-  const std::size_t max_calls;
+  std::atomic<bool> has_stopped{false}; ///< No turn is held any more.
   const std::unique_ptr<actors::core> core;
   actors::completion_list detached_sends; ///< `stop` waits for these.
   actors::completion_list detached_others;
   actors::checkpoint::writer checkpoints;
   callback_thread callbacks;
+  program_metrics own_metrics;
 
 private:
-  runtime_state(const config::loaded& loaded, log_sink sink);
+  runtime_state(const config::loaded& loaded, log_sink sink, const joiner& join);
 
   const actors::duration stop_timeout_;
 
   std::once_flag stopped_;
-};
-
-/// How many calls are under way to each rank. A rank with none takes no memory.
-class call_counts {
-public:
-  bool try_add(int rank, std::size_t limit) {
-    const std::scoped_lock lock(lock_);
-    if (limit == 0 || counts_[rank] == limit) return false;
-    ++counts_[rank];
-    return true;
-  }
-
-  void remove(int rank) {
-    const std::scoped_lock lock(lock_);
-    if (--counts_[rank] == 0) counts_.erase(rank);
-  }
-
-private:
-  memory::spin_lock lock_;
-  boost::unordered_flat_map<int, std::size_t> counts_;
 };
 
 struct communicator_state {
@@ -82,8 +66,10 @@ struct communicator_state {
 
   actors::core& core() const { return *runtime->core; }
 
-  /// False in a forked child, and once its endpoint has closed.
-  bool usable() const { return !runtime->inherited() && !(service && service->closed); }
+  /// False in a forked child, once its endpoint has closed, and for a world that is none.
+  bool usable() const {
+    return !runtime->inherited() && !(service && service->closed) && !launcher_trouble;
+  }
 
   std::shared_ptr<runtime_state> runtime;
   actors::communicator core_comm;
@@ -92,8 +78,10 @@ struct communicator_state {
   std::atomic<std::size_t> detached_sends{0};
   std::atomic<std::size_t> unseen_receives{0}; ///< Started, and their owners not told of the end.
   std::function<bool()> has_mpi_receive;       ///< The same for its MPI side, if it has one.
-  std::atomic<std::uint64_t> calls_made{0};
-  call_counts calls_out;
+
+  /// Set for the world of a process whose launcher Herald cannot talk to. It says so.
+  std::unique_ptr<std::string> launcher_trouble;
+  mutable std::once_flag has_warned;
 };
 
 /// The text of the exception in flight.

@@ -1,200 +1,198 @@
-// The server's side of request handlers.
+// Taking calls from the rpc actor, and starting their handlers.
 
-#include <deque>
+#include "actors/protocols/rpc/server.hpp"
+
 #include <map>
 
-#include <herald/server.hpp>
-
-#include "api/cpp/call_protocol.hpp"
+#include "api/cpp/handler_tasks.hpp"
 #include "api/cpp/queue_state.hpp"
 
 namespace herald {
 namespace detail {
 namespace {
 
-using actors::subcontext;
-using calls::verdict;
+constexpr std::size_t default_places = 64;
+constexpr unsigned calls_per_batch = 64;
 
-/// A request that has been taken. It is answered exactly once, however its task ends.
-class incoming_call {
-public:
-  /// `claim` has succeeded. The request's payload may be slow to follow, like bulk arguments.
-  incoming_call(std::shared_ptr<communicator_state> callers, const actors::operation& claim)
-      : name_bytes(claim.bits & calls::low_byte),
-        callers_(std::move(callers)),
-        rank_(claim.source),
-        call_(calls::call_in(claim.bits)) {
-    auto* rest = new operation_state(callers_);
-    request = own<message>(rest);
-    rest->detaches = rest->work.fits_message = true;
-    rest->work.kind = actors::action::receive_claimed;
-    rest->work.claimed = claim.claimed;
-    rest->core().start(rest->work);
-    if ((claim.bits & calls::bulk_flag) != 0) {
-      bulk = calls::receive(callers_, rank_, call_ | calls::bulk_flag, 0, subcontext::call_data);
-      access::state(*bulk)->detaches = true; // Its sender waits until it is taken.
-    }
-  }
-  incoming_call(const incoming_call&) = delete;
-  incoming_call& operator=(const incoming_call&) = delete;
-
-  ~incoming_call() {
-    if (callers_) fail("its server has ended");
-  }
-
-  void reply(verdict answer, payload data = {}) {
-    reply_sent = calls::send(std::exchange(callers_, nullptr), std::move(data), rank_,
-                             call_ | static_cast<std::uint8_t>(answer), subcontext::call_data);
-  }
-
-  void fail(std::string cause) { reply(verdict::failed, payload(std::move(cause))); }
-
-  operation<> reply_sent; ///< If it is dropped, it goes on by itself.
-  operation<message> request;
-  std::optional<operation<message>> bulk;
-  const std::size_t name_bytes;
-
-private:
-  std::shared_ptr<communicator_state> callers_;
-  int rank_;
-  std::uint64_t call_;
-};
+rpc::server::limits places_for(const communicator_state& callers, const server_options& options) {
+  if (!options.max_running && callers.service) return {SIZE_MAX, default_places};
+  const std::size_t places = std::max<std::size_t>(options.max_running.value_or(default_places), 1);
+  return {places, places};
+}
 
 } // namespace
 
-class server_state {
+class server_state : waiter {
 public:
-  server_state(std::shared_ptr<communicator_state> callers, queue_state* queue,
+  /// With no queue, it gets one of its own, and a thread for that.
+  server_state(const std::shared_ptr<communicator_state>& callers, queue_state* queue,
                const server_options& options)
-      : callers_(std::move(callers)),
-        queue_(queue),
-        room_(std::max<std::size_t>(options.max_running, 1)),
-        tasks_(queue_) {
-    resume_taking();
+      : waiter{[](waiter& self) { static_cast<server_state&>(self).take_calls(); }},
+        own_queue_(queue != nullptr
+                       ? std::nullopt
+                       : std::optional(
+                             completion_queue::open(access::make<communicator>(callers)).value())),
+        queue_(queue != nullptr ? queue : access::state(*own_queue_)),
+        home_(std::make_shared<server_core>(callers)),
+        record_(std::make_shared<rpc::server>(callers->core_comm.context, callers->service,
+                                              places_for(*callers, options))),
+        tasks_(queue_, options.max_running.has_value()),
+        accept_(own<void>(new operation_state(callers))) {
+    home_->spawn = std::bind_front(&handler_tasks::start, &tasks_);
+    accepting().work.fits_message = true;
+    if (is_stopped()) return;
+    if (own_queue_) start_thread();
+    core().add_server(*record_);
+    if (&queue_->runtime() != &runtime()) {
+      runtime().log("a server takes no calls: it and its queue belong to different runtimes");
+    } else if (!own_queue_) {
+      subscribe(queue_, nullptr, *this);
+    }
   }
   server_state(const server_state&) = delete;
   server_state& operator=(const server_state&) = delete;
 
+  /// The actor hears first, since a caller that learns of the end may call again at once.
   ~server_state() {
-    // First, since a caller that hears of the end may call again at once, for the next server.
-    const bool has_taken_one = take_without_waiting();
-    tasks_.clear();
-    if (has_taken_one) last_requests_.push_back(std::move(next_));
-    for (const operation<>& claim : last_requests_)
-      incoming_call(callers_, access::state(claim)->work);
-  }
-
-  const runtime_state& runtime() const { return *callers_->runtime; }
-
-  /// No handler runs while this collects what has come, so the callers' limits bound it.
-  task<> drain() {
-    if (!std::exchange(draining_, true)) {
-      for (bool fresh = false;; fresh = true) {
-        if (take_without_waiting()) {
-          last_requests_.push_back(std::move(next_));
-        } else if (fresh) {
-          break;
-        }
-        next_ = claim_request();
-      }
-      drained_ = start_sleep(callers_, time_point::max());
-      note_progress();
+    if (thread_.joinable()) {
+      own_queue_->post([this] { is_ending_ = true; });
+      thread_.join();
     }
-    static_cast<void>(co_await drained_);
+    unsubscribe(*this);
+    drop(start_on(home_->callers, actors::action::remove_server, record_));
+    if (is_accepting_ && accept_.wait()) invocation(*home_, *record_->accepted).drop();
+    home_->close();
+    tasks_.clear();
   }
 
-  std::map<std::string, std::shared_ptr<handler>, std::less<>> handlers;
+  const runtime_state& runtime() const { return *home_->callers->runtime; }
+
+  void add(std::string_view name, std::shared_ptr<handler> function) {
+    std::unique_lock lock(lock_);
+    const auto [entry, is_new] = handlers_.try_emplace(std::string(name));
+    entry->second.swap(function);
+    lock.unlock();
+    if (!is_new || is_stopped()) return;
+    core().add_handler(
+        *record_, record_->handlers.emplace_back(rpc::handler_slot{entry->first, &entry->second}));
+  }
+
+  void intercept(server_interceptor interceptor) {
+    auto longer = interceptors_ ? std::make_shared<interceptor_list>(*interceptors_)
+                                : std::make_shared<interceptor_list>();
+    longer->push_back(std::move(interceptor));
+    const std::scoped_lock lock(lock_);
+    interceptors_ = std::move(longer);
+  }
+
+  void start() {
+    if (own_queue_ && !std::exchange(has_started_, true))
+      own_queue_->post([this] { take_calls(); });
+  }
+
+  operation<void> async_drain() {
+    start();
+    return own<void>(start_on(home_->callers, actors::action::drain_calls, record_));
+  }
 
 private:
-  /// A claim needs only the envelope, so no caller can keep the server waiting here.
-  operation<> claim_request() const {
-    auto* claim = new operation_state(callers_);
-    claim->work.kind = actors::action::claim;
-    const bool is_client = callers_->service && callers_->service->is_client();
-    callers_->core_comm.expect(claim->work, is_client ? 0 : any_source, 0, any_tag,
-                               subcontext::calls);
-    claim->start();
-    return own(claim);
+  using interceptor_list = std::vector<server_interceptor>;
+
+  actors::core& core() const { return home_->callers->core(); }
+  bool is_stopped() const { return runtime().inherited() || core().halted(); }
+  operation_state& accepting() { return *access::state(accept_); }
+
+  void start_thread() try {
+    thread_ = core().start_thread("herald-server", [this] {
+      while (!is_ending_) {
+        try {
+          own_queue_->run_until([this] { return is_ending_; });
+        } catch (...) {
+          runtime().warn_of_exception("a callback threw on a server's thread");
+        }
+      }
+    });
+  } catch (const std::system_error& failure) {
+    throw bad_result(
+        {errc::no_resources, std::string("starting a server's thread: ") + failure.what()});
   }
 
-  bool take_without_waiting() {
-    next_.cancel();
-    return static_cast<bool>(next_.wait());
+  /// A batch ends with the kernel's tick, so that slow handlers keep no frame unread for long, and
+  /// do not starve the program's loop.
+  [[gnu::flatten]] void take_calls() {
+    actors::operation& accept = accepting().work;
+    const time_point tick = actors::last_tick(nullptr);
+    for (unsigned count = 0; count < calls_per_batch && actors::last_tick(nullptr) == tick;
+         ++count) {
+      if (is_stopped()) return;
+      if (!is_accepting_) {
+        if (queue_->closing()) return;
+        is_accepting_ = true;
+        core().start_rpc(accept, actors::action::accept_call, record_.get());
+      }
+      if (!accept.settled()) return subscribe(queue_, &accepting(), *this);
+      if (accept.result != actors::outcome::success) return; // No more can come.
+      is_accepting_ = false;
+      serve(*record_->accepted);
+    }
+    queue_->end_batch();
+    subscribe(queue_, nullptr, *this);
   }
 
-  void resume_taking() {
-    if (!std::exchange(taking_, true)) tasks_.start(take_requests());
+  void serve(rpc::incoming_call& call) {
+    message arguments = access::make_message({call.other_rank, 0, call.arguments.size},
+                                             std::move(call.arguments.data));
+    std::unique_lock lock(lock_, std::defer_lock);
+    if (own_queue_) lock.lock();
+    std::shared_ptr<handler> chosen =
+        *static_cast<std::shared_ptr<handler>*>(call.handler->function);
+    const std::shared_ptr<const interceptor_list> interceptors = interceptors_;
+    if (own_queue_) lock.unlock();
+    if (chosen->outlasts_run || interceptors) {
+      handler& kept = *chosen;
+      return run_shared(invocation::shared(*home_, call, std::move(chosen)), kept,
+                        std::move(arguments), interceptors.get());
+    }
+    invocation brief(*home_, call);
+    try {
+      chosen->run(brief, std::move(arguments));
+    } catch (...) {
+      answer_with_current_exception(brief);
+    }
   }
 
-  /// One claim at a time, and none while the server is full. So requests wait where the core's
-  /// credit bounds them, and where a caller who gives up can still withdraw them.
-  task<> take_requests() {
-    if (!draining_) next_ = claim_request();
-    static_cast<void>(co_await wakeup(queue_, nullptr)); // Its owner may still be adding handlers.
-    while (room_ != 0 && !(draining_ && last_requests_.empty())) {
-      if (draining_) {
-        tasks_.start(serve(std::move(last_requests_.front())));
-        last_requests_.pop_front();
-      } else if (const result<status> claimed = co_await next_) {
-        tasks_.start(serve(std::move(next_)));
-        if (room_ != 0 && !draining_) next_ = claim_request();
-      } else if (!draining_) {
-        if (claimed == errc::invalid_argument)
-          runtime().log("a server takes no calls: " + claimed.error().message());
-        co_return; // For good.
+  [[gnu::noinline]] static void run_shared(const std::shared_ptr<invocation>& call, handler& chosen,
+                                           message arguments,
+                                           const interceptor_list* interceptors) try {
+    if (interceptors != nullptr) {
+      const auto context = access::make<call_context>(call);
+      for (const server_interceptor& each : *interceptors) {
+        if (const result<> verdict = each(context, arguments); !verdict)
+          return answer(*call, verdict.error());
       }
     }
-    taking_ = false;
+    chosen.run(*call, std::move(arguments));
+  } catch (...) {
+    answer_with_current_exception(*call);
   }
 
-  task<> serve(operation<> claim) {
-    incoming_call call(callers_, access::state(claim)->work);
-    --room_;
-    ++unanswered_;
-    try {
-      co_await answer(call);
-    } catch (...) {
-      call.fail(describe_exception());
-    }
-    // A slow caller must not keep others out. Its own limit bounds the replies that wait for it.
-    ++room_;
-    resume_taking();
-    if (!access::state(call.reply_sent)->work.settled())
-      static_cast<void>(co_await call.reply_sent);
-    --unanswered_;
-    note_progress();
-  }
+  std::optional<completion_queue> own_queue_;
+  queue_state* const queue_;
+  const std::shared_ptr<server_core> home_;
+  const std::shared_ptr<rpc::server> record_;
 
-  void note_progress() {
-    if (draining_ && unanswered_ == 0 && last_requests_.empty()) drained_.cancel();
-  }
+  memory::spin_lock lock_; ///< Over the next two, which a thread of its own reads.
+  std::map<std::string, std::shared_ptr<handler>> handlers_;
+  std::shared_ptr<const interceptor_list> interceptors_;
 
-  task<> answer(incoming_call& call) {
-    message arguments = (co_await call.request).value();
-    const std::size_t inline_bytes = arguments.size() - std::min(call.name_bytes, arguments.size());
-    const auto found = handlers.find(arguments.text().substr(inline_bytes));
-    if (found == handlers.end()) co_return call.reply(verdict::no_such_handler);
-    const std::shared_ptr<handler> chosen = found->second; // It may be replaced while it runs.
-    access::relabel(arguments, inline_bytes);
-    if (call.bulk) {
-      arguments = (co_await *call.bulk).value();
-      access::relabel(arguments, arguments.size());
-    }
-    result<payload> outcome = co_await chosen->answer(std::move(arguments));
-    if (!outcome) co_return call.fail(outcome.error().message());
-    call.reply(verdict::answered, std::move(*outcome));
-  }
+  std::thread thread_;
+  bool has_started_ = false;
 
-  std::shared_ptr<communicator_state> callers_;
-  queue_state* queue_;
-  std::size_t room_; ///< How many more calls may run.
-  std::size_t unanswered_ = 0;
-  bool taking_ = false;
-  bool draining_ = false;
-  operation<> next_;
-  std::deque<operation<>> last_requests_; ///< Those that had come when the drain began.
-  operation<void> drained_;               ///< Is cancelled when the drain is over.
-  task_set tasks_;
+  // The server's thread's.
+  handler_tasks tasks_;
+  operation<void> accept_;
+  bool is_accepting_ = false;
+  bool is_ending_ = false;
 };
 
 } // namespace detail
@@ -202,6 +200,10 @@ private:
 server::server(const communicator& callers, completion_queue& queue, const server_options& options)
     : state_(std::make_unique<detail::server_state>(detail::access::state(callers),
                                                     detail::access::state(queue), options)) {}
+
+server::server(const communicator& callers, const server_options& options)
+    : state_(std::make_unique<detail::server_state>(detail::access::state(callers), nullptr,
+                                                    options)) {}
 
 server::server(server&& other) noexcept = default;
 
@@ -214,13 +216,27 @@ server::~server() {
   if (state_ && state_->runtime().inherited()) static_cast<void>(state_.release());
 }
 
-task<> server::drain() {
-  return state_->drain();
+void server::add(std::string_view name, std::shared_ptr<detail::handler> handler) {
+  if (name.size() > actors::rpc::wire::max_name_bytes) throw bad_result(detail::long_name(name));
+  state_->add(name, std::move(handler));
 }
 
-void server::add(std::string_view name, std::shared_ptr<detail::handler> handler) {
-  if (name.size() > detail::calls::max_name_bytes) throw bad_result(detail::calls::long_name(name));
-  state_->handlers.insert_or_assign(std::string(name), std::move(handler));
+void server::intercept(server_interceptor interceptor) {
+  state_->intercept(std::move(interceptor));
+}
+
+void server::start() {
+  state_->start();
+}
+
+operation<void> server::async_drain() {
+  return state_->async_drain();
+}
+
+task<> server::drain() {
+  return [](detail::server_state& state) -> task<> {
+    static_cast<void>(co_await state.async_drain());
+  }(*state_);
 }
 
 } // namespace herald

@@ -8,6 +8,16 @@
 #include <caf/event_based_actor.hpp>
 #include <herald/caf.hpp>
 
+#if CAF_VERSION >= 10000
+#include <caf/init_global_meta_objects.hpp>
+
+CAF_BEGIN_TYPE_ID_BLOCK(relay, first_custom_type_id)
+CAF_ADD_TYPE_ID(relay, (herald::result<herald::message>))
+CAF_ADD_TYPE_ID(relay, (herald::result<herald::status>))
+CAF_ADD_TYPE_ID(relay, (herald::result<void>))
+CAF_END_TYPE_ID_BLOCK(relay)
+#endif
+
 namespace {
 
 constexpr long laps = 100;
@@ -43,6 +53,10 @@ caf::behavior relay(caf::event_based_actor* self, const herald::communicator& wo
 } // namespace
 
 int main() try {
+#if CAF_VERSION >= 10000
+  caf::init_global_meta_objects<caf::id_block::relay>();
+  caf::core::init_global_meta_objects();
+#endif
   caf::actor_system_config config;
   caf::actor_system system(config);
   const herald::runtime runtime =

@@ -1,4 +1,5 @@
-// A service and its client, with no launcher. Both take their key from SERVICE_KEY.
+// A service and its client, with no launcher. Both take their key from SERVICE_KEY, which
+// `herald key` can make.
 //
 //   service serve 0.0.0.0:7000      answers until a client asks it to stop, and then drains
 //   service ask HOST:7000 TEXT      prints TEXT reversed; the text "stop" stops the service

@@ -20,7 +20,7 @@ struct configuration {
   actors::protocol_options protocol;
   actors::duration stop_timeout{};
   actors::metrics_options metrics;
-  std::size_t max_calls = 0;
+  actors::rpc::options calls;
   std::string restart_from;
   selection transports;
   transport::shm::options shm;

@@ -16,8 +16,15 @@ constexpr std::size_t max_memory_bytes = std::size_t{1} << 46;
 // In the order of their enumerations.
 constexpr std::array<text, 3> progress_modes{"auto", "thread", "manual"};
 constexpr std::array<text, 4> large_paths{"auto", "stream", "pull", "push"};
+constexpr std::array<text, 3> encryptions{"auto", "always", "off"};
 
 constexpr std::array<text, 4> transport_names{"self", "shm", "tcp", "verbs"};
+
+std::size_t parse_budget(text value) {
+  const std::size_t bytes = parse_size(value, max_memory_bytes);
+  if (bytes < std::size_t{1} << 20) throw bad_value("1MiB or more");
+  return bytes;
+}
 
 /// For a type that reads itself.
 template <class Value>
@@ -82,7 +89,7 @@ constexpr std::array table{
     setting{"HERALD_MAX_CALLS", "protocol", "count", "1024",
             "How many calls to one rank's request handlers a communicator may have under way. Past "
             "it, calls fail at once.",
-            [](configuration& c, text value) { c.max_calls = parse_count(value); }},
+            [](configuration& c, text value) { c.calls.max_calls = parse_count(value); }},
     setting{
         "HERALD_LARGE_PATH", "protocol", "auto|stream|pull|push", "auto",
         "How large payloads move: copied by both sides through the link (stream), read from the "
@@ -91,6 +98,20 @@ constexpr std::array table{
         [](configuration& c, text value) {
           c.protocol.path = static_cast<actors::large_path>(parse_choice(value, large_paths));
         }},
+
+    setting{
+        "HERALD_CLIENT_BUDGET", "services", "size", "64MiB",
+        "The memory that one client's messages and arguments may take, and again its replies. "
+        "A single message may be larger.",
+        [](configuration& c, text value) { c.protocol.client_budget_bytes = parse_budget(value); }},
+    setting{
+        "HERALD_SERVICE_BUDGET", "services", "size", "1GiB",
+        "The same for all callers together. Its second half is kept for those that hold little.",
+        [](configuration& c, text value) { c.calls.service_budget_bytes = parse_budget(value); }},
+    setting{"HERALD_STALL_TIMEOUT", "services", "time", "3s",
+            "How long a client may stall while it is past its budget, or holds memory that others "
+            "wait for. Then it is disconnected.",
+            [](configuration& c, text value) { c.calls.stall_timeout = parse_duration(value); }},
 
     setting{"HERALD_KEEP_GOING", "failures", "on|off", "off",
             "Whether the job is meant to outlive a rank that fails. mpiexec --keep-going sets it. "
@@ -122,6 +143,13 @@ constexpr std::array table{
             "kills the process instead.",
             [](configuration& c, text value) { c.shm.cross_memory = parse_flag(value); }},
 
+    setting{"HERALD_ENCRYPTION", "tcp", "auto|always|off", "auto",
+            "Which connections stay encrypted after their handshake: all but those within one host "
+            "(auto), or all. With off at both ends none does, which is for trusted networks.",
+            [](configuration& c, text value) {
+              c.tcp.privacy =
+                  static_cast<transport::tcp::encryption>(parse_choice(value, encryptions));
+            }},
     setting{"HERALD_TCP_INTERFACES", "tcp", "list", "all",
             "The interfaces or subnets on which a rank listens (eth0,10.1.0.0/16), or after ^ "
             "those to leave out (^docker0).",
@@ -203,6 +231,13 @@ constexpr std::array table{
         [](configuration& c, text value) {
           c.metrics.http_address = parse_listening_address(value);
         }},
+    setting{"HERALD_METRICS_LABEL", "metrics", "text", "auto",
+            "Prometheus's label herald_job. With auto it is new for each start, so give a service "
+            "a name here to keep its series across restarts.",
+            [](configuration& c, text value) {
+              if (value.size() > 200) throw bad_value("at most 200 bytes");
+              c.metrics.label = value == "auto" ? "" : value;
+            }},
     setting{"HERALD_TRACE_LIMIT", "metrics", "size", "64MiB",
             "How much each rank may record for mpiexec --trace, at 96 bytes an event. Later events "
             "are left out.",

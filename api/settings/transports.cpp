@@ -2,8 +2,8 @@
 
 #include <system_error>
 
+#include "transport/host_scope.hpp"
 #include "transport/self/self_transport.hpp"
-#include "transport/shm/socket.hpp"
 #include "transport/tcp/tcp_transport.hpp"
 #include "transport/verbs/verbs_transport.hpp"
 
@@ -24,7 +24,7 @@ transport_verdict make_shm(const configuration& values, const transport::job_pla
   options.job_size = place.size;
   options.ranks_on_host = place.ranks_on_host;
   try {
-    transport::shm::host_scope(); // Shared windows need it too, perhaps when descriptors are short.
+    transport::host_scope(); // Shared windows need it too, perhaps when descriptors are short.
     if (!values.transports.allows(verdict.name)) return verdict;
     verdict.made.mechanism = transport::shm::make_transport(options, verdict.made.info);
     verdict.reason = "sealed memory segments and Unix sockets work";

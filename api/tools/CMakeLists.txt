@@ -6,7 +6,7 @@ endif()
 # Finding jobs, and putting what they show into words.
 herald_layer(herald_watch
   watch/activity.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/explanation.cpp
-  watch/formatting.cpp watch/job_sample.cpp watch/job_state.cpp watch/selection.cpp
+  watch/formatting.cpp watch/job_sample.cpp watch/job_state.cpp watch/lasting_calls.cpp watch/selection.cpp
   watch/summary.cpp watch/timeline.cpp)
 target_link_libraries(herald_watch PUBLIC herald_setup)
 

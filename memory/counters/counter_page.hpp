@@ -13,7 +13,7 @@ class page_store;
 
 /// The blocks of opaque bytes that a counter page carries for the layers above, beside its numbers.
 /// A reader gets one whole version of a block, or none.
-enum class notice : unsigned { identity, waits };
+enum class notice : unsigned { identity, waits, calls };
 
 /// The metrics that each of several like things has, such as peers.
 struct row_shape {

@@ -18,7 +18,7 @@ namespace herald::memory {
 
 struct page_layout {
   static constexpr const char* label = "herald-counters";
-  static constexpr std::uint64_t expected_magic = 0x33'73'72'74'6e'63'64'68; // "hdcntrs3"
+  static constexpr std::uint64_t expected_magic = 0x34'73'72'74'6e'63'64'68; // "hdcntrs4"
 
   /// Its texts are padded with zeros.
   struct metric_record {
@@ -45,7 +45,7 @@ struct page_layout {
     std::array<cell, 8191> words;
   };
 
-  static constexpr std::size_t notice_count = 2;
+  static constexpr std::size_t notice_count = 3;
 
   cell magic;
   std::atomic<std::uint32_t> metric_count;

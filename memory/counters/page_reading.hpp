@@ -37,7 +37,7 @@ struct series {
 struct page_content {
   std::chrono::nanoseconds taken_at{}; ///< On its host's monotonic clock.
   std::vector<series> metrics;
-  std::array<std::string, 2> notices;
+  std::array<std::string, 3> notices;
 
   const series* find(std::string_view scope, std::string_view name) const;
   const sample* find(std::string_view scope, std::string_view name, std::string_view key) const;

@@ -17,8 +17,6 @@ public:
   /// process map those bytes.
   bool read(std::uint64_t token, std::span<std::byte> into, std::size_t whole_bytes);
 
-  void drop_views() { views_.clear(); }
-
 private:
   const mapping& view_at(std::uint64_t offset);
 

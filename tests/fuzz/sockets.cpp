@@ -36,7 +36,7 @@ public:
   void declined(peer_id, std::string_view) override {}
   void called_by(peer_id) override {}
   std::optional<transport::admission> admit(const std::shared_ptr<transport::service>&,
-                                            std::string_view) override {
+                                            std::string_view, transport::client_identity) override {
     return std::nullopt;
   }
   void inquired(transport::reply_path) override {}
@@ -65,8 +65,9 @@ std::string payloads_in(std::string_view input, std::size_t moods, std::size_t p
   listener owner(moods);
   const tcp::options settings{};
   tcp::transport_context context(owner, settings, tcp::counters(owner));
-  const socket_pair link;
-  tcp::stream_reader reader(context, link.ours.get(), {});
+  socket_pair link;
+  const tcp::connection ours{memory::socket(std::move(link.ours))};
+  tcp::stream_reader reader(context, ours, {});
   tcp::stream_reader::scratch space;
   while (!reader.ending()) {
     feed(link.theirs.get(), take_bytes(input, piece_bytes));
@@ -96,18 +97,20 @@ std::vector<std::string> sample_streams() {
   return {bytes};
 }
 
-/// Nobody without the key gets in. Whoever has it may then claim anything.
+/// Nobody without the key gets in, or adds to the connection of one who has it.
 void run_handshake(std::string_view input) {
   static const transport::secret_key secret = transport::secret_key::random();
   const std::size_t role = take_byte(input) % 4;
   socket_pair link;
   const int other_end = link.theirs.get();
-  tcp::handshake ours(memory::socket(std::move(link.ours)), secret);
-  tcp::handshake theirs(memory::socket(std::move(link.theirs)), secret);
-  if (role != 0) ours.send_challenge();
+  using side = tcp::tls_session::role;
+  tcp::handshake ours(memory::socket(std::move(link.ours)), {secret},
+                      role == 0 ? side::dialer : side::acceptor, tcp::encryption::always);
+  tcp::handshake theirs(memory::socket(std::move(link.theirs)), {secret}, side::dialer,
+                        tcp::encryption::always);
   if (role == 2) {
-    theirs.await_proof();
-    require(!ours.await_request() && theirs.await_proof(), "the right key is not accepted");
+    require(!theirs.await_proof() && !ours.await_request() && theirs.await_proof(),
+            "the right key is not accepted");
   }
   if (role == 3) {
     allowing<std::invalid_argument>([&] { tcp::rank_address::parse(input); });
@@ -118,9 +121,8 @@ void run_handshake(std::string_view input) {
       feed(other_end, take_bytes(input, piece_bytes));
       if (role == 0) {
         require(!ours.await_proof(), "a stranger passes for the acceptor");
-      } else if (const std::optional<tcp::connect_request> request = ours.await_request()) {
-        require(role == 2, "a stranger passes for a dialer");
-        require(request->introduction().size() <= request->note.size(), "a note has no end");
+      } else {
+        require(!ours.await_request(), "a request passes that TLS has not protected");
       }
     }
   });
@@ -129,9 +131,11 @@ void run_handshake(std::string_view input) {
 std::vector<std::string> sample_handshakes() {
   std::vector<std::string> all{std::string("\0\7", 2), "\1\7", "\2\7",
                                "\3" + std::string(64, 'a') + ",127.0.0.1:7000,[::1]:1"};
-  memory::put(all[0], tcp::challenge{tcp::wire_version, {}});
-  memory::put(all[0], transport::key_block{});
-  memory::put(all[1], tcp::response{tcp::wire_version, {}, {}});
+  const socket_pair link;
+  tcp::tls_session stranger(link.ours.get(), {}, tcp::tls_session::role::dialer);
+  stranger.shake_hands();
+  for (const std::byte each : stranger.output()) all[1] += static_cast<char>(each);
+  all[0] += all[1].substr(2);
   memory::put(all[2], tcp::connect_request(1, "shm:host/name#3.0;"));
   return all;
 }

@@ -131,11 +131,11 @@ TEST_CASE("a cut link ends the operations on both sides, whether or not data is 
 TEST_CASE("a service outlives a killed client, and answers from both hosts until it drains",
           "[hosts]") {
   if (!has_hosts()) return;
-  CHECK(output_of(R"sh(wire 10.0.0.1/24 10.0.0.2/24; export SERVICE_KEY=secret
+  CHECK(output_of(R"sh(wire 10.0.0.1/24 10.0.0.2/24; export SERVICE_KEY="a secret of 16 bytes"
     ip netns exec b service ask 10.0.0.1:7000 early >early & early=$!
     ip netns exec a service serve 10.0.0.1:7000 >log &
     wait $early; cat early
-    SERVICE_KEY=guess ip netns exec b service ask 10.0.0.1:7000 wrong || true
+    SERVICE_KEY="a guess of 16 bytes" ip netns exec b service ask 10.0.0.1:7000 wrong || true
     for host in a b; do
       ip netns exec $host traveller die 10.0.0.1:7000 || true
     done 2>/dev/null

@@ -70,7 +70,8 @@ int main(int argc, char** argv) try {
   const herald::runtime runtime = herald::runtime::start().value();
   const herald::communicator world = runtime.world();
   if (mode == "die") {
-    const herald::endpoint service = runtime.connect(argument, {.key = "secret"}).value();
+    const herald::endpoint service =
+        runtime.connect(argument, {.key = "a secret of 16 bytes"}).value();
     service.peers().async_call(0, "reverse").wait().value();
     const herald::operation call =
         service.peers().async_call(0, "reverse", std::vector<char>(20'000'000));

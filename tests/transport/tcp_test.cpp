@@ -8,6 +8,7 @@
 #include "tests/support/local_job.hpp"
 #include "transport/tcp/handshake.hpp"
 #include "transport/tcp/stream.hpp"
+#include "transport/tcp/tls_context.hpp"
 
 namespace herald::test {
 namespace {
@@ -144,6 +145,18 @@ TEST_CASE("a large message is read straight into its buffer", "[tcp]") {
   CHECK(local_job::count("tcp", "read_in_place_bytes") > 3'500'000);
 }
 
+TEST_CASE("a link does without TLS only if both ends allow it", "[tcp]") {
+  CHECK(tcp::clear_grounds{0, 1}.agrees_with({0, 1}));
+  CHECK_FALSE(tcp::clear_grounds{0, 1}.agrees_with({0, 0}));
+  CHECK_FALSE(tcp::clear_grounds{0, 0}.agrees_with({0, 0}));
+  CHECK_FALSE(tcp::clear_grounds{7, 0}.agrees_with({8, 0})); // Each sees a tunnel's end.
+  for (const auto& [setting, links] : {std::pair{"auto", 0U}, {"off", 0U}, {"always", 2U}}) {
+    local_job job(2, {{"HERALD_TRANSPORTS", "tcp"}, {"HERALD_ENCRYPTION", setting}});
+    job.catch_up(0, 1);
+    CHECK(local_job::count("tcp", "links_encrypted") == links);
+  }
+}
+
 TEST_CASE("what a rank sent before it stopped reaches a peer that was not reading", "[tcp]") {
   local_job job(2, over_tcp("manual"));
   job.catch_up(0, 1);
@@ -188,9 +201,17 @@ struct stranger {
   }
 
   memory::socket connect() const {
-    memory::socket connection = tcp::dial(transport::ip_address::resolve(where).front());
-    await(connection.get());
-    return connection;
+    memory::socket socket = tcp::dial(transport::ip_address::resolve(where).front());
+    pollfd entry{socket.get(), POLLOUT, 0};
+    ::poll(&entry, 1, -1);
+    return socket;
+  }
+
+  tcp::handshake prove(const transport::secret_key& key) const {
+    tcp::handshake talk(connect(), {key}, tcp::tls_session::role::dialer,
+                        tcp::encryption::automatic);
+    while (!talk.await_proof()) await(talk.fd());
+    return talk;
   }
 
   static void await(int fd) {
@@ -199,11 +220,10 @@ struct stranger {
   }
 
   memory::socket join(const transport::secret_key& key) const {
-    tcp::handshake talk(connect(), key);
-    while (!talk.await_proof()) await(talk.fd());
+    tcp::handshake talk = prove(key);
     talk.send(tcp::connect_request{2, {}});
     while (!talk.await_reply()) await(talk.fd());
-    return talk.take_socket();
+    return talk.take_connection().socket; // On one host, it goes on in the clear.
   }
 
   static void send(const memory::socket& to, std::span<const std::byte> data) {
@@ -227,15 +247,26 @@ std::span<const std::byte> raw(const auto& record) {
   return std::as_bytes(std::span(&record, 1));
 }
 
+bytes hello_of_another_version() {
+  const memory::socket silent(memory::open_socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK));
+  tcp::tls_session session(silent.get(), {}, tcp::tls_session::role::dialer);
+  session.shake_hands();
+  bytes hello = session.output();
+  const auto name = std::ranges::search(hello, std::as_bytes(std::span(tcp::protocol_name)));
+  REQUIRE_FALSE(name.empty());
+  name.back() = std::byte{'0'};
+  return hello;
+}
+
 TEST_CASE_METHOD(stranger, "garbage, a wrong key or version, and silence each cost one connection",
                  "[tcp]") {
   const memory::socket silent = connect();
   const memory::socket noisy = connect();
   send(noisy, noise(500, 3));
   expect_end(noisy);
-  const memory::socket newer = connect();
-  send(newer, raw(tcp::response{tcp::wire_version + (1ULL << 56), {}, {}}));
-  expect_end(newer);
+  const memory::socket other = connect();
+  send(other, hello_of_another_version());
+  expect_end(other);
   CHECK_THROWS_WITH(join(transport::secret_key::random()), "it has another key");
   expect_end(silent);
   CHECK(local_job::count("tcp", "connections_rejected") == 4);
@@ -243,13 +274,12 @@ TEST_CASE_METHOD(stranger, "garbage, a wrong key or version, and silence each co
 }
 
 TEST_CASE_METHOD(stranger, "a call from before a paused link does not become its successor",
-                 "[tcp]") {
+                 "[tcp][clear]") {
   const memory::socket link = join(secret);
   send(link, raw(tcp::prefix{{}, 0, tcp::prefix::kind::pause}));
   expect_end(link);
   const auto answer_after = [&](std::uint64_t links_made) {
-    tcp::handshake talk(connect(), secret);
-    while (!talk.await_proof()) await(talk.fd());
+    tcp::handshake talk = prove(secret);
     talk.send(tcp::connect_request{2, {reinterpret_cast<char*>(&links_made), sizeof links_made}});
     for (;; await(talk.fd())) {
       if (const auto reply = talk.await_reply()) return reply->word;
@@ -269,7 +299,7 @@ TEST_CASE_METHOD(stranger, "a crowd of stalled handshakes does not keep a rank o
 }
 
 TEST_CASE_METHOD(stranger, "a peer that sends an absurd length or a senseless frame loses its link",
-                 "[tcp]") {
+                 "[tcp][clear]") {
   using kind = tcp::prefix::kind;
   using frame_kind = actors::frame::type;
   const auto [frame, cause] = GENERATE(table<tcp::prefix, std::string>(
@@ -287,7 +317,7 @@ TEST_CASE_METHOD(stranger, "a peer that sends an absurd length or a senseless fr
   CHECK_THAT(receive.failure->cause, Contains(cause));
 }
 
-TEST_CASE_METHOD(stranger, "frames arrive whole, wherever the stream is cut", "[tcp]") {
+TEST_CASE_METHOD(stranger, "frames arrive whole, wherever the stream is cut", "[tcp][clear]") {
   std::mt19937 random(GENERATE(1U, 2U, 3U));
   std::vector<bytes> messages;
   bytes stream;

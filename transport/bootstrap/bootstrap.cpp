@@ -53,7 +53,14 @@ struct launcher_variable {
   const char* advice;
 };
 
-void refuse_foreign_launcher() {
+bool has_launcher() {
+  return is_set("PMI_FD") || is_set("PMIX_RANK");
+}
+
+} // namespace
+
+std::optional<std::string> foreign_launcher() {
+  if (has_launcher()) return std::nullopt;
   constexpr const char* others = "start it with Herald's mpiexec, srun, Hydra or PRRTE";
   for (const auto& [variable, when_alone, advice] : std::initializer_list<launcher_variable>{
            {"PMI_PORT", "", "start Hydra without -pmi-port"},
@@ -66,28 +73,28 @@ void refuse_foreign_launcher() {
            {"SLURM_STEP_NUM_TASKS", "1", "give srun --mpi=pmi2 or --mpi=pmix"}}) {
     const char* value = std::getenv(variable);
     if (value == nullptr || value == std::string_view(when_alone)) continue;
-    throw std::runtime_error(
-        fmt::format("this process was started by a launcher that Herald cannot talk to ({}={} is "
-                    "set, but neither PMI_FD nor PMIX_RANK is); {}",
-                    variable, value, advice));
+    return fmt::format(
+        "this process was started by a launcher that Herald cannot talk to ({}={} is "
+        "set, but neither PMI_FD nor PMIX_RANK is); {}",
+        variable, value, advice);
   }
+  return std::nullopt;
 }
-
-} // namespace
 
 std::unique_ptr<bootstrap> make_job_of_one() {
   return std::make_unique<job_of_one>();
 }
 
 std::unique_ptr<bootstrap> join_job() {
-  if (is_set("PMI_FD") || is_set("PMIX_RANK")) {
+  if (has_launcher()) {
     static membership* const process = this_process = new membership(choose_link());
     std::unique_ptr<bootstrap> joined = process->join();
     // Handlers run in reverse order, so this one precedes any that libpmix has just added.
     [[maybe_unused]] static const int registered = std::atexit(expect_no_more_runtimes);
     return joined;
   }
-  refuse_foreign_launcher();
+  if (const std::optional<std::string> trouble = foreign_launcher())
+    throw std::runtime_error(*trouble);
   return make_job_of_one();
 }
 

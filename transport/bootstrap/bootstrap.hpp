@@ -72,6 +72,9 @@ std::unique_ptr<bootstrap> make_job_of_one();
 /// under a launcher that Herald cannot talk to, since each process would take itself for rank 0.
 std::unique_ptr<bootstrap> join_job();
 
+/// If the environment shows a launcher that Herald cannot talk to, says so and what to do.
+std::optional<std::string> foreign_launcher();
+
 /// Says that this process will start no further runtime. Most launchers let it join only once, so
 /// they hear that it has finished only after this call, which `exit` makes too. They fail a job
 /// whose rank ends before that, by `_exit` or `exec`.

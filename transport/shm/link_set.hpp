@@ -70,14 +70,14 @@ public:
 private:
   // Making links, in link_setup.cpp.
   greeting greeting_for(peer_id peer, std::string_view address) const;
-  std::vector<int> heap_files() const;
+  std::vector<int> heap_files_for(const link& with) const;
   void try_to_dial(link& to);
   void give_up_dialling(link& to, int shortage);
   void accept_pending();
   void greet(link_socket socket, bool is_from_reserve);
   link* link_for_caller(const greeting& hello);
   void adopt(link& from, link_socket socket, std::uint64_t precedence);
-  static void attach_heap(link& from, const memory::descriptor& file);
+  void attach_heap(link& from, const memory::descriptor& file) const;
   void retry();
 
   // Watching, reading and ending them, in link_set.cpp.

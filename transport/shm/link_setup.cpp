@@ -32,14 +32,15 @@ void link_set::retry() {
   host_->request_poll();
 }
 
-std::vector<int> link_set::heap_files() const {
+std::vector<int> link_set::heap_files_for(const link& with) const {
   const memory::descriptor* heap = host_->heap_file();
-  return heap != nullptr && *heap ? std::vector{heap->get()} : std::vector<int>();
+  return heap != nullptr && *heap && is_trusted(with) ? std::vector{heap->get()}
+                                                      : std::vector<int>();
 }
 
 /// Without the heap, large messages from it are streamed.
-void link_set::attach_heap(link& from, const memory::descriptor& file) {
-  if (!file || from.heap) return;
+void link_set::attach_heap(link& from, const memory::descriptor& file) const {
+  if (!file || from.heap || !is_trusted(from)) return;
   if (auto heap = memory::peer_heap::of(file)) from.heap.emplace(std::move(*heap));
 }
 
@@ -68,7 +69,7 @@ void link_set::try_to_dial(link& to) {
     link_socket socket = link_socket::dial(to.dial->address);
     const greeting hello = greeting_for(to.peer, to.dial->address);
     try {
-      socket.greet(hello, heap_files());
+      socket.greet(hello, heap_files_for(to));
     } catch (const std::system_error&) {
       socket.greet(hello, {}); // Too many descriptors may be on their way.
     }
@@ -168,7 +169,7 @@ void link_set::adopt(link& from, link_socket socket, std::uint64_t precedence) {
     from.awaits_room = false;
     watch(from, from.socket.emplace(std::move(socket)));
     const record answer{record::kind::answer, has_dialled ? 1U : 0U, {}};
-    if (!from.socket->send(answer, heap_files())) from.socket->send(answer);
+    if (!from.socket->send(answer, heap_files_for(from))) from.socket->send(answer);
   }
   host_->called_by(from.peer);
   if (std::exchange(from.dial, nullptr)) host_->connected(from.peer, {});

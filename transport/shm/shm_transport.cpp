@@ -3,16 +3,12 @@
 #include <poll.h>
 #include <sys/uio.h>
 
-#include <deque>
-
 #include "memory/shared/shared_heap.hpp"
+#include "transport/host_scope.hpp"
 #include "transport/shm/receiver.hpp"
 
 namespace herald::transport::shm {
 namespace {
-
-/// A view of a heap takes much address space, and a service may have thousands of clients.
-constexpr std::size_t max_clients_with_views = 4;
 
 bool read_across(const link& from, std::uint64_t address, std::span<std::byte> into) {
   const pid_t owner = from.socket->process();
@@ -61,7 +57,7 @@ public:
     link* from = links_.find(peer);
     if (from == nullptr || !from->is_open()) return false;
     const bool copied = memory::heap_token::is_one(address)
-                            ? read_heap(*from, address, into, whole_bytes)
+                            ? from->heap && from->heap->read(address, into, whole_bytes)
                             : cross_memory_ && read_across(*from, address, into);
     return copied && is_still_there(*from);
   }
@@ -76,30 +72,15 @@ public:
   }
 
 private:
-  bool read_heap(link& from, std::uint64_t token, std::span<std::byte> into,
-                 std::size_t whole_bytes) {
-    if (!from.heap) return false;
-    if (!links_.is_trusted(from) && std::ranges::count(clients_with_views_, &from) == 0) {
-      if (clients_with_views_.size() == max_clients_with_views) {
-        clients_with_views_.front()->heap->drop_views();
-        clients_with_views_.pop_front();
-      }
-      clients_with_views_.push_back(&from);
-    }
-    return from.heap->read(token, into, whole_bytes);
-  }
-
   void forget(link& with) {
     sends_.forget(with);
     receives_.forget(with);
-    std::erase(clients_with_views_, &with);
   }
 
   link_set links_;
   sender sends_;
   receiver receives_;
   bool cross_memory_;
-  std::deque<link*> clients_with_views_;
 };
 
 } // namespace

@@ -22,7 +22,7 @@ namespace herald::transport::shm {
 /// The first thing on a socket, sent by the side that has dialled. Its heap may be attached.
 struct greeting {
   /// Changes whenever the records, the shared memory or the frames' meaning do.
-  static constexpr std::uint64_t current_version = 0x34'6d'68'73'64'6c'72'68; // "hrldshm4"
+  static constexpr std::uint64_t current_version = 0x35'6d'68'73'64'6c'72'68; // "hrldshm5"
 
   std::uint64_t version = current_version;
   peer_id sender; ///< If that is foreign, the next two say who it is, and where it listens.
@@ -110,11 +110,6 @@ private:
   pid_t process_;
   std::uint64_t secret_;
 };
-
-/// Equal for two processes that can reach each other's listeners and would let each other in: the
-/// same kernel, network namespace and user. Only the first call needs a descriptor, and throws
-/// `std::system_error` if there is none.
-std::string host_scope();
 
 /// A listener's address with a secret that serves only this client. It ends in `#index.generation`.
 std::string address_for_client(std::string_view address, peer_id client);

@@ -40,7 +40,13 @@ void acceptor::on_time(clock::time_point now) {
   const clock::duration limit = context_.settings.connect_timeout;
   while (!pending_.empty() && pending_.front().since + limit <= now) reject(pending_.begin());
   if (!pending_.empty()) context_.wake_by(pending_.front().since + limit);
-  if (has_queue_) accept_from_all();
+  if (!has_queue_) return;
+  // One that has taken the reserve descriptor must not keep it from the others.
+  const auto hog = std::ranges::find_if(pending_, [&](const pending_connection& each) {
+    return each.shortage != 0 && !each.listener->for_ranks && each.since + grace <= now;
+  });
+  if (hog != pending_.end()) reject(hog);
+  accept_from_all();
 }
 
 void acceptor::accept_from_all() {
@@ -60,35 +66,39 @@ bool acceptor::accept_from(const std::shared_ptr<service>& listener) {
     if (!accepted && errno == ECONNABORTED) continue;
     const int shortage = !accepted && (errno == EMFILE || errno == ENFILE) ? errno : 0;
     if (shortage != 0 && has_waited_too_long(*listener)) {
-      context_.home.warn_of_shortage("a peer is turned away: " +
-                                     std::generic_category().message(shortage));
       context_.release_reserve();
       accepted = memory::accept_from(listener->listener.get());
     }
     if (!accepted) break;
     if (shortage == 0) starved_since_.reset();
-    memory::socket connection(std::move(accepted));
-    prepare(connection, context_.settings.peer_timeout);
-    pending_connection& next = pending_.emplace_back(pending_connection{
-        listener, {std::move(connection), listener->secret}, clock::now(), shortage});
-    context_.home.watch(next.talk.fd());
-    context_.wake_by(next.since + context_.settings.connect_timeout);
-    try {
-      next.talk.send_challenge();
-    } catch (const handshake_failure&) {
-      reject(std::prev(pending_.end()));
-    }
+    begin_handshake(listener, memory::socket(std::move(accepted)), shortage);
   }
   has_queue_ = true;
   context_.wake_by(clock::now() + pause_for_descriptors);
   return true;
 }
 
-/// A shortage of descriptors may pass, so connections are left waiting. But ranks wait for each
-/// other with no deadline, so they must be told if it lasts.
+void acceptor::begin_handshake(const std::shared_ptr<service>& listener, memory::socket socket,
+                               int shortage) try {
+  prepare(socket, context_.settings.peer_timeout);
+  const pending_connection& next = pending_.emplace_back(pending_connection{
+      listener,
+      {std::move(socket), listener->proof, tls_session::role::acceptor, context_.settings.privacy},
+      clock::now(),
+      shortage});
+  context_.watch_handshake(next.talk.fd());
+  context_.wake_by(next.since + context_.settings.connect_timeout);
+} catch (const handshake_failure& failure) {
+  context_.home.warn_of_shortage(std::string("a peer is turned away: ") + failure.what());
+  context_.connections_rejected.add();
+}
+
+/// A shortage of descriptors may pass, so ranks are left waiting, and told only if it lasts. A
+/// client is told at once, since it may have somewhere else to go.
 bool acceptor::has_waited_too_long(const service& listener) {
   pollfd queue{listener.listener.get(), POLLIN, 0}; // Accepting fails even if nobody is waiting.
   if (::poll(&queue, 1, 0) <= 0) return false;
+  if (!listener.for_ranks) return true;
   if (!starved_since_) starved_since_ = clock::now();
   return clock::now() >= *starved_since_ + context_.settings.connect_timeout;
 }

@@ -42,6 +42,8 @@ private:
   /// Returns false once the listener has been shut down.
   bool accept_from(const std::shared_ptr<service>& listener);
   void accept_from_all();
+  void begin_handshake(const std::shared_ptr<service>& listener, memory::socket socket,
+                       int shortage);
   bool has_waited_too_long(const service& listener);
   bool make_room();
   void continue_handshake(std::list<pending_connection>::iterator next);

@@ -15,10 +15,13 @@ namespace herald::transport::tcp {
 class connector {
 public:
   struct target {
-    secret_key secret;
+    credentials proof;
     std::vector<ip_address> addresses;
     connect_request ours;
-    clock::time_point retry_until; ///< Until then, it starts over when all addresses have failed.
+    clock::time_point not_before{};
+
+    /// If set, it starts over when all addresses have failed, and gives up at that time.
+    clock::time_point retry_until{};
 
     /// Once the peer's kernel has taken the connection, its process may take as long as it likes.
     bool is_patient = false;
@@ -29,15 +32,12 @@ public:
 
   /// How it ended: with a connection, or with what was tried.
   struct outcome {
-    memory::socket connection;
-    std::string introduction;
-    std::string failure;
-    bool rejected = false; ///< The other side has another key or another protocol.
-    bool peer_may_be_well = false;
+    connection link;
+    connect_reply reply{};
+    departure failure{};
   };
 
-  connector(transport_context& context, target wanted)
-      : context_(context), target_(std::move(wanted)) {}
+  connector(transport_context& context, target wanted);
   connector(const connector&) = delete;
   connector& operator=(const connector&) = delete;
   ~connector() { drop_attempts(); }
@@ -71,13 +71,16 @@ private:
   std::size_t started_ = 0; ///< How many of the addresses have been tried in this round.
   clock::time_point next_start_;
   clock::time_point deadline_;
+  clock::time_point last_deadline_;              ///< It is never put off beyond this.
   std::optional<clock::time_point> short_since_; ///< Of a descriptor to dial with.
   clock::duration backoff_ = std::chrono::milliseconds(10);
   std::string failures_;
+  std::string earlier_failures_; ///< Of the round before.
   unsigned redials_ = 0;
   bool requested_ = false;
   bool yielded_ = false; ///< The peer has dialled too, and its connection is to be the link.
   bool rejected_ = false;
+  bool is_full_ = false;
   /// The peer has answered, or this side lacked the resources to dial.
   bool peer_may_be_well_ = false;
 };

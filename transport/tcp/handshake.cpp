@@ -2,80 +2,88 @@
 
 #include <cstring>
 
+#include "transport/host_scope.hpp"
+
 namespace herald::transport::tcp {
-namespace {
 
-[[noreturn]] void fail_with_errno() {
-  const int code = errno;
-  throw handshake_failure(std::generic_category().message(code), false, code);
-}
-
-void check_version(std::uint64_t version) {
-  if (version == wire_version) return;
-  const bool is_herald = version << 8 == wire_version << 8;
-  throw handshake_failure(
-      is_herald ? "it speaks another version of Herald's protocol" : "it is not Herald", true);
-}
-
-} // namespace
-
-template <class Record>
-std::optional<Record> handshake::receive() {
-  static_assert(sizeof(Record) <= sizeof input_);
-  while (received_ < sizeof(Record)) {
-    const ssize_t bytes = ::recv(fd(), &input_[received_], sizeof(Record) - received_, 0);
-    if (bytes < 0 && errno == EAGAIN) return std::nullopt;
-    if (bytes < 0) fail_with_errno();
-    if (bytes == 0) throw handshake_failure("it hung up");
-    received_ += static_cast<std::size_t>(bytes);
+handshake::handshake(memory::socket socket, const credentials& ours, tls_session::role side,
+                     encryption policy)
+    : link_{std::move(socket)}, policy_(policy) {
+  try {
+    link_.tls = std::make_unique<tls_session>(fd(), ours, side);
+  } catch (const std::runtime_error& failure) {
+    throw handshake_failure({failure.what()});
   }
-  received_ = 0;
-  Record record;
-  std::memcpy(static_cast<void*>(&record), input_.data(), sizeof record);
-  return record;
 }
 
-void handshake::send_bytes(const void* data, std::size_t bytes) {
-  if (::send(fd(), data, bytes, MSG_NOSIGNAL) != static_cast<ssize_t>(bytes)) fail_with_errno();
-}
-
-std::optional<connect_request> handshake::await_request() {
-  if (!their_nonce_) {
-    const std::optional<response> theirs = receive<response>();
-    if (!theirs) return std::nullopt;
-    check_version(theirs->version);
-    if (!secret_.verify(theirs->proof, secret_key::role::dialer, our_nonce_, theirs->nonce)) {
-      send(key_block{});
-      throw handshake_failure("it has another key", true);
-    }
-    their_nonce_ = theirs->nonce;
-    send(secret_.sign(secret_key::role::acceptor, our_nonce_, *their_nonce_));
-  }
-  const std::optional<connect_request> theirs = receive<connect_request>();
-  if (theirs) hasten_keepalives(socket_, theirs->keepalive_seconds);
-  return theirs;
-}
-
-std::optional<connect_reply> handshake::await_reply() {
-  const std::optional<connect_reply> theirs = receive<connect_reply>();
-  if (theirs) hasten_keepalives(socket_, theirs->keepalive_seconds);
-  return theirs;
+/// An alert goes out too, so that the other side learns why it has failed.
+void handshake::flush() {
+  std::vector<std::byte>& output = link_.tls->output();
+  const ssize_t sent =
+      output.empty() ? 0 : ::send(fd(), output.data(), output.size(), MSG_NOSIGNAL);
+  const int error = sent < 0 ? errno : 0;
+  if (link_.tls->trouble()) throw handshake_failure(*link_.tls->trouble());
+  if (sent > 0) output.erase(output.begin(), output.begin() + sent);
+  if (error == 0 || error == EAGAIN) return;
+  throw handshake_failure({std::generic_category().message(error), false,
+                           error == EPIPE || error == ECONNRESET, error});
 }
 
 bool handshake::await_proof() {
-  if (!their_nonce_) {
-    const std::optional<challenge> theirs = receive<challenge>();
-    if (!theirs) return false;
-    check_version(theirs->version);
-    their_nonce_ = theirs->nonce;
-    send(response{wire_version, our_nonce_,
-                  secret_.sign(secret_key::role::dialer, *their_nonce_, our_nonce_)});
+  const bool is_proved = link_.tls->shake_hands();
+  flush();
+  return is_proved && !wants_room();
+}
+
+template <class Record>
+std::optional<Record> handshake::receive() {
+  static_assert(sizeof(Record) == sizeof input_);
+  while (received_ < sizeof(Record)) {
+    const std::size_t bytes = link_.tls->read(std::span(input_).subspan(received_));
+    flush();
+    if (bytes == 0) return std::nullopt;
+    received_ += bytes;
   }
-  const std::optional<key_block> proof = receive<key_block>();
-  if (!proof) return false;
-  if (!secret_.verify(*proof, secret_key::role::acceptor, *their_nonce_, our_nonce_))
-    throw handshake_failure("it has another key", true);
-  return true;
+  Record record;
+  std::memcpy(static_cast<void*>(&record), input_.data(), sizeof record);
+  theirs_ = record.grounds;
+  hasten_keepalives(link_.socket, record.keepalive_seconds);
+  return record;
+}
+
+std::optional<connect_request> handshake::await_request() {
+  return await_proof() ? receive<connect_request>() : std::nullopt;
+}
+
+std::optional<connect_reply> handshake::await_reply() {
+  return receive<connect_reply>();
+}
+
+/// The other side may have refused this one's certificate, and hung up. Its alert then says more
+/// than the failure to send would.
+void handshake::send_bytes(std::span<const std::byte> record) {
+  link_.tls->encrypt(record, link_.tls->output());
+  try {
+    flush();
+  } catch (const handshake_failure&) {
+    link_.tls->output().clear();
+    link_.tls->read(input_);
+    flush();
+    throw;
+  }
+  if (wants_room()) throw handshake_failure({"it does not read"});
+}
+
+/// An address alone proves nothing, since a tunnel may begin at it.
+clear_grounds handshake::find_grounds() const {
+  if (policy_ == encryption::always) return {};
+  return {leads_to_own_address(link_.socket) ? std::hash<std::string>()(host_scope()) : 0,
+          policy_ == encryption::off ? 1U : 0U};
+}
+
+connection handshake::take_connection() {
+  ours_.agrees_with(theirs_) ? link_.tls.reset() : link_.tls->read_ahead();
+  return std::move(link_);
 }
 
 } // namespace herald::transport::tcp

@@ -1,40 +1,23 @@
 #pragma once
 
-// How a connection begins. Every record has a fixed size, so a stranger can make nothing grow.
+// How a connection begins. First comes TLS, in which both sides prove a key or show certificates.
+// Then two records of a fixed size follow under its protection:
 //
-//   acceptor -> challenge   version, nonce
-//   dialer   -> response    version, nonce, proof over both nonces
-//   acceptor -> proof       its own proof, or zeros if the dialer's was wrong
-//   dialer   -> request     its rank, its global name, that it is an inquiry, or a client's
-//                           introduction
-//   acceptor -> reply       whether this becomes the link, and the service's introduction
+//   dialer   -> request   its rank and how many links the two have had, or its global name, or that
+//                         it is an inquiry, or a client's introduction
+//   acceptor -> reply     whether this becomes the link, and the service's introduction
 //
-// The dialer proves first, so a stranger who connects gets nothing to guess the key against. It
-// sends its request only on a connection whose proof it has seen, so it may try several addresses
-// at once.
+// Each record says on what grounds its sender would do without encryption. If the two agree, frames
+// follow in the clear. The dialer sends its request only on a connection whose other end it has
+// verified, so it may try several addresses at once.
 
 #include <optional>
 #include <stdexcept>
 
-#include "transport/secret_key.hpp"
-#include "transport/tcp/socket.hpp"
+#include "transport/tcp/connection.hpp"
+#include "transport/tcp/options.hpp"
 
 namespace herald::transport::tcp {
-
-/// Changes whenever these records, the link's framing, the frames' meaning or the verbs transport's
-/// records do. It also differs between byte orders.
-inline constexpr std::uint64_t wire_version = 0x34'70'63'74'64'6c'72'68; // "hrldtcp4"
-
-struct challenge {
-  std::uint64_t version;
-  key_block nonce;
-};
-
-struct response {
-  std::uint64_t version;
-  key_block nonce;
-  key_block proof;
-};
 
 enum class answer : std::uint32_t {
   accepted,
@@ -42,7 +25,17 @@ enum class answer : std::uint32_t {
   refused,
 };
 
-/// The last two records of a handshake: the dialer's request, and the acceptor's reply.
+/// One side's grounds for doing without encryption.
+struct clear_grounds {
+  bool agrees_with(const clear_grounds& other) const {
+    return (trusts_network != 0 && other.trusts_network != 0) || (host != 0 && host == other.host);
+  }
+
+  std::uint64_t host = 0; ///< Names this side's, if the other end has one of its addresses.
+  std::uint64_t trusts_network = 0;
+};
+
+/// The dialer's request, or the acceptor's reply.
 template <class Word>
 struct connect_message {
   connect_message() = default;
@@ -57,13 +50,15 @@ struct connect_message {
 
   Word word{};
 
-  /// If set, this side has lacked a descriptor for too long, and has used its reserve only to say
-  /// so. It is an `errno`.
+  /// If set, this side lacks a descriptor or memory, and has used its reserve only to say so. It is
+  /// an `errno`.
   std::int32_t shortage = 0;
 
   std::int32_t keepalive_seconds = 0; ///< How often this side needs to hear from the other's host.
 
   std::array<char, 116> note{};
+  clear_grounds grounds;
+  std::uint64_t max_message_bytes = 0; ///< In a service's reply.
 };
 
 using connect_request = connect_message<std::uint32_t>;
@@ -72,54 +67,54 @@ using connect_reply = connect_message<answer>;
 /// Ends one connection. Its text gives the cause, and follows the other side's address in a
 /// message.
 struct handshake_failure : std::runtime_error {
-  explicit handshake_failure(const std::string& cause, bool lasting = false, int code = 0)
-      : runtime_error(cause), permanent(lasting), error(code) {}
+  explicit handshake_failure(tls_session::failure why)
+      : runtime_error(why.cause), details(std::move(why)) {}
 
-  bool permanent; ///< Trying again would not help.
-  int error;      ///< The system's, if it was one.
+  tls_session::failure details;
 };
 
-/// One end of a connection that is not yet a link. Its calls throw `handshake_failure`.
+/// One end of a connection that is not yet a link. Its calls throw `handshake_failure`. They go on
+/// when the socket is readable, and when it has room if `wants_room`.
 class handshake {
 public:
-  handshake(memory::socket connection, const secret_key& secret)
-      : socket_(std::move(connection)), secret_(secret) {}
+  handshake(memory::socket socket, const credentials& ours, tls_session::role side,
+            encryption policy);
 
-  int fd() const { return socket_.get(); }
-  bool has_met_herald() const { return their_nonce_.has_value(); }
-  memory::socket take_socket() { return std::move(socket_); }
+  int fd() const { return link_.fd(); }
+  bool wants_room() const { return !link_.tls->output().empty(); }
+  std::uint64_t received_bytes() const { return link_.tls->received_bytes(); }
+  std::string peer_name() const { return link_.tls->peer_name(); }
 
-  // The acceptor's steps.
-  void send_challenge() { send(challenge{wire_version, our_nonce_}); }
-  std::optional<connect_request> await_request();
-
-  // The dialer's.
+  /// Returns true once the other side has proved who it is.
   bool await_proof();
+
+  std::optional<connect_request> await_request();
   std::optional<connect_reply> await_reply();
 
-  /// The records are so small that a new connection always has room for them.
-  template <class Record>
-  void send(const Record& record) {
-    send_bytes(&record, sizeof record);
-  }
-
+  /// A new connection always has room for it.
   template <class Word>
   void send(connect_message<Word> own) {
-    own.keepalive_seconds = keepalive_seconds(socket_);
-    send_bytes(&own, sizeof own);
+    own.keepalive_seconds = keepalive_seconds(link_.socket);
+    own.grounds = ours_ = find_grounds();
+    send_bytes(std::as_bytes(std::span(&own, 1)));
   }
+
+  /// Follows both records.
+  connection take_connection();
 
 private:
   /// Reads no further than the record's end, since frames may follow.
   template <class Record>
   std::optional<Record> receive();
 
-  void send_bytes(const void* data, std::size_t bytes);
+  clear_grounds find_grounds() const;
+  void send_bytes(std::span<const std::byte> record);
+  void flush();
 
-  memory::socket socket_;
-  secret_key secret_;
-  key_block our_nonce_ = random_block();
-  std::optional<key_block> their_nonce_; ///< Set once this side has sent its proof.
+  connection link_;
+  encryption policy_;
+  clear_grounds ours_;
+  clear_grounds theirs_;
   std::array<std::byte, sizeof(connect_request)> input_{};
   std::size_t received_ = 0;
 };

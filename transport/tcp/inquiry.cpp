@@ -33,27 +33,39 @@ std::optional<handshake> get_through(const rank_address& rank, clock::time_point
   nobody_there = true;
   for (const ip_address& each : rank.addresses) {
     try {
-      attempts.emplace_back(dial(each), rank.secret);
+      attempts.emplace_back(dial(each), credentials{rank.secret}, tls_session::role::dialer,
+                            encryption::always);
     } catch (const std::system_error& failure) {
       nobody_there &= failure.code() == std::errc::connection_refused;
     }
   }
-  while (!attempts.empty()) {
-    std::vector<pollfd> sockets;
-    for (const handshake& each : attempts) sockets.push_back({each.fd(), POLLIN, 0});
-    if (!await(sockets, deadline)) break;
+  for (std::vector<pollfd> sockets; sockets.empty() || await(sockets, deadline);) {
+    sockets.clear();
     for (auto next = attempts.begin(); next != attempts.end();) {
       try {
         if (next->await_proof()) return std::move(*next);
+        sockets.push_back({next->fd(), next->wants_room() ? short{POLLOUT} : short{POLLIN}, 0});
         ++next;
       } catch (const handshake_failure& failure) {
-        nobody_there &= failure.permanent || failure.error == ECONNREFUSED;
+        nobody_there &= failure.details.is_lasting || failure.details.error == ECONNREFUSED;
         next = attempts.erase(next);
       }
     }
+    if (attempts.empty()) break;
   }
   nobody_there &= attempts.empty();
   return std::nullopt;
+}
+
+bool read_all(const connection& from, std::span<std::byte> into) {
+  while (!into.empty()) {
+    const std::size_t bytes = from.tls->read(into);
+    into = into.subspan(bytes);
+    if (bytes == 0 &&
+        (from.tls->trouble() || !await(from.fd(), POLLIN, clock::now() + max_answer_time)))
+      return false;
+  }
+  return true;
 }
 
 std::optional<std::string> read_answer(handshake& talk, clock::duration patience) {
@@ -63,28 +75,28 @@ std::optional<std::string> read_answer(handshake& talk, clock::duration patience
   } while (!talk.await_reply());
 
   // The rank is there, and needs a while to look at all of its host's.
-  std::string sealed;
-  std::array<char, 1 << 16> part;
-  while (sealed.size() < max_answer_bytes &&
-         await(talk.fd(), POLLIN, clock::now() + max_answer_time)) {
-    const ssize_t bytes = ::recv(talk.fd(), part.data(), part.size(), 0);
-    if (bytes == 0) return sealed;
-    if (bytes < 0 && errno != EAGAIN) break;
-    if (bytes > 0) sealed.append(part.data(), static_cast<std::size_t>(bytes));
-  }
-  return std::nullopt;
+  const connection rank = talk.take_connection();
+  std::uint64_t length = 0;
+  if (!read_all(rank, std::as_writable_bytes(std::span(&length, 1))) || length > max_answer_bytes)
+    return std::nullopt;
+  std::string text(length, 0);
+  if (!read_all(rank, std::as_writable_bytes(std::span(text)))) return std::nullopt;
+  return text;
 }
 
 } // namespace
 
-void answer_inquiry(memory::socket connection, const secret_key& secret, std::string_view text) {
-  const std::string sealed = secret.seal(text);
+void answer_inquiry(const connection& tool, std::string_view text) {
+  if (!tool.tls) return; // A tool gives no grounds for that.
+  const std::uint64_t length = text.size();
+  std::vector<std::byte> records;
+  tool.tls->encrypt(std::as_bytes(std::span(&length, 1)), records);
+  tool.tls->encrypt(std::as_bytes(std::span(text)), records);
   const clock::time_point deadline = clock::now() + max_answer_time;
-  for (std::string_view rest = sealed;
-       !rest.empty() && await(connection.get(), POLLOUT, deadline);) {
-    const ssize_t bytes = ::send(connection.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+  for (std::span rest = records; !rest.empty() && await(tool.fd(), POLLOUT, deadline);) {
+    const ssize_t bytes = ::send(tool.fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (bytes < 0 && errno != EAGAIN) return;
-    if (bytes > 0) rest.remove_prefix(static_cast<std::size_t>(bytes));
+    if (bytes > 0) rest = rest.subspan(static_cast<std::size_t>(bytes));
   }
 }
 
@@ -94,8 +106,7 @@ inquiry_result inquire(std::string_view address, clock::duration patience) {
     bool nobody_there = false;
     std::optional<handshake> talk = get_through(rank, clock::now() + patience, nobody_there);
     if (!talk) return {std::nullopt, nobody_there};
-    const std::optional<std::string> sealed = read_answer(*talk, patience);
-    return {sealed ? rank.secret.unseal(*sealed) : std::nullopt};
+    return {read_answer(*talk, patience)};
   } catch (const handshake_failure&) {
     return {};
   } catch (const std::invalid_argument&) {

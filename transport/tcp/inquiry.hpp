@@ -1,7 +1,7 @@
 #pragma once
 
 // A tool's question to a rank on another host. It comes to the rank's ordinary port, proves the
-// rank's key, and gives `inquirer` as its rank. The answer is one sealed text, and then the end.
+// rank's key, and gives `inquirer` as its rank. The answer is a length and a text, under TLS.
 
 #include <string>
 
@@ -12,7 +12,7 @@ namespace herald::transport::tcp {
 inline constexpr std::uint32_t inquirer = ~0U;
 
 /// Sends the answer. It blocks, for a few seconds at most, and a failure is only the tool's loss.
-void answer_inquiry(memory::socket connection, const secret_key& secret, std::string_view text);
+void answer_inquiry(const connection& tool, std::string_view text);
 
 struct inquiry_result {
   std::optional<std::string> text;

@@ -25,16 +25,17 @@ link_set::link_set(transport_context& context, std::size_t job_size)
   set_watched(true);
 }
 
-void link_set::add(peer_id peer, memory::socket connection) {
+void link_set::add(peer_id peer, connection made) {
   if (is_pausing(peer)) {
-    (*by_peer_.find(peer))->successor = std::move(connection);
+    (*by_peer_.find(peer))->successor = std::move(made);
     return;
   }
-  link& added = links_.emplace_back(context_, peer, std::move(connection));
+  link& added = links_.emplace_back(context_, peer, std::move(made));
   by_peer_.obtain(peer, &added);
-  memory::change_epoll(set_, EPOLL_CTL_ADD, added.socket.get(), EPOLLIN,
+  memory::change_epoll(set_, EPOLL_CTL_ADD, added.wire.fd(), EPOLLIN,
                        reinterpret_cast<std::uintptr_t>(&added));
   context_.links_made.add();
+  if (added.wire.tls) context_.links_encrypted.add();
   heat();
   if (paused_.erase(peer) != 0) look_soon(); // Frames may be waiting.
   if (links_.size() <= context_.settings.max_idle_links) return;
@@ -73,7 +74,7 @@ post_result link_set::post(peer_id to, const frame_header& header, const memory:
 void link_set::flush(link& with) {
   with.out.flush();
   note_room(with);
-  if (with.leave_by && with.out.empty()) ::shutdown(with.socket.get(), SHUT_WR);
+  if (with.leave_by && with.out.empty()) ::shutdown(with.wire.fd(), SHUT_WR);
 }
 
 void link_set::flush_held() {
@@ -87,7 +88,7 @@ void link_set::flush_held() {
 
 void link_set::note_room(link& with) {
   if (std::exchange(with.awaits_room, with.out.blocked()) == with.out.blocked()) return;
-  memory::change_epoll(set_, EPOLL_CTL_MOD, with.socket.get(),
+  memory::change_epoll(set_, EPOLL_CTL_MOD, with.wire.fd(),
                        with.awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN,
                        reinterpret_cast<std::uintptr_t>(&with));
 }
@@ -136,7 +137,7 @@ std::size_t link_set::serve(link& with, bool writable) {
   if (with.ended) return 0;
   if (writable) flush(with);
   if (with.leave_by) { // Only the peer's end matters now.
-    const ssize_t bytes = ::recv(with.socket.get(), scratch_.data(), scratch_.size(), 0);
+    const ssize_t bytes = ::recv(with.wire.fd(), scratch_.data(), scratch_.size(), 0);
     if (bytes == 0 || (bytes < 0 && errno != EAGAIN))
       end(with, {bytes == 0 && with.out.empty(), "its link broke while it was being closed"});
     return 0;
@@ -144,7 +145,7 @@ std::size_t link_set::serve(link& with, bool writable) {
   const std::size_t pieces = with.in.read(scratch_);
   if (pieces != 0) latest_ = &with;
   with.is_used |= pieces != 0;
-  if (with.in.stalled() && std::ranges::find(stalled_, &with) == stalled_.end())
+  if (with.in.has_leftovers() && std::ranges::find(stalled_, &with) == stalled_.end())
     stalled_.push_back(&with);
   if (!with.in.ending()) return pieces;
   if (with.in.has_paused() && with.peer.index < job_size_) {
@@ -297,7 +298,7 @@ void link_set::check_deliveries(clock::time_point now) {
   next_check_ = clock::time_point::max();
   for (link& each : links_) {
     if (!each.unconfirmed && !each.leave_by) continue;
-    const delivery state = each.deliveries.check(each.socket, timeout, now);
+    const delivery state = each.deliveries.check(each.wire.socket, timeout, now);
     each.unconfirmed = state != delivery::complete || !each.out.empty();
     if (state == delivery::silent ||
         (each.leave_by && (!each.unconfirmed || now >= *each.leave_by))) {
@@ -327,7 +328,7 @@ void link_set::sweep() {
   for (std::vector<link*>* list : {&held_, &stalled_})
     std::erase_if(*list, [](const link* each) { return each->ended; });
   std::erase_if(links_, [&](const link& each) {
-    if (each.ended) memory::change_epoll(set_, EPOLL_CTL_DEL, each.socket.get(), 0);
+    if (each.ended) memory::change_epoll(set_, EPOLL_CTL_DEL, each.wire.fd(), 0);
     return each.ended;
   });
   if (held_.empty()) context_.home.set_holding(false);

@@ -21,7 +21,7 @@ class link_set {
 public:
   link_set(transport_context& context, std::size_t job_size);
 
-  void add(peer_id peer, memory::socket connection);
+  void add(peer_id peer, connection made);
   bool has(peer_id peer) const { return by_peer_.find(peer) != nullptr; }
   bool is_pausing(peer_id peer) const { return has(peer) && (*by_peer_.find(peer))->is_pausing; }
   bool has_paused(peer_id peer) const { return paused_.contains(peer); }
@@ -45,14 +45,11 @@ public:
 
 private:
   struct link {
-    link(transport_context& context, peer_id id, memory::socket connection)
-        : peer(id),
-          socket(std::move(connection)),
-          out(context, socket.get()),
-          in(context, socket.get(), id) {}
+    link(transport_context& context, peer_id id, connection made)
+        : peer(id), wire(std::move(made)), out(context, wire), in(context, wire, id) {}
 
     peer_id peer;
-    memory::socket socket;
+    connection wire;
     stream_writer out;
     stream_reader in;
     delivery_monitor deliveries;
@@ -61,9 +58,9 @@ private:
     bool awaits_room = false;
     bool unconfirmed = false; ///< It has written since all was last seen acknowledged.
     bool ended = false;
-    bool is_used = true;      ///< Since the last look for idle links.
-    bool is_pausing = false;  ///< This side has sent its pause.
-    memory::socket successor; ///< The peer's next connection, which waits until this one is read.
+    bool is_used = true;     ///< Since the last look for idle links.
+    bool is_pausing = false; ///< This side has sent its pause.
+    connection successor;    ///< The peer's next connection, which waits until this one is read.
 
     /// Set once only the peer's end matters. It is `max` if the peer must get all, however late.
     std::optional<clock::time_point> leave_by;
@@ -93,8 +90,8 @@ private:
   std::list<link> links_;
   peer_map<link*> by_peer_;
   std::vector<link*> held_;
-  std::vector<link*> stalled_;
-  link* latest_ = nullptr; ///< The last that had something to read.
+  std::vector<link*> stalled_; ///< Those with leftovers.
+  link* latest_ = nullptr;     ///< The last that had something to read.
   std::set<peer_id> paused_;
   clock::time_point next_idle_look_ = clock::time_point::max();
   bool has_ended_ = false;

@@ -4,7 +4,15 @@
 
 namespace herald::transport::tcp {
 
+/// Which connections stay encrypted after their handshake. Both ends must allow any other.
+enum class encryption {
+  automatic, ///< All but those within one host.
+  always,
+  off,
+};
+
 struct options {
+  encryption privacy = encryption::automatic;
   interface_choice interfaces;
   port_range ports;
 

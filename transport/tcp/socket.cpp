@@ -62,6 +62,12 @@ memory::socket dial(const ip_address& where) {
   return connection;
 }
 
+bool leads_to_own_address(const memory::socket& connection) {
+  const std::optional<ip_address> other = ip_address::of_peer(connection.get());
+  return other && (other->is_loopback() || other->shares_prefix(ip_address::of(connection.get()),
+                                                                other->is_v6() ? 128 : 32));
+}
+
 void prepare(const memory::socket& connection, clock::duration timeout) {
   constexpr long longest = 32767; // The kernel's limit.
   const long seconds =

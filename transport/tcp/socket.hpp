@@ -14,8 +14,11 @@ using clock = std::chrono::steady_clock;
 /// Listens at `where`, or on the first free port of `ports` if that names some.
 memory::socket listen_at(const ip_address& where, port_range ports = {});
 
-/// Starts to connect. The socket becomes readable when that fails.
+/// Starts to connect. The socket has room once that is done, and is readable if it fails.
 memory::socket dial(const ip_address& where);
+
+/// True if the other end is at a loopback address, or at this end's.
+bool leads_to_own_address(const memory::socket& connection);
 
 /// Sends small writes at once, and has the kernel end an idle connection whose other host has been
 /// silent for `timeout`.

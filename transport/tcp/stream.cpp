@@ -40,19 +40,26 @@ post_result stream_writer::write(const frame_header& header, const memory::buffe
   if (in_place) {
     send({payload.base + offset, bytes});
   } else {
-    buffer_.resize(buffer_.size() + bytes);
-    payload.read(offset, buffer_.data() + buffer_.size() - bytes, bytes);
-    if (buffer_.size() >= gather_bytes) send({});
+    std::vector<std::byte>& held = gathered();
+    held.resize(held.size() + bytes);
+    payload.read(offset, held.data() + held.size() - bytes, bytes);
+    if (held.size() >= gather_bytes) send({});
   }
   return {true, bytes};
 }
 
 void stream_writer::append(const prefix& start) {
   const auto raw = std::as_bytes(std::span(&start, 1));
-  buffer_.insert(buffer_.end(), raw.begin(), raw.end());
+  gathered().insert(gathered().end(), raw.begin(), raw.end());
 }
 
 void stream_writer::send(std::span<const std::byte> more) {
+  if (tls_ != nullptr) {
+    tls_->encrypt(unencrypted_, buffer_);
+    tls_->encrypt(std::exchange(more, {}), buffer_);
+    unencrypted_.clear();
+    if (tls_->trouble()) ::shutdown(fd_, SHUT_RDWR);
+  }
   const auto held = std::span(buffer_).subspan(sent_);
   const ssize_t result = more.empty() ? ::send(fd_, held.data(), held.size(), MSG_NOSIGNAL)
                                       : transfer(::sendmsg, fd_, MSG_NOSIGNAL, held, more);
@@ -83,24 +90,44 @@ std::size_t stream_reader::read(scratch& space) {
   if (left_ > look_ahead_bytes) destination = context_.home.destination(from_, header_);
   destination = destination.first(std::min(destination.size(), left_));
   const std::size_t kept = rest_.size();
-  const auto room = std::span(space).subspan(kept);
-  const ssize_t result =
-      destination.empty() ? ::recv(fd_, room.data(), room.size(), 0)
-                          : transfer(::recvmsg, fd_, 0, destination, room.first(look_ahead_bytes));
-  if (result <= 0) {
-    if (result == 0 || errno != EAGAIN) {
-      ending_ = {false, result == 0 || errno == ECONNRESET ? "its process ended"
-                        : errno == ETIMEDOUT || errno == EHOSTUNREACH
-                            ? silent_host
-                            : std::generic_category().message(errno)};
-    }
-    return 0;
-  }
-  landed_ = destination.first(std::min(destination.size(), static_cast<std::size_t>(result)));
+  auto room = std::span(space).subspan(kept);
+  if (!destination.empty()) room = room.first(look_ahead_bytes);
+  const std::size_t got = tls_ != nullptr ? decrypt(destination, room) : receive(destination, room);
+  if (got == 0) return 0;
+  landed_ = destination.first(std::min(destination.size(), got));
   context_.read_in_place_bytes.add(landed_.size());
   std::ranges::copy(rest_, space.begin());
   rest_.clear();
-  return deliver(std::span(space).first(kept + static_cast<std::size_t>(result) - landed_.size()));
+  return deliver(std::span(space).first(kept + got - landed_.size()));
+}
+
+std::size_t stream_reader::receive(std::span<std::byte> destination, std::span<std::byte> room) {
+  const ssize_t result = destination.empty() ? ::recv(fd_, room.data(), room.size(), 0)
+                                             : transfer(::recvmsg, fd_, 0, destination, room);
+  if (result > 0) return static_cast<std::size_t>(result);
+  if (result == 0 || errno != EAGAIN) end_with_error(result == 0 ? ECONNRESET : errno);
+  return 0;
+}
+
+std::size_t stream_reader::decrypt(std::span<std::byte> destination, std::span<std::byte> room) {
+  std::size_t got = 0;
+  do {
+    got += tls_->read(got < destination.size() ? destination.subspan(got)
+                                               : room.subspan(got - destination.size()));
+  } while (got < destination.size() + room.size() && tls_->has_more() && !tls_->trouble());
+  if (const auto& trouble = tls_->trouble(); got == 0 && trouble) {
+    ending_ = {false, trouble->cause};
+    if (trouble->hung_up || trouble->error != 0)
+      end_with_error(trouble->hung_up ? ECONNRESET : trouble->error);
+  }
+  return got;
+}
+
+void stream_reader::end_with_error(int error) {
+  ending_ = {false, error == ECONNRESET ? "its process ended"
+                    : error == ETIMEDOUT || error == EHOSTUNREACH
+                        ? silent_host
+                        : std::generic_category().message(error)};
 }
 
 std::size_t stream_reader::deliver(bytes input) {

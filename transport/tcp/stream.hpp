@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "transport/tcp/connection.hpp"
 #include "transport/tcp/transport_context.hpp"
 
 namespace herald::transport::tcp {
@@ -29,10 +30,11 @@ inline constexpr std::size_t max_frame_bytes = 256 << 10;
 inline constexpr const char* silent_host = "its host has been silent for HERALD_PEER_TIMEOUT";
 
 /// The sending half. Small frames gather in a buffer until `flush`. A large one goes at once from
-/// its owner's memory, in one write with whatever has gathered.
+/// its owner's memory, in one write with whatever has gathered. TLS takes one copy more.
 class stream_writer {
 public:
-  stream_writer(transport_context& context, int fd) : context_(context), fd_(fd) {}
+  stream_writer(transport_context& context, const connection& link)
+      : context_(context), fd_(link.fd()), tls_(link.tls.get()) {}
 
   post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset);
   void end_with(prefix::kind last) { append({{}, 0, last}); }
@@ -42,7 +44,7 @@ public:
     if (!empty()) send({});
   }
 
-  bool empty() const { return buffer_.empty(); }
+  bool empty() const { return buffer_.empty() && unencrypted_.empty(); }
 
   /// True if the kernel had no room. No frame is taken until a `flush` gets through.
   bool blocked() const { return blocked_; }
@@ -51,17 +53,22 @@ public:
   int error() const { return error_; }
 
   void trim() {
-    if (empty()) buffer_.shrink_to_fit();
+    if (!empty()) return;
+    buffer_.shrink_to_fit();
+    unencrypted_.shrink_to_fit();
   }
 
 private:
+  std::vector<std::byte>& gathered() { return tls_ != nullptr ? unencrypted_ : buffer_; }
   void append(const prefix& start);
   void send(std::span<const std::byte> more);
 
   transport_context& context_;
   int fd_;
-  std::vector<std::byte> buffer_;
-  std::size_t sent_ = 0; ///< Of the buffer.
+  tls_session* tls_;
+  std::vector<std::byte> unencrypted_;
+  std::vector<std::byte> buffer_; ///< What goes to the socket.
+  std::size_t sent_ = 0;          ///< Of the buffer.
   bool blocked_ = false;
   int error_ = 0;
 };
@@ -73,14 +80,19 @@ public:
   /// Enough for hundreds of small frames, and little to copy before a large one.
   using scratch = std::array<std::byte, 16 << 10>;
 
-  stream_reader(transport_context& context, int fd, peer_id from)
-      : context_(context), fd_(fd), from_(from) {}
+  stream_reader(transport_context& context, const connection& link, peer_id from)
+      : context_(context), fd_(link.fd()), tls_(link.tls.get()), from_(from) {}
 
   /// Reads once, and delivers what it can. Returns how many pieces that was.
   std::size_t read(scratch& space);
 
   /// True if the host has refused a piece, which the next `read` offers again.
   bool stalled() const { return stalled_; }
+
+  /// True if a `read` is due, though the socket may have nothing.
+  bool has_leftovers() const {
+    return stalled_ || (tls_ != nullptr && !ending_ && (tls_->has_more() || tls_->trouble()));
+  }
 
   /// Set once nothing more will come, and all that did has been delivered.
   const std::optional<departure>& ending() const { return ending_; }
@@ -89,12 +101,16 @@ public:
 private:
   using bytes = std::span<const std::byte>;
 
+  std::size_t receive(std::span<std::byte> destination, std::span<std::byte> room);
+  std::size_t decrypt(std::span<std::byte> destination, std::span<std::byte> room);
+  void end_with_error(int error);
   std::size_t deliver(bytes input);
   bool deliver_piece(bytes piece);
   void end_with(const prefix& last);
 
   transport_context& context_;
   int fd_;
+  tls_session* tls_;
   peer_id from_;
   frame_header header_{};
   std::size_t left_ = 0;        ///< Of the current frame's payload.

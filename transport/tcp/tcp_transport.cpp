@@ -5,18 +5,26 @@
 #include <set>
 
 #include "memory/encoding/record_bytes.hpp"
+#include "memory/os/headroom.hpp"
 #include "transport/shortage.hpp"
 #include "transport/tcp/acceptor.hpp"
 #include "transport/tcp/connector.hpp"
 #include "transport/tcp/inquiry.hpp"
 #include "transport/tcp/link_set.hpp"
 #include "transport/tcp/rank_address.hpp"
+#include "transport/tcp/tls_context.hpp"
 
 namespace herald::transport::tcp {
 namespace {
 
 /// The rank in the request of a process from another job. The note then holds its global name.
 constexpr std::uint32_t external = inquirer - 1;
+
+/// A newcomer is turned away while this much is still free, so that others can go on.
+constexpr std::size_t least_free_address_bytes = 16 << 20;
+
+/// Moving to shared memory takes a few for a moment. With fewer, a client stays on its connection.
+constexpr std::size_t descriptors_for_moving = 8;
 
 class tcp_transport final : public transport {
 public:
@@ -35,16 +43,15 @@ public:
   }
 
   void connect(peer_id peer, std::string_view address) override {
-    if (peer.index < job_size_) addresses_[peer] = address;
+    if (peer.index < job_size_) ranks_[peer].address = address;
     if (parts_->links.has(peer)) return host_->connected(peer, {});
     try {
       rank_address other = rank_address::parse(address);
-      call(peer, {other.secret,
-                  std::move(other.addresses),
-                  request_for(peer),
-                  {},
-                  peer.index < job_size_,
-                  true});
+      call(peer, {.proof = {other.secret},
+                  .addresses = std::move(other.addresses),
+                  .ours = request_for(peer),
+                  .is_patient = peer.index < job_size_,
+                  .is_rank = true});
     } catch (const std::invalid_argument& failure) {
       host_->lose(peer, {false, failure.what()});
     }
@@ -53,12 +60,15 @@ public:
   void open_service(const std::shared_ptr<service>& side, peer_id server,
                     std::string_view introduction) override {
     if (!side->is_client()) return parts_->listeners.add(side);
-    call(server, {side->secret, side->addresses, {0, introduction}, side->retry_until});
+    callers_[server] = side;
+    call(server,
+         {side->proof, side->addresses, {0, introduction}, side->not_before, side->retry_until});
   }
 
   void disconnect(peer_id peer) override {
-    if (peer.index < job_size_) given_up_.insert(peer); // A paused link would let it call again.
-    if (peer.is_external()) given_up_.erase(peer);
+    if (peer.index < job_size_) ranks_[peer].is_given_up = true; // Even if its link is paused.
+    if (peer.is_external()) ranks_.erase(peer);
+    callers_.erase(peer);
     parts_->calls.erase(peer);
     parts_->links.remove(peer);
   }
@@ -96,7 +106,7 @@ public:
       parts_->links.on_time(now);
       parts_->listeners.on_time(now);
       for (const peer_id peer : std::exchange(to_redial_, {})) {
-        if (wants_redial(peer)) connect(peer, std::string(addresses_.at(peer)));
+        if (wants_redial(peer)) connect(peer, std::string(ranks_.at(peer).address));
       }
     }
     for (auto next = parts_->calls.begin(); next != parts_->calls.end();) {
@@ -110,6 +120,12 @@ public:
   void arm(audience waiting) override { parts_->links.arm(waiting); }
 
 private:
+  struct rank_record {
+    std::string address;          ///< If this side has been asked to connect to it.
+    std::uint64_t links_made = 0; ///< Both sides count alike.
+    bool is_given_up = false;     ///< We could never answer it.
+  };
+
   struct components {
     components(tcp_transport& self)
         : context(*self.host_, self.options_, *self.counters_),
@@ -124,30 +140,31 @@ private:
 
   bool wants_redial(peer_id peer) const {
     return parts_->links.has_paused(peer) && !parts_->calls.contains(peer) &&
-           !given_up_.contains(peer);
+           !record_of(peer).is_given_up;
   }
 
   connect_request request_for(peer_id peer) const {
     std::string note;
     peer.is_external() ? memory::put(note, host_->name_of(self_))
-                       : memory::put(note, links_made_with(peer));
+                       : memory::put(note, record_of(peer).links_made);
     return {peer.is_external() ? external : self_.index, note};
   }
 
-  std::uint64_t links_made_with(peer_id peer) const {
-    const auto found = links_made_.find(peer);
-    return found != links_made_.end() ? found->second : 0;
+  const rank_record& record_of(peer_id peer) const {
+    static const rank_record blank;
+    const auto found = ranks_.find(peer);
+    return found != ranks_.end() ? found->second : blank;
   }
 
-  void add_link(peer_id peer, memory::socket connection) {
-    if (peer.index < job_size_) ++links_made_[peer];
-    parts_->links.add(peer, std::move(connection));
+  void add_link(peer_id peer, connection made) {
+    if (peer.index < job_size_) ++ranks_[peer].links_made;
+    parts_->links.add(peer, std::move(made));
   }
 
   /// A call that lost to the other side's may be read only after that link has been paused.
   bool is_outdated(peer_id peer, const connect_request& theirs) const {
     memory::record_reader note({theirs.note.data(), theirs.note.size()});
-    return note.take<std::uint64_t>() < links_made_with(peer);
+    return note.take<std::uint64_t>() < record_of(peer).links_made;
   }
 
   peer_id requester_of(const connect_request& theirs) const {
@@ -168,12 +185,14 @@ private:
     if (!done) return;
     parts_->calls.erase(peer);
     parts_->context.restore_reserve();
-    if (!done->connection) {
-      if (is_rank(peer)) given_up_.insert(peer);
-      return host_->lose(peer, {false, done->failure, done->rejected, done->peer_may_be_well});
+    const auto caller = callers_.extract(peer);
+    if (!done->link) {
+      if (is_rank(peer)) ranks_[peer].is_given_up = true;
+      return host_->lose(peer, done->failure);
     }
-    if (done->introduction.empty()) add_link(peer, std::move(done->connection));
-    host_->connected(peer, done->introduction);
+    if (caller) caller.mapped()->max_message_bytes = done->reply.max_message_bytes;
+    if (done->reply.introduction().empty()) add_link(peer, std::move(done->link));
+    host_->connected(peer, done->reply.introduction());
   }
 
   void receive(const std::shared_ptr<service>& listener, handshake& talk,
@@ -181,12 +200,12 @@ private:
     const bool is_of_rank = listener->for_ranks && theirs.word != inquirer;
     if (!is_of_rank && shortage != 0) return refuse(talk, shortage);
     if (!listener->for_ranks) return receive_client(listener, talk, theirs);
-    if (!is_of_rank) return receive_inquirer(listener->secret, talk);
+    if (!is_of_rank) return receive_inquirer(talk);
     const peer_id peer = requester_of(theirs);
     const answer word = answer_for(peer, theirs);
     if (word == answer::accepted && (shortage != 0 || theirs.shortage != 0)) {
       parts_->calls.erase(peer);
-      given_up_.insert(peer);
+      ranks_[peer].is_given_up = true;
       const std::string cause = shortage != 0 ? describe_own_shortage(shortage)
                                               : describe_peers_shortage(theirs.shortage);
       host_->lose(peer, {false, cause, false, true});
@@ -194,28 +213,30 @@ private:
     }
     talk.send(connect_reply{word, {}});
     if (word != answer::accepted) return;
-    add_link(peer, talk.take_socket());
+    add_link(peer, talk.take_connection());
     host_->called_by(peer);
     if (parts_->calls.erase(peer) != 0) host_->connected(peer, {});
   }
 
   void refuse(handshake& talk, int shortage) {
+    if (shortage != 0)
+      host_->warn_of_shortage("a peer is turned away: " +
+                              std::generic_category().message(shortage));
     connect_reply refusal{answer::refused, {}};
     refusal.shortage = shortage;
     talk.send(refusal);
     parts_->context.connections_rejected.add();
   }
 
-  void receive_inquirer(const secret_key& secret, handshake& talk) {
+  void receive_inquirer(handshake& talk) {
     talk.send(connect_reply{answer::accepted, {}});
-    host_->inquired(
-        [secret, connection = std::make_shared<memory::socket>(talk.take_socket())](
-            std::string_view text) { answer_inquiry(std::move(*connection), secret, text); });
+    host_->inquired([tool = std::make_shared<connection>(talk.take_connection())](
+                        std::string_view text) { answer_inquiry(*tool, text); });
   }
 
   /// When both sides have sent their requests at once, the lower name's connection is the link.
   answer answer_for(peer_id peer, const connect_request& theirs) const {
-    if (!is_rank(peer) || peer == self_ || given_up_.contains(peer)) return answer::refused;
+    if (!is_rank(peer) || peer == self_ || record_of(peer).is_given_up) return answer::refused;
     const auto ours = parts_->calls.find(peer);
     const bool ours_wins = ours != parts_->calls.end() && ours->second.has_requested() &&
                            host_->name_of(self_) < host_->name_of(peer);
@@ -225,16 +246,22 @@ private:
 
   void receive_client(const std::shared_ptr<service>& listener, handshake& talk,
                       const connect_request& theirs) {
-    const std::string_view wish = theirs.introduction();
-    const std::optional<admission> client = host_->admit(listener, wish);
+    if (!memory::has_address_space(least_free_address_bytes)) return refuse(talk, ENOMEM);
+    const std::string_view wish =
+        memory::has_descriptors(descriptors_for_moving) ? theirs.introduction() : "";
+    const std::optional<ip_address> where = ip_address::of_peer(talk.fd());
+    const std::optional<admission> client =
+        host_->admit(listener, wish, {talk.peer_name(), where ? where->text() : ""});
     if (!client) return talk.send(connect_reply{answer::refused, {}});
+    connect_reply welcome{answer::accepted, client->introduction};
+    welcome.max_message_bytes = listener->max_message_bytes;
     try {
-      talk.send(connect_reply{answer::accepted, client->introduction});
+      talk.send(welcome);
     } catch (const handshake_failure& failure) {
       host_->lose(client->peer, {false, failure.what()});
       throw;
     }
-    if (client->introduction.empty()) parts_->links.add(client->peer, talk.take_socket());
+    if (client->introduction.empty()) parts_->links.add(client->peer, talk.take_connection());
     host_->connected(client->peer, client->introduction.empty() ? "" : wish);
   }
 
@@ -244,10 +271,9 @@ private:
   const std::vector<std::shared_ptr<service>> job_listeners_;
   host* host_ = nullptr;
   std::optional<counters> counters_;
-  std::map<peer_id, std::string> addresses_; ///< Of the ranks that it has been asked to connect to.
-  std::map<peer_id, std::uint64_t> links_made_; ///< With each rank. Both sides count alike.
+  std::map<peer_id, rank_record> ranks_;
+  std::map<peer_id, std::shared_ptr<service>> callers_; ///< By the service that each is calling.
   std::set<peer_id> to_redial_;
-  std::set<peer_id> given_up_; ///< We could never answer these.
   std::unique_ptr<components> parts_;
 };
 
@@ -255,6 +281,7 @@ private:
 
 listener_set open_listeners(const options& settings, reach who) {
   if (who == reach::nobody) return {{}, rank_address::no_port};
+  context_for_keys(); // Fail now, and not at the first send.
   const secret_key secret = secret_key::random();
   listener_set made{{}, secret.hex()};
   std::string failure = "HERALD_TCP_INTERFACES names no interface that is up and has an address";
@@ -262,7 +289,7 @@ listener_set open_listeners(const options& settings, reach who) {
     if (made.listeners.size() == settings.max_addresses) break;
     try {
       auto listener = std::make_shared<service>();
-      listener->secret = secret;
+      listener->proof.secret = secret;
       listener->listener = listen_at(each, settings.ports);
       made.address += "," + ip_address::of(listener->listener.get()).text();
       made.listeners.push_back(std::move(listener));

@@ -13,6 +13,7 @@ inline constexpr clock::duration pause_for_descriptors = std::chrono::millisecon
 struct counters {
   explicit counters(host& owner)
       : links_made(owner.count({"links_made", "TCP connections that became links."})),
+        links_encrypted(owner.count({"links_encrypted", "Those that go on under TLS."})),
         links_paused(owner.count({"links_paused", "Those that were closed for being idle."})),
         dials_failed(
             owner.count({"dials_failed", "Attempts to connect to an address that failed."})),
@@ -23,6 +24,7 @@ struct counters {
             {"read_in_place_bytes", "Payload that went from a socket straight to its receive."})) {}
 
   memory::counter links_made;
+  memory::counter links_encrypted;
   memory::counter links_paused;
   memory::counter dials_failed;
   memory::counter connections_rejected;
@@ -49,6 +51,12 @@ public:
   bool take_timer_event(int fd) {
     if (fd == timer_.get()) wake_at_ = clock::time_point::max();
     return fd == timer_.get();
+  }
+
+  /// Has a handshake's socket reported whenever it can go on.
+  void watch_handshake(int fd) const {
+    home.watch(fd);
+    home.watch_for_room(fd, true);
   }
 
   /// One descriptor is kept in reserve, so that a peer can be told of a shortage that has lasted.

@@ -64,7 +64,8 @@ private:
   void declined(peer_id /*peer*/, std::string_view /*cause*/) override {}
   void copied(void* /*ticket*/, bool /*completed*/) override {}
   std::optional<admission> admit(const std::shared_ptr<service>& /*listener*/,
-                                 std::string_view /*introduction*/) override {
+                                 std::string_view /*introduction*/,
+                                 client_identity /*who*/) override {
     return std::nullopt;
   }
   void set_polled(bool /*polled*/) override {}
@@ -79,6 +80,7 @@ private:
   }
   void watch(int fd) override { owner_->watch(fd); }
   void unwatch(int fd) override { owner_->unwatch(fd); }
+  void watch_for_room(int fd, bool wanted) override { owner_->watch_for_room(fd, wanted); }
   memory::counter count(const memory::metric& what) override { return owner_->count(what); }
   const memory::descriptor& loop_bell() const override { return owner_->loop_bell(); }
   memory::registration_cache& registrations() override { return owner_->registrations(); }

@@ -1,22 +1,6 @@
 #include "transport/verbs/library.hpp"
 
-#include <dlfcn.h>
-
-#include <fmt/core.h>
-
 namespace herald::transport::verbs {
-
-void* library::load() {
-  if (void* handle = ::dlopen("libibverbs.so.1", RTLD_NOW | RTLD_LOCAL)) return handle;
-  throw std::runtime_error(fmt::format(
-      "libibverbs cannot be loaded ({}); install it (ibverbs-providers on Debian)", ::dlerror()));
-}
-
-library::symbol library::find(const char* name) const {
-  if (void* address = ::dlsym(handle_, name)) return {address};
-  throw std::runtime_error(
-      fmt::format("libibverbs lacks {}; Herald needs rdma-core 35 or later", name));
-}
 
 const library& ibv() {
   static const library loaded = [] {

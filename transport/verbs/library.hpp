@@ -9,26 +9,16 @@
 #include <memory>
 #include <system_error>
 
+#include "memory/os/shared_library.hpp"
+
 namespace herald::transport::verbs {
 
 /// The calls that Herald uses.
-class library {
-  /// Converts to whichever function's type it initialises.
-  struct symbol {
-    template <class Function>
-    operator Function*() const {
-      return reinterpret_cast<Function*>(address);
-    }
+struct library : private memory::shared_library {
+  library()
+      : shared_library("libibverbs.so.1",
+                       "install rdma-core 35 or later (ibverbs-providers on Debian)") {}
 
-    void* address;
-  };
-
-  static void* load();
-  symbol find(const char* name) const;
-
-  void* handle_ = load();
-
-public:
   decltype(&ibv_ack_async_event) ack_async_event = find("ibv_ack_async_event");
   decltype(&ibv_ack_cq_events) ack_cq_events = find("ibv_ack_cq_events");
   decltype(&ibv_alloc_pd) alloc_pd = find("ibv_alloc_pd");

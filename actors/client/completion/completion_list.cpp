@@ -66,7 +66,9 @@ void completion_list::take_ready() {
 std::size_t completion_list::run_batch() {
   on_batch();
   std::size_t count = 0;
-  for (std::size_t taken = 0; taken < batch_size && !core_.inherited(); ++taken) {
+  is_batch_over_ = false;
+  for (std::size_t taken = 0; taken < batch_size && !is_batch_over_ && !core_.inherited();
+       ++taken) {
     if (backlog_ == nullptr) take_ready();
     if (backlog_ == nullptr) break;
     completion& item = *std::exchange(backlog_, backlog_->next);

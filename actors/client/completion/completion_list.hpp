@@ -32,6 +32,9 @@ public:
   /// Runs a batch of those that are ready, unless one is running already. Returns how many.
   std::size_t run_ready() { return has_ready() ? try_run_batch() : 0; }
 
+  /// For a completion that has taken long: the batch that it runs in ends with it.
+  void end_batch() { is_batch_over_ = true; }
+
   /// Runs completions as they come, until `done` or the deadline. Once the runtime has halted, all
   /// of them come at once.
   void run_until(condition done, time_point deadline);
@@ -94,6 +97,7 @@ private:
 
   // The runner's.
   completion* backlog_ = nullptr;
+  bool is_batch_over_ = false;
   std::atomic<bool> has_backlog_{false};
 };
 

@@ -44,7 +44,7 @@ port_caller::port_caller(core& runtime, std::string_view address) : runtime_(run
   transport::tcp::rank_address where = transport::tcp::rank_address::parse(address);
   if (where.addresses.empty()) throw std::invalid_argument("it has no address");
   require_gateway(runtime);
-  side_->secret = where.secret;
+  side_->proof.secret = where.secret;
   side_->addresses = std::move(where.addresses);
   const std::optional<communicator> pair = runtime.open(side_);
   if (!pair) throw std::runtime_error("this process has as many connections as it can");

@@ -9,6 +9,12 @@ namespace {
 
 using peer_record = peer_table::peer_record;
 
+void put_record(std::string& text, const peer_record& member) {
+  memory::put(text, member.name);
+  memory::put(text, member.range);
+  memory::put_list(text, member.addresses);
+}
+
 std::vector<peer_record> records_in(std::string_view introduction) {
   std::vector<peer_record> all;
   for (memory::record_reader input(introduction); !input.at_end();) {
@@ -48,13 +54,21 @@ std::string address_book::names_of(const group& members) {
 std::string address_book::introduce(const group& members) {
   const std::scoped_lock lock(mutex_);
   std::string text;
-  for (int rank = 0; rank < members.size(); ++rank) {
-    const peer_record member = record_of(members.peer(rank));
-    memory::put(text, member.name);
-    memory::put(text, member.range);
-    memory::put_list(text, member.addresses);
-  }
+  for (int rank = 0; rank < members.size(); ++rank) put_record(text, record_of(members.peer(rank)));
   return text;
+}
+
+std::string address_book::without_addresses(std::string_view introduction) {
+  std::string text;
+  for (const peer_record& each : records_in(introduction))
+    put_record(text, {each.name, each.range, {}});
+  return text;
+}
+
+bool address_book::is_one_job(std::string_view introduction) {
+  const std::vector<peer_record> all = records_in(introduction);
+  return std::ranges::all_of(
+      all, [&](const peer_record& each) { return each.name.job == all[0].name.job; });
 }
 
 group address_book::meet(std::string_view introduction) {
@@ -71,14 +85,12 @@ group address_book::meet(std::string_view introduction) {
 bool address_book::needs_listeners(std::string_view introduction) {
   const std::vector<peer_record> all = records_in(introduction);
   const auto every = [&](auto test) { return std::ranges::all_of(all, test); };
-  return !every([&](const peer_record& each) { return each.name.job == all[0].name.job; }) &&
-         !every([&](const peer_record& each) {
-           return each.range == peer_record::reach::all_hosts;
-         }) &&
-         !every([&](const peer_record& each) {
-           return !scope_on(each.addresses).empty() &&
-                  scope_on(each.addresses) == scope_on(all[0].addresses);
-         });
+  return !is_one_job(introduction) && !every([&](const peer_record& each) {
+    return each.range == peer_record::reach::all_hosts;
+  }) && !every([&](const peer_record& each) {
+    return !scope_on(each.addresses).empty() &&
+           scope_on(each.addresses) == scope_on(all[0].addresses);
+  });
 }
 
 void address_book::open_listeners() {

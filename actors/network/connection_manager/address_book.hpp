@@ -31,6 +31,10 @@ public:
   /// True if those introduced cannot all reach each other until they have opened their listeners.
   static bool needs_listeners(std::string_view introduction);
 
+  /// Within one job, `meet` needs no addresses, and so no keys.
+  static bool is_one_job(std::string_view introduction);
+  static std::string without_addresses(std::string_view introduction);
+
   /// Lets other hosts reach this runtime, which a job on one host does not at first. Only later
   /// introductions tell of it.
   void open_listeners();

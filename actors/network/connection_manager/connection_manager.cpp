@@ -37,6 +37,8 @@ connection_manager::connection_manager(kernel& shared, const network& net, peer_
       listing_shape_(shared.counters.add_shape("peer", listing_columns)),
       frames_parked_(add_counter({"parked_frames", "Frames that had to wait for a link."})),
       peers_connected_(add_counter({"peers_connected", "Links that it has made ready."})),
+      clients_connected_(add_counter({"connections", "Its connections to clients and to services.",
+                                      memory::metric_kind::level})),
       links_declined_(add_counter(
           {"links_declined", "Times that the best transport to a peer did not work."})) {}
 
@@ -48,6 +50,7 @@ void connection_manager::enter(peer_id peer, connection& link, connection::state
 /// A peer that is lost keeps the name of its last transport.
 void connection_manager::show(peer_id peer, connection& link, std::string_view state,
                               int transport) {
+  if (peers_.is_client(peer)) return;
   if (!link.listing) link.listing = shared().counters.add_row(listing_shape_, peers_.name_of(peer));
   link.listing->set_text(0, word_cells, state);
   if (transport == route_found::none) return;
@@ -81,6 +84,8 @@ void connection_manager::receive(const link_ready& message) {
   peers_connected_.add();
   link->has_answered |= !net_.transport_at(link->transport).info.connects_unasked;
   if (peers_.is_client(message.peer)) {
+    link->is_counted = true;
+    clients_connected_.add();
     const client_connected news{message.peer, peers_.service_of(message.peer)};
     for (const protocol_ports& each : net_.protocols) {
       if (each.serves_clients) each.connected(news);

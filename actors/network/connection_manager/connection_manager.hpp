@@ -63,6 +63,7 @@ private:
     std::optional<peer_failure> due_hang_up{}; ///< One that was asked for before the address came.
     std::optional<peer_failure> reported{};    ///< What the failure detector has heard.
     bool has_answered = false;
+    bool is_counted = false;   ///< Among `clients_connected_`.
     unsigned releases_due = 0; ///< From the protocols, once a peer outside the job has left.
   };
 
@@ -92,6 +93,7 @@ private:
   memory::row_shape listing_shape_;
   memory::counter frames_parked_;
   memory::counter peers_connected_;
+  memory::counter clients_connected_;
   memory::counter links_declined_;
   bool has_warned_ = false;
 };

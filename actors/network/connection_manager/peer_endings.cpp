@@ -42,6 +42,11 @@ void connection_manager::receive(const link_ended& message) {
   const bool has_failed = !news.service && (keeps_going_ || found.may_be_well) &&
                           found.counts_as_failed() && peers_.failed().add(*news.failure);
 
+  if (link->is_counted) clients_connected_.subtract();
+  if (news.service && news.service->is_client()) {
+    news.service->ending = {is_orderly, found.cause};
+    news.service->has_ended = true;
+  }
   peers_.record_loss(peer, *news.failure);
   enter(peer, *link, connection::state::lost);
   link->transport = route_found::none;

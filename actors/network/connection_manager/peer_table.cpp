@@ -19,7 +19,6 @@ bool has_departed(peer_id peer, const peer_failure& how) {
 } // namespace
 
 std::string peer_table::name_of(peer_id peer) const {
-  if (is_client(peer)) return fmt::format("guest {}", rank_of(peer));
   if (!peer.is_external()) return std::to_string(peer.index);
   return fmt::format("job {:08x}/{}", global_name_of(peer).job >> 32, peer.rank_in_its_job());
 }
@@ -34,7 +33,8 @@ bool peer_table::may_close_link_to(peer_id peer) const {
   return is_rank(peer) && !kept_links_.contains(peer.index);
 }
 
-std::optional<peer_id> peer_table::add(const std::shared_ptr<service>& host) {
+std::optional<peer_id> peer_table::add(const std::shared_ptr<service>& host,
+                                       std::shared_ptr<const transport::client_identity> identity) {
   const std::scoped_lock lock(mutex_);
   if (!host->accepting || (free_.empty() && slots_.size() >= client_ids::max_count))
     return std::nullopt;
@@ -47,12 +47,18 @@ std::optional<peer_id> peer_table::add(const std::shared_ptr<service>& host) {
     free_.pop_back();
   }
   slots_[place].host = host;
+  slots_[place].identity = std::move(identity);
   return peer_id{job_size_ + place, slots_[place].generation};
 }
 
 std::shared_ptr<peer_table::service> peer_table::service_of(peer_id client) const {
   const std::scoped_lock lock(mutex_);
   return host_of(client);
+}
+
+std::shared_ptr<const transport::client_identity> peer_table::identity_of(peer_id client) const {
+  const std::scoped_lock lock(mutex_);
+  return host_of(client) ? slots_[client.index - job_size_].identity : nullptr;
 }
 
 std::shared_ptr<peer_table::service> peer_table::host_of(peer_id client) const {

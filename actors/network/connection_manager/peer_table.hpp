@@ -33,7 +33,7 @@ public:
   bool is_rank(peer_id peer) const { return peer.index < job_size_; }
   bool is_client(peer_id peer) const { return peer.index >= job_size_ && !peer.is_external(); }
 
-  /// For those who watch: a rank's number, a client's rank at its service, or a job and a rank.
+  /// For those who watch: a rank's number, or a job and a rank. Clients are not told apart.
   std::string name_of(peer_id peer) const;
 
   /// True for a rank whose link may be closed while it is idle. The failure detector then tells of
@@ -45,10 +45,12 @@ public:
   int rank_of(peer_id client) const { return client_ids::rank_of(client, job_size_); }
 
   /// Returns nothing if the service takes no more clients, or there is no id left.
-  std::optional<peer_id> add(const std::shared_ptr<service>& host);
+  std::optional<peer_id> add(const std::shared_ptr<service>& host,
+                             std::shared_ptr<const transport::client_identity> identity = nullptr);
 
   /// Null for a client that has left.
   std::shared_ptr<service> service_of(peer_id client) const;
+  std::shared_ptr<const transport::client_identity> identity_of(peer_id client) const;
   std::vector<peer_id> clients_of(const service& host) const;
 
   // Peers of other jobs.
@@ -108,6 +110,7 @@ private:
   struct slot {
     std::shared_ptr<service> host;
     std::uint32_t generation = 0;
+    std::shared_ptr<const transport::client_identity> identity{};
   };
 
   struct ending {

@@ -273,8 +273,10 @@ std::span<std::byte> transport_actor::destination(peer_id from,
 }
 
 std::optional<transport::admission> transport_actor::admit(
-    const std::shared_ptr<transport::service>& listener, std::string_view introduction) {
-  const std::optional<peer_id> client = peers_.add(listener);
+    const std::shared_ptr<transport::service>& listener, std::string_view introduction,
+    transport::client_identity who) {
+  const std::optional<peer_id> client =
+      peers_.add(listener, std::make_shared<const transport::client_identity>(std::move(who)));
   if (!client) return std::nullopt;
   const std::optional<way_there> way = best_way(net_, introduction);
   return {{*client, way && way->transport < index_ ? introduction_for(net_, *client) : ""}};
@@ -300,6 +302,7 @@ void transport_actor::lose(peer_id peer, const transport::departure& how) {
     warn_of_shortage("a peer is out of reach: " + how.cause);
   report({how.orderly    ? outcome::peer_closed
           : how.rejected ? outcome::rejected
+          : how.is_full  ? outcome::no_memory
                          : outcome::peer_failed,
           peer, how.cause, how.peer_may_be_well});
 }

@@ -91,7 +91,8 @@ private:
     net_.connections.called({peer, static_cast<int>(index_)});
   }
   std::optional<transport::admission> admit(const std::shared_ptr<transport::service>& listener,
-                                            std::string_view introduction) override;
+                                            std::string_view introduction,
+                                            transport::client_identity who) override;
   void inquired(transport::reply_path reply) override { net_.inquire({std::move(reply)}); }
   bool knows(peer_id peer) const override;
   transport::global_name name_of(peer_id peer) const override {

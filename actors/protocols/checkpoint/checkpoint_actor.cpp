@@ -10,7 +10,7 @@ constexpr unsigned begun_frame = frame::message_types;
 } // namespace
 
 void checkpoint_actor::handle(const take_step& message) {
-  message.log->logs_awaited = request_handlers::count;
+  message.log->logs_awaited = ports_.logs.size();
   if (message.step == checkpoint_step::cut) spread(++cuts_);
 }
 

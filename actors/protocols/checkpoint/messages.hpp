@@ -36,7 +36,7 @@ struct checkpoint_ports {
   port<take_step> begin;
   port<step_taken> taken;
   port<checkpoint_begun> announce;
-  std::array<port<take_step>, request_handlers::count> logs;
+  std::vector<port<take_step>> logs; ///< And the rpc actor, which only objects.
 };
 
 } // namespace herald::actors

@@ -18,9 +18,11 @@ constexpr std::size_t bytes_per_turn = 256 << 10;
 } // namespace
 
 collective_actor::collective_actor(kernel& shared, const request_handlers& requests,
+                                   const std::vector<port<take_wait_snapshot>>& snapshot_stops,
                                    user_steps& callers)
     : actor(shared, "collective"),
       requests_(requests),
+      snapshot_stops_(snapshot_stops),
       callers_(callers),
       schedules_(add_counter({"schedules", "Collective operations that it has finished."})),
       steps_(add_counter({"steps", "The sends, receives, copies and reductions that it has run."})),
@@ -75,9 +77,9 @@ void collective_actor::handle(const take_wait_snapshot& message) {
     for (std::size_t i = 0; i < plan->started_; ++i)
       each.operations.push_back(&plan->operations_[i]);
   }
-  for (const request_handlers::ports& each : requests_.each) {
-    if (try_lend(each.snapshot, message)) continue;
-    message.draft->refused_by = &each.snapshot.target();
+  for (const port<take_wait_snapshot>& each : snapshot_stops_) {
+    if (try_lend(each, message)) continue;
+    message.draft->refused_by = &each.target();
     return;
   }
 }

@@ -8,7 +8,9 @@ namespace herald::actors {
 /// The actor that runs schedules, by starting their sends and receives at the request handlers.
 class collective_actor final : public actor {
 public:
-  collective_actor(kernel& shared, const request_handlers& requests, user_steps& callers);
+  collective_actor(kernel& shared, const request_handlers& requests,
+                   const std::vector<port<take_wait_snapshot>>& snapshot_stops,
+                   user_steps& callers);
 
   void handle(const run_schedule& message);
   void handle(const operation_done& message);
@@ -25,6 +27,7 @@ private:
   void hand_back(actors::schedule& plan, schedule::state state);
 
   const request_handlers& requests_;
+  const std::vector<port<take_wait_snapshot>>& snapshot_stops_;
   user_steps& callers_;
   const port<run_schedule> run_{this};
   const port<operation_done> step_done_{this};

@@ -67,7 +67,9 @@ public:
   virtual bool on_frame(link& /*from*/, const frame::header& /*header*/) { return false; }
 
   // As in `protocol`. A loss comes before the receives that wait for the peer are ended.
-  virtual bool screen(link& /*client*/, frame::header& /*header*/) { return true; }
+  virtual bool screen(link& /*client*/, frame::header& /*header*/, frame::bytes /*payload*/) {
+    return true;
+  }
   virtual void on_connected(const client_connected& /*news*/) {}
   virtual void on_peer_lost(const peer_lost& /*news*/) {}
   virtual void on_failures_changed(const failures_changed& /*news*/) {}

@@ -11,8 +11,10 @@ std::size_t footprint_of(const held_message& message) {
 
 } // namespace
 
-message_store::message_store(memory::counter_page& page, flow_control& credit)
-    : credit_(credit),
+message_store::message_store(memory::counter_page& page, const channel& frames,
+                             flow_control& credit)
+    : frames_(frames),
+      credit_(credit),
       arrivals_(page.add({"unexpected_arrivals", "Messages that came before their receives."})),
       budget_used_(page.add({"budget_used_bytes",
                              "What unmatched messages take of HERALD_UNEXPECTED_BUDGET.",
@@ -31,6 +33,8 @@ held_message& message_store::hold(const held_message& description) {
   } else {
     budget_used_.add(footprint_of(*message));
   }
+  if (link* client = frames_.find_client(message->peer)) [[unlikely]]
+    flow_control::hold(*client, static_cast<std::int64_t>(footprint_of(*message)));
   arrivals_.add();
   pool_used_.add(footprint_of(*message));
   pool_spare_.set(pool_.spare_bytes());
@@ -45,6 +49,8 @@ held_message& message_store::hold_unpaid(const envelope& label, peer_id peer, st
 
 void message_store::discard(held_message& message) {
   pool_used_.subtract(footprint_of(message));
+  if (link* client = frames_.find_client(message.peer)) [[unlikely]]
+    credit_.let_go(*client, static_cast<std::int64_t>(footprint_of(message)));
   if (message.is_rendezvous()) {
     --envelopes_;
   } else {

@@ -8,7 +8,7 @@ namespace herald::actors {
 /// The memory of the messages that have come before their receives.
 class message_store {
 public:
-  message_store(memory::counter_page& page, flow_control& credit);
+  message_store(memory::counter_page& page, const channel& frames, flow_control& credit);
 
   /// The message has room for its payload, if that is eager.
   held_message& hold(const held_message& description);
@@ -26,6 +26,7 @@ public:
   std::size_t envelopes() const { return envelopes_; }
 
 private:
+  const channel& frames_;
   flow_control& credit_;
   memory::block_pool pool_;
   std::size_t envelopes_ = 0;

@@ -58,26 +58,26 @@ struct forget_context {
   std::uint64_t context;
 };
 
-/// The ports of all of a runtime's request handlers: one for each shard of the contexts, and one
-/// for the calls on any context.
+/// What every actor accepts that works on callers' operations.
+struct operation_ports {
+  port<cancel_operation> cancel;
+  port<set_deadline> deadline;
+  port<watch_operation> watch;
+  port<recall_listener> recall;
+};
+
+/// The ports of all of a runtime's request handlers: one for each shard of the contexts.
 struct request_handlers {
-  static constexpr std::uint8_t for_calls = shard_count;
-  static constexpr std::size_t count = shard_count + 1;
+  static constexpr std::size_t count = shard_count;
 
   struct ports {
     port<start_operation> start;
     port<try_message> attempt;
-    port<cancel_operation> cancel;
-    port<set_deadline> deadline;
-    port<watch_operation> watch;
-    port<recall_listener> recall;
-    port<take_wait_snapshot> snapshot;
+    operation_ports commands;
     port<forget_context> forget;
   };
 
   static constexpr std::uint8_t index_for(std::uint64_t context) {
-    const subcontext way = subcontext_of(context);
-    if (way == subcontext::calls || way == subcontext::call_data) return for_calls;
     return context / subcontext_count % shard_count;
   }
 

@@ -55,7 +55,7 @@ receiver::receiver(const matching_parts& parts, kernel& shared, const extension_
     : matching_parts(parts),
       extensions_(extensions),
       max_envelopes_(max_envelopes),
-      store_(shared.counters, credit),
+      store_(shared.counters, frames, credit),
       posted_gauge_(shared.counters, shared.time, posted_metrics),
       unexpected_gauge_(shared.counters, shared.time, unexpected_metrics),
       communicators_(communicators) {}
@@ -146,6 +146,8 @@ void receiver::cancel(operation& receive) {
     queue_for(receive).remove(receive);
     note_unposted(receive);
     completions.release(receive, outcome::cancelled);
+  } else if (!receive.done) {
+    receive.progress = operation::stage::withdrawing; // In case its sender gives up too.
   }
 }
 
@@ -287,8 +289,9 @@ held_message& receiver::hold_eager(link& from, const held_message& description,
 /// Returns null if the message has been refused.
 held_message* receiver::hold_rendezvous(link& from, const held_message& description,
                                         const memory::remote_address& place, bool is_claimed) {
-  if (!is_claimed && store_.envelopes() >= max_envelopes_ &&
-      (!limits_itself(description.label.context) || from.has(link::is_client))) {
+  const bool is_full =
+      store_.envelopes() >= max_envelopes_ && !limits_itself(description.label.context);
+  if (!is_claimed && (is_full || !budget::may_send_unpaid(from.debt))) {
     bulk.finish(from, description.number, outcome::too_many_envelopes);
     return nullptr;
   }

@@ -10,12 +10,16 @@ request_handler::request_handler(const protocol_setup& setup, const protocol_opt
       sender_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}},
               options.eager_limit_bytes),
       receiver_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}}, setup.shared,
-                extensions_, options.max_envelopes, communicators) {}
+                extensions_, options.max_envelopes, communicators) {
+  bulk_.on_broken_stream = [this](operation& receive) { on_broken_stream(receive); };
+}
 
 request_handlers::ports request_handler::ports() {
-  return {port<start_operation>(this),    port<try_message>(this),     port<cancel_operation>(this),
-          port<set_deadline>(this),       port<watch_operation>(this), port<recall_listener>(this),
-          port<take_wait_snapshot>(this), port<forget_context>(this)};
+  return {port<start_operation>(this),
+          port<try_message>(this),
+          {port<cancel_operation>(this), port<set_deadline>(this), port<watch_operation>(this),
+           port<recall_listener>(this)},
+          port<forget_context>(this)};
 }
 
 // Operations. The first two handlers become part of their callers.
@@ -84,7 +88,7 @@ void request_handler::handle(const cancel_operation& message) {
 void request_handler::cancel(operation& target) {
   if (target.is_send()) {
     for (const auto& each : extensions_) each->before_cancelling_send();
-    sender_.cancel(target);
+    target.expired ? sender_.expire(target, shared().time.now()) : sender_.cancel(target);
   } else {
     if (target.kind == action::pause) {
       completions_.release(target, target.expired ? outcome::success : outcome::cancelled);
@@ -172,8 +176,20 @@ void request_handler::on_withdrawal(link& from, const envelope& label, std::uint
                         transport::urgency::relaxed);
 }
 
-bool request_handler::screen(link& client, frame::header& header) {
-  return std::ranges::all_of(extensions_, [&](auto& each) { return each->screen(client, header); });
+/// The message's sender has given it up, so the receive waits for another. It can no longer keep
+/// its place among the posted ones.
+void request_handler::on_broken_stream(operation& receive) {
+  if (receive.kind != action::receive || receive.reply_to != nullptr ||
+      receive.progress == operation::stage::withdrawing)
+    return completions_.release(receive, outcome::cancelled);
+  if (receive.fits_message) delete[] std::exchange(receive.data, {}).base;
+  receive.result = outcome::success;
+  start(receive);
+}
+
+bool request_handler::screen(link& client, frame::header& header, frame::bytes payload) {
+  return std::ranges::all_of(extensions_,
+                             [&](auto& each) { return each->screen(client, header, payload); });
 }
 
 // Other news.

@@ -62,13 +62,14 @@ private:
   [[gnu::noinline]] void settle_drains();
   link* plain_link(peer_id from) const;
   void on_message(link& from, const frame::header& header, frame::bytes payload);
+  void on_broken_stream(operation& receive);
   void on_withdrawal(link& from, const envelope& label, std::uint64_t number);
 
   void on_frame(link& from, const frame::header& header, frame::bytes payload) override;
   void on_message_complete(link& from) override { receiver_.end_message(from); }
   void on_credit(link& from) override { sender_.on_credit(from); }
   void on_peer_lost(const peer_lost& news, link* with) override;
-  bool screen(link& client, frame::header& header) override;
+  bool screen(link& client, frame::header& header, frame::bytes payload) override;
   bool review() override;
   void resume() override;
   void on_alarm() override;

@@ -5,6 +5,10 @@ namespace {
 
 using transport::urgency;
 
+/// Only its receiver can take back a small synchronous send, and gets this long to do so.
+constexpr duration time_to_withdraw = std::chrono::milliseconds(100);
+constexpr duration time_to_next_try = std::chrono::milliseconds(1);
+
 } // namespace
 
 /// Null unless a message of this size is next in line, and has the credit to go eagerly.
@@ -136,6 +140,33 @@ void sender::cancel(operation& send) {
     to->waiting.erase(send);
     completions.release(send, outcome::cancelled);
     on_credit(*to);
+  }
+  notifier::end_command(send);
+}
+
+/// A message that its receiver may be reading from the send's own memory has to be waited for.
+void sender::expire(operation& send, time_point now) {
+  using stage = operation::stage;
+  link* const to = frames.find(send.peer);
+  if (to == nullptr || to->failure != nullptr || send.progress == stage::awaiting_credit ||
+      bulk.is_readable(send))
+    return cancel(send);
+  if (send.kind == action::send_synchronous && send.progress == stage::sent) {
+    completions.set_deadline(send, now + time_to_withdraw);
+    return cancel(send);
+  }
+  if (!frames.reclaim(*to, send)) {
+    completions.set_deadline(send, now + time_to_next_try);
+    return notifier::end_command(send);
+  }
+  if (std::exchange(send.progress, stage::idle) == stage::withdrawing) {
+    withdrawing_[{send.peer, send.number}] = nullptr;
+    send.result = outcome::cancelled;
+    notifier::end_command(send);
+  }
+  if (bulk.abandon(send)) {
+    withdraw(*to, send, nullptr);
+    completions.release(send, outcome::cancelled);
   }
   notifier::end_command(send);
 }

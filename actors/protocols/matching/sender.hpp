@@ -38,6 +38,9 @@ public:
   /// Ends one of the send's commands, now or when the receiver has answered.
   void cancel(operation& send);
 
+  /// The same at its deadline, which does not wait for a receiver that has stopped.
+  void expire(operation& send, time_point now);
+
   /// Sends what has been waiting for credit.
   void on_credit(link& to);
   void on_withdrawn(link& from, std::uint64_t number, bool is_gone);

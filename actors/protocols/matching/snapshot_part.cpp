@@ -48,7 +48,8 @@ void add_to_snapshot(snapshot_draft& draft, std::uint8_t index, const sender& se
                      const receiver& receives) {
   for (snapshot_draft::waiter& waiter : draft.waiters()) {
     for (const operation* each : waiter.operations) {
-      if (each == nullptr || request_handlers::index_of(*each) != index || !is_pending(*each))
+      if (each == nullptr || each->kind >= action::call ||
+          request_handlers::index_of(*each) != index || !is_pending(*each))
         continue;
       if (each->has_deadline) waiter.entry.traits |= waiter_entry::timed;
       waiter.pending.push_back(entry_for(*each, sends));

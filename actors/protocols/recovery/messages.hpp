@@ -39,7 +39,7 @@ struct recovery_ports {
   port<revoke_context> revoke;
   port<announce_failures> announce;
   port<start_agreement> agree;
-  port<forget_context> forget; ///< The agreement actor's.
+  std::vector<port<forget_context>> forget; ///< Besides a context's request handler.
   std::vector<port<context_revoked>> subscribers;
 };
 

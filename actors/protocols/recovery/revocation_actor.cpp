@@ -86,10 +86,8 @@ void revocation_actor::resume() {
       continue;
     }
     retire(context);
-    for (const std::uint8_t handler :
-         {request_handlers::index_for(context), request_handlers::for_calls})
-      send(requests_.each[handler].forget, {context});
-    send(ports_.forget, {context});
+    send(requests_.each[request_handlers::index_for(context)].forget, {context});
+    for (const port<forget_context>& each : ports_.forget) send(each, {context});
   }
 }
 

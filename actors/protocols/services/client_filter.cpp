@@ -20,7 +20,8 @@ client_filter::client& client_filter::enter(peer_id peer,
 }
 
 void client_filter::welcome(client& newcomer) {
-  if (!std::exchange(newcomer.is_announced, true) && tells_events() && !newcomer.service->closed)
+  if (!std::exchange(newcomer.is_announced, true) && !newcomer.service->only_calls &&
+      !newcomer.service->closed)
     host_.receives.announce(newcomer.event(outcome::success), {});
 }
 
@@ -32,16 +33,19 @@ void client_filter::on_connected(const client_connected& news) {
 bool client_filter::before_start(operation& work) {
   if (!work.is_send() || !host_.peers.is_client(work.peer)) return false;
   const client* to = find(work.peer);
-  if (to != nullptr &&
-      to->service->context == sibling_of(work.match.wanted.context, subcontext::messages))
-    return false;
-  host_.completions.release(work, host_.peers.not_connected());
+  if (to == nullptr ||
+      to->service->context != sibling_of(work.match.wanted.context, subcontext::messages)) {
+    host_.completions.release(work, host_.peers.not_connected());
+    return true;
+  }
+  if (!to->service->is_client() || work.data.size <= to->service->max_message_bytes) return false;
+  host_.completions.release(work, outcome::too_large);
   return true;
 }
 
-bool client_filter::screen(link& from, frame::header& header) {
+bool client_filter::screen(link& from, frame::header& header, frame::bytes payload) {
   client* sender = find(from.peer);
-  if (sender == nullptr || sender->service->closed) return false;
+  if (sender == nullptr || sender->service->closed || sender->service->only_calls) return false;
   welcome(*sender);
   if (frame::is_message(header) && !from.has(link::mid_message) &&
       from.debt.credit < eager_cost(frame::size_of(header)))
@@ -54,12 +58,14 @@ bool client_filter::screen(link& from, frame::header& header) {
     throw frame::violation("it asks for answers and does not read them");
   if (!wire::has_envelope(type)) return true;
 
-  const subcontext way = subcontext_of(frame::number_of(header));
-  if (tells_events() ? way != subcontext::messages
-                     : way != subcontext::calls && way != subcontext::call_data)
+  if (subcontext_of(frame::number_of(header)) != subcontext::messages)
     throw frame::violation("it sent a message on no channel");
-  const envelope label{sibling_of(sender->service->context, way), frame::value_of(header),
-                       sender->rank};
+  const std::uint64_t bytes = type == wire::type::request_to_send && !from.has(link::mid_message)
+                                  ? frame::fields_in<remote_buffer>(payload).size
+                                  : frame::size_of(header);
+  if (!sender->service->is_client() && bytes > sender->service->max_message_bytes)
+    throw frame::violation("it sent a larger message than the service takes");
+  const envelope label{sender->service->context, frame::value_of(header), sender->rank};
   const protocol_id id = protocol_of(header);
   header = wire::envelope_header(type, label, frame::size_of(header));
   header[0] |= id;
@@ -70,12 +76,9 @@ void client_filter::on_peer_lost(const peer_lost& news) {
   if (!news.service) return;
   client leaver = enter(news.peer, news.service);
   clients_.erase(news.peer);
-  // Nobody can make use of these any more.
-  drop_if([&](const held_message& each) {
-    return each.peer == news.peer &&
-           (!each.is_whole || subcontext_of(each.label.context) == subcontext::call_data);
-  });
-  if (news.service->closed || !tells_events()) return;
+  if (const link* with = host_.frames.find(news.peer); with != nullptr && with->debt.held != 0)
+    limit_leftovers(news.peer);
+  if (news.service->closed || news.service->only_calls) return;
   if (!news.service->is_client()) {
     welcome(leaver);
     // A service that never asks for events must not pile them up.
@@ -83,6 +86,30 @@ void client_filter::on_peer_lost(const peer_lost& news) {
       return;
   }
   host_.receives.announce(leaver.event(news.failure->kind), news.failure->cause);
+}
+
+/// Nobody can make use of a message whose data has not all come.
+void client_filter::limit_leftovers(peer_id leaver) {
+  const auto is_leftover = [&](const held_message& each) {
+    return host_.peers.is_client(each.peer) && clients_.find(each.peer) == nullptr;
+  };
+  std::size_t bytes = 0;
+  drop_if([&](const held_message& each) {
+    if (each.peer == leaver && (!each.is_whole || each.is_rendezvous())) return true;
+    bytes += is_leftover(each) ? each.block_bytes() : 0;
+    return false;
+  });
+  if (bytes <= max_leftover_bytes_) return;
+  drop_if([&](const held_message& each) {
+    if (bytes <= max_leftover_bytes_ || !is_leftover(each)) return false;
+    bytes -= each.block_bytes();
+    return true;
+  });
+  if (!std::exchange(has_warned_, true)) {
+    net_.warn(
+        {"clients have left more messages unreceived than half of HERALD_UNEXPECTED_BUDGET, "
+         "so the oldest are dropped"});
+  }
 }
 
 void client_filter::handle(const purge_service& message) {

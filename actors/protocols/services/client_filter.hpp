@@ -16,12 +16,14 @@ struct purge_service {
 /// match bits are how it left, or `outcome::success` when it has come.
 class client_filter final : public extension {
 public:
-  using extension::extension;
+  /// What the clients that have left may leave unreceived. Past it, the oldest messages go.
+  client_filter(const host& handler, const network& net, std::size_t max_leftover_bytes)
+      : extension(handler), net_(net), max_leftover_bytes_(max_leftover_bytes) {}
 
   void handle(const purge_service& message);
 
   bool before_start(operation& work) override;
-  bool screen(link& from, frame::header& header) override;
+  bool screen(link& from, frame::header& header, frame::bytes payload) override;
   void on_connected(const client_connected& news) override;
   void on_peer_lost(const peer_lost& news) override;
 
@@ -42,8 +44,11 @@ private:
   client& enter(peer_id peer, std::shared_ptr<transport::service> service);
   void welcome(client& newcomer);
   void drop_if(const receiver::message_test& chosen);
-  bool tells_events() const { return host_.index != request_handlers::for_calls; }
+  void limit_leftovers(peer_id leaver);
 
+  const network& net_;
+  const std::size_t max_leftover_bytes_;
+  bool has_warned_ = false;
   transport::peer_map<client> clients_;
 };
 

@@ -11,6 +11,8 @@
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/async_result.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -84,7 +86,14 @@ struct asio_signature : std::type_identity<void(boost::system::error_code, T)> {
 template <>
 struct asio_signature<void> : std::type_identity<void(boost::system::error_code)> {};
 
-template <class Handler, class T>
+/// `Whole` says that the handler takes the `result` as it is.
+template <bool Whole, class Handler, class T>
+  requires Whole
+void complete(Handler& handler, result<T>& outcome) {
+  std::move(handler)(std::move(outcome));
+}
+
+template <bool Whole, class Handler, class T>
 void complete(Handler& handler, result<T>& outcome) {
   boost::system::error_code code;
   if (outcome == errc::cancelled) {
@@ -125,7 +134,17 @@ public:
   auto async_wait(operation<T> work, Token&& token) {
     return boost::asio::async_initiate<Token, typename detail::asio_signature<T>::type>(
         [this](auto handler, operation<T> started) {
-          this->initiate(std::move(handler), std::move(started));
+          this->initiate<false>(std::move(handler), std::move(started));
+        },
+        token, std::move(work));
+  }
+
+  /// The same, but completes `token` with the `result<T>`, which has an error's text too.
+  template <class T, boost::asio::completion_token_for<void(result<T>)> Token>
+  auto async_result(operation<T> work, Token&& token) {
+    return boost::asio::async_initiate<Token, void(result<T>)>(
+        [this](auto handler, operation<T> started) {
+          this->initiate<true>(std::move(handler), std::move(started));
         },
         token, std::move(work));
   }
@@ -136,7 +155,7 @@ private:
     pump_->attach(*this);
   }
 
-  template <class Handler, class T>
+  template <bool Whole, class Handler, class T>
   void initiate(Handler handler, operation<T> work) {
     auto slot = boost::asio::get_associated_cancellation_slot(handler);
     if (slot.is_connected()) {
@@ -149,7 +168,7 @@ private:
                                  handler = std::move(handler)](result<T> outcome) mutable {
       auto finish = [handler = std::move(handler), outcome = std::move(outcome)]() mutable {
         boost::asio::get_associated_cancellation_slot(handler).clear();
-        detail::complete(handler, outcome);
+        detail::complete<Whole>(handler, outcome);
       };
       // Asio runs no handler inside a destructor.
       if (!pump->attached()) return boost::asio::post(guard.get_executor(), std::move(finish));
@@ -158,6 +177,43 @@ private:
   }
 
   std::shared_ptr<detail::asio_pump> pump_;
+};
+
+/// A handler for a `server`, which runs `function(request, call_context)` as an Asio coroutine on
+/// an executor. That gives what any handler may return.
+template <class Executor, class Function>
+class asio_handler {
+public:
+  asio_handler(Executor executor, Function function)
+      : executor_(std::move(executor)),
+        function_(std::make_shared<Function>(std::move(function))) {}
+
+  template <class Request, class Reply>
+  void operator()(Request request, responder_of<Reply> respond) const {
+    boost::asio::co_spawn(executor_, serve(function_, std::move(request), std::move(respond)),
+                          boost::asio::detached);
+  }
+
+private:
+  template <class Request, class Reply>
+  static boost::asio::awaitable<void> serve(std::shared_ptr<Function> function, Request request,
+                                            responder_of<Reply> respond) {
+    const call_context context = respond.context();
+    using returned = std::invoke_result_t<Function&, Request, const call_context&>;
+    try {
+      if constexpr (std::is_void_v<typename returned::value_type>) {
+        co_await (*function)(std::move(request), context);
+        respond();
+      } else {
+        respond(co_await (*function)(std::move(request), context));
+      }
+    } catch (...) {
+      respond.fail_with_current_exception();
+    }
+  }
+
+  Executor executor_;
+  std::shared_ptr<Function> function_;
 };
 
 } // namespace herald

@@ -6,10 +6,15 @@
 #include <memory>
 #include <ranges>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace herald {
+
+class message;
+
 namespace detail {
 
 /// A pointer means nothing in another process.
@@ -58,12 +63,17 @@ struct owned_bytes {
   virtual ~owned_bytes() = default;
 
   std::span<const std::byte> bytes;
+  bool only_frees_memory = false; ///< Destroying it runs none of the program's code.
 };
 
 template <class Container>
 struct owned final : owned_bytes {
   explicit owned(Container&& taken) : container(std::move(taken)) {
     bytes = std::as_bytes(view(container));
+    only_frees_memory =
+        std::is_same_v<Container, message> || std::is_same_v<Container, std::string> ||
+        std::is_same_v<Container, std::vector<std::ranges::range_value_t<Container>>> ||
+        std::is_trivially_destructible_v<Container>;
   }
 
   Container container;

@@ -140,7 +140,8 @@ public:
   /// Has the handler called `name` run at `rank`, and gives its reply. `arguments` is copied,
   /// unless it is an `owned_buffer`. A name has at most 255 bytes.
   ///
-  /// A call that is cancelled or expires ends at once, but its handler may still have run.
+  /// A call that is cancelled or expires ends at once, but its handler may still have run. A
+  /// `channel` makes calls with options, one-way calls and streams.
   template <readable_buffer Range = std::string_view>
   operation<message> async_call(int rank, std::string_view name, Range&& arguments = {}) const {
     return start_call(rank, name, detail::payload(std::forward<Range>(arguments)));

@@ -10,17 +10,33 @@ namespace detail {
 class endpoint_state;
 } // namespace detail
 
+/// Paths of PEM files, with which the two sides prove who they are in place of a key.
+struct certificate_files {
+  std::string certificate{}; ///< This side's, followed by any intermediate ones.
+  std::string private_key{}; ///< It must not be encrypted.
+  std::string authorities{}; ///< One of these must have signed the other side's certificate.
+};
+
 struct listen_options {
-  /// What a client must prove that it knows. Make it long and random. It must not be empty.
-  std::string_view key;
+  /// What a client must prove that it knows. It has at least 16 bytes, and `herald key` makes one.
+  std::string_view key{};
+  certificate_files certificates{};
+
+  /// The most that a client may send in one message, call or item.
+  std::size_t max_message_bytes = std::size_t{256} << 20;
 };
 
 struct connect_options {
-  std::string_view key;
+  std::string_view key{};
 
-  /// For so long, a failure is followed by another try, after a pause that doubles up to 2 s. A
-  /// wrong key is not tried again.
+  /// For so long, a failure is followed by another try, after a pause that doubles up to 2 s. Then
+  /// it gives up, though the first try has at least 1 s. A wrong key is not tried again.
   std::chrono::steady_clock::duration retry_for{};
+
+  certificate_files certificates{};
+
+  /// The name that the service's certificate must have, if that is not the host in its address.
+  std::string server_name{};
 };
 
 /// A peer has come to an endpoint or gone from it, or a rank has failed.

@@ -8,8 +8,10 @@
 //   if (world.rank() == 0) world.send(data, {.to = 1, .tag = 7}).value();
 //   if (world.rank() == 1) world.receive(data, {.from = 0, .tag = 7}).value();
 //
-// <herald/asio.hpp>, <herald/caf.hpp> and <herald/mpi.hpp> add to it.
+// <herald/asio.hpp>, <herald/caf.hpp>, <herald/mpi.hpp> and <herald/protobuf.hpp> add to it.
 
+#include <herald/actor.hpp>
+#include <herald/channel.hpp>
 #include <herald/communicator.hpp>
 #include <herald/completion_queue.hpp>
 #include <herald/endpoint.hpp>

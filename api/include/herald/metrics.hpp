@@ -6,6 +6,7 @@
 //   const double backlog = now.find("unexpected_bytes")->value;
 //   const double sent = now.sum("peer", "sent_eager_messages");
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -18,6 +19,7 @@
 
 namespace herald {
 namespace detail {
+struct actor_rows;
 struct snapshot_state;
 } // namespace detail
 
@@ -82,6 +84,46 @@ private:
       : state_(std::move(state)) {}
 
   std::shared_ptr<const detail::snapshot_state> state_;
+};
+
+struct counter_options {
+  /// Up to 48 of `a`-`z`, `0`-`9` and `_`. One that ends with `_seconds` counts nanoseconds.
+  std::string_view name;
+  std::string_view help{};               ///< Up to 176 bytes.
+  metric_kind kind = metric_kind::total; ///< That or a level.
+  std::string_view key{};                ///< Tells like things apart. Up to 48 bytes.
+};
+
+/// A number of the program's own. Copies share it, and any thread may use it.
+class counter {
+public:
+  void add(std::uint64_t amount = 1) const { state_->fetch_add(amount, std::memory_order_relaxed); }
+
+  // These two are for a level.
+  void subtract(std::uint64_t amount = 1) const { add(-amount); }
+  void set(std::uint64_t value) const { state_->store(value, std::memory_order_relaxed); }
+
+private:
+  friend detail::access;
+  explicit counter(std::shared_ptr<std::atomic<std::uint64_t>> cell) : state_(std::move(cell)) {}
+
+  std::shared_ptr<std::atomic<std::uint64_t>> state_;
+};
+
+/// What `herald top` shows of an actor of the program's own. Any thread may use it.
+class HERALD_API actor_metrics {
+public:
+  /// Says how many messages wait in its mailbox.
+  void set_mailbox_depth(std::size_t messages) const;
+
+  /// Counts one message, which has taken so long.
+  void count_turn(std::chrono::nanoseconds busy) const;
+
+private:
+  friend detail::access;
+  explicit actor_metrics(std::shared_ptr<detail::actor_rows> rows) : state_(std::move(rows)) {}
+
+  std::shared_ptr<detail::actor_rows> state_;
 };
 
 } // namespace herald

@@ -35,6 +35,22 @@ enum class errc {
   released = 19,          ///< The region has been released, here or at the target.
   revoked = 20,           ///< A member has revoked the communicator.
   checkpoint_failed = 21, ///< It could not be saved, or read.
+  unavailable = 22,       ///< The call did not run: its server is stopping, or is out of reach.
+  too_large = 23,         ///< The service takes no message of that size.
+  end_of_stream = 24,     ///< All of the stream's items have been read.
+
+  // Status codes. A handler that fails with one of these passes it to its caller, with its text.
+  bad_request = 32,
+  not_found = 33,
+  already_exists = 34,
+  permission_denied = 35,
+  unauthenticated = 36,
+  failed_precondition = 37,
+  aborted = 38,
+  resource_exhausted = 39,
+  unimplemented = 40,
+  internal = 41,
+  data_loss = 42,
 };
 
 HERALD_API std::error_code make_error_code(errc code) noexcept;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "actors/operations/communicator.hpp"
+#include "transport/secret_key.hpp"
 
 namespace herald::mpi {
 
@@ -18,6 +19,9 @@ std::string global_names_of(const actors::group& members);
 /// Describes a group to any other process, with the ways to reach it. It holds keys.
 std::string introduce(const actors::group& members);
 
+/// The second introduction without its addresses, if both groups are of one job. Otherwise empty.
+std::string introduction_within_one_job(const std::string& ours, const std::string& theirs);
+
 /// The group that some process has described.
 actors::group meet(std::string_view introduction);
 
@@ -26,7 +30,8 @@ actors::group meet(std::string_view introduction);
 bool need_listeners(const std::string& ours, const std::string& theirs);
 
 /// Has every member open its listeners, and returns their new introduction. A member that cannot
-/// says why in `trouble`.
-std::string introduce_with_listeners(creation_group& members, std::string& trouble);
+/// says why in `trouble`. The members share `key`.
+std::string introduce_with_listeners(creation_group& members, const transport::secret_key& key,
+                                     std::string& trouble);
 
 } // namespace herald::mpi

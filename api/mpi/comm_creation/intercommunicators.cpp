@@ -3,6 +3,7 @@
 #include "api/mpi/comm_creation/intercommunicators.hpp"
 
 #include "api/mpi/comm_creation/group_addresses.hpp"
+#include "api/mpi/comm_creation/key_privacy.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/groups/group.hpp"
 
@@ -15,10 +16,12 @@ struct leader_status {
   int caused_by_peer;
 };
 
-/// Returns the context, whether listeners have to be opened, and the other group's introduction.
-std::string negotiate(const actors::group& local, const leaders_exchange& exchange) {
+/// Returns the context, whether listeners have to be opened, and the other group's introduction if
+/// that needs no keys. `theirs` gets the whole of it.
+std::string negotiate(const actors::group& local, const leaders_exchange& exchange,
+                      std::string& theirs) {
   const std::string ours = introduce(local);
-  const std::string theirs = exchange(ours);
+  theirs = exchange(ours);
   const actors::group remote = meet(theirs);
   if (rank_finder(local).count(remote) != 0)
     fail(MPI_ERR_GROUP, "the local and the remote group have members in common");
@@ -30,14 +33,16 @@ std::string negotiate(const actors::group& local, const leaders_exchange& exchan
   std::string news;
   memory::put(news, std::min(own, other));
   memory::put(news, need_listeners(ours, theirs));
-  memory::put_list(news, theirs);
+  memory::put_list(news, introduction_within_one_job(ours, theirs));
   return news;
 }
 
-void meet_through_listeners(creation_group& local, int leader, const leaders_exchange& exchange) {
+void meet_through_listeners(creation_group& local, int leader, const leaders_exchange& exchange,
+                            const transport::secret_key& key) {
   std::string trouble;
-  const std::string ours = introduce_with_listeners(local, trouble);
-  const std::string theirs = ask_leader(local, leader, [&] { return exchange(ours); });
+  const std::string ours = introduce_with_listeners(local, key, trouble);
+  const std::string theirs =
+      unsealed(key, ask_leader(local, leader, [&] { return key.seal(exchange(ours)); }));
   meet(ours + theirs);
   if (need_listeners(ours, theirs)) {
     fail(MPI_ERR_OTHER, "the groups need TCP to reach each other, but {}",
@@ -75,14 +80,20 @@ actors::communicator join_groups(creation_group& local, int leader,
                                  const std::function<leaders_exchange()>& reach_other_leader) {
   const actors::group& members = local.comm().members;
   leaders_exchange exchange;
+  std::string theirs;
   const std::string news = ask_leader(local, leader, [&] {
-    exchange = reach_other_leader();
-    return negotiate(members, exchange);
+    exchange = seal_exchange(reach_other_leader());
+    return negotiate(members, exchange, theirs);
   });
   memory::record_reader reader(news);
   const auto context = reader.take<std::uint64_t>();
-  if (reader.take<bool>()) meet_through_listeners(local, leader, exchange);
-  return {meet(reader.take_text()), local.rank(), context, members};
+  const bool needs_listeners = reader.take<bool>();
+  if (const std::string_view names = reader.take_text(); !names.empty())
+    return {meet(names), local.rank(), context, members};
+  const transport::secret_key key = share_key(local, leader);
+  theirs = unsealed(key, local.broadcast(key.seal(theirs), leader));
+  if (needs_listeners) meet_through_listeners(local, leader, exchange, key);
+  return {meet(theirs), local.rank(), context, members};
 }
 
 leaders_exchange exchange_with(const creation_group& local, actors::peer_id other_leader,

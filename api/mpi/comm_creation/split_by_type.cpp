@@ -4,7 +4,7 @@
 #include "api/mpi/comm_creation/splitting.hpp"
 #include "api/mpi/sessions/process_sets.hpp"
 #include "memory/machine/locality.hpp"
-#include "transport/shm/socket.hpp"
+#include "transport/host_scope.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::string_view hwloc_scheme = "hwloc://";
 
 /// Stands for a part of this host, which reaches as far as shared memory does. It is never 0.
 std::uint64_t color_on_host(std::string_view part) {
-  return std::hash<std::string>()(fmt::format("{} {}", transport::shm::host_scope(), part)) | 1;
+  return std::hash<std::string>()(fmt::format("{} {}", transport::host_scope(), part)) | 1;
 }
 
 split_color color_of_hardware(std::string_view type) {

@@ -11,7 +11,7 @@ namespace {
 
 /// Comes before each text. Nothing is read beyond one, so the socket is left as it was found.
 struct join_head {
-  static constexpr std::uint64_t current_version = 0x31'6e'6f'6a'64'6c'72'68; // "hrldjon1"
+  static constexpr std::uint64_t current_version = 0x32'6e'6f'6a'64'6c'72'68; // "hrldjon2"
   static constexpr std::uint64_t max_bytes = 1 << 16;
 
   std::uint64_t version;

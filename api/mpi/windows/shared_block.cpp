@@ -5,6 +5,7 @@
 #include "api/mpi/comm_creation/creation_group.hpp"
 #include "api/mpi/common/library.hpp"
 #include "memory/cpu/processor.hpp"
+#include "transport/host_scope.hpp"
 #include "transport/shm/socket.hpp"
 
 namespace herald::mpi::windows {
@@ -73,8 +74,8 @@ memory::descriptor pass_first_heap(const actors::communicator& core_comm, bool w
 
 shared_block::shared_block(const actors::communicator& core_comm, std::size_t bytes, bool apart) {
   creation_group ranks(core_comm);
-  const std::vector wishes = ranks.gather_all(block_request{
-      bytes, apart ? 1U : 0U, std::hash<std::string>()(transport::shm::host_scope())});
+  const std::vector wishes = ranks.gather_all(
+      block_request{bytes, apart ? 1U : 0U, std::hash<std::string>()(transport::host_scope())});
   const bool all_apart = std::ranges::all_of(wishes, &block_request::apart);
   std::size_t total = 0;
   for (int rank = 0; const block_request& each : wishes) {

@@ -10,6 +10,7 @@
 #include "api/tools/watch/explanation.hpp"
 #include "api/tools/watch/selection.hpp"
 #include "memory/os/descriptor.hpp"
+#include "transport/secret_key.hpp"
 
 namespace herald::tools {
 namespace {
@@ -33,6 +34,12 @@ void add_info(CLI::App& app) {
       ->check(CLI::IsMember({"pretty", "json"}));
   command.callback(
       [=] { print(info(*format == "json" ? info_format::json : info_format::pretty)); });
+}
+
+void add_key(CLI::App& app) {
+  app.add_subcommand("key", "Print a new random key for a service")->callback([] {
+    print(transport::secret_key::random().hex() + '\n');
+  });
 }
 
 void add_stats(CLI::App& app) {
@@ -78,6 +85,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "Herald " HERALD_VERSION);
   app.require_subcommand(1);
   add_info(app);
+  add_key(app);
   add_stats(app);
   add_top(app);
   add_why(app);

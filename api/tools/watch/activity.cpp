@@ -77,6 +77,7 @@ private:
 
   std::string operation(const pending_entry& work) const {
     if (work.what == role::other) return "work under way";
+    if (work.what == role::call) return "the reply to a call to " + peer(work);
     const std::string what = work.what == role::send      ? "send " + bytes_text(work.bytes) + " to"
                              : work.what == role::receive ? "receive from"
                                                           : "probe for";

@@ -7,6 +7,7 @@
 #include "actors/operations/operation.hpp"
 #include "api/tools/watch/activity.hpp"
 #include "api/tools/watch/deadlock.hpp"
+#include "api/tools/watch/lasting_calls.hpp"
 #include "memory/encoding/record_bytes.hpp"
 #include "memory/encoding/text.hpp"
 
@@ -245,7 +246,8 @@ std::string outlook(const job_state& job) {
 
 std::vector<std::string> diagnose(const job_state& job) {
   findings all;
-  for (const auto find : {absences, near_misses, back_pressure, incomplete_collectives, cycles}) {
+  for (const auto find : {absences, near_misses, back_pressure, incomplete_collectives, cycles,
+                          stalled_callers, slow_handlers, waiting_calls}) {
     findings some = find(job);
     if (some.size() > max_findings_of_a_kind) {
       some[max_findings_of_a_kind - 1] =

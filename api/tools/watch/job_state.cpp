@@ -13,6 +13,9 @@ using actors::rank_status;
 using actors::snapshot;
 using presence = rank_view::presence;
 
+/// The report of calls is never nearly this far behind.
+constexpr std::chrono::seconds least_lasting_call(1);
+
 /// Visits the samples whose keys are numbers, which leaves out clients and other jobs.
 template <class Visitor>
 void for_each_numbered(const snapshot& runtime, const char* scope, const char* name,
@@ -90,6 +93,10 @@ rank_view view_of(const rank_status* earlier, const rank_status& now) {
   read_counters(view, runtime);
   if (view.state != presence::running) return view;
 
+  for (const actors::call_report::entry& each : runtime.calls.entries) {
+    const std::chrono::nanoseconds time = runtime.since(each.counts.since_ns);
+    if (time >= least_lasting_call) view.lasting_calls.push_back({each, time});
+  }
   view.active = earlier == nullptr || earlier->runtime.activity() != runtime.activity();
   if (earlier == nullptr) return view; // It was not in the first sample, so it counts as active.
   read_waiters(view, earlier->runtime, runtime);

@@ -23,6 +23,11 @@ struct rank_view {
     std::chrono::nanoseconds time;
   };
 
+  struct lasting_call {
+    actors::call_report::entry entry;
+    std::chrono::nanoseconds time;
+  };
+
   struct membership {
     std::string name;
     std::uint64_t size;
@@ -48,7 +53,8 @@ struct rank_view {
   /// It runs collectives that no caller waits for.
   bool has_background_collectives = false;
 
-  std::vector<waiter> waiters; ///< Those that were there both times.
+  std::vector<waiter> waiters;             ///< Those that were there both times.
+  std::vector<lasting_call> lasting_calls; ///< Those to its handlers.
   std::vector<pending_entry> posted;
   std::vector<pending_entry> unexpected;
   std::uint64_t posted_count = 0;

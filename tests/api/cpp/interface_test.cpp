@@ -57,9 +57,10 @@ TEST_CASE("one rank serves the metrics, and its port is free as soon as it stops
   std::array servers{address ? 1 : 0};
   other.world.async_allreduce(servers, reduction::sum).wait().value();
   CHECK(servers[0] == 1);
-  if (address) CHECK(other.job.listen(address->text, {.key = "k"}) == errc::listen_failed);
+  if (address)
+    CHECK(other.job.listen(address->text, {.key = "a key of 16 bytes"}) == errc::listen_failed);
   serving.job.stop();
-  if (address) CHECK(other.job.listen(address->text, {.key = "k"}));
+  if (address) CHECK(other.job.listen(address->text, {.key = "a key of 16 bytes"}));
 }
 
 TEST_CASE_METHOD(ranks, "a probe tells how much room a message needs") {

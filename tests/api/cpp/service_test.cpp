@@ -1,4 +1,4 @@
-// Two runtimes in one process, with no launcher, that know nothing of each other.
+#include "tests/api/cpp/service.hpp"
 
 #include <malloc.h>
 #include <sys/resource.h>
@@ -8,16 +8,10 @@
 #include <set>
 #include <thread>
 
-#include <catch2/catch.hpp>
-#include <herald/herald.hpp>
-
 namespace herald::test {
 namespace {
 
-using namespace std::literals;
 using Catch::Contains;
-
-constexpr std::string_view key = "a long and secret phrase";
 
 bool has_ipv6() {
   return std::filesystem::exists("/proc/net/if_inet6") &&
@@ -41,21 +35,6 @@ std::size_t ring_ends() {
     count += line.find("herald-ring") != std::string::npos ? 1 : 0;
   return count;
 }
-
-struct service {
-  explicit service(const std::string& transports = GENERATE("all", "tcp"))
-      : shares_memory(transports == "all"),
-        away(runtime::start({{"HERALD_TRANSPORTS", transports}}).value()) {}
-
-  endpoint connect() const { return away.connect(listener.address(), {.key = key}).value(); }
-  peer_event next_event() const { return listener.async_event().wait().value(); }
-
-  bool shares_memory;
-  runtime home = runtime::start().value();
-  runtime away;
-  endpoint listener = home.listen("127.0.0.1:0", {.key = key}).value();
-  completion_queue queue = completion_queue::open(listener.peers()).value();
-};
 
 TEST_CASE_METHOD(service,
                  "a client and its service exchange messages, by shared memory if they can",
@@ -115,7 +94,7 @@ TEST_CASE_METHOD(service,
 }
 
 TEST_CASE_METHOD(service, "two services of one runtime keep their clients apart", "[.][service]") {
-  const endpoint other = home.listen("127.0.0.1:0", {.key = "another"}).value();
+  const endpoint other = home.listen("127.0.0.1:0", {.key = "another key, as long"}).value();
   const endpoint client = connect();
   const int rank = next_event().rank;
   CHECK(other.peers().send("x"sv, {.to = rank}) == errc::peer_closed);
@@ -140,13 +119,8 @@ TEST_CASE_METHOD(service,
   calls.reserve(10);
   for (std::size_t i = 0; i < 10; ++i)
     calls.push_back(client.peers().async_call(0, "slow", std::string(i * 30'000, 'x')));
-  const auto received = [&] {
-    const auto numbers = home.snapshot().value();
-    return numbers.sum("peer", "received_eager_messages") +
-           numbers.sum("peer", "received_rendezvous_messages");
-  };
-  // All but the first call have their arguments in a second message.
-  for (int pings = 0; received() < 10 + 9 + pings; ++pings) {
+  const auto received = [&] { return home.snapshot()->sum("peer", "received_eager_messages"); };
+  for (int pings = 0; received() < 10 + pings; ++pings) {
     client.peers().send("have they come?"sv, {.to = 0}).value();
     listener.peers().receive().value();
   }
@@ -155,10 +129,12 @@ TEST_CASE_METHOD(service,
   CHECK(away.connect(address, {.key = key}) == errc::peer_failed);
   queue.run(handlers->drain());
   operation late = client.peers().async_call(0, "slow");
+  while (!late.done()) queue.poll();
+  CHECK(late.wait() == errc::unavailable);
+  CHECK_THAT(late.wait().error().message(), Contains("did not run"));
   handlers.reset();
   listener.close();
   for (std::size_t i = 0; i < 10; ++i) CHECK(calls[i].wait()->size() == i * 30'000);
-  CHECK(late.wait() == errc::peer_closed);
 
   operation again = away.async_connect(address, {.key = key, .retry_for = 1h});
   CHECK(again.wait_for(30ms) == errc::timed_out);
@@ -197,11 +173,13 @@ TEST_CASE_METHOD(service, "a service calls its client's handlers too", "[.][serv
 
 TEST_CASE_METHOD(service, "what keeps a client out is named, and the key is not", "[.][service]") {
   const result<endpoint> wrong =
-      away.connect(listener.address(), {.key = "guessed", .retry_for = 1h});
+      away.connect(listener.address(), {.key = "guessed, and long enough", .retry_for = 1h});
   CHECK(wrong == errc::rejected);
   CHECK_THAT(wrong.error().message(),
              Contains(listener.address() + " (it has another key)") && !Contains("guessed"));
   CHECK(away.connect(listener.address(), {}) == errc::invalid_argument);
+  CHECK_THAT(home.listen("127.0.0.1:0", {.key = "fifteen bytes.."}).error().message(),
+             Contains("at least 16") && Contains("herald key"));
   CHECK(away.connect("nowhere", {.key = key}) == errc::invalid_argument);
   CHECK(home.listen(listener.address(), {.key = key}) == errc::listen_failed);
   CHECK(runtime::start({{"HERALD_TRANSPORTS", "shm"}})->listen("127.0.0.1:0", {.key = key}) ==

@@ -120,8 +120,10 @@ result<region<T>> take_as(operation_state* work, std::type_identity<region<T>>) 
   return access::make<region<T>>(std::move(*made));
 }
 
+/// A number may also be the reply of a typed call.
 template <updatable T>
 result<T> take_as(operation_state* work, std::type_identity<T>) {
+  if (gives_message(work)) return take_decoded<T>(work);
   T value{};
   if (const result<> taken = take_fetched(work, &value); !taken) return taken.error();
   return value;

@@ -6,8 +6,7 @@
 #include <coroutine>
 #include <new>
 
-#include <herald/message.hpp>
-#include <herald/result.hpp>
+#include <herald/codec.hpp>
 
 namespace herald::detail {
 
@@ -60,6 +59,7 @@ HERALD_API void expire(operation_state* work, time_point deadline);
 HERALD_API result<status> take_status(operation_state* work,
                                       std::unique_ptr<owned_bytes>* buffer = nullptr);
 HERALD_API result<message> take_message(operation_state* work);
+HERALD_API bool gives_message(const operation_state* work) noexcept;
 
 /// Wakes `listener` in a poll of the queue, once the operation is done.
 HERALD_API void subscribe(queue_state* queue, operation_state* work, waiter& listener);
@@ -106,12 +106,14 @@ struct access {
     made.data_ = std::move(data);
     return made;
   }
-
-  static void relabel(message& target, std::size_t size) {
-    target.tag_ = 0;
-    target.size_ = size;
-  }
 };
+
+template <class T>
+result<T> take_decoded(operation_state* work) {
+  result<message> encoded = take_message(work);
+  if (!encoded) return encoded.error();
+  return decode<T>(std::move(*encoded));
+}
 
 template <class T>
 result<T> take(operation_state* work) {
@@ -125,6 +127,8 @@ result<T> take(operation_state* work) {
     return {};
   } else if constexpr (requires { take_as(work, std::type_identity<T>()); }) {
     return take_as(work, std::type_identity<T>());
+  } else if constexpr (!std::derived_from<T, status>) {
+    return take_decoded<T>(work);
   } else {
     std::unique_ptr<owned_bytes> buffer;
     const result<status> outcome = take_status(work, &buffer);

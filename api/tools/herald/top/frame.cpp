@@ -90,11 +90,22 @@ lines details(const job_history& job, unsigned rank, area room, alphabet letters
   return all;
 }
 
+/// A rank's handlers come first, with up to half of the room.
+lines handlers_and_details(const job_history& job, unsigned rank, area room, alphabet letters) {
+  const std::size_t share = room.height / 2 < least_actors_height ? 0 : room.height / 2;
+  lines all = handler_table(rank, job.ranks.at(rank), {room.width, share}, letters);
+  add_below(all,
+            details(job, rank, {room.width, less(room.height, all.empty() ? 0 : all.size() + 1)},
+                    letters));
+  return all;
+}
+
 /// The ranks get a third of the room if they need it, and whatever the details leave.
 lines overview(const job_history& job, unsigned rank, area room, alphabet letters) {
   const std::size_t reserved =
       std::min(job.ranks.size() + 1, std::max(room.height / 3, least_ranks_height));
-  const lines lower = details(job, rank, {room.width, less(room.height, reserved + 1)}, letters);
+  const lines lower =
+      handlers_and_details(job, rank, {room.width, less(room.height, reserved + 1)}, letters);
   const std::size_t height = lower.empty() ? room.height : room.height - lower.size() - 1;
   lines all = rank_table(job, rank, {room.width, height}, letters);
   add_below(all, lower);
@@ -107,6 +118,8 @@ lines body(const job_history& job, const view& chosen, area room, alphabet lette
     case view::pane::actors:
       return actor_table(chosen.rank, job.ranks.at(chosen.rank), room, letters);
     case view::pane::traffic: return heat_map(job, room, letters);
+    case view::pane::handlers:
+      return handler_table(chosen.rank, job.ranks.at(chosen.rank), room, letters);
     default: return overview(job, chosen.rank, room, letters);
   }
 }
@@ -133,7 +146,7 @@ std::string plain_frame(std::span<const job_history> jobs, const view& chosen, s
   const job_history& job = jobs[chosen.job];
   lines all = rank_table(job, std::nullopt, {width, unbounded}, letters);
   all.insert(all.begin(), title(jobs, chosen.job, width, letters));
-  add_below(all, details(job, chosen.rank, {width, unbounded}, letters));
+  add_below(all, handlers_and_details(job, chosen.rank, {width, unbounded}, letters));
   std::string text;
   for (line& each : all) {
     const std::string padded = each.fit(width).text();

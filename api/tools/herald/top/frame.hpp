@@ -9,7 +9,7 @@ namespace herald::tools::top {
 
 /// What the user has chosen to look at.
 struct view {
-  enum class pane { all, ranks, actors, traffic };
+  enum class pane { all, ranks, actors, traffic, handlers };
 
   std::size_t job = 0;
   unsigned rank = 0; ///< One of that job's on this host.

@@ -47,6 +47,25 @@ std::vector<actor_reading> actors_of(const memory::page_content& page) {
   return all;
 }
 
+void read_handlers(rank_reading& into, const memory::page_content& page) {
+  constexpr std::string_view errors = "errors_";
+  const memory::series* listed = page.find("handler", "latency_seconds");
+  if (listed == nullptr) return;
+  into.latency_bounds = listed->bounds;
+  for (const memory::sample& each : listed->samples) {
+    const auto figure = [&](std::string_view name) {
+      return page.value("handler", name, each.key);
+    };
+    handler_reading made{each.key, figure("calls"), figure("running"), figure("waiting"),
+                         {},       each.buckets};
+    for (const memory::series& metric : page.metrics) {
+      if (metric.scope == "handler" && metric.name.starts_with(errors))
+        made.errors[metric.name.substr(errors.size())] = figure(metric.name);
+    }
+    into.handlers.push_back(std::move(made));
+  }
+}
+
 /// The longest wait, and how many other threads wait too.
 std::string waits_text(const snapshot& runtime, const std::vector<waiter_entry>& waiters) {
   const waiter_entry& first = *std::ranges::min_element(waiters, {}, &waiter_entry::since_ns);
@@ -84,6 +103,7 @@ rank_reading read(const snapshot& runtime) {
   made.unexpected = {page.sum("", "unexpected_messages"), page.sum("", "unexpected_bytes")};
   made.oldest_unexpected = nanoseconds(page.sum("", "unexpected_oldest_age_seconds"));
   made.actors = actors_of(page);
+  read_handlers(made, page);
   return made;
 }
 

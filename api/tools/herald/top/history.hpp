@@ -29,6 +29,15 @@ struct actor_reading {
   nanoseconds longest_turn{};
 };
 
+struct handler_reading {
+  std::string name;
+  std::uint64_t calls = 0;
+  std::uint64_t running = 0;
+  std::uint64_t waiting = 0;
+  std::map<std::string, std::uint64_t> errors{}; ///< By code.
+  std::vector<std::uint64_t> latencies{}; ///< A count for each of `latency_bounds`, and one more.
+};
+
 /// The part of a snapshot that is shown. A new one stands for the moment when the runtime started.
 struct rank_reading {
   enum class state { running, waiting, stopped, over };
@@ -49,6 +58,8 @@ struct rank_reading {
   flow unexpected;
   nanoseconds oldest_unexpected{};
   std::vector<actor_reading> actors;
+  std::vector<handler_reading> handlers;
+  std::vector<std::uint64_t> latency_bounds;
 };
 
 struct rank_history {

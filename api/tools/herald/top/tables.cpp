@@ -71,6 +71,43 @@ line actor_row(const actor_reading& now, const rank_history& history, alphabet l
       .add(time_or_dash(now.longest_turn));
 }
 
+/// The bound of the bucket that holds that share of the calls which have ended between two
+/// readings.
+std::string latency_text(const handler_reading& before, const handler_reading& now,
+                         const std::vector<std::uint64_t>& bounds, double share) {
+  std::vector<std::uint64_t> so_far;
+  for (std::size_t i = 0; i < now.latencies.size(); ++i) {
+    const std::uint64_t earlier = i < before.latencies.size() ? before.latencies[i] : 0;
+    so_far.push_back((i != 0 ? so_far.back() : 0) + now.latencies[i] - earlier);
+  }
+  if (so_far.empty() || so_far.back() == 0) return "-";
+  const auto place = static_cast<std::size_t>(
+      std::ranges::lower_bound(so_far, whole(share * static_cast<double>(so_far.back()))) -
+      so_far.begin());
+  return place < bounds.size() ? watch::time_text(nanoseconds(bounds[place])) : "longer";
+}
+
+line handler_row(const handler_reading& now, const rank_history& history, alphabet letters) {
+  const auto found = std::ranges::find(history.before.handlers, now.name, &handler_reading::name);
+  handler_reading before = found != history.before.handlers.end() ? *found : handler_reading{};
+  double error_rate = 0;
+  std::string errors;
+  for (const auto& [code, count] : now.errors) {
+    const double rate = history.per_second(before.errors[code], count);
+    error_rate += rate;
+    if (rate > 0)
+      errors += fmt::format("{}{} {}", errors.empty() ? "" : ", ", code, count_text(whole(rate)));
+  }
+  return line(showable(now.name, letters))
+      .add(count_text(whole(history.per_second(before.calls, now.calls))))
+      .add(count_text(whole(error_rate)), error_rate > 0 ? style::alarm : style::plain)
+      .add(count_text(now.running))
+      .add(count_text(now.waiting))
+      .add(latency_text(before, now, history.latest.latency_bounds, 0.5))
+      .add(latency_text(before, now, history.latest.latency_bounds, 0.99))
+      .add(showable(errors.empty() ? "-" : errors, letters));
+}
+
 /// Keeps a table's headings, and the page of its rows that holds the row `wanted`.
 lines page_of(lines all, std::size_t wanted, std::size_t height, std::string_view things) {
   if (all.size() <= height) return all;
@@ -111,6 +148,18 @@ lines actor_table(unsigned rank, const rank_history& history, area room, alphabe
   for (const actor_reading& each : history.latest.actors)
     rows.push_back(actor_row(each, history, letters));
   return page_of(table(columns, rows, room.width), 0, room.height, "actors");
+}
+
+lines handler_table(unsigned rank, const rank_history& history, area room, alphabet letters) {
+  if (history.latest.handlers.empty() || room.height == 0) return {};
+  const std::string heading = fmt::format("HANDLERS OF RANK {}", rank);
+  const std::vector<column> columns{{heading, 8, true}, {"CALLS/s", 7},      {"ERRORS/s", 6},
+                                    {"RUNNING", 5},     {"WAITING", 4},      {"   P50", 2},
+                                    {"   P99", 3},      {"BY CODE", 1, true}};
+  lines rows;
+  for (const handler_reading& each : history.latest.handlers)
+    rows.push_back(handler_row(each, history, letters));
+  return page_of(table(columns, rows, room.width), 0, room.height, "handlers");
 }
 
 } // namespace herald::tools::top

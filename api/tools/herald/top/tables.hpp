@@ -1,6 +1,6 @@
 #pragma once
 
-// Both tables fit the room that they are given, and say so when they leave rows out.
+// The tables fit the room that they are given, and say so when they leave rows out.
 
 #include <optional>
 
@@ -15,5 +15,8 @@ lines rank_table(const job_history& job, std::optional<unsigned> selected, area 
 
 /// A line for each actor of one rank.
 lines actor_table(unsigned rank, const rank_history& history, area room, alphabet letters);
+
+/// A line for each handler of one rank, or nothing if it has none.
+lines handler_table(unsigned rank, const rank_history& history, area room, alphabet letters);
 
 } // namespace herald::tools::top

@@ -71,8 +71,11 @@ public:
   }
 
 private:
-  static view::pane after(view::pane shown) {
-    return shown == view::pane::traffic ? view::pane::all : view::pane{static_cast<int>(shown) + 1};
+  view::pane after(view::pane shown) const {
+    const bool serves = !jobs_[chosen_.job].ranks.at(chosen_.rank).latest.handlers.empty();
+    return shown >= (serves ? view::pane::handlers : view::pane::traffic)
+               ? view::pane::all
+               : view::pane{static_cast<int>(shown) + 1};
   }
 
   void move_by(std::ptrdiff_t steps) {

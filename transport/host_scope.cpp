@@ -1,15 +1,17 @@
-// Which processes count as being on one host.
+#include "transport/host_scope.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <array>
+#include <optional>
 #include <sstream>
 
 #include <fmt/core.h>
 
-#include "transport/shm/socket.hpp"
+#include "memory/os/descriptor.hpp"
 
-namespace herald::transport::shm {
+namespace herald::transport {
 namespace {
 
 /// The start of a file, or nothing if there is none. A lack of descriptors would give a wrong
@@ -49,4 +51,4 @@ std::string host_scope() {
                                  "{} {} {}", kernel, network.st_ino, user.value_or(::geteuid()))));
 }
 
-} // namespace herald::transport::shm
+} // namespace herald::transport

@@ -1,0 +1,45 @@
+#pragma once
+
+// All use of CAF's scheduler interfaces is in this folder, since its releases differ in them.
+
+#include <dlfcn.h>
+
+#include <caf/config.hpp>
+#include <fmt/core.h>
+
+#if CAF_VERSION >= 10000
+#include "actors/kernel/caf/release_1.hpp"
+#else
+#include "actors/kernel/caf/release_0_17.hpp"
+#endif
+
+namespace herald::actors {
+
+/// Throws `std::runtime_error` if the process has another release of CAF than Herald's. The two use
+/// the same names, so each would call into the other and crash.
+struct sole_release {
+  sole_release() {
+    constexpr const char* in_both = "_ZN3caf12actor_systemD1Ev";
+    constexpr const char* only_in_1 = "_ZN3caf7version9get_majorEv";
+    constexpr const char* only_in_0_17 = "_ZN3caf16atom_from_stringENS_11string_viewE";
+    constexpr bool is_1 = CAF_VERSION >= 10000;
+    const std::string_view ours = file_with(is_1 ? only_in_1 : only_in_0_17);
+    for (const char* symbol : {in_both, is_1 ? only_in_0_17 : only_in_1}) {
+      const std::string_view other = file_with(symbol);
+      if (other.empty() || other == ours) continue;
+      throw std::runtime_error(fmt::format(
+          "this Herald was built with CAF {}.{}, but the process also has another release of CAF, "
+          "in {}; build Herald with the program's, by naming its prefix in CMAKE_PREFIX_PATH",
+          CAF_VERSION / 10000, CAF_VERSION / 100 % 100, other));
+    }
+  }
+
+private:
+  static std::string_view file_with(const char* symbol) {
+    Dl_info found{};
+    void* const address = ::dlsym(RTLD_DEFAULT, symbol);
+    return address != nullptr && ::dladdr(address, &found) != 0 ? found.dli_fname : "";
+  }
+};
+
+} // namespace herald::actors
