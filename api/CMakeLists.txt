@@ -33,7 +33,7 @@ add_library(herald_cpp OBJECT
   cpp/actor.cpp cpp/call_operations.cpp cpp/callback_thread.cpp cpp/channel.cpp cpp/checkpoint.cpp
   cpp/collectives.cpp cpp/communicator.cpp cpp/completion_queue.cpp cpp/endpoint.cpp
   cpp/error_code.cpp cpp/handler_tasks.cpp cpp/invocation.cpp cpp/metrics.cpp cpp/operation.cpp
-  cpp/program_metrics.cpp cpp/recovery.cpp cpp/recycler.cpp cpp/reduction.cpp cpp/region.cpp
+  cpp/program_metrics.cpp cpp/recovery.cpp cpp/recycled.cpp cpp/reduction.cpp cpp/region.cpp
   cpp/region_accesses.cpp cpp/region_arithmetic.cpp cpp/region_mutex.cpp cpp/runtime.cpp
   cpp/selection.cpp cpp/server.cpp cpp/service_setup.cpp cpp/split.cpp cpp/subscription.cpp
   cpp/task_set.cpp)

@@ -3,6 +3,7 @@ herald_layer(herald_memory
   cpu/cache_copy.cpp cpu/thread_fence.cpp
   os/descriptor.cpp os/fork_lock.cpp
   encoding/run_list.cpp encoding/text.cpp
+  pools/recycler.cpp
   machine/available_memory.cpp machine/cgroups.cpp machine/cpus.cpp machine/locality.cpp
   machine/topology.cpp
   layout/buffer.cpp layout/layout.cpp layout/layout_encoding.cpp layout/layout_walker.cpp

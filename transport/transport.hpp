@@ -40,7 +40,11 @@ inline constexpr std::size_t whole_payload_bytes = 32;
 
 /// Says whether the sender will wait for the peer to act on a frame. A peer that is busy outside
 /// Herald is woken for urgent frames only.
-enum class urgency : bool { relaxed, urgent };
+enum class urgency : std::uint8_t {
+  relaxed,
+  urgent,
+  more_follow, ///< Relaxed, and the sender is about to send more and then to poll.
+};
 
 /// Who is asleep while a transport is armed, and so has to be woken when a frame comes.
 enum class audience : std::uint8_t {

@@ -154,7 +154,7 @@ void answer(invocation& call, const error& failure) {
        failure.message(), failure);
 }
 
-void answer_with_current_exception(invocation& call) {
+[[gnu::noinline]] void answer_with_current_exception(invocation& call) {
   const error thrown(errc::handler_failed, describe_exception());
   const rpc::incoming_call& record = call.record();
   const bool is_unheard = record.has(rpc::wire::one_way);

@@ -46,8 +46,9 @@ public:
   invocation& operator=(const invocation&) = delete;
   ~invocation() { drop(); }
 
-  static std::shared_ptr<invocation> shared(server_core& home, rpc::incoming_call& record,
-                                            std::shared_ptr<handler> chosen);
+  [[gnu::noinline]] static std::shared_ptr<invocation> shared(server_core& home,
+                                                              rpc::incoming_call& record,
+                                                              std::shared_ptr<handler> chosen);
 
   server_core& home() const { return home_; }
   const std::shared_ptr<communicator_state>& owner() const { return home_.callers; }

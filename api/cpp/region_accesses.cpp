@@ -80,7 +80,7 @@ public:
 };
 
 /// One element's operand, and then its old value.
-struct exchanged final : owned_bytes, recycled {
+struct exchanged final : owned_bytes {
   std::array<std::byte, actors::arithmetic::max_element_bytes> operand;
   std::array<std::byte, actors::arithmetic::max_element_bytes> old;
 };

@@ -27,8 +27,8 @@ void serve_with_herald(route way, const std::function<void(const std::string&)>&
 
 herald::task<> keep_calling(const herald::communicator& service, stopwatch& watch) {
   do {
-    if ((co_await service.async_call(0, "echo", echo_text))->text() != echo_text)
-      throw std::runtime_error("a wrong reply");
+    const herald::result<herald::message> reply = co_await service.async_call(0, "echo", echo_text);
+    if (reply->text() != echo_text) throw std::runtime_error("a wrong reply");
   } while (watch.count_reply());
 }
 

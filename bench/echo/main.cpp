@@ -24,7 +24,10 @@ class child {
 public:
   explicit child(const std::function<void(const teller&)>& body) {
     if (::pipe(pipe_.data()) != 0 || (id_ = ::fork()) < 0) throw std::runtime_error("cannot fork");
-    if (id_ != 0) return void(::close(pipe_[1]));
+    if (id_ != 0) {
+      ::close(pipe_[1]);
+      return;
+    }
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     try {
       body([&](const std::string& text) {

@@ -243,38 +243,49 @@ public:
       if (!take(source.header, std::span(source.payload.data(), bytes))) return false;
     } else {
       const auto index = static_cast<std::size_t>(place);
-      if (place == area::cell || place > area::wide || capacities_[index] == 0)
-        throw corrupt_ring();
+      if (!is_arena(place)) throw corrupt_ring();
       std::uint32_t end = read_[index];
       const std::span payload(ring_->advance(place, capacities_[index], end, bytes), bytes);
       for (std::size_t at = 0; bytes <= early_bytes && at < bytes; at += memory::line_bytes)
         __builtin_prefetch(&payload[at]);
       if (!take(source.header, payload)) return false;
-      read_[index] = end;
-      owes_room_ |= end - returned_[index] >= capacities_[index] / 4;
+      pass_arena(index, end);
     }
     pass_cells(1, source.urgent);
     return true;
   }
 
-  /// Offers `take(frames)` the next frames that are ready and lie wholly in their cells, up to
+  /// Offers `take(frames)` the next frames that are ready and small, up to
   /// `limit`. Returns how many it took. Their cache misses overlap, since no work lies between
   /// them.
   template <class Take>
   std::uint32_t read_burst(std::uint32_t limit, Take take) {
     std::array<frame_view, max_burst_frames> frames;
     const std::uint32_t first = read_[0];
+    positions ends = read_;
     std::uint32_t count = 0;
     bool urgent = false;
     for (; count < std::min(limit, max_burst_frames); ++count) {
       const cell& source = ring_->cells[(first + count) % cell_count];
       if (source.mark.load(std::memory_order_acquire) != first + count + 1) break;
+      const area place = source.place;
       const std::size_t bytes = source.bytes;
-      if (source.place != area::cell || bytes > whole_payload_bytes) break;
-      frames[count] = {&source.header, source.payload.data(), bytes};
+      if (place == area::cell && bytes <= whole_payload_bytes) [[likely]] {
+        frames[count] = {&source.header, source.payload.data(), bytes};
+      } else {
+        const auto index = static_cast<std::size_t>(place);
+        if (bytes >= max_burst_payload_bytes || !is_arena(place)) break;
+        frames[count] = {&source.header,
+                         ring_->advance(place, capacities_[index], ends[index], bytes + 1),
+                         bytes + 1};
+        __builtin_prefetch(frames[count].payload);
+        __builtin_prefetch(frames[count].payload + bytes);
+      }
       urgent |= source.urgent;
     }
     if (count == 0 || !take(std::span<const frame_view>(frames.data(), count))) return 0;
+    pass_arena(1, ends[1]);
+    pass_arena(2, ends[2]);
     pass_cells(count, urgent);
     return count;
   }
@@ -313,8 +324,19 @@ private:
   /// A payload up to this size is asked for at once, and comes while it is being matched. For a
   /// longer one that only stalls the copy.
   static constexpr std::size_t early_bytes = 4096;
+  static constexpr std::size_t max_burst_payload_bytes = narrow_bytes / 4 / max_burst_frames;
 
   const cell& next_cell() const { return ring_->cells[read_[0] % cell_count]; }
+
+  bool is_arena(area place) const {
+    return place != area::cell && place <= area::wide &&
+           capacities_[static_cast<std::size_t>(place)] != 0;
+  }
+
+  void pass_arena(std::size_t index, std::uint32_t end) {
+    if (std::exchange(read_[index], end) != end)
+      owes_room_ |= end - returned_[index] >= capacities_[index] / 4;
+  }
 
   void pass_cells(std::uint32_t count, bool urgent) {
     read_[0] += count;

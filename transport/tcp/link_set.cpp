@@ -52,7 +52,8 @@ post_result link_set::post(peer_id to, const frame_header& header, const memory:
   link& with = **found;
   with.is_used = true;
   const post_result result = with.out.write(header, payload, offset);
-  const bool in_burst = std::exchange(with.burst, bursts_) == bursts_;
+  const bool in_burst =
+      std::exchange(with.burst, bursts_) == bursts_ || level == urgency::more_follow;
   if (with.out.blocked()) {
     note_room(with);
   } else if (!in_burst || level == urgency::urgent || !context_.settings.may_hold) {

@@ -71,7 +71,10 @@ void handle_in_place(actor& carrier, const try_frame& message) {
 }
 
 void transport_actor::handle(const try_frame& message) {
-  if (armed_for_ == audience::nobody && backlog_.empty()) [[likely]]
+  const bool needs_no_arming =
+      armed_for_ == audience::nobody ||
+      (armed_for_ == audience::loops && message.level != transport::urgency::urgent);
+  if (needs_no_arming && backlog_.empty()) [[likely]]
     *message.result =
         transport_->post(message.to, *message.header, *message.payload, 0, message.level);
 }

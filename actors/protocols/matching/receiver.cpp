@@ -187,8 +187,8 @@ std::size_t receiver::take_in_order(link& from, protocol_id id,
   for (; count < burst.size() && next != nullptr; ++count, next = chain<operation>::after(*next)) {
     const auto& [header, payload, size] = burst[count];
     const envelope label = wire::envelope_of(*header);
-    if (!wire::is_whole_message(*header, id, size) || next->kind != action::receive ||
-        !next->match.accepts(label) || size > next->data.size)
+    if (size > transport::whole_payload_bytes || !wire::is_whole_message(*header, id, size) ||
+        next->kind != action::receive || !next->match.accepts(label) || size > next->data.size)
       break;
     bind(*next, from.peer, label, from.received + count, size);
     next->progress = operation::stage::idle;

@@ -13,6 +13,7 @@
 
 #include "actors/protocols/rpc/status.hpp"
 #include "actors/protocols/rpc/wire.hpp"
+#include "memory/pools/recycler.hpp"
 
 namespace herald::actors::rpc {
 
@@ -93,6 +94,12 @@ struct call {
   call(const call&) = delete;
   call& operator=(const call&) = delete;
   virtual ~call() = default;
+
+  // NOLINTNEXTLINE(misc-new-delete-overloads): sized.
+  static void* operator new(std::size_t bytes) { return memory::recycler::take(bytes); }
+  static void operator delete(void* block, std::size_t bytes) {
+    memory::recycler::give(block, bytes);
+  }
 
   bool has(wire::flag which) const { return (flags & which) != 0; }
 

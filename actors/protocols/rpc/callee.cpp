@@ -216,9 +216,11 @@ void callee::answer(incoming_call& call, status code, owned_data data) {
     return;
   const std::size_t bytes = data.bytes.size();
   // An error must not wait for a transfer.
-  const transfers::way how = code != status::ok && bytes <= wire::max_inline_bytes
-                                 ? transfers::way::in_frames
-                                 : parts_.messages.way_for_reply(bytes);
+  transfers::way how = code != status::ok && bytes <= wire::max_inline_bytes
+                           ? transfers::way::in_frames
+                           : parts_.messages.way_for_reply(bytes);
+  if (how == transfers::way::in_frames && call.place != nullptr && call.place->is_listed)
+    how = transfers::way::with_next;
   const wire::label label{wire::kind::reply, call.id, 0, static_cast<std::uint8_t>(code)};
   parts_.messages.send(to, label, how, data.bytes, {}, [&] {
     parts_.servers.hold_reply(call, bytes);

@@ -32,14 +32,14 @@ public:
   // Calls, in callee.cpp.
 
   void on_request(peer& from, const wire::label& label);
-  void set_deadline(incoming_call& call, std::uint64_t nanoseconds_left);
+  [[gnu::noinline]] void set_deadline(incoming_call& call, std::uint64_t nanoseconds_left);
 
   /// Ends a call before its handler has. `why` goes to the caller, and `cause` with it.
-  void abort(incoming_call& call, status why, std::string_view cause = {});
+  [[gnu::noinline]] void abort(incoming_call& call, status why, std::string_view cause = {});
 
   void finish(incoming_call& call);
   void on_flushed(incoming_call& call);
-  void watch(incoming_call& call, operation& work);
+  [[gnu::noinline]] void watch(incoming_call& call, operation& work);
 
   /// Aborts the calls whose deadlines have passed, and sets the alarm for the next.
   void expire_calls(time_point now);
@@ -47,7 +47,7 @@ public:
   void on_peer_lost(peer& lost);
 
   /// For an endpoint that has been closed here. Only the calls that have run are answered.
-  void on_closing(peer& other);
+  [[gnu::noinline]] void on_closing(peer& other);
 
   /// True if a call from a rank of the job has crossed a checkpoint's cut since the last look.
   bool take_crossing() { return std::exchange(has_crossed_cut_, false); }
@@ -56,12 +56,12 @@ public:
   // Servers, in callee_servers.cpp.
 
   void accept(server& taker, operation& work);
-  void drain(server& leaver, operation& work);
-  void remove(server& leaver, operation& work);
-  void cancel(server& owner, operation& work);
+  [[gnu::noinline]] void drain(server& leaver, operation& work);
+  [[gnu::noinline]] void remove(server& leaver, operation& work);
+  [[gnu::noinline]] void cancel(server& owner, operation& work);
 
   /// For a communicator that has gone, or an endpoint that has ended.
-  void forget(std::uint64_t context);
+  [[gnu::noinline]] void forget(std::uint64_t context);
 
   /// Hands out calls, and ends drains. It follows all of the above.
   void settle() {
@@ -71,17 +71,17 @@ public:
 private:
   void read_trailer(incoming_call& call, const wire::label& label, frame::bytes trailer);
   void route(incoming_call& call);
-  void on_arguments(incoming_call& call, bool has_data);
-  void serve_region(incoming_call& call);
+  [[gnu::noinline]] void on_arguments(incoming_call& call, bool has_data);
+  [[gnu::noinline]] void serve_region(incoming_call& call);
   void mark_cancelled(incoming_call& call, status why);
-  void answer(incoming_call& call, status code, owned_data data);
+  [[gnu::noinline, gnu::flatten]] void answer(incoming_call& call, status code, owned_data data);
   void withdraw(incoming_call& call);
-  void retire(incoming_call& call, status end);
+  [[gnu::noinline, gnu::flatten]] void retire(incoming_call& call, status end);
   void forget_deadline(incoming_call& call);
 
   void start(server& taker);
-  void route_early_calls(std::uint64_t context);
-  void settle(server& changed);
+  [[gnu::noinline]] void route_early_calls(std::uint64_t context);
+  [[gnu::noinline, gnu::flatten]] void settle(server& changed);
   bool hand_over(server& taker, incoming_call& call);
   std::vector<call_ptr<incoming_call>> calls_at(const server& taker) const;
 

@@ -45,14 +45,14 @@ void caller::place(outgoing_call& call) {
     return end(call, {.failure = failure != nullptr ? failure : &parts_.not_connected});
   }
   work.peer = to->id;
-  if (const auto count = to->calls_on.find(call.context);
-      (count != to->calls_on.end() ? count->second : 0) >= parts_.max_calls) [[unlikely]] {
+  std::size_t& under_way = to->calls_on[call.context];
+  if (under_way >= parts_.max_calls) [[unlikely]] {
     return end(call,
                {status::overloaded, fmt::format("{} calls to {} are under way, which is all that "
                                                 "HERALD_MAX_CALLS allows",
                                                 parts_.max_calls, callee_of(call))});
   }
-  ++to->calls_on[call.context];
+  ++under_way;
   call.remote = to->shared_from_this();
   do {
     call.id = ++to->calls_made % wire::id_count;
@@ -68,7 +68,7 @@ void caller::transmit(outgoing_call& call) {
   label.context = call.context;
   const frame::bytes trailer = trailer_of(call, label);
   const frame::bytes data = call.arguments();
-  const transfers::way how = parts_.messages.pay(call, data.size(), trailer.size());
+  transfers::way how = parts_.messages.pay(call, data.size(), trailer.size());
   if (how == transfers::way::not_yet) return;
   // The service would refuse it too, but a one-way call would never hear of that.
   if (to.is_outsider() && !to.is_client() && data.size() > to.service->max_message_bytes)
@@ -80,6 +80,8 @@ void caller::transmit(outgoing_call& call) {
                            data.size(), callee_of(call), to.service->max_message_bytes.load())});
     return unplace(call);
   }
+  if (std::exchange(to.replies_to_loops, 0) > 1 && how == transfers::way::in_frames)
+    how = transfers::way::with_next;
   call.is_sent = true;
   to.needs_marker |= call.has(wire::one_way);
   const bool has_left = parts_.messages.send(to, label, how, data, trailer, [&] {
@@ -151,14 +153,18 @@ void caller::on_reply(peer& from, const wire::label& label) {
 }
 
 void caller::on_whole_reply(outgoing_call& call, status code, bool has_data) {
-  if (code == status::unavailable && try_again(call, *call.remote)) return;
   if (call.route && code != status::unavailable) call.route->pause = {};
-  if (code == status::ok && has_data) [[likely]] {
-    if (call.items) parts_.items.end(call, {}, false);
-    leave_parent(call);
-    deliver(parts_.completions, *std::exchange(call.result, nullptr), call.reply, call.other_rank);
-    return unplace(call);
-  }
+  if (code != status::ok || !has_data) [[unlikely]]
+    return on_failure(call, code, has_data);
+  if (call.items) parts_.items.end(call, {}, false);
+  leave_parent(call);
+  if (call.result->listeners != nullptr) ++call.remote->replies_to_loops;
+  deliver(parts_.completions, *std::exchange(call.result, nullptr), call.reply, call.other_rank);
+  unplace(call);
+}
+
+void caller::on_failure(outgoing_call& call, status code, bool has_data) {
+  if (code == status::unavailable && try_again(call, *call.remote)) return;
   const std::string callee = callee_of(call);
   const std::string_view cause = has_data ? call.reply.text() : "";
   const bool is_known = std::ranges::count(reply_statuses, code, &named_status::code) != 0;

@@ -31,38 +31,40 @@ public:
   explicit caller(setup parts) : parts_(std::move(parts)) {}
 
   void start(operation& work, outgoing_call& call);
-  void set_deadline(outgoing_call& call, time_point when);
+  [[gnu::noinline]] void set_deadline(outgoing_call& call, time_point when);
 
   /// Ends the call for its owner, and tells the callee. `why` is `cancelled` or `timed_out`.
-  void give_up(outgoing_call& call, status why);
+  [[gnu::noinline]] void give_up(outgoing_call& call, status why);
 
   /// Sends its request, if there is credit for that.
-  void transmit(outgoing_call& call);
+  [[gnu::noinline, gnu::flatten]] void transmit(outgoing_call& call);
 
   void on_reply(peer& from, const wire::label& label);
-  void on_peer_lost(peer& lost, const peer_failure& failure);
+  [[gnu::noinline]] void on_peer_lost(peer& lost, const peer_failure& failure);
 
   /// Its connection ends once the calls on it have.
   void close(dialer& route);
 
   /// Ends the calls on an endpoint that has been closed here.
-  void on_closing(peer& other);
+  [[gnu::noinline]] void on_closing(peer& other);
 
   /// Those to the job's ranks that have not ended.
   std::size_t calls_to_ranks() const;
 
 private:
-  void place(outgoing_call& call);
-  peer* connection_of(dialer& route);
+  [[gnu::noinline, gnu::flatten]] void place(outgoing_call& call);
+  [[gnu::noinline]] peer* connection_of(dialer& route);
   void retire_connection(dialer& route);
-  bool try_again(outgoing_call& call, const peer& refuser);
+  [[gnu::noinline]] bool try_again(outgoing_call& call, const peer& refuser);
   frame::bytes trailer_of(const outgoing_call& call, wire::label& label);
-  void on_request_gone(outgoing_call& call, const peer& to, const peer_failure* failure);
+  [[gnu::noinline]] void on_request_gone(outgoing_call& call, const peer& to,
+                                         const peer_failure* failure);
 
   void on_whole_reply(outgoing_call& call, status code, bool has_data);
-  void end(outgoing_call& call, const ending& how, bool discards_items = false);
-  void unplace(outgoing_call& call);
-  std::string callee_of(const outgoing_call& call) const;
+  [[gnu::noinline]] void on_failure(outgoing_call& call, status code, bool has_data);
+  [[gnu::noinline]] void end(outgoing_call& call, const ending& how, bool discards_items = false);
+  [[gnu::noinline, gnu::flatten]] void unplace(outgoing_call& call);
+  [[gnu::noinline]] std::string callee_of(const outgoing_call& call) const;
 
   const setup parts_;
   std::vector<std::byte> trailer_;

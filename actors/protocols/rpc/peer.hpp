@@ -72,7 +72,8 @@ struct peer : std::enable_shared_from_this<peer> {
   boost::unordered_flat_map<std::uint64_t, call_ptr<outgoing_call>> outgoing;
   boost::unordered_flat_map<std::uint64_t, std::size_t> calls_on; ///< By context.
   std::uint64_t calls_made = 0;
-  bool is_retired = false; ///< Its dialer has no more use for it.
+  std::size_t replies_to_loops = 0; ///< Since the last request. Each tends to bring on another.
+  bool is_retired = false;          ///< Its dialer has no more use for it.
   bool needs_marker = false;
 
   // For `callee`.

@@ -46,7 +46,7 @@ public:
 private:
   [[gnu::noinline]] void start_rare(operation& work, owned_data* data);
   [[gnu::noinline]] void cancel(operation& work);
-  void on_message(peer& from);
+  [[gnu::noinline, gnu::flatten]] void on_message(peer& from);
   [[gnu::noinline]] void on_control_frame(peer& from, const frame::header& header);
   void end_step();
 

@@ -27,7 +27,7 @@ public:
 
   /// It gets no more calls, but is kept until `forget_if_done`.
   void remove(server& leaver);
-  void forget_if_done(server& leaver);
+  [[gnu::noinline]] void forget_if_done(server& leaver);
 
   bool has_any() const { return !kept_.empty(); }
   std::vector<server*> on(std::uint64_t context) const;
@@ -40,8 +40,8 @@ public:
 
   byte_budget& replies() { return replies_; }
   const byte_budget& replies() const { return replies_; }
-  void hold_reply(const incoming_call& call, std::size_t bytes);
-  void release_reply(const incoming_call& call, std::size_t bytes);
+  [[gnu::noinline]] void hold_reply(const incoming_call& call, std::size_t bytes);
+  [[gnu::noinline]] void release_reply(const incoming_call& call, std::size_t bytes);
 
   // The servers for which something has changed.
 

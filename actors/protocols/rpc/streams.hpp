@@ -21,29 +21,29 @@ public:
         on_flushed_(std::move(on_flushed)) {}
 
   /// For a call that is new, or that its caller makes again.
-  static void open(call& owner);
+  [[gnu::noinline]] static void open(call& owner);
 
   /// For one whose handler starts.
-  void admit_items(incoming_call& owner);
+  [[gnu::noinline]] void admit_items(incoming_call& owner);
 
   /// Later reads and writes get `how`. Items that have come can still be read, unless `discards`.
-  void end(call& owner, const ending& how, bool discards);
+  [[gnu::noinline]] void end(call& owner, const ending& how, bool discards);
 
   // Operations.
 
-  void read(call& owner, operation& work);
-  void write(call& owner, operation& work, owned_data data);
-  void close_writing(call& owner);
-  void discard(call& owner);
-  void cancel(call& owner, operation& work);
+  [[gnu::noinline]] void read(call& owner, operation& work);
+  [[gnu::noinline]] void write(call& owner, operation& work, owned_data data);
+  [[gnu::noinline]] void close_writing(call& owner);
+  [[gnu::noinline]] void discard(call& owner);
+  [[gnu::noinline]] void cancel(call& owner, operation& work);
 
   // Frames. `owner` is null if the call has ended here.
 
-  void on_item(peer& from, call* owner, const wire::label& label);
-  void on_window(call& owner, std::uint64_t bytes);
+  [[gnu::noinline]] void on_item(peer& from, call* owner, const wire::label& label);
+  [[gnu::noinline]] void on_window(call& owner, std::uint64_t bytes);
 
   /// Sends what the window and the credit allow.
-  void flush(call& owner);
+  [[gnu::noinline]] void flush(call& owner);
 
 private:
   void serve_readers(call& owner);

@@ -58,10 +58,12 @@ bool transfers::start_sending(peer& to, const wire::label& label, way how, frame
   operation& work = next.work;
   work.peer = to.id;
   return notifier::ends_within(work, [&] {
-    if (how == way::in_frames) [[likely]] {
+    if (how != way::announced) [[likely]] {
       work.data = buffer_of(join(next.joined, data, trailer));
-      return parts_.frames.send(*to.with, label.header(wire::type::message, work.data.size),
-                                work.data, transport::urgency::relaxed, &work);
+      return parts_.frames.send(
+          *to.with, label.header(wire::type::message, work.data.size), work.data,
+          how == way::with_next ? transport::urgency::more_follow : transport::urgency::relaxed,
+          &work);
     }
     work.data = buffer_of(data);
     work.number = to.transfers_announced++;

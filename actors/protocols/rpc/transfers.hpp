@@ -32,7 +32,12 @@ public:
 
   // Sending, to a peer that has not gone.
 
-  enum class way : std::uint8_t { in_frames, announced, not_yet };
+  enum class way : std::uint8_t {
+    in_frames,
+    with_next, ///< In frames, which may wait for those that are about to follow.
+    announced,
+    not_yet,
+  };
 
   way way_for_reply(std::size_t bytes) const {
     return bytes <= inline_limit_bytes_ ? way::in_frames : way::announced;
@@ -64,8 +69,9 @@ public:
 
   /// Fetches an announced message's data once there is room. `on_end` hears whether that has
   /// worked, unless the message has been released by then.
-  void fetch_data(peer& from, incoming_message& message, fetch::purpose what,
-                  std::function<void(bool has_data)> on_end, std::byte* destination = nullptr);
+  [[gnu::noinline]] void fetch_data(peer& from, incoming_message& message, fetch::purpose what,
+                                    std::function<void(bool has_data)> on_end,
+                                    std::byte* destination = nullptr);
 
   /// Gives back all that a message is counted for. Its data stays.
   void release(peer& from, incoming_message& message) {
@@ -77,11 +83,11 @@ public:
   /// Counts a part of a bulk transfer that has come.
   void note_data(peer& from, std::size_t bytes) const;
 
-  void on_done(const operation& work);
+  [[gnu::noinline]] void on_done(const operation& work);
   static void on_peer_lost(peer& lost);
 
   /// Ends a retired connection once nothing needs it.
-  void hang_up_if_unused(const peer& service) const;
+  [[gnu::noinline]] void hang_up_if_unused(const peer& service) const;
 
 private:
   using on_end_function = std::function<void(const peer_failure*)>;
@@ -103,7 +109,7 @@ private:
   void release_credit(peer& from, incoming_message& message);
   [[gnu::noinline]] void release_announced(peer& from, incoming_message& message);
   void give_back_arguments(peer& from, std::size_t bytes);
-  void start_fetches(peer& from, fetch::purpose what);
+  [[gnu::noinline]] void start_fetches(peer& from, fetch::purpose what);
   void start(peer& from, fetch& wanted);
   void end_fetch(peer& from, fetch& wanted, std::unique_ptr<std::byte[]> room, bool has_come);
 

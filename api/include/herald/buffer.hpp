@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include <herald/detail/recycled.hpp>
+
 namespace herald {
 
 class message;
@@ -56,7 +58,7 @@ auto view(Range& range) {
 }
 
 /// A container of any type, kept alive for its bytes.
-struct owned_bytes {
+struct owned_bytes : recycled {
   owned_bytes() = default;
   owned_bytes(const owned_bytes&) = delete;
   owned_bytes& operator=(const owned_bytes&) = delete;

@@ -23,19 +23,6 @@ inline time_point after(time_point::duration delay) {
   return delay < time_point::max() - now ? now + delay : time_point::max();
 }
 
-/// A base for short-lived objects, whose memory then comes from the thread's spares.
-struct HERALD_API recycled {
-  static void* operator new(std::size_t bytes); // NOLINT(misc-new-delete-overloads): sized.
-  static void operator delete(void* block, std::size_t bytes) noexcept;
-
-  static void* operator new(std::size_t bytes, std::align_val_t alignment) {
-    return ::operator new(bytes, alignment);
-  }
-  static void operator delete(void* block, std::align_val_t alignment) noexcept {
-    ::operator delete(block, alignment);
-  }
-};
-
 /// Something that a queue wakes once, on its thread. It stays in place until then.
 struct waiter {
   void (*wake)(waiter& self) = nullptr;

@@ -2,10 +2,10 @@
 
 #include "memory/pools/block_pool.hpp"
 
-namespace herald::detail {
+namespace herald::memory {
 
-/// This thread's spare blocks for operations, callbacks and coroutines. Each message takes a few,
-/// and the allocator, or a lock on a shared pool, would cost a fifth of its latency.
+/// This thread's spare blocks for operations, calls, callbacks and coroutines. Each message takes a
+/// few, and the allocator, or a lock on a shared pool, would cost a fifth of its latency.
 class recycler {
 public:
   static void* take(std::size_t bytes) {
@@ -25,8 +25,8 @@ private:
   [[gnu::noinline]] static void* take_first(std::size_t bytes);
 
   /// Null before the thread's first block, and again once it is exiting.
-  [[gnu::tls_model(
-      "initial-exec")]] static inline thread_local constinit memory::block_pool* pool_ = nullptr;
+  [[gnu::tls_model("initial-exec")]] static inline thread_local constinit block_pool* pool_ =
+      nullptr;
 };
 
-} // namespace herald::detail
+} // namespace herald::memory
