@@ -102,7 +102,9 @@ _KINDS = "message runtime counter queue operation endpoint server call channel s
 
 # This file is in PREFIX/lib/herald/python/herald.
 lib = ctypes.CDLL(str(Path(__file__).absolute().parents[3] / "libherald.so.0"))
-for _name, (_result, *_arguments) in (_SIGNATURES | {f"{k}_free": (None, _P) for k in _KINDS}).items():
+for _name, (_result, *_arguments) in (
+    _SIGNATURES | {f"{k}_free": (None, _P) for k in _KINDS}
+).items():
     _function = getattr(lib, f"herald_{_name}")
     _function.restype, _function.argtypes = _result, _arguments
 
@@ -157,7 +159,9 @@ def view_of_message(pointer: int) -> memoryview:
     if size == 0:
         return memoryview(bytearray())
     # An array type for each size would be slow to make, so there is one for each power of two.
-    array = (ctypes.c_ubyte * (1 << size.bit_length())).from_address(lib.herald_message_data(pointer))
+    array = (ctypes.c_ubyte * (1 << size.bit_length())).from_address(
+        lib.herald_message_data(pointer)
+    )
     array.__dict__["handle"] = handle
     return memoryview(array).cast("B")[:size]
 
@@ -179,7 +183,9 @@ class _PyBuffer(ctypes.Structure):
 _get_buffer = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, POINTER(_PyBuffer), c_int)(
     ("PyObject_GetBuffer", ctypes.pythonapi)
 )
-_release_buffer = ctypes.PYFUNCTYPE(None, POINTER(_PyBuffer))(("PyBuffer_Release", ctypes.pythonapi))
+_release_buffer = ctypes.PYFUNCTYPE(None, POINTER(_PyBuffer))(
+    ("PyBuffer_Release", ctypes.pythonapi)
+)
 _lent: dict[int, _PyBuffer] = {}
 _loans = itertools.count(1)
 

@@ -84,7 +84,10 @@ class Server:
         return self
 
     async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        at: TracebackType | None,
     ) -> None:
         self.close()
 
@@ -114,7 +117,9 @@ class Server:
             lib.herald_call_reply(handle.pointer, lend(b"" if reply is None else reply))
         except Exception as error:
             if isinstance(error, Error) and error.code >= Code.BAD_REQUEST:
-                lib.herald_call_fail(handle.pointer, error.code, error.text.encode(errors="replace"))
+                lib.herald_call_fail(
+                    handle.pointer, error.code, error.text.encode(errors="replace")
+                )
             else:
                 _log.exception("handler %r failed", call.name)
                 text = b"it raised an exception, which its server has logged"
