@@ -97,8 +97,10 @@ bool channel::reclaim(link& to, operation& owner) {
   };
   if (to.carrier == nullptr) {
     take_back();
-  } else if (!to.carrier->post.target().lend(take_back)) {
-    return false;
+  } else {
+    actor& carrier = to.carrier->post.target();
+    carrier.run(); // Whatever wakes this thread for a deadline tends to give that work too.
+    if (!carrier.lend(take_back)) return false;
   }
   for (; holds != 0; --holds) completions_.release(owner);
   return true;

@@ -40,8 +40,7 @@ void handler_tasks::end_oldest_abandoned() {
   for (auto next = running_.end(); next != running_.begin();) {
     const auto each = std::prev(next);
     const rpc::incoming_call& record = each->call->record();
-    const bool is_abandoned = record.caller_has_left && record.cancellation != rpc::status::ok;
-    if (is_abandoned &&
+    if (record.caller_has_left &&
         (++tasks > max_abandoned_tasks || (bytes += record.arguments.size) > max_abandoned_bytes)) {
       doomed.splice(doomed.end(), running_, each);
     } else {

@@ -175,6 +175,11 @@ std::shared_ptr<invocation> share(invocation& call) {
   return call.shared_from_this();
 }
 
+std::shared_ptr<invocation> share_queued(invocation& call) {
+  call.record().is_queued = true;
+  return call.shared_from_this();
+}
+
 std::shared_ptr<invocation> share_answering(invocation& call) {
   return {&call, [kept = call.shared_from_this()](invocation* last) { last->drop(); }};
 }
@@ -184,6 +189,7 @@ void spawn(invocation& call, task<> work) {
 }
 
 void run_elsewhere(invocation& call, handler& chosen, message arguments) {
+  call.record().is_queued = false;
   if (call.record().cancellation != rpc::status::ok || !call.home().enter())
     return answer(call, error(errc::cancelled, "the call has been cancelled"));
   try {

@@ -52,14 +52,15 @@ public:
   server_state(const server_state&) = delete;
   server_state& operator=(const server_state&) = delete;
 
-  /// The actor hears first, since a caller that learns of the end may call again at once.
+  /// The actor hears first. It cancels the calls, for which the thread may be waiting, and a caller
+  /// that learns of the end may call again at once.
   ~server_state() {
+    drop(start_on(home_->callers, actors::action::remove_server, record_));
     if (thread_.joinable()) {
       own_queue_->post([this] { is_ending_ = true; });
       thread_.join();
     }
     unsubscribe(*this);
-    drop(start_on(home_->callers, actors::action::remove_server, record_));
     if (is_accepting_ && accept_.wait()) invocation(*home_, *record_->accepted).drop();
     home_->close();
     tasks_.clear();
@@ -140,6 +141,10 @@ private:
   }
 
   void serve(rpc::incoming_call& call) {
+    const time_point deadline = call.deadline.load(std::memory_order_relaxed);
+    if (call.cancellation != rpc::status::ok ||
+        (deadline != actors::never && deadline <= time_point::clock::now())) [[unlikely]]
+      return invocation(*home_, call).answer(rpc::status::timed_out, {}, nullptr);
     message arguments = access::make_message({call.other_rank, 0, call.arguments.size},
                                              std::move(call.arguments.data));
     std::unique_lock lock(lock_, std::defer_lock);

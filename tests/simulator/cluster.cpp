@@ -51,7 +51,7 @@ blueprint blueprint::at_random(dice& luck) {
       static_cast<int>(one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 7, 8, 11, 16})),
       {std::chrono::microseconds(one_of({1, 100, 10'000, 400'000})), one_of({0, 0, 2, 10}),
        one_of({1, 4, 1024}), one_of({40, 300, 1 << 16}), luck.one_in(2)},
-      {one_of({0, 64, 700, 1 << 16}), one_of({2'000, 20'000, 1 << 28}), 1 << 20,
+      {one_of({0, 64, 700, 1 << 16}), one_of({2'000, 20'000, 1 << 28}), 1 << 20, 1 << 20,
        luck.one_in(2) ? actors::large_path::pull : actors::large_path::automatic, true, 1 << 30}};
 }
 
@@ -63,6 +63,7 @@ cluster::cluster(const blueprint& plan, dice& chance)
     if (design.shares_descriptors) ::close_range(first_free, ~0U, 0);
     actors::core_options options{
         {.mode = actors::progress_mode::manual}, design.protocol, {}, {}, net.clock_for(rank), {}};
+    options.calls = {.max_calls = 16, .service_budget_bytes = 4 << 20};
     actors::configured_transport& self = options.transports.emplace_back();
     self.mechanism = transport::self::make_transport(self.info);
     options.transports.push_back(net.transport_for(rank));

@@ -59,10 +59,9 @@ TEST_CASE("a ring gives back what it was given, and has room whenever it is empt
   }
 }
 
-TEST_CASE("a burst ends at its limit, at a payload in an arena, or at the last frame",
-          "[transport]") {
-  const bytes data = noise(whole_payload_bytes + 1, 1);
-  channel ring;
+TEST_CASE("a burst ends at its limit, at a large payload, or at the last frame", "[transport]") {
+  const bytes data = noise(257, 1);
+  channel ring{GENERATE(0U, shm::wide_bytes)};
   std::uint64_t written = 0;
   std::uint64_t read = 0;
   const auto write = [&](std::size_t size, urgency level = urgency::relaxed) {
@@ -77,13 +76,15 @@ TEST_CASE("a burst ends at its limit, at a payload in an arena, or at the last f
     }
     return true;
   };
-  for (int round = 0; round < 20; ++round) { // Some of them wrap around the ring's end.
-    for (std::size_t size = 0; size <= data.size(); ++size) write(size);
+  for (int round = 0; round < 200; ++round) { // Some of them wrap around the ring's end.
+    for (std::size_t size = 0; size <= whole_payload_bytes + 1; ++size) write(size);
+    write(256);
+    write(257);
     write(8, urgency::urgent);
     write(8);
     CHECK(ring.reader.read_burst(64, [](auto) { return false; }) == 0);
     CHECK(ring.reader.read_burst(3, take) == 3);
-    CHECK(ring.reader.read_burst(64, take) == whole_payload_bytes - 2);
+    CHECK(ring.reader.read_burst(64, take) == whole_payload_bytes);
     CHECK(ring.reader.read_burst(64, take) == 0);
     ring.read();
     ++read;

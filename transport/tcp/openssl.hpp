@@ -73,6 +73,7 @@ struct openssl_calls : private memory::shared_library {
   HERALD_CALL(SSL_new);
   HERALD_CALL(SSL_read_ex);
   HERALD_CALL(SSL_set1_host);
+  HERALD_CALL(SSL_set_hostflags);
   HERALD_CALL(SSL_set_accept_state);
   HERALD_CALL(SSL_set_bio);
   HERALD_CALL(SSL_set_connect_state);

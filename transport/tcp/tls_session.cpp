@@ -132,6 +132,8 @@ tls_session::tls_session(int fd, const credentials& ours, role side)
   calls.SSL_set_bio(ssl_, link, link);
   if (side == role::dialer) {
     calls.SSL_set_connect_state(ssl_);
+    calls.SSL_set_hostflags(
+        ssl_, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     if (uses_key_) calls.SSL_set_psk_use_session_callback(ssl_, callbacks::offer_key);
   } else {
     calls.SSL_set_accept_state(ssl_);

@@ -16,6 +16,11 @@ public:
       : share_(share), each_bytes_(each_bytes), total_bytes_(total_bytes) {}
 
   std::size_t each_bytes() const { return each_bytes_; }
+
+  /// Handlers that run side by side can take a caller far past its share. Only so much of that
+  /// counts against the others.
+  std::size_t max_counted_bytes() const { return std::max(each_bytes_, total_bytes_ / 4); }
+
   bool has_starved_peers() const { return !starved_.empty(); }
 
   bool has_room_for(const peer& user, std::size_t more) const {
@@ -33,15 +38,11 @@ public:
     return false;
   }
 
-  void take(peer& user, std::size_t bytes) {
-    (user.*share_).held += bytes;
-    total_ += bytes;
-  }
+  void take(peer& user, std::size_t bytes) { set_held(user, (user.*share_).held + bytes); }
 
   /// Returns the peers that should ask again, with `user` last.
   std::vector<std::shared_ptr<peer>> give_back(peer& user, std::size_t bytes) {
-    (user.*share_).held -= bytes;
-    total_ -= bytes;
+    set_held(user, (user.*share_).held - bytes);
     std::vector<std::shared_ptr<peer>> due = std::exchange(starved_, {});
     for (const std::shared_ptr<peer>& each : due) ((*each).*share_).is_starved = false;
     due.push_back(user.shared_from_this());
@@ -49,6 +50,11 @@ public:
   }
 
 private:
+  void set_held(peer& user, std::size_t bytes) {
+    total_ -= std::min(std::exchange((user.*share_).held, bytes), max_counted_bytes());
+    total_ += std::min(bytes, max_counted_bytes());
+  }
+
   bool is_within_share(const peer& user, std::size_t more) const {
     const std::size_t held = (user.*share_).held;
     return held == 0 || (held <= each_bytes_ && more <= each_bytes_ - held);

@@ -164,6 +164,9 @@ struct incoming_call final : call {
   std::atomic<status> cancellation{status::ok};
   std::atomic<bool> caller_has_left{false};
 
+  /// Its arguments wait in an executor, and so count even if its caller leaves. Any thread sets it.
+  std::atomic<bool> is_queued{false};
+
   // The actor's.
   stage now = stage::early;
   std::uint8_t cut = 0;
@@ -203,6 +206,7 @@ struct outgoing_call final : call {
   bool is_answered = false;
   bool has_been_retried = false;
   unsigned transfers_out = 0; ///< Those that use its arguments.
+  time_point sent_at;
   time_point retry_until;
   std::array<chain_link<outgoing_call>, 1> links{}; ///< Among its parent's children.
 };

@@ -7,9 +7,6 @@ namespace {
 
 using stage = incoming_call::stage;
 
-/// A call with no more arguments than this is never overtaken by its caller's later ones.
-constexpr std::size_t max_ordered_bytes = 4096;
-
 std::string_view text_of(frame::bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
@@ -30,7 +27,8 @@ std::vector<call_ptr<incoming_call>> calls_from(const peer& caller) {
 // Arriving.
 
 void callee::on_request(peer& from, const wire::label& label) {
-  if (label.options_bytes != 0 && label.options_bytes < sizeof(wire::options))
+  if ((label.options_bytes != 0 && label.options_bytes < sizeof(wire::options)) ||
+      ((label.flags & wire::one_way) != 0 && label.flags != wire::one_way))
     throw frame::violation("it sent a malformed call");
   call_ptr<incoming_call> made(new incoming_call, false);
   incoming_call& call = *made;
@@ -86,11 +84,14 @@ void callee::route(incoming_call& call) {
   call.metrics->waiting().add();
   taker.add(call);
   incoming_message& arguments = call.arguments;
-  if (arguments.is_whole() || arguments.size <= max_ordered_bytes) taker.line_up(call);
+  const bool is_ordered = arguments.size <= wire::max_ordered_bytes;
+  if (arguments.is_whole() || is_ordered) taker.line_up(call);
   parts_.servers.mark_due(taker);
   if (arguments.is_whole() || arguments.fetching != nullptr) [[likely]]
     return;
-  parts_.messages.fetch_data(*call.remote, arguments, fetch::arguments,
+  // One that holds up its lane must not wait for the memory of the calls behind it.
+  parts_.messages.fetch_data(*call.remote, arguments,
+                             is_ordered ? fetch::requested : fetch::arguments,
                              [this, &call](bool has_data) { on_arguments(call, has_data); });
 }
 
@@ -101,7 +102,8 @@ void callee::on_arguments(incoming_call& call, bool has_data) {
   parts_.servers.mark_due(*call.home);
 }
 
-/// The region is that of a call which this runtime has made to the peer, and still waits for.
+/// The region is that of a call which this runtime has made to the peer, and still waits for. A
+/// push lands only once it is whole, so that none can do so after that call has ended.
 void callee::serve_region(incoming_call& call) {
   const wire::options& wanted = call.extras;
   const auto found = call.remote->outgoing.find(wanted.region_call);
@@ -116,19 +118,18 @@ void callee::serve_region(incoming_call& call) {
   if ((lender->extras.region_rights & right) == 0 || wanted.region_offset > whole.size() ||
       bytes > whole.size() - wanted.region_offset)
     return abort(call, status::out_of_bounds, "the region does not allow that access");
-  call.region = lender->region;
-  const std::span<std::byte> part = whole.subspan(wanted.region_offset, bytes);
-  const auto reply = [this, &call, part, writes](bool /*has_data*/) {
-    answer(call, status::ok, {writes ? frame::bytes() : part});
-    retire(call, status::ok);
-  };
   if (writes && !call.arguments.is_whole()) {
     return parts_.messages.fetch_data(
-        *call.remote, call.arguments, fetch::requested,
-        [reply, lent = call.region](bool done) { reply(done); }, part.data());
+        *call.remote, call.arguments, fetch::requested, [this, &call](bool has_data) {
+          has_data ? serve_region(call)
+                   : abort(call, status::no_resources, "there is no memory for it");
+        });
   }
+  call.region = lender->region;
+  const std::span<std::byte> part = whole.subspan(wanted.region_offset, bytes);
   if (writes) std::copy_n(call.arguments.data.get(), bytes, part.begin());
-  reply(true);
+  answer(call, status::ok, {writes ? frame::bytes() : part});
+  retire(call, status::ok);
 }
 
 // Deadlines and cancellation.
@@ -279,7 +280,8 @@ void callee::on_peer_lost(peer& lost) {
   for (const call_ptr<incoming_call>& each : calls_from(lost)) {
     each->caller_has_left = true;
     const bool is_complete = each->has(wire::one_way) && each->arguments.is_whole();
-    if (each->now == stage::running) parts_.messages.release(lost, each->arguments);
+    if (each->now == stage::running && !each->is_queued)
+      parts_.messages.release(lost, each->arguments);
     if (!is_complete || (lost.is_outsider() && !lost.is_client())) abort(*each, status::cancelled);
   }
   if (!lost.incoming.empty()) return;

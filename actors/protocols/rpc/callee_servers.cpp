@@ -27,7 +27,8 @@ void callee::route_early_calls(std::uint64_t context) {
 }
 
 void callee::accept(server& taker, operation& work) {
-  if (taker.service && (taker.service->closed || taker.service->has_ended)) [[unlikely]]
+  if (taker.is_removed || (taker.service && (taker.service->closed || taker.service->has_ended)))
+      [[unlikely]]
     return conclude(parts_.completions, work, no_more_calls());
   taker.acceptor = &work;
   start(taker);

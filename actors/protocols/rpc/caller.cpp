@@ -83,6 +83,7 @@ void caller::transmit(outgoing_call& call) {
   if (std::exchange(to.replies_to_loops, 0) > 1 && how == transfers::way::in_frames)
     how = transfers::way::with_next;
   call.is_sent = true;
+  if (call.route) call.sent_at = parts_.time.roughly_now();
   to.needs_marker |= call.has(wire::one_way);
   const bool has_left = parts_.messages.send(to, label, how, data, trailer, [&] {
     ++call.transfers_out;

@@ -8,6 +8,9 @@ namespace {
 constexpr duration first_pause = std::chrono::milliseconds(10);
 constexpr duration longest_pause = std::chrono::seconds(2);
 
+/// A call that a server has held for so long, such as a watch, starts its tries afresh.
+constexpr duration least_time_in_service = std::chrono::milliseconds(250);
+
 } // namespace
 
 peer* caller::connection_of(dialer& route) {
@@ -31,6 +34,10 @@ bool caller::try_again(outgoing_call& call, const peer& refuser) {
     route.pause = refuser.has_answered ? std::clamp(2 * route.pause, first_pause, longest_pause)
                                        : duration::zero(); // The connector has had its own.
     retire_connection(route);
+  }
+  if (call.is_sent && parts_.time.now() - call.sent_at >= least_time_in_service) {
+    call.retry_until = dialer::later(parts_.time.now(), route.retry_for);
+    call.has_been_retried = false;
   }
   const bool has_time = parts_.time.now() + route.pause < call.retry_until;
   if (!has_time && (call.has_been_retried || !refuser.has_answered)) return false;

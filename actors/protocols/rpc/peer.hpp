@@ -22,9 +22,10 @@ struct fetch {
   incoming_message* target; ///< Null if it has been released meanwhile.
   wire::announcement source;
   purpose what;
-  std::byte* destination; ///< If it is null, the message gets memory of its own.
+
   std::function<void(bool has_data)> on_end;
   bool has_started = false;
+  std::size_t header_bytes = 0; ///< Those of a target that has been released, which still count.
   std::list<fetch>::iterator place{};
 };
 
@@ -65,8 +66,9 @@ struct peer : std::enable_shared_from_this<peer> {
   std::size_t header_bytes = 0;
   budget_share argument_share;
   std::uint64_t transfers_announced = 0;
-  std::size_t unreported_bytes = 0; ///< Read since the last `progress` frame.
-  std::uint64_t progress = 0;       ///< It grows whenever a transfer with it gets on.
+  std::size_t progress_frames_due = 0; ///< At most, for what has been announced to it.
+  std::size_t unreported_bytes = 0;    ///< Read since the last `progress` frame.
+  std::uint64_t progress = 0;          ///< It grows whenever a transfer with it gets on.
 
   // For `caller`.
   boost::unordered_flat_map<std::uint64_t, call_ptr<outgoing_call>> outgoing;

@@ -36,8 +36,8 @@ rpc_actor::rpc_actor(const protocol_setup& setup, const surroundings& around)
                peers_.not_connected(), around.open, around.limits.max_calls}),
       callee_({messages_, items_, servers_, known_, caller_, completions_, *this, setup.shared.time,
                around.communicators, cut_}),
-      stalls_(
-          {*this, setup.shared, net_, known_, messages_, servers_, around.limits.stall_timeout}) {}
+      stalls_({*this, setup.shared, net_, known_, messages_, servers_, callee_,
+               around.limits.stall_timeout}) {}
 
 ports rpc_actor::ports() {
   return {port<start_work>(this),
@@ -213,7 +213,11 @@ void rpc_actor::on_control_frame(peer& from, const frame::header& header) {
       if (writer) items_.on_window(*writer, value);
       return;
     }
-    case wire::type::progress: ++from.progress; return stalls_.note_change();
+    case wire::type::progress:
+      if (from.progress_frames_due == 0) return;
+      --from.progress_frames_due;
+      ++from.progress;
+      return stalls_.note_change();
     case wire::type::closed: from.has_closed = true; return;
     case wire::type::marker:
       return messages_.tell(from, frame::make(wire::type::marker_seen, 0, 0));

@@ -51,7 +51,9 @@ void stall_watch::look(time_point now) {
   call_report report;
   std::size_t argument_bytes = 0;
   std::size_t reply_bytes = 0;
+  std::size_t leftover_bytes = 0;
   for (const std::shared_ptr<peer>& each : parts_.peers.all()) {
+    if (each->with == nullptr && each->is_client()) bound_leftovers(*each, leftover_bytes);
     argument_bytes += each->argument_share.held;
     reply_bytes += each->reply_share.held;
     const bool has_moved = std::exchange(each->progress_seen, each->progress) != each->progress;
@@ -76,6 +78,26 @@ void stall_watch::look(time_point now) {
   std::ranges::sort(report.entries, {}, [](const auto& each) { return each.counts.since_ns; });
   report.entries.resize(std::min(report.entries.size(), call_report::max_entries));
   parts_.shared.counters.post(memory::notice::calls, report.encode());
+}
+
+void stall_watch::bound_leftovers(const peer& departed, std::size_t& bytes_so_far) {
+  std::size_t dropped = 0;
+  for (const call_ptr<incoming_call>& each : calls_from(departed)) {
+    if (each->now > incoming_call::stage::waiting) continue;
+    const auto cost = static_cast<std::size_t>(wire::cost_of(each->arguments.size));
+    if (bytes_so_far < parts_.messages.arguments().max_counted_bytes()) {
+      bytes_so_far += cost;
+      if (!parts_.messages.arguments().has_starved_peers() || each->arguments.argument_bytes == 0)
+        continue;
+      note_change();
+      if (parts_.shared.time.now() - each->arrived_at < parts_.timeout) continue;
+    }
+    parts_.calls_in.abort(*each, status::overloaded);
+    ++dropped;
+  }
+  if (dropped == 0) return;
+  parts_.net.warn({fmt::format("{} one-way calls of {}, are dropped for want of memory", dropped,
+                               name_of(departed))});
 }
 
 /// Handlers that run side by side can take a client past its budget.

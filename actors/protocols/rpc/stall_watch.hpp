@@ -1,14 +1,13 @@
 #pragma once
 
 #include "actors/operations/call_report.hpp"
-#include "actors/protocols/rpc/peer_set.hpp"
-#include "actors/protocols/rpc/server_set.hpp"
-#include "actors/protocols/rpc/transfers.hpp"
+#include "actors/protocols/rpc/callee.hpp"
 
 namespace herald::actors::rpc {
 
 /// Looks now and then at the calls to this runtime. It reports those that last, and disconnects a
 /// client that has stalled while it holds more than its budget, or memory that others wait for.
+/// It bounds the one-way calls that departed clients have left waiting in the same way.
 class stall_watch {
 public:
   struct setup {
@@ -18,6 +17,7 @@ public:
     const peer_set& peers;
     const transfers& messages;
     const server_set& servers;
+    callee& calls_in;
     duration timeout;
   };
 
@@ -34,6 +34,7 @@ public:
 private:
   [[gnu::noinline]] void plan_look();
   void look(time_point now);
+  void bound_leftovers(const peer& departed, std::size_t& bytes_so_far);
   bool is_in_the_way(const peer& client) const;
   static void add_entries(call_report& report, const peer& caller);
 

@@ -162,7 +162,7 @@ void streams::on_window(call& owner, std::uint64_t bytes) {
   if (!owner.items || bytes > 4 * window_bytes || owner.items->window > 4 * window_bytes)
     throw frame::violation("it opened a window too wide");
   owner.items->window += static_cast<std::int64_t>(bytes);
-  ++owner.remote->progress;
+  if (bytes >= window_bytes / 2) ++owner.remote->progress; // No reader opens it by less.
   flush(owner);
 }
 

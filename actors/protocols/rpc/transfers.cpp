@@ -67,6 +67,7 @@ bool transfers::start_sending(peer& to, const wire::label& label, way how, frame
     }
     work.data = buffer_of(data);
     work.number = to.transfers_announced++;
+    to.progress_frames_due += data.size() / bytes_per_progress_frame + 1;
     const wire::announcement fields{parts_.bulk.expose(*to.with, work), work.number};
     const frame::bytes all = join(next.joined, std::as_bytes(std::span(&fields, 1)), trailer);
     parts_.frames.send(*to.with, label.header(wire::type::announcement, all.size()), buffer_of(all),
@@ -133,7 +134,8 @@ frame::bytes transfers::take(peer& from, const wire::label& label, incoming_mess
     message.waiting = std::make_unique<wire::announcement>();
     std::memcpy(message.waiting.get(), all.data(), sizeof(wire::announcement));
     message.size = bulk_transfer::read_request(*from.with, all.first(sizeof(remote_buffer))).size;
-    message.header_bytes = static_cast<std::size_t>(wire::cost_of(all.size()));
+    const std::size_t unbudgeted = message.size <= wire::max_ordered_bytes ? message.size : 0;
+    message.header_bytes = static_cast<std::size_t>(wire::cost_of(all.size() + unbudgeted));
     from.header_bytes += message.header_bytes;
   }
   return all.last(label.trailer_bytes());
@@ -146,12 +148,14 @@ void transfers::release_credit(peer& from, incoming_message& message) {
 }
 
 void transfers::release_announced(peer& from, incoming_message& message) {
-  from.header_bytes -= std::exchange(message.header_bytes, 0);
+  const std::size_t header_bytes = std::exchange(message.header_bytes, 0);
   fetch* const wanted = std::exchange(message.fetching, nullptr);
   if (wanted != nullptr && wanted->has_started) {
     wanted->target = nullptr;
+    wanted->header_bytes = header_bytes;
     return;
   }
+  from.header_bytes -= header_bytes;
   if (message.waiting && from.with != nullptr)
     parts_.bulk.finish(*from.with, message.waiting->number);
   if (wanted != nullptr) {
@@ -170,9 +174,9 @@ void transfers::give_back_arguments(peer& from, std::size_t bytes) {
 }
 
 void transfers::fetch_data(peer& from, incoming_message& message, fetch::purpose what,
-                           std::function<void(bool)> on_end, std::byte* destination) {
+                           std::function<void(bool)> on_end) {
   std::list<fetch>& line = from.unstarted[what];
-  line.push_back({&message, *message.waiting, what, destination, std::move(on_end)});
+  line.push_back({&message, *message.waiting, what, std::move(on_end)});
   message.fetching = &line.back();
   message.fetching->place = std::prev(line.end());
   start_fetches(from, what);
@@ -201,8 +205,8 @@ void transfers::start(peer& from, fetch& wanted) {
   wanted.has_started = true;
   transfer& next = spare();
   const std::size_t bytes = wanted.source.data.size;
-  if (wanted.destination == nullptr) next.room.reset(new (std::nothrow) std::byte[bytes]);
-  std::byte* const into = next.room ? next.room.get() : wanted.destination;
+  next.room.reset(new (std::nothrow) std::byte[bytes]);
+  std::byte* const into = next.room.get();
   operation& work = next.work;
   work.begin();
   work.peer = from.id;
@@ -222,8 +226,7 @@ void transfers::end_fetch(peer& from, fetch& wanted, std::unique_ptr<std::byte[]
   const fetch ended = std::move(wanted);
   from.fetching.erase(ended.place);
   const std::size_t bytes = ended.source.data.size;
-  const bool is_kept =
-      ended.target != nullptr && has_come && (room || ended.destination != nullptr);
+  const bool is_kept = ended.target != nullptr && has_come && room;
   if (ended.target != nullptr) {
     ended.target->fetching = nullptr;
     ended.target->waiting.reset();
@@ -237,7 +240,9 @@ void transfers::end_fetch(peer& from, fetch& wanted, std::unique_ptr<std::byte[]
   } else {
     give_back_arguments(from, bytes);
   }
-  if (ended.target != nullptr) ended.on_end(is_kept);
+  if (ended.target != nullptr) return ended.on_end(is_kept);
+  from.header_bytes -= ended.header_bytes;
+  hang_up_if_unused(from);
 }
 
 /// Those that have started end with their transfers.

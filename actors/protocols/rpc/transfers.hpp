@@ -70,8 +70,7 @@ public:
   /// Fetches an announced message's data once there is room. `on_end` hears whether that has
   /// worked, unless the message has been released by then.
   [[gnu::noinline]] void fetch_data(peer& from, incoming_message& message, fetch::purpose what,
-                                    std::function<void(bool has_data)> on_end,
-                                    std::byte* destination = nullptr);
+                                    std::function<void(bool has_data)> on_end);
 
   /// Gives back all that a message is counted for. Its data stays.
   void release(peer& from, incoming_message& message) {

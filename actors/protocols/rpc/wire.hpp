@@ -39,6 +39,10 @@ enum flag : std::uint8_t {
 inline constexpr std::size_t max_name_bytes = 255;
 inline constexpr std::size_t max_metadata_bytes = 8 << 10;
 inline constexpr std::size_t max_inline_bytes = 64 << 10;
+
+/// A call with no more arguments than this is never overtaken by its caller's later ones.
+inline constexpr std::size_t max_ordered_bytes = 4096;
+
 inline constexpr std::uint64_t id_count = std::uint64_t{1} << 40;
 inline constexpr unsigned cut_count = 4;
 

@@ -27,6 +27,9 @@ HERALD_API void refuse(invocation& call);
 
 HERALD_API std::shared_ptr<invocation> share(invocation& call);
 
+/// For a call that is about to be given to an executor.
+HERALD_API std::shared_ptr<invocation> share_queued(invocation& call);
+
 /// The call fails if the last copy of this goes before it has been answered.
 HERALD_API std::shared_ptr<invocation> share_answering(invocation& call);
 

@@ -16,7 +16,7 @@ struct stream_state;
 /// Memory that goes with a call, for its handler to pull from or push to when it is ready. Copies
 /// share it, and it lasts until the last of them and of the calls have gone.
 ///
-/// Leave it alone while the call is under way. After one that has failed, a push may still land.
+/// Leave it alone while the call is under way. Nothing lands in it once that has ended.
 class call_region {
 public:
   enum class rights { pull = 1, push = 2, both = 3 };

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import ctypes
+import operator
 
 from ._native import Buffer, Handle, c_text, lend, lib
 from ._queue import Queue, Reader
@@ -58,6 +59,7 @@ class Call(Reader):
 
     async def push(self, offset: int, data: Buffer) -> None:
         """Writes into the caller's region."""
+        offset = operator.index(offset)  # Before the loan, which a TypeError would never end.
         await self._queue.future_of(lib.herald_call_push(self._handle.pointer, offset, lend(data)))
 
     def refuse(self) -> None:

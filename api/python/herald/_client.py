@@ -4,9 +4,20 @@ import asyncio
 import math
 from collections.abc import Callable, Mapping
 from types import TracebackType
+from typing import Self
 
 from ._call import served
-from ._native import Buffer, CallOptions, Handle, RawBuffer, c_text, lend, lib, pairs, take_back
+from ._native import (
+    Buffer,
+    CallOptions,
+    Handle,
+    RawBuffer,
+    c_text,
+    lend,
+    lib,
+    pairs,
+    take_back,
+)
 from ._queue import Queue, Reader
 
 _PULL, _PUSH = 1, 2
@@ -22,6 +33,7 @@ class Stream(Reader):
         super().__init__()
         self._queue = queue
         self._handle = handle
+        self._reply: asyncio.Future[memoryview] | None = None
 
     async def write(self, item: Buffer) -> None:
         """It waits while the handler is too far behind."""
@@ -31,13 +43,16 @@ class Stream(Reader):
         lib.herald_stream_close_writing(self._handle.pointer)
 
     async def reply(self) -> memoryview:
-        """What the handler has returned. It is given out once."""
-        return await self._queue.future_of(lib.herald_stream_reply(self._handle.pointer))
+        """What the handler has returned. Cancelling this does not cancel the call."""
+        if self._reply is None:
+            self._reply = self._queue.future_of(lib.herald_stream_reply(self._handle.pointer))
+            self._reply.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(self._reply)
 
     def cancel(self) -> None:
         lib.herald_stream_cancel(self._handle.pointer)
 
-    async def __aenter__(self) -> "Stream":
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(

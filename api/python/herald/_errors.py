@@ -44,7 +44,7 @@ class Error(Exception):
     def __init__(self, code: Code, text: str) -> None:
         super().__init__(code, text)
         self.code = code
-        self.text = text
+        self.text = str(text)
 
     def __str__(self) -> str:
         return self.text

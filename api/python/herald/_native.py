@@ -2,11 +2,21 @@
 
 import ctypes
 import dataclasses
+import functools
 import itertools
 import os
 import weakref
 from collections.abc import Callable, Mapping
-from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
+from ctypes import (
+    POINTER,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_ssize_t,
+    c_void_p,
+)
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,7 +108,18 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "stream_reply": (_P, _P),
     "stream_cancel": (None, _P),
 }
-_KINDS = "message runtime counter queue operation endpoint server call channel stream".split()
+_KINDS = [
+    "message",
+    "runtime",
+    "counter",
+    "queue",
+    "operation",
+    "endpoint",
+    "server",
+    "call",
+    "channel",
+    "stream",
+]
 
 # This file is in PREFIX/lib/herald/python/herald.
 lib = ctypes.CDLL(str(Path(__file__).absolute().parents[3] / "libherald.so.0"))
@@ -152,18 +173,21 @@ class Handle:
         return self._pointer
 
 
+@functools.lru_cache(maxsize=256)
+def _array_type(size: int) -> "type[ctypes.Array[ctypes.c_ubyte]]":
+    return ctypes.c_ubyte * size
+
+
 def view_of_message(pointer: int) -> memoryview:
     """Takes a message over. Its memory lasts as long as any view of it."""
     handle = Handle("message", pointer)
+    handle.free.atexit = False  # Later exit handlers may still read it.
     size = lib.herald_message_size(pointer)
     if size == 0:
         return memoryview(bytearray())
-    # An array type for each size would be slow to make, so there is one for each power of two.
-    array = (ctypes.c_ubyte * (1 << size.bit_length())).from_address(
-        lib.herald_message_data(pointer)
-    )
+    array = _array_type(size).from_address(lib.herald_message_data(pointer))
     array.__dict__["handle"] = handle
-    return memoryview(array).cast("B")[:size]
+    return memoryview(array).cast("B")
 
 
 class _PyBuffer(ctypes.Structure):
@@ -190,9 +214,7 @@ _lent: dict[int, _PyBuffer] = {}
 _loans = itertools.count(1)
 
 
-@Release
-def _end_loan(number: int) -> None:
-    _release_buffer(_lent.pop(number))
+_end_loan = Release(lambda number: _release_buffer(_lent.pop(number)))
 
 
 def lend(data: Buffer, *, writable: bool = False) -> RawBuffer:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from typing import Protocol
 
 from ._errors import Code, Error
 from ._native import Callback, Handle, last_error, lib, view_of_message
@@ -10,8 +11,7 @@ _pending: dict[int, tuple[asyncio.Future[memoryview], Handle]] = {}
 _numbers = itertools.count(1)
 
 
-@Callback
-def _on_done(number: int, code: int, message: int | None) -> None:
+def _complete(number: int, code: int, message: int | None) -> None:
     future, operation = _pending.pop(number)
     error = last_error(code) if code != 0 else None
     data = view_of_message(message) if message else memoryview(b"")
@@ -24,9 +24,16 @@ def _on_done(number: int, code: int, message: int | None) -> None:
         future.set_result(data)
 
 
+_on_done = Callback(_complete)
+
+
 def _cancel(operation: Handle) -> None:
     if operation.free.alive:
         lib.herald_operation_cancel(operation.pointer)
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
 
 
 class Queue:
@@ -35,6 +42,7 @@ class Queue:
         self.handle = Handle.open("queue", lib.herald_queue_open, runtime.pointer)
         self._fd: int = lib.herald_queue_fd(self.handle.pointer)
         self._runtime = runtime  # The loop keeps this queue alive, and so the runtime.
+        self.servers: set[Closable] = set()  # And these, while they are open.
         self.loop.add_reader(self._fd, lambda: lib.herald_queue_poll(self.handle.pointer))
 
     def future_of(self, pointer: int | None) -> asyncio.Future[memoryview]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from types import TracebackType
+from typing import Self
 
 from ._client import Channel
 from ._native import Certificates, Handle, c_text, credentials, lib, pairs
@@ -25,7 +26,6 @@ class Runtime:
     def __init__(self, settings: Mapping[str, str] | None = None) -> None:
         self._handle = Handle.open("runtime", lib.herald_runtime_start, pairs(settings or {}))
         self._queue = Queue(self._handle)
-        self._servers: list[Server] = []
 
     def listen(
         self,
@@ -47,8 +47,7 @@ class Runtime:
             credentials(key, certificates),
             max_message_bytes,
         )
-        self._servers.append(Server(self._queue, endpoint, max_running or 0))
-        return self._servers[-1]
+        return Server(self._queue, endpoint, max_running or 0)
 
     def channel(
         self,
@@ -79,12 +78,12 @@ class Runtime:
 
     def close(self) -> None:
         """Closes its servers. What is under way ends with `Code.STOPPED`."""
-        while self._servers:
-            self._servers.pop().close()
+        while self._queue.servers:
+            self._queue.servers.pop().close()
         self._handle.free()
         self._queue.close()
 
-    async def __aenter__(self) -> "Runtime":
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(

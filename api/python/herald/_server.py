@@ -5,6 +5,7 @@ import contextvars
 import logging
 from collections.abc import Awaitable, Callable
 from types import TracebackType
+from typing import Self
 
 from ._call import Call, served
 from ._errors import Code, Error
@@ -21,6 +22,12 @@ _log = logging.getLogger("herald")
 
 def _wrap(interceptor: Interceptor, inner: HandlerFunction) -> HandlerFunction:
     return lambda arguments, call: interceptor(arguments, call, inner)
+
+
+def _cancel_once(task: asyncio.Task[None]) -> None:
+    """A second time would break off its cleaning up."""
+    if not task.cancelling():
+        task.cancel()
 
 
 class Server:
@@ -43,6 +50,7 @@ class Server:
         self._callback = Handler(self._on_call)
         self._context = contextvars.copy_context()
         self.address: str = lib.herald_endpoint_address(endpoint.pointer).decode()
+        queue.servers.add(self)
 
     def handle(self, name: str, function: HandlerFunction) -> None:
         """Makes `function(arguments, call)` the handler called `name`. It returns the reply."""
@@ -75,12 +83,13 @@ class Server:
 
     def close(self) -> None:
         """Fails the calls that are running, and ends all connections."""
+        self._queue.servers.discard(self)
         self._server.free()
         self._endpoint.free()
         for task in self._tasks:
-            task.cancel()
+            _cancel_once(task)
 
-    async def __aenter__(self) -> "Server":
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(
@@ -97,7 +106,7 @@ class Server:
         task = self._queue.loop.create_task(work, context=self._context.copy())
         self._tasks.add(task)
         cancellation = self._queue.future_of(lib.herald_call_await_cancellation(pointer))
-        cancellation.add_done_callback(lambda done: done.exception() or task.cancel())
+        cancellation.add_done_callback(lambda done: done.exception() or _cancel_once(task))
         task.add_done_callback(lambda _: self._end(task, handle))
 
     def _end(self, task: asyncio.Task[None], handle: Handle) -> None:
@@ -115,7 +124,7 @@ class Server:
         try:
             reply = await function(arguments, call)
             lib.herald_call_reply(handle.pointer, lend(b"" if reply is None else reply))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - it fails this call alone.
             if isinstance(error, Error) and error.code >= Code.BAD_REQUEST:
                 lib.herald_call_fail(
                     handle.pointer, error.code, error.text.encode(errors="replace")

@@ -257,6 +257,51 @@ TEST_CASE_METHOD(served, "a channel's calls wait out a drain and a restart, and 
             .wait() == errc::rejected);
 }
 
+TEST_CASE_METHOD(served, "a call that has lasted starts its tries afresh each time it is refused",
+                 "[.][service]") {
+  std::optional<responder> held;
+  handlers->handle("watch", [&](const message&, const responder& respond) { held = respond; });
+  operation watch = client.async_call("watch");
+  for (int restart = 0; restart < 3; ++restart) {
+    serve_until([&] { return held || watch.done(); });
+    REQUIRE(held);
+    std::this_thread::sleep_for(300ms);
+    std::exchange(held, std::nullopt)->refuse();
+  }
+}
+
+TEST_CASE("a call that is given up while its server's loop is busy never starts", "[.][service]") {
+  served both("all");
+  bool has_run = false;
+  both.handlers->handle("note", [&](const message&) { has_run = true; });
+  REQUIRE(both.finish(both.client.async_call("echo")));
+  operation given_up = both.client.async_call("note");
+  while (both.figure("handler", "note", "running") == 0)
+    both.listener.peers().try_probe({}).value();
+  given_up.cancel();
+  while (both.away.snapshot()->sum("peer", "received_eager_messages") < 2) {
+    both.listener.peers().try_probe({}).value();
+    given_up.done();
+  }
+  REQUIRE(both.finish(both.client.async_call("echo")));
+  CHECK(!has_run);
+}
+
+TEST_CASE("destroying a server cancels the handler that is on its thread", "[.][service]") {
+  const service both("all");
+  std::optional<server> own_thread(std::in_place, both.listener.peers());
+  std::atomic<bool> has_started = false;
+  own_thread->handle("spin", [&](const message&, const call_context& context) {
+    has_started = true;
+    while (!context.cancelled()) std::this_thread::yield();
+  });
+  own_thread->start();
+  operation call = both.open().async_call("spin");
+  while (!has_started) static_cast<void>(call.wait_for(1ms));
+  own_thread.reset();
+  CHECK(call.wait() == errc::handler_failed);
+}
+
 TEST_CASE_METHOD(served, "a drain that expires fails the calls that are left", "[.][service]") {
   responder held;
   handlers->handle("hold", [&](const message&, const responder& respond) { held = respond; });

@@ -106,6 +106,62 @@ TEST_CASE("a client that takes no replies gets no more than its budget, and all 
   for (operation<message>& each : stalled.calls) CHECK(both.finish(std::move(each)));
 }
 
+TEST_CASE("a client that is far past its budget does not keep a light one out", "[.][service]") {
+  served both("all", {{"HERALD_CLIENT_BUDGET", "1MiB"},
+                      {"HERALD_SERVICE_BUDGET", "4MiB"},
+                      {"HERALD_STALL_TIMEOUT", "3600s"}});
+  std::vector<responder> held;
+  both.handlers->handle("hold",
+                        [&](const message&, const responder& respond) { held.push_back(respond); });
+  lazy_client stalled(both);
+  stalled.call("hold", 8);
+  both.serve_until([&] { return held.size() == 8; });
+  for (const responder& each : held) each(std::string(1 << 20, 'x'));
+  CHECK(both.finish(both.client.async_call("echo")));
+}
+
+TEST_CASE("a small call does not wait for the memory of a large one that waits for it",
+          "[.][service]") {
+  served both("all", {{"HERALD_CLIENT_BUDGET", "1MiB"}});
+  const runtime announcer = runtime::start({{"HERALD_EAGER_LIMIT", "0"}}).value();
+  const channel client = announcer.open_channel(both.listener.address(), {.key = key}).value();
+  operation large = client.async_call("echo", std::string(8 << 20, 'x'));
+  CHECK(both.finish(client.async_call("echo", "small"sv)));
+  CHECK(both.finish(std::move(large)));
+}
+
+TEST_CASE("the one-way calls that departed clients leave waiting are bounded", "[.][service]") {
+  service both("all", {{"HERALD_CLIENT_BUDGET", "1MiB"}, {"HERALD_SERVICE_BUDGET", "4MiB"}});
+  for (int round = 0; round < 4; ++round) { // There is no server yet.
+    const endpoint link = both.connect();
+    for (int i = 0; i < 10; ++i)
+      REQUIRE(channel(link.peers()).async_notify("note", std::string(50'000, 'x')).wait());
+  }
+  both.serve_until([&] { return both.log().find("are dropped") != std::string::npos; });
+  int runs = 0;
+  server late(both.listener.peers(), both.queue);
+  late.handle("note", [&](const message&) { ++runs; });
+  REQUIRE(both.finish(late.async_drain()));
+  CHECK((runs >= 20 && runs < 40));
+}
+
+TEST_CASE_METHOD(served, "no push lands in a region after its call has ended", "[.][service]") {
+  std::optional<responder> held;
+  handlers->handle("hold", [&](const message&, const responder& respond) { held = respond; });
+  lazy_client slow(*this);
+  const call_region memory(std::vector<char>(30'000'000), call_region::rights::push);
+  operation call = channel(slow.link.peers()).async_call("hold", ""sv, {.region = memory});
+  serve_until([&] { return call.done() || held; });
+  operation push = held->context().async_push(0, std::vector<char>(30'000'000, 'x'));
+  while (slow.own.snapshot()->sum("peer", "received_control_frames") < 2) call.done();
+  for (int i = 0; i < 3; ++i) std::this_thread::sleep_for(2ms), call.done();
+  call.cancel();
+  CHECK(call.wait() == errc::cancelled);
+  std::ranges::fill(memory.as<char>(), 'o');
+  CHECK(finish(slow.link.peers().async_call(0, "echo", std::string(100'000, 'y'))));
+  CHECK(std::ranges::count(memory.as<char>(), 'x') == 0);
+}
+
 TEST_CASE("stalled clients are disconnected when others need their memory", "[.][service]") {
   served both("all", {{"HERALD_SERVICE_BUDGET", "4MiB"}, {"HERALD_STALL_TIMEOUT", "300ms"}});
   both.handlers->handle("get", [](const message&) { return std::string(5'000'000, 'v'); });

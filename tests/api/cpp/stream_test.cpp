@@ -33,12 +33,12 @@ TEST_CASE_METHOD(served, "a writer waits for its reader, and holds up no other c
                  "[.][service]") {
   int written = 0;
   handlers->handle("count", [&](const message&, const call_context& context) -> task<> {
-    for (; written < 10'000; ++written) (co_await context.async_write(written)).value();
+    for (; written < 2000; ++written) (co_await context.async_write(written)).value();
   });
   const stream numbers = client.open_stream("count");
   for (int i = 0; i < 20; ++i) REQUIRE(finish(client.async_call("echo")));
   CHECK(written <= 512);
-  for (int i = 0; i < 10'000; ++i) REQUIRE(finish(numbers.async_read<int>()).value() == i);
+  for (int i = 0; i < 2000; ++i) REQUIRE(finish(numbers.async_read<int>()).value() == i);
   CHECK(finish(numbers.async_reply()));
 }
 

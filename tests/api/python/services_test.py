@@ -2,6 +2,7 @@
 
 import array
 import asyncio
+import gc
 import os
 import subprocess
 import tempfile
@@ -127,6 +128,31 @@ class Services(unittest.IsolatedAsyncioTestCase):
         self.serve(self.server.address)
         self.assertEqual(await waiting, b"again")
 
+    async def test_an_open_server_needs_no_reference(self):
+        address = self.serve("127.0.0.1:0").address
+        gc.collect()
+        self.assertEqual(await self.away.channel(address, key=KEY).call("echo", b"up"), b"up")
+
+    async def test_closing_lets_handlers_clean_up_and_a_reply_be_awaited_again(self):
+        started, cleaned = asyncio.Event(), asyncio.Event()
+
+        @self.server.handler("hold")
+        async def hold(arguments, call):
+            try:
+                started.set()
+                await asyncio.Future()
+            finally:
+                await asyncio.sleep(0.05)
+                cleaned.set()
+
+        stream = self.channel.stream("hold")
+        await started.wait()
+        with self.assertRaises(TimeoutError):
+            await asyncio.wait_for(stream.reply(), 0.01)
+        self.server.close()
+        await cleaned.wait()
+        self.assertEqual((await self.error_of(stream.reply())).code, herald.Code.HANDLER_FAILED)
+
     async def test_wrong_input_is_refused(self):
         with self.assertRaisesRegex(herald.Error, "at least 16"):
             self.home.listen("127.0.0.1:0", key="short")
@@ -138,7 +164,7 @@ class Services(unittest.IsolatedAsyncioTestCase):
     async def test_certificates_give_the_name_of_the_client(self):
         folder = self.enterContext(tempfile.TemporaryDirectory())
         maker = os.path.join(os.path.dirname(__file__), "../../support/make-certificates")
-        subprocess.run([maker, "store", "alice"], cwd=folder, check=True)
+        await asyncio.to_thread(subprocess.check_call, [maker, "store", "alice"], cwd=folder)
 
         def files(name, authority="authority"):
             paths = (f"{name}.pem", f"{name}.key", f"{authority}.pem")

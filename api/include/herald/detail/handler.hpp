@@ -130,7 +130,7 @@ public:
 
   void run(invocation& call, message arguments) override {
     target_.execute(
-        [kept = share(call), inner = inner_, arguments = std::move(arguments)]() mutable {
+        [kept = share_queued(call), inner = inner_, arguments = std::move(arguments)]() mutable {
           run_elsewhere(*kept, *inner, std::move(arguments));
         });
   }
