@@ -256,7 +256,8 @@ void bulk_transfer::on_data(link& from, frame::bytes part, bool is_broken_off) {
   if (!data.is_complete() && !is_broken_off) return;
   streaming.pop_front();
   --awaited_;
-  is_broken_off ? on_broken_stream(sink) : completions_.release(sink);
+  if (!is_broken_off) return completions_.release(sink);
+  on_broken_stream ? on_broken_stream(sink) : completions_.release(sink, outcome::cancelled);
 }
 
 /// Containers and hardened kernels refuse pulls. That only costs speed, so nothing is said.

@@ -75,9 +75,7 @@ public:
   void fetch(link& from, operation& sink, const memory::remote_address& place);
 
   /// Gets a sink whose source has given up, with its hold. By default that is cancelled.
-  std::function<void(operation&)> on_broken_stream = [this](operation& sink) {
-    completions_.release(sink, outcome::cancelled);
-  };
+  std::function<void(operation&)> on_broken_stream;
 
   /// Ends the source's operation with `result`, and takes none of its data.
   void finish(link& from, std::uint64_t number, outcome result = outcome::success);

@@ -52,6 +52,7 @@ herald_operation* operation_from(Start start) noexcept {
   guarded([&] {
     auto started = start();
     detail::operation_state*& state = detail::access::state(started);
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` catches it.
     made = new herald_operation{
         detail::access::make<operation<message>>(std::exchange(state, nullptr)),
         std::is_same_v<decltype(started), operation<message>>};
@@ -74,7 +75,7 @@ public:
 
   /// Gives `use` this container, or a view to copy if it is not lent.
   template <class Use>
-  decltype(auto) pass_to(Use use) && {
+  decltype(auto) pass_to(const Use& use) && {
     return buffer_.release != nullptr ? use(std::move(*this)) : use(std::span(begin(), end()));
   }
 

@@ -32,7 +32,8 @@ int no_memory() noexcept {
 /// Returns the code, and sets `made` if there is a message to give.
 int unpack(result<message> outcome, bool gives_message, herald_message*& made) noexcept {
   if (!outcome) return c::note(outcome.error());
-  return guarded([&] { made = gives_message ? new herald_message{std::move(*outcome)} : nullptr; });
+  made = gives_message ? new (std::nothrow) herald_message{std::move(*outcome)} : nullptr;
+  return gives_message && made == nullptr ? no_memory() : HERALD_OK;
 }
 
 } // namespace

@@ -35,9 +35,9 @@ public:
   std::optional<error> conclude(operation_state& finished) override {
     const result<status> end = finished.failure ? result<status>(*finished.failure)
                                                 : result_of(finished.work, *finished.owner);
-    for (auto each = callbacks_.rbegin(); each != callbacks_.rend(); ++each) {
+    for (const auto& each : callbacks_ | std::views::reverse) {
       try {
-        (*each)(end ? result<>() : end.error());
+        each(end ? result<>() : end.error());
       } catch (...) {
         finished.runtime().warn_of_exception("an interceptor threw at a call's end");
       }

@@ -40,8 +40,10 @@ void handler_tasks::end_oldest_abandoned() {
   for (auto next = running_.end(); next != running_.begin();) {
     const auto each = std::prev(next);
     const rpc::incoming_call& record = each->call->record();
-    if (record.caller_has_left &&
-        (++tasks > max_abandoned_tasks || (bytes += record.arguments.size) > max_abandoned_bytes)) {
+    const bool is_abandoned = record.caller_has_left;
+    tasks += is_abandoned ? 1 : 0;
+    bytes += is_abandoned ? record.arguments.size : 0;
+    if (is_abandoned && (tasks > max_abandoned_tasks || bytes > max_abandoned_bytes)) {
       doomed.splice(doomed.end(), running_, each);
     } else {
       next = each;

@@ -122,9 +122,9 @@ void invocation::tell_callbacks(const error* failure) {
   end_ = failure != nullptr ? result<>(*failure) : result<>();
   const auto callbacks = std::exchange(on_finish_, {});
   lock.unlock();
-  for (auto each = callbacks.rbegin(); each != callbacks.rend(); ++each) {
+  for (const auto& each : callbacks | std::views::reverse) {
     try {
-      (*each)(*end_);
+      each(*end_);
     } catch (...) {
       owner()->runtime->warn_of_exception("an interceptor threw at a call's end");
     }

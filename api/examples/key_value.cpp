@@ -126,7 +126,7 @@ void serve(herald::runtime& runtime, const herald::endpoint& door, const std::st
   boost::asio::signal_set signals(main_loop, SIGINT, SIGTERM);
   signals.async_wait([](const boost::system::error_code& /*failure*/, int /*signal*/) {});
   server.start();
-  std::cout << "serving at " << door.address() << std::endl;
+  std::cout << "serving at " << door.address() << '\n' << std::flush;
   main_loop.run();
 
   door.stop_listening();
@@ -167,7 +167,7 @@ int main(int argc, char** argv) try {
     std::cout << store.async_call(get, words[2], {.timeout = 30s}).wait().value() << '\n';
   } else if (words[0] == "watch") {
     for (const herald::stream values = store.open_stream(watch, words[2]);;)
-      std::cout << values.async_read<std::string>().wait().value() << std::endl;
+      std::cout << values.async_read<std::string>().wait().value() << '\n' << std::flush;
   } else {
     throw std::invalid_argument("there is no command " + words[0]);
   }

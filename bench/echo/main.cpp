@@ -23,7 +23,8 @@ using teller = std::function<void(const std::string&)>;
 class child {
 public:
   explicit child(const std::function<void(const teller&)>& body) {
-    if (::pipe(pipe_.data()) != 0 || (id_ = ::fork()) < 0) throw std::runtime_error("cannot fork");
+    id_ = ::pipe(pipe_.data()) == 0 ? ::fork() : -1;
+    if (id_ < 0) throw std::runtime_error("cannot fork");
     if (id_ != 0) {
       ::close(pipe_[1]);
       return;

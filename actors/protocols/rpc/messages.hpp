@@ -9,7 +9,6 @@ namespace herald::actors::rpc {
 
 class dialer;
 class server;
-struct call;
 struct handler_slot;
 struct incoming_call;
 struct owned_data;

@@ -78,7 +78,7 @@ struct method {
 namespace detail {
 
 template <class T>
-result<T> decode(message bytes) {
+result<T> decode(message&& bytes) {
   static_assert(encodable<T>, "herald: this type has no herald::codec");
   return codec<T>::decode(std::move(bytes));
 }

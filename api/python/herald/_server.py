@@ -24,10 +24,9 @@ def _wrap(interceptor: Interceptor, inner: HandlerFunction) -> HandlerFunction:
     return lambda arguments, call: interceptor(arguments, call, inner)
 
 
-def _cancel_once(task: asyncio.Task[None]) -> None:
+def _cancel_once(task: asyncio.Task[None]) -> bool:
     """A second time would break off its cleaning up."""
-    if not task.cancelling():
-        task.cancel()
+    return not task.cancelling() and task.cancel()
 
 
 class Server:

@@ -247,8 +247,8 @@ TEST_CASE_METHOD(served, "a channel's calls wait out a drain and a restart, and 
 
   listener = home.listen(address, {.key = key}).value();
   handlers.emplace(listener.peers(), queue).handle("count", count);
-  CHECK(finish(std::move(refused)));
-  CHECK(finish(std::move(waiting)));
+  CHECK(finish(refused));
+  CHECK(finish(waiting));
   CHECK(finish(client.async_call("count", "after"sv)));
   CHECK(runs ==
         std::multiset<std::string>{"before", "refused", std::string(100'000, 'w'), "after"});
@@ -308,7 +308,7 @@ TEST_CASE_METHOD(served, "a drain that expires fails the calls that are left", "
   operation call = client.async_call("hold");
   serve_until([&] { return figure("handler", "hold", "running") == 1; });
   CHECK(finish(handlers->async_drain().expires_after(5ms)) == errc::timed_out);
-  CHECK(finish(std::move(call)) == errc::handler_failed);
+  CHECK(finish(call) == errc::handler_failed);
   CHECK(held.context().cancelled());
   held("too late"sv);
 }

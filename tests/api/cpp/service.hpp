@@ -34,8 +34,8 @@ struct service {
   }
 
   /// Serves meanwhile.
-  template <class T>
-  result<T> finish(operation<T> work) {
+  template <class Operation>
+  auto finish(Operation&& work) {
     serve_until([&] { return work.done(); });
     return work.wait();
   }

@@ -36,7 +36,7 @@ TEST_CASE_METHOD(served, "calls whose arguments do not come take no places", "[.
   stalled.call("echo", 64, 100'000);
   serve_until([&] { return figure("handler", "echo", "waiting") == 64; });
   CHECK(finish(client.async_call("echo", std::string(100'000, 'y'))));
-  for (operation<message>& each : stalled.calls) CHECK(finish(std::move(each)));
+  for (operation<message>& each : stalled.calls) CHECK(finish(each));
 }
 
 TEST_CASE_METHOD(served,
@@ -103,7 +103,7 @@ TEST_CASE("a client that takes no replies gets no more than its budget, and all 
   both.serve_until([&] { return both.figure("actor", "rpc", "reply_bytes") > 2 << 20; });
   CHECK(both.finish(both.client.async_call("get")));
   CHECK(runs == 5 + 1);
-  for (operation<message>& each : stalled.calls) CHECK(both.finish(std::move(each)));
+  for (operation<message>& each : stalled.calls) CHECK(both.finish(each));
 }
 
 TEST_CASE("a client that is far past its budget does not keep a light one out", "[.][service]") {
@@ -127,7 +127,7 @@ TEST_CASE("a small call does not wait for the memory of a large one that waits f
   const channel client = announcer.open_channel(both.listener.address(), {.key = key}).value();
   operation large = client.async_call("echo", std::string(8 << 20, 'x'));
   CHECK(both.finish(client.async_call("echo", "small"sv)));
-  CHECK(both.finish(std::move(large)));
+  CHECK(both.finish(large));
 }
 
 TEST_CASE("the one-way calls that departed clients leave waiting are bounded", "[.][service]") {

@@ -17,6 +17,7 @@ TEST_CASE_METHOD(served, "items of any size go both ways in order, and then the 
   handlers->handle("echo items", echo_items);
   std::mt19937 random(GENERATE(1U, 2U));
   std::vector<std::string> items;
+  items.reserve(200);
   for (int i = 0; i < 200; ++i)
     items.emplace_back(random() % 400'000 >> random() % 20, static_cast<char>(i));
   const stream both = client.open_stream("echo items");

@@ -27,7 +27,7 @@ void serve(const herald::endpoint& door) {
   server.handle("hold", [&](const herald::message& /*nothing*/, const herald::responder& respond) {
     held.push_back(respond);
   });
-  std::cout << door.address() << std::endl;
+  std::cout << door.address() << '\n' << std::flush;
   queue.run();
 }
 
@@ -62,7 +62,7 @@ int main(int argc, char** argv) try {
   std::vector<herald::operation<herald::message>> calls;
   if (words[0] == "hold") {
     calls.push_back(service.async_call("hold"));
-    std::cout << service.async_call("echo", "held"sv).wait()->text() << std::endl;
+    std::cout << service.async_call("echo", "held"sv).wait()->text() << '\n' << std::flush;
     const herald::error end = calls[0].wait().error();
     std::cout << (end.code() == herald::errc::peer_failed ? "failed: " : "other: ") << end.message()
               << '\n';
