@@ -58,7 +58,7 @@ void stall(const herald::communicator& world, const std::string& command) {
   }
   for (int i = 0; i < count; ++i) {
     if (world.rank() == 0) static_cast<void>(world.async_send(std::string(60'000, 'x'), {.to = 1}));
-    if (world.rank() == 1) world.receive().value();
+    if (world.rank() == 1) world.receive({.from = 0}).value();
   }
 }
 

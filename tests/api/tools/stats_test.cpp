@@ -165,14 +165,17 @@ TEST_CASE("a job can be read by its user and by root, and by nobody else", "[oth
 
 TEST_CASE("the manual lists every metric with its kind, and no other", "[stats]") {
   const finished result = serving(R"sh(serve 2 watched
-    curl $url | awk '$2 == "TYPE" { print $3, $4 }' | sort >real
+    export SERVICE_KEY=$(herald key); sluggish serve >service & server=$!; eventually test -s service
+    service ask $(<service) unknown 2>/dev/null || true
+    { curl $url; herald stats $server --format prometheus | grep '^# TYPE herald_handler_'; } |
+      awk '$2 == "TYPE" { print $3, $4 }' | sort >real
     awk -F ' *[|] *' '
       /^### / { prefix = match($0, /`.*`/) ? substr($0, RSTART + 1, RLENGTH - 2) "_" : "" }
       $3 ~ /^(total|level|peak|text|histogram)$/ {
         type = $3 == "total" ? "_total counter" : $3 == "histogram" ? " histogram" : " gauge"
         count = split($2, names, /`/)
         for (i = 2; i < count; i += 2) print "herald_" prefix names[i] type
-      }' "$SOURCE/docs/metrics.md" | sort | diff - real
+      }' "$SOURCE/docs/metrics.md" | sed s/_CODE// | sort | diff - real
     wc -l <real)sh");
   INFO(result.out << result.error);
   REQUIRE(result.status == 0);
