@@ -8,7 +8,7 @@
 #include <caf/event_based_actor.hpp>
 #include <herald/caf.hpp>
 
-#if CAF_VERSION >= 10000
+#ifdef CAF_VERSION_MAJOR // Only 1.x has it.
 #include <caf/init_global_meta_objects.hpp>
 
 CAF_BEGIN_TYPE_ID_BLOCK(relay, first_custom_type_id)
@@ -53,7 +53,7 @@ caf::behavior relay(caf::event_based_actor* self, const herald::communicator& wo
 } // namespace
 
 int main() try {
-#if CAF_VERSION >= 10000
+#ifdef CAF_VERSION_MAJOR // Only 1.x has it.
   caf::init_global_meta_objects<caf::id_block::relay>();
   caf::core::init_global_meta_objects();
 #endif

@@ -7,7 +7,7 @@
 #include <caf/config.hpp>
 #include <fmt/core.h>
 
-#if CAF_VERSION >= 10000
+#ifdef CAF_VERSION_MAJOR // Only 1.x has it.
 #include "actors/kernel/caf/release_1.hpp"
 #else
 #include "actors/kernel/caf/release_0_17.hpp"
@@ -22,15 +22,15 @@ struct sole_release {
     constexpr const char* in_both = "_ZN3caf12actor_systemD1Ev";
     constexpr const char* only_in_1 = "_ZN3caf7version9get_majorEv";
     constexpr const char* only_in_0_17 = "_ZN3caf16atom_from_stringENS_11string_viewE";
-    constexpr bool is_1 = CAF_VERSION >= 10000;
+    constexpr bool is_1 = caf_release.starts_with("1");
     const std::string_view ours = file_with(is_1 ? only_in_1 : only_in_0_17);
     for (const char* symbol : {in_both, is_1 ? only_in_0_17 : only_in_1}) {
       const std::string_view other = file_with(symbol);
       if (other.empty() || other == ours) continue;
       throw std::runtime_error(fmt::format(
-          "this Herald was built with CAF {}.{}, but the process also has another release of CAF, "
+          "this Herald was built with CAF {}, but the process also has another release of CAF, "
           "in {}; build Herald with the program's, by naming its prefix in CMAKE_PREFIX_PATH",
-          CAF_VERSION / 10000, CAF_VERSION / 100 % 100, other));
+          caf_release, other));
     }
   }
 

@@ -25,6 +25,8 @@
 
 namespace herald::actors {
 
+inline constexpr std::string_view caf_release = "0.17";
+
 /// Marks a type as a control message, which never leaves its process and so needs no serialisation.
 template <class Content>
 struct sealed {

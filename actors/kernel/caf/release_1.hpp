@@ -22,6 +22,8 @@
 
 namespace herald::actors {
 
+inline constexpr std::string_view caf_release = CAF_VERSION_STR;
+
 /// The CAF actor that owns a `State`.
 ///
 /// A type of message would need an id in a table that the whole process shares, and the program may

@@ -9,7 +9,7 @@
 
 namespace herald::actors {
 
-#if CAF_VERSION >= 10000
+#ifdef CAF_VERSION_MAJOR // Only 1.x has it.
 using caf_scheduler = caf::scheduler;
 #else
 using caf_scheduler = caf::execution_unit;

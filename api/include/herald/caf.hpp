@@ -13,7 +13,7 @@
 #include <caf/send.hpp>
 #include <herald/herald.hpp>
 
-#if CAF_VERSION >= 10000
+#ifdef CAF_VERSION_MAJOR // Only 1.x has it.
 #include <caf/anon_mail.hpp>
 #endif
 
@@ -32,7 +32,7 @@ namespace detail {
 
 template <class Receiver, class... Values>
 void send_to_actor(const Receiver& receiver, Values... values) {
-#if CAF_VERSION >= 10000
+#ifdef CAF_VERSION_MAJOR // Only 1.x has it.
   caf::anon_mail(std::move(values)...).send(receiver);
 #else
   caf::anon_send(receiver, std::move(values)...);

@@ -86,6 +86,9 @@ public:
   result(T value) : content_(std::move(value)) {}
   result(herald::error failure) : content_(std::move(failure)) {}
 
+  /// For CAF 1.x, which wants a default for the type of each message.
+  explicit result() : content_(herald::error(errc::invalid_argument, "no result")) {}
+
   explicit operator bool() const noexcept { return content_.index() == 0; }
 
   /// Throws `bad_result` if there is no value, as `*` and `->` do.

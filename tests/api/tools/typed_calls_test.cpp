@@ -30,6 +30,37 @@ TEST_CASE("a wrong type gives one short error", "[typed_calls]") {
   CHECK(std::ranges::count(result.error, '\n') < 20);
 }
 
+TEST_CASE("a CAF actor of the program's answers calls", "[typed_calls]") {
+  if (!can("grep -q 'HERALD_CAF_INCLUDE_DIR:PATH=/usr/include' \"$BUILD/CMakeCache.txt\"",
+           "this program is for Debian's CAF."))
+    return;
+  const finished result = shell(
+      R"sh(cat >square.cpp <<'END'
+    #include <iostream>
+    #include <caf/all.hpp>
+    #include <herald/caf.hpp>
+
+    int main() {
+      constexpr herald::method<int, int> square{"square"};
+      caf::actor_system_config config;
+      caf::actor_system system(config);
+      const caf::actor squarer = system.spawn([] {
+        return caf::behavior{[](int side, const herald::responder_of<int>& respond) { respond(side * side); }};
+      });
+      const herald::runtime runtime = herald::runtime::start().value();
+      herald::server server(runtime.world());
+      server.handle(square, herald::actor_handler(squarer));
+      server.start();
+      std::cout << herald::channel(runtime.world()).async_call(square, 12).wait().value();
+    }
+END
+    )sh" +
+      compile +
+      R"sh(square.cpp -L"$BUILD/lib" -Wl,-rpath,"$BUILD/lib" -lherald -lcaf_core && ./a.out)sh");
+  INFO(result.error);
+  CHECK(result.out == "144");
+}
+
 TEST_CASE("messages of Protocol Buffers are requests and replies", "[typed_calls]") {
   if (!can("type protoc", "not installed: protobuf-compiler.")) return;
   const finished result =
