@@ -1,5 +1,8 @@
 #include "actors/kernel/actor.hpp"
 
+#include <mutex>
+#include <optional>
+
 #include <boost/lockfree/queue.hpp>
 
 namespace herald::actors {
@@ -11,7 +14,29 @@ constexpr int max_rounds = 4;
 
 } // namespace
 
-struct actor::mail_queue : boost::lockfree::queue<mail, boost::lockfree::capacity<queue_capacity>> {
+/// Most actors never get mail. So the queue's memory is there from the start, but is first touched
+/// by the first push.
+class actor::mail_queue {
+public:
+  mail_queue() {} // A defaulted one would zero the memory.
+
+  bool push(const mail& item) {
+    if (!is_made_.load(std::memory_order_acquire)) [[unlikely]]
+      std::call_once(making_, [this] { make(); });
+    return items_->bounded_push(item);
+  }
+
+  bool pop(mail& item) { return is_made_ && items_->pop(item); }
+
+private:
+  void make() {
+    items_.emplace();
+    is_made_ = true;
+  }
+
+  std::atomic<bool> is_made_{false};
+  std::once_flag making_;
+  std::optional<boost::lockfree::queue<mail, boost::lockfree::capacity<queue_capacity>>> items_;
 };
 
 actor::meters::meters(actor& owner)
@@ -40,7 +65,7 @@ actor::~actor() = default;
 bool actor::push(const mail& item) {
   // Counted first, so that the depth never reads below zero.
   const std::uint64_t depth = ++meters_.depth.shared();
-  if (!queue_->bounded_push(item)) {
+  if (!queue_->push(item)) {
     --meters_.depth.shared();
     return false;
   }

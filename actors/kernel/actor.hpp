@@ -187,7 +187,7 @@ protected:
   void count_turn(time_point start, time_point end, duration busy) const;
 
 private:
-  struct mail_queue;
+  class mail_queue;
 
   struct refusal {
     actor* target;

@@ -3,6 +3,7 @@
 // All use of CAF's scheduler interfaces is in this folder, since its releases differ in them.
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <caf/config.hpp>
 #include <fmt/core.h>
@@ -35,10 +36,13 @@ struct sole_release {
   }
 
 private:
+  /// `dladdr` would take 0.1 ms of each start, since it searches the file's symbols.
   static std::string_view file_with(const char* symbol) {
-    Dl_info found{};
+    dl_find_object found{};
     void* const address = ::dlsym(RTLD_DEFAULT, symbol);
-    return address != nullptr && ::dladdr(address, &found) != 0 ? found.dli_fname : "";
+    if (address == nullptr || ::_dl_find_object(address, &found) != 0) return "";
+    const std::string_view name = found.dlfo_link_map->l_name;
+    return name.empty() ? "the program" : name;
   }
 };
 
