@@ -5,6 +5,8 @@
 
 #include <boost/lockfree/queue.hpp>
 
+#include "memory/cpu/spin_lock.hpp"
+
 namespace herald::actors {
 namespace {
 
@@ -22,7 +24,7 @@ public:
 
   bool push(const mail& item) {
     if (!is_made_.load(std::memory_order_acquire)) [[unlikely]]
-      std::call_once(making_, [this] { make(); });
+      make();
     return items_->bounded_push(item);
   }
 
@@ -30,12 +32,13 @@ public:
 
 private:
   void make() {
-    items_.emplace();
+    const std::scoped_lock lock(making_); // std::call_once would make a system call.
+    if (!items_) items_.emplace();
     is_made_ = true;
   }
 
   std::atomic<bool> is_made_{false};
-  std::once_flag making_;
+  memory::spin_lock making_;
   std::optional<boost::lockfree::queue<mail, boost::lockfree::capacity<queue_capacity>>> items_;
 };
 

@@ -314,7 +314,10 @@ MPI_TEST("20,000 communicators live at once, and 100,000 leave nothing", "[.many
     if (round == 1) bytes_before = ::mallinfo2().uordblks;
   }
   CHECK(listed() == listed_before);
-  CHECK(::mallinfo2().uordblks < bytes_before + 1'000'000);
+  // An actor forgets freed communicators, and the runtime's thread may be behind with that.
+  const auto is_back = [&] { return ::mallinfo2().uordblks < bytes_before + 1'000'000; };
+  for (const double end = MPI_Wtime() + 10; !is_back() && MPI_Wtime() < end;) ::sched_yield();
+  CHECK(is_back());
 }
 
 } // namespace
