@@ -21,8 +21,11 @@ public:
     void* address;
   };
 
-  shared_library(const char* file, const char* advice)
-      : file_(file), advice_(advice), handle_(::dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
+  /// Its failures begin with `subject`, or else with the file's name.
+  shared_library(const char* file, const char* advice, const char* subject = nullptr)
+      : subject_(subject != nullptr ? subject : file),
+        advice_(advice),
+        handle_(::dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) fail(std::string("cannot be loaded (") + ::dlerror() + ')');
   }
 
@@ -35,10 +38,10 @@ public:
 
 private:
   [[noreturn]] void fail(const std::string& cause) const {
-    throw std::runtime_error(std::string(file_) + ' ' + cause + "; " + advice_);
+    throw std::runtime_error(std::string(subject_) + ' ' + cause + "; " + advice_);
   }
 
-  const char* file_;
+  const char* subject_;
   const char* advice_;
   void* handle_;
 };

@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <pmix.h>
 
 #include <cstdlib>
@@ -8,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "memory/os/shared_library.hpp"
 #include "memory/os/signals_blocked.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
@@ -20,33 +20,19 @@ constexpr int lookup_timeout_seconds = 60;
 
 /// The calls that Herald uses. The library stays loaded, since it has a thread of its own.
 class libpmix {
-  static void* load() {
-    void* library = ::dlopen("libpmix.so.2", RTLD_NOW | RTLD_LOCAL);
-    if (library != nullptr) return library;
-    throw std::runtime_error(fmt::format(
-        "this process was started by a launcher that speaks PMIx, but libpmix cannot be loaded "
-        "({}); install it (libpmix2 on Debian), or name its folder in LD_LIBRARY_PATH",
-        ::dlerror()));
-  }
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* found = ::dlsym(handle_, name);
-    if (found == nullptr) throw std::runtime_error(fmt::format("libpmix lacks {}", name));
-    return reinterpret_cast<Function*>(found);
-  }
-
-  void* handle_ = load();
+  memory::shared_library library_{
+      "libpmix.so.2", "install it (libpmix2 on Debian), or name its folder in LD_LIBRARY_PATH",
+      "this process was started by a launcher that speaks PMIx, but libpmix"};
 
 public:
-  decltype(&PMIx_Init) init = find<decltype(PMIx_Init)>("PMIx_Init");
-  decltype(&PMIx_Finalize) finalize = find<decltype(PMIx_Finalize)>("PMIx_Finalize");
-  decltype(&PMIx_Put) put = find<decltype(PMIx_Put)>("PMIx_Put");
-  decltype(&PMIx_Commit) commit = find<decltype(PMIx_Commit)>("PMIx_Commit");
-  decltype(&PMIx_Fence) fence = find<decltype(PMIx_Fence)>("PMIx_Fence");
-  decltype(&PMIx_Get) get = find<decltype(PMIx_Get)>("PMIx_Get");
-  decltype(&PMIx_Abort) abort = find<decltype(PMIx_Abort)>("PMIx_Abort");
-  decltype(&PMIx_Error_string) explain = find<decltype(PMIx_Error_string)>("PMIx_Error_string");
+  decltype(&PMIx_Init) init = library_.find("PMIx_Init");
+  decltype(&PMIx_Finalize) finalize = library_.find("PMIx_Finalize");
+  decltype(&PMIx_Put) put = library_.find("PMIx_Put");
+  decltype(&PMIx_Commit) commit = library_.find("PMIx_Commit");
+  decltype(&PMIx_Fence) fence = library_.find("PMIx_Fence");
+  decltype(&PMIx_Get) get = library_.find("PMIx_Get");
+  decltype(&PMIx_Abort) abort = library_.find("PMIx_Abort");
+  decltype(&PMIx_Error_string) explain = library_.find("PMIx_Error_string");
 };
 
 /// The headers' own macros for this call into the library, which is not linked.

@@ -3,8 +3,6 @@
 import asyncio
 import math
 from collections.abc import Callable, Mapping
-from types import TracebackType
-from typing import Self
 
 from ._call import served
 from ._native import (
@@ -18,7 +16,7 @@ from ._native import (
     pairs,
     take_back,
 )
-from ._queue import Queue, Reader
+from ._queue import Closable, Queue, Reader
 
 _PULL, _PUSH = 1, 2
 
@@ -26,7 +24,7 @@ _PULL, _PUSH = 1, 2
 Interceptor = Callable[[str, dict[str, str]], None]
 
 
-class Stream(Reader):
+class Stream(Reader, Closable):
     """The caller's end of a call whose sides send each other items. Leaving it cancels the call."""
 
     def __init__(self, queue: Queue, handle: Handle) -> None:
@@ -52,15 +50,7 @@ class Stream(Reader):
     def cancel(self) -> None:
         lib.herald_stream_cancel(self._handle.pointer)
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        at: TracebackType | None,
-    ) -> None:
+    def close(self) -> None:
         self.cancel()
         self._handle.free()
 

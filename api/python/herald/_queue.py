@@ -1,8 +1,9 @@
 """A completion queue inside an asyncio loop, which turns operations into futures."""
 
+import abc
 import asyncio
 import itertools
-from typing import Protocol
+from typing import Self
 
 from ._errors import Code, Error
 from ._native import Callback, Handle, last_error, lib, view_of_message
@@ -32,8 +33,17 @@ def _cancel(operation: Handle) -> None:
         lib.herald_operation_cancel(operation.pointer)
 
 
-class Closable(Protocol):
+class Closable(abc.ABC):
+    """`async with` closes it at the end."""
+
+    @abc.abstractmethod
     def close(self) -> None: ...
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
 
 
 class Queue:

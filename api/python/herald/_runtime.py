@@ -1,12 +1,10 @@
 """The runtime, from which servers and channels are made."""
 
 from collections.abc import Mapping
-from types import TracebackType
-from typing import Self
 
 from ._client import Channel
 from ._native import Certificates, Handle, c_text, credentials, lib, pairs
-from ._queue import Queue
+from ._queue import Closable, Queue
 from ._server import Server
 
 
@@ -20,7 +18,7 @@ class Counter:
         lib.herald_counter_add(self._handle.pointer, amount)
 
 
-class Runtime:
+class Runtime(Closable):
     """Herald in the running event loop. `settings` are by the names of their variables."""
 
     def __init__(self, settings: Mapping[str, str] | None = None) -> None:
@@ -82,14 +80,3 @@ class Runtime:
             self._queue.servers.pop().close()
         self._handle.free()
         self._queue.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        at: TracebackType | None,
-    ) -> None:
-        self.close()

@@ -4,13 +4,11 @@ import asyncio
 import contextvars
 import logging
 from collections.abc import Awaitable, Callable
-from types import TracebackType
-from typing import Self
 
 from ._call import Call, served
 from ._errors import Code, Error
 from ._native import Buffer, Handle, Handler, c_text, check, lend, lib, view_of_message
-from ._queue import Queue
+from ._queue import Closable, Queue
 
 HandlerFunction = Callable[[memoryview, Call], Awaitable[Buffer | None]]
 
@@ -29,7 +27,7 @@ def _cancel_once(task: asyncio.Task[None]) -> bool:
     return not task.cancelling() and task.cancel()
 
 
-class Server:
+class Server(Closable):
     """A service. It takes calls from when the event loop next runs, so add its handlers first.
 
     Each call runs as a task, which is cancelled when its deadline passes or its caller gives up. A
@@ -87,17 +85,6 @@ class Server:
         self._endpoint.free()
         for task in self._tasks:
             _cancel_once(task)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        at: TracebackType | None,
-    ) -> None:
-        self.close()
 
     def _on_call(self, _: int | None, pointer: int, message: int) -> None:
         handle = Handle("call", pointer)
