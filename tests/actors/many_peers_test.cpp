@@ -74,6 +74,13 @@ TEST_CASE("order holds while links move between sockets, the inbox and rings", "
     }
     all.finish();
   }
+  // A ring that holds a frame is not closed, so all but one rank are quiet for that.
+  for (int other = 1; std::cmp_less(other, size); ++other) {
+    for (int burst = 0; burst < 8; ++burst) {
+      for (int i = 0; i < 100; ++i) all.send(other, 0, 4096);
+      all.finish();
+    }
+  }
   for (const char* way : {"frames_by_socket", "frames_by_inbox", "rings_left", "rings_closed"}) {
     CAPTURE(way);
     CHECK(local_job::count("shm", way) != 0);
