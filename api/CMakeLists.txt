@@ -7,8 +7,9 @@ target_link_libraries(herald_setup PUBLIC herald_runtime)
 # Otherwise a tool that only reads settings would link a whole runtime.
 set_source_files_properties(start.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# mpi.h and the symbols behind it, from the ABI's tables.
-add_executable(herald_abi_generate mpi/abi/generate.cpp mpi/abi/generate_mpich.cpp mpi/abi/tables.cpp)
+# MPI's headers and the symbols behind them, from the ABI's tables.
+file(GLOB generator_sources CONFIGURE_DEPENDS mpi/abi/generator/*.cpp)
+add_executable(herald_abi_generate ${generator_sources})
 target_include_directories(herald_abi_generate PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(herald_abi_generate PRIVATE fmt::fmt)
 target_compile_options(herald_abi_generate PRIVATE -O0) # It runs once.
@@ -17,15 +18,27 @@ set_target_properties(herald_abi_generate PROPERTIES
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated} ${PROJECT_BINARY_DIR}/include)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/herald ${PROJECT_BINARY_DIR}/include/herald SYMBOLIC)
-configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include COPYONLY)
-configure_file(include/mpi-compat.h ${PROJECT_BINARY_DIR}/include COPYONLY)
+foreach(header mpi-ext.h mpi-compat.h mpif-ext.h)
+  configure_file(include/${header} ${PROJECT_BINARY_DIR}/include COPYONLY)
+endforeach()
+set(generated_sources exports.c modules.f90)
+set(generated_headers entries.hpp functions.hpp)
+foreach(abi standard mpich openmpi)
+  list(APPEND generated_sources ${abi}/fortran_symbols.cpp)
+  list(APPEND generated_headers ${abi}/abi_values.hpp ${abi}/abi_functions.hpp ${abi}/fortran_aliases.inc)
+  if(NOT abi STREQUAL standard)
+    list(APPEND generated_sources ${abi}/c_symbols.cpp)
+    list(APPEND generated_headers ${abi}/c_aliases.inc)
+  endif()
+endforeach()
+list(TRANSFORM generated_sources PREPEND ${generated}/)
+list(TRANSFORM generated_headers PREPEND ${generated}/)
+file(GLOB_RECURSE abi_tables CONFIGURE_DEPENDS mpi/abi/*.in mpi/abi/*s.txt)
+list(FILTER abi_tables EXCLUDE REGEX CMakeLists)
 add_custom_command(
-  OUTPUT ${PROJECT_BINARY_DIR}/include/mpi.h
-         ${generated}/functions.hpp ${generated}/entries.cpp ${generated}/entries.hpp
-         ${generated}/exports.c ${generated}/fortran_names.inc
-         ${generated}/mpich_exports.cpp ${generated}/mpich_values.hpp
+  OUTPUT ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/entries.cpp ${generated_headers} ${generated_sources}
   COMMAND herald_abi_generate ${CMAKE_CURRENT_SOURCE_DIR}/mpi/abi ${PROJECT_BINARY_DIR}
-  DEPENDS herald_abi_generate mpi/abi/constants.txt mpi/abi/functions.txt mpi/abi/mpi.h.in)
+  DEPENDS herald_abi_generate ${abi_tables})
 add_custom_target(herald_abi_files DEPENDS ${PROJECT_BINARY_DIR}/include/mpi.h)
 
 # The C++ interface.
@@ -46,7 +59,7 @@ add_library(herald_c OBJECT c/client.cpp c/runtime.cpp c/server.cpp)
 target_include_directories(herald_c PRIVATE include ${PROJECT_SOURCE_DIR})
 
 add_library(herald SHARED
-  ${generated}/entries.cpp mpi/abi/services.cpp standard_output.cpp)
+  ${generated}/entries.cpp mpi/abi/loaded_libraries.cpp mpi/abi/services.cpp standard_output.cpp)
 add_subdirectory(mpi)
 add_dependencies(herald herald_abi_files)
 target_include_directories(herald
@@ -60,35 +73,38 @@ herald_precompile(herald <boost/lockfree/queue.hpp> <fmt/format.h>)
 target_link_options(herald PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete) # Sessions leave a handler for exit.
-# It needs no run path, and with none the program's own serves: see mpi/abi/mpich.
+# It needs no run path, and with none the program's own serves: see mpi/abi.
 set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "")
 set_source_files_properties(${generated}/entries.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
-add_library(mpi_abi SHARED ${generated}/exports.c)
-target_include_directories(mpi_abi
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_compile_options(mpi_abi PRIVATE -fno-plt)
-target_link_libraries(mpi_abi PRIVATE herald)
-# Link-time optimisation would make the weak MPI_ names strong.
-set_target_properties(mpi_abi PROPERTIES
-  VERSION 1.0.0 SOVERSION 1 INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
-
-add_subdirectory(mpi/abi/mpich)
+add_subdirectory(mpi/abi)
 
 add_library(Herald::herald ALIAS herald)
 add_library(Herald::mpi_abi ALIAS mpi_abi)
+add_library(Herald::herald_fortran ALIAS herald_fortran)
 
 add_subdirectory(tools)
 
-install(TARGETS herald mpi_abi EXPORT Herald LIBRARY DESTINATION lib)
+install(TARGETS herald EXPORT Herald LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY python DESTINATION lib/herald PATTERN __pycache__ EXCLUDE)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/herald)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/lib/herald/python SYMBOLIC)
-install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h ${PROJECT_BINARY_DIR}/include/mpif.h DESTINATION include)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/implicit DESTINATION include)
 install(EXPORT Herald NAMESPACE Herald:: FILE HeraldConfig.cmake DESTINATION lib/cmake/Herald)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(HeraldConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-configure_file(herald.pc.in herald.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/HeraldConfigVersion.cmake DESTINATION lib/cmake/Herald)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/herald.pc DESTINATION lib/pkgconfig)
+
+# MPI's files have Debian's names, and Open MPI's, which Meson looks for before any compiler wrapper.
+set(pkgconfig ${PROJECT_BINARY_DIR}/lib/pkgconfig)
+configure_file(herald.pc.in ${pkgconfig}/herald.pc @ONLY)
+function(mpi_package libraries)
+  foreach(name ${ARGN})
+    configure_file(mpi.pc.in ${pkgconfig}/${name}.pc @ONLY)
+  endforeach()
+endfunction()
+mpi_package(-lmpi_abi mpi mpi-c mpi-cxx ompi-c ompi-cxx)
+mpi_package("-lherald_fortran -lmpi_abi" mpi-fort ompi-fort)
+install(DIRECTORY ${pkgconfig} DESTINATION lib)

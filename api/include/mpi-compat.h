@@ -1,5 +1,5 @@
 /* What the standard ABI leaves out and much C source still uses: the conversions between C's
- * handles and Fortran's, and the functions that MPI 3.0 removed. They add no symbol, so a binary
+ * handles and Fortran's, and the functions that MPI 3.0 removed. They need no symbol, so a binary
  * that uses them runs on any standard-ABI library. <mpi.h> includes this file unless
  * HERALD_MPI_NO_COMPAT is defined. */
 
@@ -11,10 +11,22 @@
 typedef int MPI_Fint;
 typedef MPI_Status MPI_F08_status;
 
-#define MPI_F_STATUS_IGNORE ((MPI_Fint*)0)
-#define MPI_F_STATUSES_IGNORE ((MPI_Fint*)0)
-#define MPI_F08_STATUS_IGNORE ((MPI_F08_status*)0)
-#define MPI_F08_STATUSES_IGNORE ((MPI_F08_status*)0)
+/* Fortran's common blocks. They are null in a program with no Fortran. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern MPI_Fint herald_status_ignore_[] __attribute__((weak));
+extern MPI_Fint herald_statuses_ignore_[] __attribute__((weak));
+extern MPI_F08_status herald_f08_status_ignore_[] __attribute__((weak));
+extern MPI_F08_status herald_f08_statuses_ignore_[] __attribute__((weak));
+#ifdef __cplusplus
+}
+#endif
+
+#define MPI_F_STATUS_IGNORE (&herald_status_ignore_[0])
+#define MPI_F_STATUSES_IGNORE (&herald_statuses_ignore_[0])
+#define MPI_F08_STATUS_IGNORE (&herald_f08_status_ignore_[0])
+#define MPI_F08_STATUSES_IGNORE (&herald_f08_statuses_ignore_[0])
 
 #define MPI_Comm_c2f MPI_Comm_toint
 #define MPI_Comm_f2c MPI_Comm_fromint

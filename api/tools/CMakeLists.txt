@@ -32,8 +32,8 @@ add_executable(mpiexec
   mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp mpiexec/process.cpp
   mpiexec/process_tree.cpp mpiexec/pseudo_terminal.cpp mpiexec/rank_reports.cpp
   mpiexec/record_collector.cpp mpiexec/remote_job.cpp mpiexec/remote_rank.cpp
-  mpiexec/remote_world.cpp mpiexec/signal_inbox.cpp mpiexec/spawning.cpp mpiexec/supervisor.cpp
-  mpiexec/terminal_input.cpp mpiexec/world.cpp mpiexec/world_list.cpp)
+  mpiexec/remote_world.cpp mpiexec/signal_inbox.cpp mpiexec/spawning.cpp mpiexec/stand_ins.cpp
+  mpiexec/supervisor.cpp mpiexec/terminal_input.cpp mpiexec/world.cpp mpiexec/world_list.cpp)
 target_link_libraries(mpiexec PRIVATE herald_maps herald_watch PkgConfig::elf)
 herald_precompile(mpiexec <fmt/format.h>)
 
@@ -44,9 +44,17 @@ endforeach()
 
 # Second names are links, and the compiler wrapper looks at the name that it was called by.
 set(bin ${PROJECT_BINARY_DIR}/bin)
-configure_file(mpicc ${bin}/mpicc COPYONLY)
-file(CREATE_LINK mpicc ${bin}/mpicxx SYMBOLIC)
+set(fortran_compiler gfortran)
+if(HERALD_FORTRAN_COMPILER)
+  set(fortran_compiler ${HERALD_FORTRAN_COMPILER})
+endif()
+configure_file(mpicc ${bin}/mpicc @ONLY)
+set(wrappers mpicxx mpic++ mpifort mpif90 mpif77)
+list(TRANSFORM wrappers PREPEND ${bin}/)
+foreach(wrapper ${wrappers})
+  file(CREATE_LINK mpicc ${wrapper} SYMBOLIC)
+endforeach()
 file(CREATE_LINK mpiexec ${bin}/mpirun SYMBOLIC)
 
 install(TARGETS herald_tool mpiexec RUNTIME DESTINATION bin)
-install(PROGRAMS mpicc ${bin}/mpicxx ${bin}/mpirun DESTINATION bin)
+install(PROGRAMS ${bin}/mpicc ${wrappers} ${bin}/mpirun DESTINATION bin)

@@ -21,7 +21,9 @@ public:
     may_spawn_ = welcome.integer("may_spawn") == 1;
     hears_of_losses_ = welcome.integer("hears_losses") == 1;
     is_spawned_ = welcome.integer("spawned") == 1;
-    max_value_bytes_ = socket_.call("cmd=get_maxes", "maxes").integer("vallen_max").value_or(0);
+    // Herald's own launcher, which alone can spawn, can be asked to take no other library's ranks.
+    const char* const request = may_spawn_ ? "cmd=get_maxes client=herald" : "cmd=get_maxes";
+    max_value_bytes_ = socket_.call(request, "maxes").integer("vallen_max").value_or(0);
     store_ = socket_.call("cmd=get_my_kvsname", "my_kvsname").find("kvsname").value_or("");
     said.job = store_;
     const int program = socket_.call("cmd=get_appnum", "appnum").integer("appnum").value_or(0);

@@ -4,17 +4,49 @@
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
 #include "api/mpi/errors/boundary.hpp"
+#include "api/mpi/requests/request.hpp"
 #include "api/mpi/topologies/topology.hpp"
+#include "api/mpi/windows/window.hpp"
 
 namespace herald::abi {
 namespace {
 
 template <class Handle, class Key = mpi::attribute_key<Handle>>
 int create_key_for(const char* call, typename Key::copier* copy, typename Key::deleter* drop,
-                   int* keyval, std::shared_ptr<void>& state) {
+                   int* keyval, std::shared_ptr<void>& state, mpi::language of_callbacks) {
   return mpi::named_boundary(call, MPI_COMM_NULL, [&] {
     int& result = mpi::required(keyval, "keyval");
-    result = mpi::attribute_set<Handle>::create_key(copy, drop, state.get(), state);
+    result = mpi::attribute_set<Handle>::create_key(copy, drop, state.get(), state, of_callbacks);
+  });
+}
+
+auto& attributes_of(MPI_Comm owner) {
+  return mpi::comm_of(owner)->attributes;
+}
+auto& attributes_of(MPI_Datatype owner) {
+  return mpi::type_of(owner).attributes;
+}
+auto& attributes_of(MPI_Win owner) {
+  return mpi::windows::window_of(owner).attributes;
+}
+
+/// `subject` is the object whose handler hears of errors.
+template <class Subject, class Handle>
+int set_integer_of(const char* call, Subject subject, Handle owner, int keyval, MPI_Aint value) {
+  const mpi::argument_holds held(owner);
+  return mpi::named_boundary(call, subject, [&] {
+    attributes_of(owner).set(owner, keyval, reinterpret_cast<void*>(value), mpi::language::fortran);
+  });
+}
+
+template <class Subject, class Handle>
+int get_integer_of(const char* call, Subject subject, Handle owner, int keyval, MPI_Aint& value,
+                   int& flag) {
+  const mpi::argument_holds held(owner);
+  return mpi::boundary(call, subject, [&] {
+    const std::optional<void*> found = attributes_of(owner).get(keyval, mpi::language::fortran);
+    flag = found.has_value();
+    if (found) value = reinterpret_cast<MPI_Aint>(*found);
   });
 }
 
@@ -39,18 +71,59 @@ int create_handler(const char* call, mpi::object_kind kind, void (*adapter)(void
 }
 
 int create_key(const char* call, MPI_Comm_copy_attr_function* copy,
-               MPI_Comm_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state) {
-  return create_key_for<MPI_Comm>(call, copy, drop, keyval, state);
+               MPI_Comm_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state,
+               mpi::language of_callbacks) {
+  return create_key_for<MPI_Comm>(call, copy, drop, keyval, state, of_callbacks);
 }
 
 int create_key(const char* call, MPI_Type_copy_attr_function* copy,
-               MPI_Type_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state) {
-  return create_key_for<MPI_Datatype>(call, copy, drop, keyval, state);
+               MPI_Type_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state,
+               mpi::language of_callbacks) {
+  return create_key_for<MPI_Datatype>(call, copy, drop, keyval, state, of_callbacks);
 }
 
 int create_key(const char* call, MPI_Win_copy_attr_function* copy,
-               MPI_Win_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state) {
-  return create_key_for<MPI_Win>(call, copy, drop, keyval, state);
+               MPI_Win_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state,
+               mpi::language of_callbacks) {
+  return create_key_for<MPI_Win>(call, copy, drop, keyval, state, of_callbacks);
+}
+
+int set_integer(const char* call, MPI_Comm owner, int keyval, MPI_Aint value) {
+  return set_integer_of(call, owner, owner, keyval, value);
+}
+int set_integer(const char* call, MPI_Datatype owner, int keyval, MPI_Aint value) {
+  return set_integer_of(call, MPI_COMM_NULL, owner, keyval, value);
+}
+int set_integer(const char* call, MPI_Win owner, int keyval, MPI_Aint value) {
+  return set_integer_of(call, owner, owner, keyval, value);
+}
+
+int get_integer(const char* call, MPI_Comm owner, int keyval, MPI_Aint& value, int& flag) {
+  return get_integer_of(call, owner, owner, keyval, value, flag);
+}
+int get_integer(const char* call, MPI_Datatype owner, int keyval, MPI_Aint& value, int& flag) {
+  return get_integer_of(call, MPI_COMM_NULL, owner, keyval, value, flag);
+}
+int get_integer(const char* call, MPI_Win owner, int keyval, MPI_Aint& value, int& flag) {
+  return get_integer_of(call, owner, owner, keyval, value, flag);
+}
+
+MPI_Datatype describe_section(const mpi::array_section& section, MPI_Count count,
+                              MPI_Datatype type) try {
+  const mpi::argument_holds held(type);
+  return mpi::type_for_section(section, count, type);
+} catch (const mpi::failure& cause) {
+  if (cause.code == MPI_ERR_NO_MEM) throw std::bad_alloc();
+  return MPI_DATATYPE_NULL;
+}
+
+std::shared_ptr<mpi::section_copy> stage_section(const mpi::array_section& section,
+                                                 bool is_written) {
+  return std::make_shared<mpi::section_copy>(section, is_written);
+}
+
+void attach_section(MPI_Request request, std::shared_ptr<mpi::section_copy> copy) {
+  mpi::request_of(request).more().staged.push_back(std::move(copy));
 }
 
 comm_outline outline_of(MPI_Comm comm) {

@@ -5,6 +5,9 @@
 
 #include <memory>
 
+#include "api/mpi/abi/libraries.hpp"
+#include "api/mpi/attributes/attribute_set.hpp"
+#include "api/mpi/datatypes/array_section.hpp"
 #include "api/mpi/errors/error_handler.hpp"
 
 #define HERALD_ABI_SERVICE(name) asm("herald_mpi_" #name) __attribute__((visibility("default")))
@@ -13,6 +16,11 @@ namespace herald::abi {
 
 /// Raises an error that concerns no communicator.
 int refuse(const char* call, int error_class, const char* message) HERALD_ABI_SERVICE(refuse);
+
+/// A preloaded library also gets the calls of code that was built for another ABI, which would
+/// crash after MPI_Init. This raises an error for that, and warns of a profiler that gets no calls.
+int check_loaded_libraries(const char* call, binary_interface served)
+    HERALD_ABI_SERVICE(check_loaded_libraries);
 
 /// The standard's forms of these two callbacks have no context. Here `user_fn` is passed as one.
 int create_op(const char* call,
@@ -26,14 +34,38 @@ int create_handler(const char* call, mpi::object_kind kind,
 
 /// A key owns `state`, since only libherald knows when its last attribute has gone.
 int create_key(const char* call, MPI_Comm_copy_attr_function* copy,
-               MPI_Comm_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state)
-    HERALD_ABI_SERVICE(create_comm_key);
+               MPI_Comm_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state,
+               mpi::language of_callbacks) HERALD_ABI_SERVICE(create_comm_key);
 int create_key(const char* call, MPI_Type_copy_attr_function* copy,
-               MPI_Type_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state)
-    HERALD_ABI_SERVICE(create_type_key);
+               MPI_Type_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state,
+               mpi::language of_callbacks) HERALD_ABI_SERVICE(create_type_key);
 int create_key(const char* call, MPI_Win_copy_attr_function* copy,
-               MPI_Win_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state)
-    HERALD_ABI_SERVICE(create_win_key);
+               MPI_Win_delete_attr_function* drop, int* keyval, std::shared_ptr<void> state,
+               mpi::language of_callbacks) HERALD_ABI_SERVICE(create_win_key);
+
+/// Attributes as Fortran has them. The predefined ones are not among these.
+int set_integer(const char* call, MPI_Comm owner, int keyval, MPI_Aint value)
+    HERALD_ABI_SERVICE(set_comm_integer);
+int set_integer(const char* call, MPI_Datatype owner, int keyval, MPI_Aint value)
+    HERALD_ABI_SERVICE(set_type_integer);
+int set_integer(const char* call, MPI_Win owner, int keyval, MPI_Aint value)
+    HERALD_ABI_SERVICE(set_win_integer);
+int get_integer(const char* call, MPI_Comm owner, int keyval, MPI_Aint& value, int& flag)
+    HERALD_ABI_SERVICE(get_comm_integer);
+int get_integer(const char* call, MPI_Datatype owner, int keyval, MPI_Aint& value, int& flag)
+    HERALD_ABI_SERVICE(get_type_integer);
+int get_integer(const char* call, MPI_Win owner, int keyval, MPI_Aint& value, int& flag)
+    HERALD_ABI_SERVICE(get_win_integer);
+
+/// See `mpi::type_for_section`. Gives MPI_DATATYPE_NULL for arguments that the call will refuse.
+MPI_Datatype describe_section(const mpi::array_section& section, MPI_Count count, MPI_Datatype type)
+    HERALD_ABI_SERVICE(describe_section);
+
+/// The copy is written back when it ends, or when a request that it is attached to completes.
+std::shared_ptr<mpi::section_copy> stage_section(const mpi::array_section& section, bool is_written)
+    HERALD_ABI_SERVICE(stage_section);
+void attach_section(MPI_Request request, std::shared_ptr<mpi::section_copy> copy)
+    HERALD_ABI_SERVICE(attach_section);
 
 /// What decides the lengths of a collective's arrays.
 struct comm_outline {

@@ -1,5 +1,6 @@
 #include "api/mpi/attributes/attribute_set.hpp"
 
+#include <bit>
 #include <climits>
 
 #include "api/mpi/common/arguments.hpp"
@@ -43,15 +44,28 @@ void check_callback(int code, const char* which) {
 
 } // namespace
 
+attribute_value::attribute_value(void* bits, language setter) : pointer_(bits) {
+  if (setter == language::c) return;
+  // What MPI-1's calls have set is read through an `int*`.
+  static_assert(std::endian::native == std::endian::little);
+  integer_ = std::make_shared<MPI_Aint>(reinterpret_cast<MPI_Aint>(bits));
+  pointer_ = integer_.get();
+}
+
+void* attribute_value::as_read_in(language reader) const {
+  return integer_ && reader == language::fortran ? reinterpret_cast<void*>(*integer_) : pointer_;
+}
+
 template <class Handle>
 int attribute_set<Handle>::create_key(typename key::copier* copy, typename key::deleter* drop,
-                                      void* extra_state, std::shared_ptr<void> kept) {
+                                      void* extra_state, std::shared_ptr<void> kept,
+                                      language of_callbacks) {
   core();
   const std::scoped_lock lock(attributes_mutex);
   if (last_keyval == INT_MAX) fail(MPI_ERR_NO_MEM, "all keys have been used");
   ++last_keyval;
-  live_keys<Handle>[last_keyval] =
-      std::make_shared<key>(key{copy, drop, extra_state, last_keyval, std::move(kept)});
+  live_keys<Handle>[last_keyval] = std::make_shared<key>(
+      key{copy, drop, extra_state, last_keyval, std::move(kept), of_callbacks});
   return last_keyval;
 }
 
@@ -90,16 +104,16 @@ void attribute_set<Handle>::remove(int keyval) {
 }
 
 template <class Handle>
-std::optional<void*> attribute_set<Handle>::get(int keyval) const {
+std::optional<void*> attribute_set<Handle>::get(int keyval, language reader) const {
   const std::scoped_lock lock(attributes_mutex);
   const attribute* found = find(keyval);
-  return found != nullptr ? std::optional(found->value) : std::nullopt;
+  return found != nullptr ? std::optional(found->value.as_read_in(reader)) : std::nullopt;
 }
 
 template <class Handle>
-void attribute_set<Handle>::set(Handle owner, int keyval, void* value) {
+void attribute_set<Handle>::set(Handle owner, int keyval, void* value, language setter) {
   std::unique_lock lock(attributes_mutex);
-  const attribute made{key_of<Handle>(keyval), value};
+  const attribute made{key_of<Handle>(keyval), {value, setter}};
   lock.unlock();
   erase(owner, keyval);
   lock.lock();
@@ -125,14 +139,19 @@ void attribute_set<Handle>::copy_to(attribute_set& copy, Handle owner) const {
     const auto& [name, value] = original;
     // The ABI's two predefined callbacks are the numbers 0, which copies nothing, and 1.
     const auto number = reinterpret_cast<std::uintptr_t>(name->copy);
-    void* copied = value;
+    void* const seen = value.as_read_in(name->of_callbacks);
+    void* copied = seen;
     int wanted = number == 1;
     if (number > 1) {
-      check_callback(name->copy(owner, name->number, name->extra_state, value, &copied, &wanted),
+      check_callback(name->copy(owner, name->number, name->extra_state, seen, &copied, &wanted),
                      "copy");
     }
+    if (wanted == 0) continue;
+    // A value that is passed on unchanged stays that of the language which set it.
+    const attribute made{name,
+                         copied == seen ? value : attribute_value(copied, name->of_callbacks)};
     const std::scoped_lock adding(attributes_mutex);
-    if (wanted != 0) copy.add({name, copied});
+    copy.add(made);
   }
 }
 
@@ -148,8 +167,9 @@ void attribute_set<Handle>::clear(Handle owner) {
 template <class Handle>
 void attribute_set<Handle>::drop(Handle owner, const attribute& which) {
   const key& name = *which.name;
+  void* const seen = which.value.as_read_in(name.of_callbacks);
   if (name.drop != nullptr)
-    check_callback(name.drop(owner, name.number, which.value, name.extra_state), "delete");
+    check_callback(name.drop(owner, name.number, seen, name.extra_state), "delete");
   const std::scoped_lock lock(attributes_mutex);
   remove(name.number);
 }

@@ -11,6 +11,22 @@
 
 namespace herald::mpi {
 
+enum class language : std::uint8_t { c, fortran };
+
+/// C stores a pointer, and Fortran an integer. Fortran reads the pointer as an integer, and C gets
+/// the address of the integer.
+class attribute_value {
+public:
+  /// An integer comes in the bits of `bits`.
+  attribute_value(void* bits, language setter);
+
+  void* as_read_in(language reader) const;
+
+private:
+  void* pointer_;
+  std::shared_ptr<MPI_Aint> integer_;
+};
+
 /// A key, with the program's callbacks. It lives on for as long as any attribute has it.
 template <class Handle>
 struct attribute_key {
@@ -22,6 +38,7 @@ struct attribute_key {
   void* extra_state;
   int number = MPI_KEYVAL_INVALID;
   std::shared_ptr<void> kept; ///< Lives as long as the key.
+  language of_callbacks;
 };
 
 /// One object's attributes, in the order in which they were set. `owner` is the object's handle,
@@ -32,11 +49,11 @@ public:
   using key = attribute_key<Handle>;
 
   static int create_key(typename key::copier* copy, typename key::deleter* drop, void* extra_state,
-                        std::shared_ptr<void> kept = {});
+                        std::shared_ptr<void> kept = {}, language of_callbacks = language::c);
   static void free_key(int* keyval);
 
-  std::optional<void*> get(int keyval) const;
-  void set(Handle owner, int keyval, void* value);
+  std::optional<void*> get(int keyval, language reader = language::c) const;
+  void set(Handle owner, int keyval, void* value, language setter = language::c);
   void erase(Handle owner, int keyval);
 
   /// Adds what the keys' callbacks make of these attributes to `copy`.
@@ -48,7 +65,7 @@ public:
 private:
   struct attribute {
     std::shared_ptr<const key> name;
-    void* value;
+    attribute_value value;
   };
 
   // These need the lock.

@@ -1,3 +1,3 @@
 target_sources(herald PRIVATE
-  constructors.cpp contents.cpp datatype.cpp definition.cpp external32.cpp geometry.cpp packing.cpp
-  predefined_types.cpp unnamed_types.cpp)
+  array_section.cpp constructors.cpp contents.cpp datatype.cpp definition.cpp external32.cpp
+  geometry.cpp packing.cpp predefined_types.cpp unnamed_types.cpp)

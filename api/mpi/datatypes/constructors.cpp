@@ -56,13 +56,35 @@ recipe same_blocks(int combiner, MPI_Count count, MPI_Count blocklength,
              count_of(count, "count"), "displacements");
 }
 
+/// Only Fortran and the other ABIs have names for these.
+const auto lower_marker = reinterpret_cast<MPI_Datatype>(0x2fc);
+const auto upper_marker = reinterpret_cast<MPI_Datatype>(0x2fd);
+
+/// A marker MPI_LB or MPI_UB sets a bound of the structure that it is in, as resizing does.
 template <class Count>
 void structure(MPI_Count count, const Count* blocklengths, const MPI_Aint* displacements,
                const MPI_Datatype* types, MPI_Datatype* newtype) {
   recipe made = blocks(MPI_COMBINER_STRUCT, count, blocklengths, displacements);
-  for (MPI_Count i = 0; i < count; ++i)
-    made.types.push_back(type_of((&required(types, "types"))[i], "an entry of types").definition);
+  std::optional<MPI_Aint> lower;
+  std::optional<MPI_Aint> upper;
+  for (std::size_t i = 0; std::cmp_less(i, count); ++i) {
+    MPI_Datatype each = (&required(types, "types"))[i];
+    if (each == lower_marker || each == upper_marker) {
+      const MPI_Aint place = displacements[i];
+      const bool counts = std::exchange(made.arguments[1].values[i], 0) > 0;
+      if (counts && each == lower_marker) lower = std::min(lower.value_or(place), place);
+      if (counts && each == upper_marker) upper = std::max(upper.value_or(place), place);
+      each = MPI_BYTE;
+    }
+    made.types.push_back(type_of(each, "an entry of types").definition);
+  }
   MPI_Datatype& result = required(newtype, "newtype");
+  if (lower || upper) {
+    const auto data = std::make_shared<type_definition>(define_type(std::move(made)));
+    const MPI_Aint from = lower.value_or(data->layout.lower_bound());
+    const MPI_Aint to = upper.value_or(data->layout.lower_bound() + data->layout.extent());
+    made = begin<Count>(MPI_COMBINER_RESIZED).address(from).address(to - from).type(data);
+  }
   result = finish(std::move(made));
 }
 

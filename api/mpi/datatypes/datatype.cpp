@@ -54,6 +54,14 @@ void check_special_base(const void* base, const datatype& type, const char* name
     fail(MPI_ERR_BUFFER, "{} is a null pointer", name);
 }
 
+void fail_uncommitted(const datatype& type, const data_names& names) {
+  if (type.overruns_section) {
+    fail(MPI_ERR_COUNT, "{} and {} describe data that lie outside the array section {}",
+         names.count, names.type, names.buffer);
+  }
+  fail(MPI_ERR_TYPE, "{} has not been committed", names.type);
+}
+
 void close_derived_datatypes() {
   derived_types.clear();
 }

@@ -25,6 +25,7 @@ struct datatype {
   std::size_t size;
   bool dense;
   bool committed = false;
+  bool overruns_section = false;                ///< See `type_for_section`. It is never committed.
   std::shared_ptr<const memory::layout> layout; ///< Requests keep it past MPI_Type_free.
   kernel_finder kernels;
 
@@ -79,6 +80,9 @@ struct typed_data {
 [[gnu::cold, gnu::noinline]] void check_special_base(const void* base, const datatype& type,
                                                      const char* name);
 
+[[noreturn, gnu::cold, gnu::noinline]] void fail_uncommitted(const datatype& type,
+                                                             const data_names& names);
+
 inline typed_data data_of(const void* base, MPI_Count count, MPI_Datatype handle,
                           const data_names& names = plain_data) {
   const std::size_t elements = count_of(count, names.count);
@@ -86,7 +90,7 @@ inline typed_data data_of(const void* base, MPI_Count count, MPI_Datatype handle
   const datatype& type =
       type_of(count == 0 && handle == MPI_DATATYPE_NULL ? MPI_BYTE : handle, names.type);
   if (!type.committed) [[unlikely]]
-    fail(MPI_ERR_TYPE, "{} has not been committed", names.type);
+    fail_uncommitted(type, names);
   std::ptrdiff_t bytes = 0;
   if (__builtin_mul_overflow(elements, type.size, &bytes)) [[unlikely]] {
     fail(MPI_ERR_COUNT, "{} is {}, which makes more than 2^63 bytes", names.count, count);

@@ -100,7 +100,7 @@ MPI_Count dealt_length(std::size_t i, MPI_Count distrib, MPI_Count darg, MPI_Cou
   const MPI_Count least =
       distrib == MPI_DISTRIBUTE_BLOCK && gsize > 0 ? (gsize - 1) / psize + 1 : 1;
   if (darg == MPI_DISTRIBUTE_DFLT_DARG) return least;
-  // The standard's ABI has taken 19 for the default. MPICH's has not, so there the two are swapped.
+  // The standard's ABI has taken 19 for the default. This is how the other ABIs ask for 19.
   if (darg == -49767) darg = MPI_DISTRIBUTE_DFLT_DARG;
   if (darg < least) fail(MPI_ERR_ARG, "dargs[{}] is {}, but must be at least {}", i, darg, least);
   return darg;

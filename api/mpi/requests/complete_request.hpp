@@ -54,6 +54,7 @@ template <class Handle>
   };
   set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG);
   attempt([&] { done.extra->task->describe(status); });
+  for (const auto& copy : done.extra->staged) copy->write_back();
   if constexpr (!std::is_const_v<Handle>) attempt([&] { done.extra->task->conclude(); });
   if (last && !last->concerns) last->concerns = done.comm;
   retire(handle, done);

@@ -108,8 +108,9 @@ void fail_state(const request& target, const char* name, std::ptrdiff_t index, c
 void start_indirect(request& target) {
   if (target.how == request::style::buffered)
     target.extra->buffered = target.extra->send_copy(target.comm, target.work);
-  if (target.how == request::style::task)
-    under_handler_of(target.comm, [&] { target.extra->task->start(target.work); });
+  if (target.how != request::style::task) return;
+  for (const auto& copy : target.extra->staged) copy->refresh();
+  under_handler_of(target.comm, [&] { target.extra->task->start(target.work); });
 }
 
 void finish_freed_requests(const session& origin) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "api/mpi/communicators/communicator.hpp"
+#include "api/mpi/datatypes/array_section.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 #include "api/mpi/requests/status.hpp"
 #include "api/mpi/requests/task.hpp"
@@ -32,8 +33,9 @@ struct request {
   /// What few requests need, kept apart so that the others are quick to make and to free.
   struct extras {
     std::shared_ptr<const memory::layout> shape;
-    std::vector<std::shared_ptr<side_send>> sides; ///< These must settle as well.
-    std::shared_ptr<side_send> buffered;           ///< This need not, unless it is cancelled.
+    std::vector<std::shared_ptr<side_send>> sides;     ///< These must settle as well.
+    std::shared_ptr<side_send> buffered;               ///< This need not, unless it is cancelled.
+    std::vector<std::shared_ptr<section_copy>> staged; ///< What the task works on, for Fortran.
     std::unique_ptr<mpi::task> task;
 
     /// For the `buffered` style: copies the data of `model`, and starts to send the copy.

@@ -10,6 +10,6 @@ namespace herald::launcher {
 void suit_programs_to_abi(job_request& request);
 
 /// A spawned program has its parent's environment, and must join a job that runs on Herald.
-void suit_spawned_program_to_abi(program& child, std::optional<binary_interface> abi);
+void suit_spawned_program_to_abi(program& child, abi_option option);
 
 } // namespace herald::launcher

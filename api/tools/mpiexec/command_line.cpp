@@ -24,7 +24,9 @@ For the program that follows:
   -wdir DIR            run in DIR
 
 For the whole job:
-  --abi mpich          run programs that were built for MPICH, Intel MPI or MVAPICH on Herald
+  --abi auto           run programs that were built for another MPI on Herald, as their files show
+  --abi mpich          the same for those built for MPICH, Intel MPI or MVAPICH, even behind a script
+  --abi openmpi        the same for those built for Open MPI, which seldom need an option
   --abi standard       the same for those built for another library's standard ABI
   -x NAME[=VALUE]      set a variable (ranks inherit the whole environment anyway)
   -genv NAME VALUE     the same
@@ -95,8 +97,7 @@ private:
     if (name == "n") {
       current.ranks = rank_count(value());
     } else if (name == "abi") {
-      request_.abi = is_first_of(name, "mpich", "standard") ? binary_interface::mpich
-                                                            : binary_interface::standard;
+      request_.abi = abi_named(value());
     } else if (name == "env" || name == "genv" || name == "x") {
       read_variable(name == "env" ? current.environment : shared_environment_, name != "x");
     } else if (name == "wdir") {
@@ -188,6 +189,14 @@ private:
     if (!request_.hosts.empty() && request_.hosts != hosts)
       throw usage_error(fmt::format("{} names hosts again, but one list serves the job", option_));
     request_.hosts = std::move(hosts);
+  }
+
+  abi_option abi_named(const std::string& word) const {
+    if (word == "auto") return abi_option::automatic;
+    if (word == "mpich") return abi_option::mpich;
+    if (word == "openmpi") return abi_option::openmpi;
+    if (word != "standard") reject(word, "auto, mpich, openmpi or standard");
+    return abi_option::standard;
   }
 
   /// Reads a value that must be one of two words.

@@ -15,7 +15,7 @@ namespace herald::launcher {
 inline constexpr unsigned max_local_ranks = 4096;
 
 enum class cluster_launcher { srun, hydra };
-enum class binary_interface { standard, mpich };
+enum class abi_option { none, standard, mpich, openmpi, automatic };
 
 /// One of the parts between colons.
 struct program {
@@ -23,6 +23,7 @@ struct program {
   std::vector<std::string> arguments;
   std::map<std::string, std::string> environment;
   std::string directory;
+  bool must_run_on_herald = false; ///< So a rank that starts another MPI ends the job.
 
   /// What it would see, whether given or inherited. Empty if that is not set.
   std::string_view variable(const char* name) const;
@@ -37,7 +38,7 @@ struct job_request {
   std::string trace_path;
   bool tag_output = false;
   bool keep_going = false;
-  std::optional<binary_interface> abi; ///< Without one, programs keep the MPI that they find.
+  abi_option abi = abi_option::none;
   std::string restart_from;
   bool bind = true;
   host_list hosts;             ///< Empty if none are named.

@@ -22,6 +22,12 @@ std::optional<job_failure> failure_from_pmi(const pmi_server::rank_state& rank,
                        .message = fmt::format("{} aborted the job with status {}", name, code),
                        .secondary = rank.abort_caused_by_peer || rank.has_lost_peer};
   }
+  if (rank.is_on_other_mpi) {
+    return job_failure{
+        126, fmt::format("{} has started another MPI, and not Herald. Give --abi mpich, and have "
+                         "scripts add to LD_PRELOAD and not replace it",
+                         name)};
+  }
   if (rank.protocol_error.empty()) return std::nullopt;
   return job_failure{1, fmt::format("{} broke the PMI protocol: {}", name, rank.protocol_error)};
 }

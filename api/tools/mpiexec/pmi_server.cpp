@@ -30,12 +30,12 @@ pmi_server::pmi_server(unsigned size, std::optional<std::string> parent_address)
   clients_.reserve(size);
 }
 
-memory::descriptor pmi_server::add(unsigned program) {
+memory::descriptor pmi_server::add(unsigned program, bool must_run_on_herald) {
   std::array<int, 2> ends{};
   memory::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
                   "creating a socket");
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK); // A rank that reads no replies must not stall the rest.
-  clients_.push_back({memory::descriptor(ends[0]), program, {}, {}});
+  clients_.push_back({memory::descriptor(ends[0]), program, must_run_on_herald, {}, {}});
   return memory::descriptor(ends[1]);
 }
 
@@ -89,6 +89,8 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
         request.integer("pmi_version") == 1 ? 0 : -1, parent_address_.has_value());
   }
   if (command == "get_maxes") {
+    from.state.is_on_other_mpi = from.must_run_on_herald && request.find("client") != "herald";
+    if (from.state.is_on_other_mpi) return {};
     return fmt::format("cmd=maxes kvsname_max={} keylen_max={} vallen_max={} rc=0",
                        pmi::max_name_bytes, pmi::max_key_bytes, pmi::max_value_bytes);
   }

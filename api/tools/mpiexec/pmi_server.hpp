@@ -22,7 +22,8 @@ public:
     bool finalized = false;
     std::optional<int> abort_status;
     bool abort_caused_by_peer = false;
-    bool has_lost_peer = false; ///< Its link to a rank of any job has broken.
+    bool has_lost_peer = false;   ///< Its link to a rank of any job has broken.
+    bool is_on_other_mpi = false; ///< And it must run on Herald.
     std::string protocol_error;
   };
 
@@ -30,7 +31,7 @@ public:
   pmi_server(unsigned size, std::optional<std::string> parent_address);
 
   /// Adds the next rank, and returns its end of the socket.
-  memory::descriptor add(unsigned program);
+  memory::descriptor add(unsigned program, bool must_run_on_herald);
 
   void join(round& next);
 
@@ -52,6 +53,7 @@ private:
   struct client {
     memory::descriptor socket;
     unsigned program;
+    bool must_run_on_herald;
     transport::pmi::line_reader requests;
     rank_state state;
     std::string order{};

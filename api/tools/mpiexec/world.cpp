@@ -21,7 +21,8 @@ world::world(unsigned count, std::vector<program> all, std::optional<std::string
 void world::start_next(rank_setup& setup, unsigned program_number, pipe_ends out, output& streams) {
   const auto next = static_cast<unsigned>(ranks.size());
   pipe_ends error;
-  const memory::descriptor socket = pmi.add(program_number);
+  const memory::descriptor socket =
+      pmi.add(program_number, programs[program_number].must_run_on_herald);
   setup.streams = {setup.streams[0], out.writer.get(), error.writer.get()};
   setup.pmi_socket = socket.get();
   setup.variables["PMI_FD"] = std::to_string(socket.get());
@@ -52,7 +53,8 @@ bool world::note_failing_ranks() {
 
 std::optional<job_failure> world::failure_from_pmi(unsigned which) const {
   const pmi_server::rank_state& state = pmi.of(which);
-  if (!state.abort_status && state.protocol_error.empty()) return std::nullopt;
+  if (!state.abort_status && !state.is_on_other_mpi && state.protocol_error.empty())
+    return std::nullopt;
   return place_in_time(launcher::failure_from_pmi(state, name_of(which)), which);
 }
 

@@ -13,8 +13,7 @@ namespace herald::launcher {
 class world_list {
 public:
   /// The ranks join the process group `group`.
-  world_list(std::optional<binary_interface> abi, pid_t group, terminal_input& input,
-             output& streams)
+  world_list(abi_option abi, pid_t group, terminal_input& input, output& streams)
       : abi_(abi), group_(group), input_(input), output_(streams) {}
 
   /// Starts the first world. All ranks, spawned ones too, get `signal_mask`. Throws `launch_error`.
@@ -49,7 +48,7 @@ private:
   void launch(world& comm_world, const std::vector<memory::cpu_set>& shares);
   std::optional<std::string> spawn(std::string_view encoded, const program& parent);
 
-  const std::optional<binary_interface> abi_;
+  const abi_option abi_;
   const pid_t group_;
   terminal_input& input_;
   output& output_;

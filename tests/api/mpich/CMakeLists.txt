@@ -25,7 +25,7 @@ target_link_libraries(mpich_tests PRIVATE
   portable_tests job_main ${HERALD_MPICH}/lib/libmpi.so.12 Threads::Threads)
 # MPICH's library never loads, so what that needs does not matter.
 target_link_options(mpich_tests PRIVATE LINKER:--disable-new-dtags LINKER:--allow-shlib-undefined)
-add_dependencies(mpich_tests mpich_abi mpiexec)
+add_dependencies(mpich_tests other_abis mpiexec)
 
 foreach(ranks 1 3)
   herald_test(mpich.${ranks} ${launch} --abi mpich -n ${ranks} $<TARGET_FILE:mpich_tests>)

@@ -1,0 +1,100 @@
+#pragma once
+
+// The buffers of `mpi_f08`, which come with a descriptor, since they may be array sections with
+// gaps.
+
+#include "api/mpi/abi/fortran/arguments.hpp"
+
+namespace herald::abi::fortran {
+
+#ifdef HERALD_FORTRAN_PASSES_CFI
+
+/// The standard's `CFI_cdesc_t`, which flang passes to every procedure.
+struct descriptor {
+  struct dimension {
+    std::ptrdiff_t lower_bound;
+    std::ptrdiff_t extent;
+    std::ptrdiff_t stride_bytes;
+  };
+
+  std::ptrdiff_t extent(int axis) const { return dimensions[axis].extent; }
+  std::ptrdiff_t stride_bytes(int axis) const { return dimensions[axis].stride_bytes; }
+
+  void* first;
+  std::size_t element_bytes;
+  int version;
+  unsigned char rank;
+  dimension dimensions[15]; ///< Only `rank` of them are there.
+};
+
+#else
+
+/// That of gfortran 8 and later.
+struct descriptor {
+  struct dimension {
+    std::ptrdiff_t stride; ///< In units of `span`.
+    std::ptrdiff_t lower_bound;
+    std::ptrdiff_t upper_bound;
+  };
+
+  std::ptrdiff_t extent(int axis) const {
+    return dimensions[axis].upper_bound - dimensions[axis].lower_bound + 1;
+  }
+  std::ptrdiff_t stride_bytes(int axis) const { return dimensions[axis].stride * span; }
+
+  void* first;
+  std::ptrdiff_t offset;
+  std::size_t element_bytes;
+  int version;
+  unsigned char rank;
+  std::ptrdiff_t span;
+  dimension dimensions[15]; ///< Only `rank` of them are there.
+};
+
+#endif
+
+bool has_gaps(const descriptor& array);
+
+[[gnu::cold]] Error refuse_gaps(const char* call, const char* name);
+
+/// A buffer, count and datatype that describe the same data with no copy.
+class typed_buffer {
+public:
+  typed_buffer(const descriptor& array, MPI_Count given_count, Datatype given_type);
+  typed_buffer(const typed_buffer&) = delete;
+  typed_buffer& operator=(const typed_buffer&) = delete;
+
+  ~typed_buffer() {
+    if (made_ != MPI_DATATYPE_NULL) [[unlikely]]
+      Type_free(&made_);
+  }
+
+  operator Buffer*() const { return address_; }
+
+  MPI_Count count;
+  Datatype type;
+
+private:
+  Buffer* address_;
+  MPI_Datatype made_ = MPI_DATATYPE_NULL;
+};
+
+/// A buffer with no gaps, which is a copy if the program's has any.
+class staged_buffer {
+public:
+  staged_buffer(const descriptor& array, flow way);
+  staged_buffer(const staged_buffer&) = delete;
+  staged_buffer& operator=(const staged_buffer&) = delete;
+  ~staged_buffer();
+
+  /// Leaves the copy to the request that a call has given, if it has succeeded.
+  void attach_to(Request request, Error code);
+
+  operator Buffer*() const { return address_; }
+
+private:
+  Buffer* address_;
+  std::shared_ptr<mpi::section_copy> copy_;
+};
+
+} // namespace herald::abi::fortran

@@ -1,0 +1,2 @@
+#define HERALD_DEFINE_SENTINELS
+#include "abi_sentinels.hpp"
