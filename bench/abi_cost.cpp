@@ -1,12 +1,13 @@
-// abi_cost LIBMPI: what MPICH's ABI adds to a call. LIBMPI is lib/herald/mpich/libmpi.so.12.
+// abi_cost LIB: what another ABI, or Fortran, adds to a call. LIB is Herald's folder of libraries.
 //
-// One process makes the same calls through both ABIs, in alternating batches.
+// One process makes the same calls directly and through the translation, in alternating batches.
 
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <string>
 
 #include <mpi.h>
 
@@ -14,35 +15,56 @@
 
 namespace {
 
-/// An ABI's functions, and the constants that are used here.
-template <class Comm, class Type, class Op, class Request>
-struct interface {
-  template <class... Arguments>
-  int call(std::size_t which, Arguments... arguments) const {
-    return reinterpret_cast<int (*)(Arguments...)>(functions[which])(arguments...);
-  }
-
-  Comm world;
-  Type real;
-  Op sum;
-  int any_tag;
-  std::array<void*, 7> functions{};
-  using request = Request;
-};
-
 enum { comm_rank, send, recv, irecv, wait, waitall, allreduce };
 
-void find_functions(const char* file, std::array<void*, 7>& functions) {
-  void* const library = ::dlopen(file, RTLD_NOW);
+void* library_at(const std::string& file) {
+  void* const library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_DEEPBIND);
   if (library == nullptr) {
     std::fprintf(stderr, "abi_cost: %s\n", ::dlerror());
     MPI_Abort(MPI_COMM_WORLD, 2);
   }
-  std::ranges::transform(std::array{"MPI_Comm_rank", "MPI_Send", "MPI_Recv", "MPI_Irecv",
-                                    "MPI_Wait", "MPI_Waitall", "MPI_Allreduce"},
-                         functions.begin(),
-                         [&](const char* name) { return ::dlsym(library, name); });
+  return library;
 }
+
+/// An ABI's functions in one language, and the constants that are used here.
+template <class Handle, bool is_fortran = false>
+struct interface {
+  using request = Handle;
+
+  interface(void* library, std::array<Handle, 3> handles, int wildcard)
+      : world(handles[0]), real(handles[1]), sum(handles[2]), any_tag(wildcard) {
+    constexpr std::array in_c{"MPI_Comm_rank", "MPI_Send",    "MPI_Recv",     "MPI_Irecv",
+                              "MPI_Wait",      "MPI_Waitall", "MPI_Allreduce"};
+    constexpr std::array in_fortran{"mpi_comm_rank_", "mpi_send_",    "mpi_recv_",     "mpi_irecv_",
+                                    "mpi_wait_",      "mpi_waitall_", "mpi_allreduce_"};
+    std::ranges::transform(is_fortran ? in_fortran : in_c, functions.begin(),
+                           [&](const char* name) { return ::dlsym(library, name); });
+  }
+
+  template <class... Arguments>
+  void call(std::size_t which, Arguments... arguments) const {
+    if constexpr (is_fortran) {
+      int ierror = 0;
+      call_with(which, by_reference(arguments)..., &ierror);
+    } else {
+      call_with(which, arguments...);
+    }
+  }
+
+  template <class... Arguments>
+  void call_with(std::size_t which, Arguments... arguments) const {
+    reinterpret_cast<void (*)(Arguments...)>(functions[which])(arguments...);
+  }
+
+  static void* by_reference(int& number) { return &number; }
+  static void* by_reference(void* address) { return address; }
+
+  Handle world;
+  Handle real;
+  Handle sum;
+  int any_tag;
+  std::array<void*, 7> functions{};
+};
 
 constexpr int rounds = 1000; // So that a batch's microseconds are a round's nanoseconds.
 
@@ -56,29 +78,17 @@ bench::clock::duration time_batch(const Round& round) {
 constexpr int window = 64;
 double number = 1;
 double result = 0;
-std::array<MPI_Status, window> statuses; // The larger of the two forms.
+std::array<MPI_Status, window> statuses; // The largest of the forms.
 
-} // namespace
-
-int main(int argc, char** argv) {
-  if (argc != 2) return std::fputs("usage: abi_cost LIBMPI\n", stderr), 2;
-  MPI_Init(&argc, &argv);
-  interface<MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request> standard {
-    MPI_COMM_WORLD, MPI_DOUBLE, MPI_SUM, MPI_ANY_TAG
-  };
-  interface<int, int, int, int> mpich {
-    0x44000000, 0x4c00080b, 0x58000003, -1
-  };
-  find_functions("libmpi_abi.so.1", standard.functions);
-  find_functions(argv[1], mpich.functions);
-
-  std::printf("%-40s %12s %12s %16s\n", "round", "standard ns", "MPICH ns", "added to a call");
+template <class Other>
+void compare_all(const char* title, const interface<void*>& standard, const Other& other) {
+  std::printf("\n%-40s %12s %12s %16s\n", title, "direct ns", "its ns", "added to a call");
   const auto compare = [&](const char* name, int calls, const auto& round) {
     bench::samples direct;
     bench::samples translated;
     for (int batch = 0; batch < 201; ++batch) {
       direct.add(time_batch([&] { round(standard); }));
-      translated.add(time_batch([&] { round(mpich); }));
+      translated.add(time_batch([&] { round(other); }));
     }
     const double before = direct.percentile(0.5);
     const double after = translated.percentile(0.5);
@@ -111,5 +121,29 @@ int main(int argc, char** argv) {
     for (int i = 0; i < window; ++i) send_one(abi);
     abi.call(waitall, window, requests.data(), statuses.data());
   });
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 2) return std::fputs("usage: abi_cost LIB\n", stderr), 2;
+  MPI_Init(&argc, &argv);
+  const std::string lib = argv[1];
+  const interface<void*> standard(library_at(lib + "/libmpi_abi.so.1"),
+                                  {MPI_COMM_WORLD, MPI_DOUBLE, MPI_SUM}, MPI_ANY_TAG);
+  using in_fortran = interface<int, true>;
+  compare_all("Fortran", standard,
+              in_fortran(library_at(lib + "/libherald_fortran.so"), {0x101, 0x214, 0x21}, -2));
+
+  void* const mpich = library_at(lib + "/herald/mpich/libmpifort.so.12");
+  constexpr std::array mpich_handles{0x44000000, 0x4c00080b, 0x58000003};
+  compare_all("MPICH", standard, interface<int>(mpich, mpich_handles, -1));
+  compare_all("MPICH, Fortran", standard, in_fortran(mpich, mpich_handles, -1));
+
+  void* const open = library_at(lib + "/herald/openmpi/libmpi_mpifh.so.40");
+  const std::array objects{::dlsym(open, "ompi_mpi_comm_world"), ::dlsym(open, "ompi_mpi_double"),
+                           ::dlsym(open, "ompi_mpi_op_sum")};
+  compare_all("Open MPI", standard, interface<void*>(open, objects, -1));
+  compare_all("Open MPI, Fortran", standard, in_fortran(open, {0, 46, 3}, -1));
   return MPI_Finalize();
 }

@@ -94,12 +94,13 @@ add_executable(tool_tests
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
   api/tools/dynamic_test.cpp api/tools/services_test.cpp api/tools/typed_calls_test.cpp
   hosts/encryption_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
-  survival/soak_test.cpp survival/stored_formats_test.cpp survival/survival_test.cpp
+  api/fortran/programs_test.cpp survival/soak_test.cpp survival/stored_formats_test.cpp survival/survival_test.cpp
   verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
   matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched
-  checkpoint every_function format_1_job key_value mender mourner recoverer ring sluggish survivor)
+  checkpoint every_function format_1_job key_value mender mourner recoverer ring sluggish survivor
+  herald_fortran other_abis)
 
 foreach(target job_main mpi_tests cpp_tests hot_path mender recoverer scenario survivor)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -169,11 +170,11 @@ herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FIL
 foreach(example heat progress ring matrix_product caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
-foreach(part mpiexec hosts herald install packages fetch_content read_only_shm exports reference_header reference_binary hydra)
+foreach(part mpiexec hosts herald install packages build_systems fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 foreach(part dynamic stats other_user endpoint prometheus top why records survival restart soak
-        shortage every_function stored_formats services address_space encryption typed_calls)
+        shortage every_function stored_formats services address_space encryption typed_calls fortran fortran_abi)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
@@ -215,7 +216,7 @@ guest_test(nfs files "mpiexec -n 3 nfs_tests")
 
 add_subdirectory(isolation)
 add_subdirectory(launchers)
-add_subdirectory(api/mpich)
+add_subdirectory(api/other_abis)
 
 # These find most under ASan, and each takes a minute to link when optimised. So they are built only
 # when asked for.

@@ -19,7 +19,7 @@ constexpr const char* option_for(binary_interface abi) {
 inline std::optional<binary_interface> abi_of_library(std::string_view file) {
   const std::string_view name = file.substr(0, file.find(".so"));
   const std::string_view version = file.substr(name.size());
-  if (name == "libmpi_abi") return binary_interface::standard;
+  if (name == "libmpi_abi" || name == "libherald_fortran") return binary_interface::standard;
   const bool is_mpich =
       name == "libmpi" || name == "libmpich" || name == "libmpifort" || name == "libmpichfort";
   if (is_mpich && version.starts_with(".so.12")) return binary_interface::mpich;

@@ -56,10 +56,6 @@ recipe same_blocks(int combiner, MPI_Count count, MPI_Count blocklength,
              count_of(count, "count"), "displacements");
 }
 
-/// Only Fortran and the other ABIs have names for these.
-const auto lower_marker = reinterpret_cast<MPI_Datatype>(0x2fc);
-const auto upper_marker = reinterpret_cast<MPI_Datatype>(0x2fd);
-
 /// A marker MPI_LB or MPI_UB sets a bound of the structure that it is in, as resizing does.
 template <class Count>
 void structure(MPI_Count count, const Count* blocklengths, const MPI_Aint* displacements,
@@ -74,7 +70,6 @@ void structure(MPI_Count count, const Count* blocklengths, const MPI_Aint* displ
       const bool counts = std::exchange(made.arguments[1].values[i], 0) > 0;
       if (counts && each == lower_marker) lower = std::min(lower.value_or(place), place);
       if (counts && each == upper_marker) upper = std::max(upper.value_or(place), place);
-      each = MPI_BYTE;
     }
     made.types.push_back(type_of(each, "an entry of types").definition);
   }

@@ -37,6 +37,10 @@ struct datatype {
 /// The predefined types, from the handle of MPI_DATATYPE_NULL on. Gaps are null.
 extern std::array<datatype*, 256> predefined_types;
 
+/// MPI_LB and MPI_UB, for which only Fortran and the other ABIs have names.
+inline const auto lower_marker = reinterpret_cast<MPI_Datatype>(0x2fc);
+inline const auto upper_marker = reinterpret_cast<MPI_Datatype>(0x2fd);
+
 inline datatype* find_predefined(MPI_Datatype handle) {
   const std::uintptr_t index = number_in(handle) - number_in(MPI_DATATYPE_NULL);
   return index < predefined_types.size() ? predefined_types[index] : nullptr;

@@ -157,6 +157,9 @@ void open_datatypes() {
   basic(MPI_CHARACTER, "MPI_CHARACTER", {kind::opaque, 1}, nullptr);
   basic(MPI_WCHAR, "MPI_WCHAR", {kind::opaque, sizeof(wchar_t), 2}, nullptr);
 
+  publish(lower_marker, "MPI_LB", type_definition());
+  publish(upper_marker, "MPI_UB", type_definition());
+
   basic(MPI_LOGICAL16, "MPI_LOGICAL16", {kind::logical, 16}, kernels::logical<__uint128_t>);
   basic(MPI_INTEGER16, "MPI_INTEGER16", {kind::signed_integer, 16},
         kernels::integer<__int128_t, __uint128_t>);

@@ -35,7 +35,7 @@ int class_for(int cause) {
 
 /// An error string is short, so a long path must leave room for the cause.
 [[noreturn]] void fail_to(const char* verb, std::string_view path, int cause) {
-  constexpr std::size_t max_shown = MPI_MAX_ERROR_STRING / 2;
+  constexpr std::size_t max_shown = 128; // Open MPI's ABI has 256 bytes for it all.
   const std::size_t cut = path.size() - std::min(path.size(), max_shown);
   fail(class_for(cause), "cannot {} '{}{}': {}", verb, cut != 0 ? "..." : "", path.substr(cut),
        std::generic_category().message(cause));

@@ -38,7 +38,7 @@ TEST_CASE("no function refuses to work, and those that the manual calls limited 
         "MPI_Abort does not return\n"
         "MPI_Init refuses\nMPI_Init_thread refuses\n" // The job is running already.
         "MPI_Abi_set_fortran_booleans refuses\nMPI_Abi_set_fortran_info refuses\n"
-        "636\n");
+        "638\n");
   // The others need a second rank, or arguments that agree with each other.
   CHECK(std::stoi(result.error) >= 500);
 }
@@ -62,7 +62,8 @@ TEST_CASE("every constant, type and prototype agrees with the reference header",
     ours=$BUILD/include/mpi.h theirs=$MPICH_PREFIX/include/mpi_abi.h
     for header in "$ours" "$theirs"; do cc -E -P -dD -DHERALD_MPI_NO_COMPAT "$header"; done |
       grep -oE '\bP?MPI_\w+' | sort -u |
-      grep -vE '^MPI_(ABI_[A-Z][a-z]|H_ABI$|SOURCE$|TAG$|ERROR$|internal$)|_t$' >names
+      grep -vE '^MPI_(ABI_[A-Z][a-z]|H_ABI$|SOURCE$|TAG$|ERROR$|internal$)|_t$' |
+      grep -vE 'MPI_P(send|recv)_init_c' >names # The Forum's header has these, and MPICH's has not.
     {
       echo '#include <cstddef>
             #include <cstdio>

@@ -69,6 +69,64 @@ TEST_CASE("CMake's FindMPI finds the compiler wrappers and the launcher", "[pack
          "1\nthe token was passed 200 times\n");
 }
 
+/// Has `sum.f90` and `sum.c`, and `run PROGRAM...`, which checks that each is on Herald.
+const std::string with_programs = installed + R"sh(
+  printf '%s\n' 'use mpi_f08; integer :: n = 1; call MPI_Init' \
+    'call MPI_Allreduce(MPI_IN_PLACE, n, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)' \
+    'print "(i0)", n; call MPI_Finalize; end' >sum.f90
+  echo '#include <mpi.h>
+    #include <stdio.h>
+    int main() { int n; MPI_Init(0, 0); MPI_Comm_size(MPI_COMM_WORLD, &n); printf("%d\n", n); MPI_Finalize(); }' >sum.c
+  run() { for each; do ldd $each | grep -q moved/lib.*libherald; "$prefix/bin/mpiexec" -n 2 $each | uniq; done; }
+)sh";
+
+bool is_installed(const std::string& programs) {
+  if (shell("type " + programs).status == 0) return true;
+  WARN("SKIPPED: not installed: " << programs);
+  return false;
+}
+
+TEST_CASE("FindMPI and pkg-config find Fortran's bindings", "[build_systems]") {
+  if (!is_installed("gfortran")) return;
+  expect(shell(with_programs + R"sh(
+    PATH=/usr/bin:/bin project 'enable_language(Fortran)
+             find_package(MPI 5.0 REQUIRED COMPONENTS Fortran)
+             add_executable(app sum.f90)
+             target_link_libraries(app MPI::MPI_Fortran)
+             file(WRITE has "${MPI_Fortran_HAVE_F77_HEADER} ${MPI_Fortran_HAVE_F90_MODULE}\n")' -DMPI_HOME="$prefix"
+    export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+    gfortran sum.f90 $(pkg-config --cflags --libs mpi-fort) -o f; cc sum.c $(pkg-config --cflags --libs mpi) -o c
+    cat has; run b/app ./f ./c)sh"),
+         "TRUE TRUE\n2\n2\n2\n");
+}
+
+TEST_CASE("Meson finds Herald by its wrappers, and by pkg-config", "[build_systems]") {
+  if (!is_installed("gfortran meson")) return;
+  const std::string how = GENERATE("PATH=$prefix/bin:$PATH PKG_CONFIG_LIBDIR=/nowhere",
+                                   "PKG_CONFIG_PATH=$prefix/lib/pkgconfig");
+  expect(shell(with_programs + R"sh(cp sum.c sum.cpp
+    echo "project('user', 'c', 'cpp', 'fortran')
+      foreach name, source : {'c': 'sum.c', 'cpp': 'sum.cpp', 'fortran': 'sum.f90'}
+        executable(name, source, dependencies: dependency('mpi', language: name))
+      endforeach" >meson.build
+    { )sh" + how +
+               R"sh( meson setup b && ninja -C b; } >log || cat log
+    run b/c b/cpp b/fortran)sh"),
+         "2\n2\n2\n");
+}
+
+TEST_CASE("the wrappers answer the queries of both other libraries", "[build_systems]") {
+  expect(shell(R"sh({
+      for query in compile link incdirs libdirs libs command; do mpic++ --showme:$query; done
+      mpicc -compile-info -O2; mpif90 -fc='flang -g' -link-info a.o; mpif77 -showme:version | cut -d' ' -f 1,2
+      mpicc --showme:colour 2>/dev/null || echo refused
+    } | sed "s|$BUILD|P|g")sh"),
+         "-IP/include\n-LP/lib -Wl,-rpath,P/lib -lmpi_abi -lherald\nP/include\nP/lib\n"
+         "mpi_abi herald\nc++\ncc -IP/include -O2\n"
+         "flang -g -IP/include a.o -LP/lib -Wl,-rpath,P/lib -lherald_fortran -lmpi_abi\n"
+         "mpif77: Herald\nrefused\n");
+}
+
 TEST_CASE("CPack makes a Debian package that apt accepts and that works", "[packages]") {
   expect(shell(installed + R"sh(
     cpack --config "$BUILD/CPackConfig.cmake" -B . >log || cat log

@@ -56,11 +56,15 @@ Error set_attribute(const char* call, Handle owner, Keyval keyval, MPI_Aint valu
 template <class Handle>
 Error get_attribute(const char* call, Error (*get)(Handle, Keyval, void*, int*), Handle owner,
                     Keyval keyval, MPI_Aint& value, int& flag) {
-  const int key = to_standard(keyval);
-  if (key < MPI_TAG_UB || key > MPI_WIN_MODEL)
-    return from_standard<Error>(get_integer(call, to_standard(owner), key, value, flag));
+  const auto c_keyval =
+      static_cast<Keyval>(static_cast<int>(keyval) - THEIR_HERALD_FORTRAN_KEY_STEP);
+  const int key = to_standard(c_keyval);
+  if (key < MPI_TAG_UB || key > MPI_WIN_MODEL) {
+    return from_standard<Error>(
+        get_integer(call, to_standard(owner), to_standard(keyval), value, flag));
+  }
   const void* found = nullptr;
-  const Error code = get(owner, keyval, static_cast<void*>(&found), &flag);
+  const Error code = get(owner, c_keyval, static_cast<void*>(&found), &flag);
   if (code != success || flag == 0) return code;
   if (key == MPI_WIN_BASE) {
     value = reinterpret_cast<MPI_Aint>(found);

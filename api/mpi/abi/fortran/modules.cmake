@@ -13,7 +13,8 @@ endif()
 
 execute_process(COMMAND ${HERALD_FORTRAN_COMPILER} --version OUTPUT_VARIABLE version)
 if(version MATCHES flang)
-  target_compile_definitions(herald_fortran PRIVATE HERALD_FORTRAN_PASSES_CFI)
+  target_compile_definitions(herald_fortran PRIVATE HERALD_FORTRAN_IS_FLANG)
+  set(quiet -w) # The two modules declare the predefined callbacks differently, as the standard does.
 elseif(NOT version MATCHES "GNU Fortran")
   message(FATAL_ERROR "${HERALD_FORTRAN_COMPILER} is neither gfortran nor flang, whose array "
                       "descriptors Herald knows. -DHERALD_FORTRAN_COMPILER=OFF builds no modules.")
@@ -22,7 +23,7 @@ endif()
 set(modules herald_mpi_common mpi mpi_f08 mpi_ext mpi_f08_ext)
 list(TRANSFORM modules REPLACE .+ ${PROJECT_BINARY_DIR}/include/\\0.mod)
 add_custom_command(OUTPUT modules.o BYPRODUCTS ${modules}
-  COMMAND ${HERALD_FORTRAN_COMPILER} -c -O2 -fPIC -J ${PROJECT_BINARY_DIR}/include
+  COMMAND ${HERALD_FORTRAN_COMPILER} -c -O2 -fPIC ${quiet} -J ${PROJECT_BINARY_DIR}/include
           ${generated}/modules.f90 -o modules.o
   DEPENDS herald_abi_files ${generated}/modules.f90)
 target_sources(herald_fortran PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/modules.o)

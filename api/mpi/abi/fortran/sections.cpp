@@ -3,7 +3,8 @@
 namespace herald::abi::fortran {
 namespace {
 
-mpi::array_section section_of(const descriptor& array) {
+template <class Descriptor>
+mpi::array_section section_of(const Descriptor& array) {
   mpi::array_section section{array.first, array.element_bytes, array.rank, {}};
   for (int axis = 0; axis < array.rank; ++axis) {
     section.dimensions.at(static_cast<std::size_t>(axis)) = {
@@ -14,26 +15,14 @@ mpi::array_section section_of(const descriptor& array) {
 
 } // namespace
 
-/// An empty array has none, and nor has one of assumed size, whose last extent is negative.
-bool has_gaps(const descriptor& array) {
-  auto unbroken_bytes = static_cast<std::ptrdiff_t>(array.element_bytes);
-  bool found = false;
-  for (int axis = 0; axis < array.rank; ++axis) {
-    const std::ptrdiff_t extent = array.extent(axis);
-    if (extent <= 0 || unbroken_bytes == 0) return false;
-    found |= extent > 1 && array.stride_bytes(axis) != unbroken_bytes;
-    unbroken_bytes *= extent;
-  }
-  return found;
-}
-
 Error refuse_gaps(const char* call, const char* name) {
   const std::string message =
       name + std::string(" is an array section with gaps, but this call needs contiguous memory");
   return from_standard<Error>(refuse(call, MPI_ERR_BUFFER, message.c_str()));
 }
 
-typed_buffer::typed_buffer(const descriptor& array, MPI_Count given_count, Datatype given_type)
+template <class Descriptor>
+typed_buffer::typed_buffer(const Descriptor& array, MPI_Count given_count, Datatype given_type)
     : count(given_count), type(given_type), address_(choice(array.first)) {
   if (count == 0 || !has_gaps(array)) [[likely]]
     return;
@@ -43,12 +32,18 @@ typed_buffer::typed_buffer(const descriptor& array, MPI_Count given_count, Datat
   type = from_standard<Datatype>(made_);
 }
 
-staged_buffer::staged_buffer(const descriptor& array, flow way) : address_(choice(array.first)) {
+template <class Descriptor>
+staged_buffer::staged_buffer(const Descriptor& array, flow way) : address_(choice(array.first)) {
   if (!has_gaps(array)) [[likely]]
     return;
   copy_ = stage_section(section_of(array), way != flow::in);
   address_ = static_cast<Buffer*>(copy_->data());
 }
+
+template typed_buffer::typed_buffer(const c_descriptor&, MPI_Count, Datatype);
+template typed_buffer::typed_buffer(const gfortran_descriptor&, MPI_Count, Datatype);
+template staged_buffer::staged_buffer(const c_descriptor&, flow);
+template staged_buffer::staged_buffer(const gfortran_descriptor&, flow);
 
 staged_buffer::~staged_buffer() = default;
 

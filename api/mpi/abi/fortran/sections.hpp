@@ -7,10 +7,8 @@
 
 namespace herald::abi::fortran {
 
-#ifdef HERALD_FORTRAN_PASSES_CFI
-
-/// The standard's `CFI_cdesc_t`, which flang passes to every procedure.
-struct descriptor {
+/// The standard's `CFI_cdesc_t`, which gfortran and flang lay out alike.
+struct c_descriptor {
   struct dimension {
     std::ptrdiff_t lower_bound;
     std::ptrdiff_t extent;
@@ -27,10 +25,8 @@ struct descriptor {
   dimension dimensions[15]; ///< Only `rank` of them are there.
 };
 
-#else
-
-/// That of gfortran 8 and later.
-struct descriptor {
+/// What gfortran 8 and later pass to a procedure that is not `bind(c)`.
+struct gfortran_descriptor {
   struct dimension {
     std::ptrdiff_t stride; ///< In units of `span`.
     std::ptrdiff_t lower_bound;
@@ -51,16 +47,34 @@ struct descriptor {
   dimension dimensions[15]; ///< Only `rank` of them are there.
 };
 
+#ifdef HERALD_FORTRAN_IS_FLANG
+using descriptor = c_descriptor;
+#else
+using descriptor = gfortran_descriptor;
 #endif
 
-bool has_gaps(const descriptor& array);
+/// An empty array has none, and nor has one of assumed size, whose last extent is negative. One
+/// that is not allocated, which programs pass where a call ignores it, has no valid bounds.
+template <class Descriptor>
+bool has_gaps(const Descriptor& array) {
+  auto unbroken_bytes = static_cast<std::ptrdiff_t>(array.element_bytes);
+  bool found = false;
+  for (int axis = 0; array.first != nullptr && axis < array.rank; ++axis) {
+    const std::ptrdiff_t extent = array.extent(axis);
+    if (extent <= 0 || unbroken_bytes == 0) return false;
+    found |= extent > 1 && array.stride_bytes(axis) != unbroken_bytes;
+    unbroken_bytes *= extent;
+  }
+  return found;
+}
 
 [[gnu::cold]] Error refuse_gaps(const char* call, const char* name);
 
 /// A buffer, count and datatype that describe the same data with no copy.
 class typed_buffer {
 public:
-  typed_buffer(const descriptor& array, MPI_Count given_count, Datatype given_type);
+  template <class Descriptor>
+  typed_buffer(const Descriptor& array, MPI_Count given_count, Datatype given_type);
   typed_buffer(const typed_buffer&) = delete;
   typed_buffer& operator=(const typed_buffer&) = delete;
 
@@ -82,7 +96,8 @@ private:
 /// A buffer with no gaps, which is a copy if the program's has any.
 class staged_buffer {
 public:
-  staged_buffer(const descriptor& array, flow way);
+  template <class Descriptor>
+  staged_buffer(const Descriptor& array, flow way);
   staged_buffer(const staged_buffer&) = delete;
   staged_buffer& operator=(const staged_buffer&) = delete;
   ~staged_buffer();

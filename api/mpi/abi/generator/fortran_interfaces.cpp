@@ -2,7 +2,6 @@
 // hand.
 
 #include <algorithm>
-#include <map>
 
 #include <boost/algorithm/string.hpp>
 #include <fmt/core.h>
@@ -66,30 +65,29 @@ std::string unchecked(const std::string& names) {
   return fmt::format("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {0}\n!DIR$ IGNORE_TKR {0}\n", names);
 }
 
-/// mpif.h is read again for each routine that includes it, so it is kept short: the routines with a
-/// buffer share a few interfaces, which check only the number of arguments.
+/// The interface of a routine with a buffer, which checks only the number of arguments, so that old
+/// programs compile. Without `target`, a compiler takes a buffer to be out of MPI's reach once the
+/// call has returned. Routines cannot share an abstract interface: with that, gfortran 12 passes
+/// some arrays as descriptors.
+std::string include_file_interface(const std::string& name, bool has_text, std::size_t count) {
+  std::string names = "a";
+  for (char letter = 'b'; names.size() < 2 * count - 1; ++letter) names += {',', letter};
+  return fmt::format(
+      "{0}subroutine {1}({2}{3})\n{4}{0}integer, dimension(*), target :: {3}\n{5}{0}end "
+      "subroutine\n",
+      margin, name, has_text ? "text," : "", names,
+      has_text ? margin + std::string("character(*) text\n") : "", unchecked(names));
+}
+
 std::string include_file_interfaces(const std::vector<routine>& routines) {
-  std::map<std::string, std::string> shapes;
-  std::string users;
-  const auto declare = [&](const std::string& name, bool has_text, std::size_t count) {
-    std::string names = "a";
-    for (char letter = 'b'; names.size() < 2 * count - 1; ++letter) names += {',', letter};
-    const std::string shape = fmt::format("HERALD_{}{}", has_text ? "TEXT_AND_" : "ANY_", count);
-    shapes[shape] = fmt::format(
-        "{0}subroutine {1}({2}{3})\n{4}{0}integer, dimension(*) :: {3}\n{5}{0}end subroutine\n",
-        margin, shape, has_text ? "text," : "", names,
-        has_text ? margin + std::string("character(*) text\n") : "", unchecked(names));
-    users += fmt::format("{}procedure({}) {}\n", margin, shape, name);
-  };
+  std::string text = margin + ("interface\n" + include_file_interface("MPI_F_sync_reg", false, 1));
   for (const routine& each : routines) {
+    if (!each.has_buffer() || each.is_twin) continue;
     const bool has_text = each.has("char"); // That is always the first argument.
-    if (each.has_buffer() && !each.is_twin)
-      declare(each.generic_name(), has_text, each.dummies().size() + (has_text ? 0 : 1));
+    text += include_file_interface(each.generic_name(), has_text,
+                                   each.dummies().size() + (has_text ? 0 : 1));
   }
-  declare("MPI_F_sync_reg", false, 1);
-  std::string text = margin + std::string("abstract interface\n");
-  for (const auto& each : shapes) text += each.second;
-  return text + margin + "end interface\n" + users;
+  return text + margin + "end interface\n";
 }
 
 /// The modules' one interface for any type and rank needs Fortran 2018, which mpif.h cannot assume.
@@ -99,11 +97,12 @@ std::string include_file_sizeof() {
                                  "real*8", "complex*8", "complex*16", "logical*4", "character*1"}) {
     const std::string base = type.substr(0, type.find('*'));
     const int bytes = std::stoi(type.substr(base.size() + 1));
-    for (const auto& [suffix, shape] : {std::pair("", ""), std::pair("S", "(*)")}) {
+    std::string shape;
+    for (int rank = 0; rank <= 7; shape = rank++ == 0 ? "(*)" : "(1," + shape.substr(1)) {
       text += fmt::format(
           "{0}subroutine HERALD_SIZEOF_{1}_{2}{3}(x,size,ierror)\n"
           "{0}{2}({4}) x{5}\n{0}integer size, ierror\n{0}end subroutine\n",
-          margin, bytes, base, suffix, base == "complex" ? bytes / 2 : bytes, shape);
+          margin, bytes, base, rank, base == "complex" ? bytes / 2 : bytes, shape);
     }
   }
   return text + margin + "end interface\n";
@@ -150,19 +149,17 @@ std::string dummy_attributes(const routine& each, const parameter& one) {
   const bool may_be_special =
       is_buffer(one) || one.kind == "Status" || one.kind == "Weight" || one.kind == "Spawn_error";
   const bool has_intent = !one.is_callback() && (direction != "out" || !may_be_special);
-  const bool outlasts_call = each.gives_request() || each.has("Win") || one.note == "contiguous" ||
-                             each.name.ends_with("_begin") || each.name.ends_with("_end") ||
-                             each.name == "Get_address" || each.name == "Free_mem";
-  const bool is_used_later = is_buffer(one) || (one.kind == "int" && direction == "inout");
-  return (has_intent ? ", intent(" + direction + ')' : "") +
-         (outlasts_call && is_used_later ? ", asynchronous" : "");
+  const std::string intent = has_intent ? ", intent(" + direction + ')' : "";
+  if (is_buffer(one) && each.keeps_buffer()) return intent + ", asynchronous, target";
+  const bool is_written_later = each.gives_request() && one.kind == "int" && direction == "inout";
+  return intent + (is_written_later ? ", asynchronous, target" : "");
 }
 
 std::string dummy_declaration(const routine& each, const parameter& one, module_style style) {
   const bool is_f08 = style == module_style::mpi_f08;
   const std::string name = dummy_name(one);
   if (!is_f08 && (is_buffer(one) || one.kind == "Buffer_place"))
-    return fmt::format("      type(*) :: {}(*)\n{}", name, unchecked(name));
+    return fmt::format("      type(*), target :: {}(*)\n{}", name, unchecked(name));
   const std::string attributes = is_f08 ? dummy_attributes(each, one) : "";
   if (is_buffer(one)) return fmt::format("      type(*){} :: {}(..)\n", attributes, name);
   return fmt::format("      {}{} :: {}{}\n", dummy_type(one, style), attributes, name,
@@ -191,9 +188,12 @@ std::string interface_body(const routine& each, const char* letter, module_style
         each.result == "double" ? "double precision" : "integer(MPI_ADDRESS_KIND)", name);
   }
   const bool has_c_ptr = declarations.find("c_ptr") != std::string::npos;
+  // Only then does gfortran pass a section such as `particles%x` itself, and not a passing copy.
+  const bool is_bound_to_c = style == module_style::mpi_f08 && each.keeps_buffer();
   return fmt::format(
-      "    {0} {1}({2})\n{3}      import\n{4}    end {0}\n",
+      "    {0} {1}({2}){3}\n{4}      import\n{5}    end {0}\n",
       each.result.empty() ? "subroutine" : "function", name, boost::join(names, ", &\n        "),
+      is_bound_to_c ? " &\n        bind(c, name='" + name + "')" : "",
       has_c_ptr ? "      use, intrinsic :: iso_c_binding, only: c_ptr\n" : "", declarations);
 }
 
@@ -209,7 +209,10 @@ std::string module_interfaces(const std::vector<routine>& routines, bool is_f08)
       };
       if (is_f08) {
         if (each.is_in_f08()) add(true, module_style::mpi_f08);
-      } else if (!each.is_twin && (!each.is_removed || each.has_buffer())) {
+      } else if (each.is_removed &&
+                 !each.has_buffer()) { // Programs differ on their integers' kind.
+        text += fmt::format("  external {}{}\n", letter, each.generic_name());
+      } else if (!each.is_twin) {
         add(each.has("Address"), module_style::mpi);
         if (each.has("Address")) add(true, module_style::mpi_with_c_ptr);
       }

@@ -31,6 +31,15 @@ bool routine::gives_request() const {
          parameters.back().note.empty();
 }
 
+bool routine::keeps_buffer() const {
+  const auto is_kept = [&](const parameter& one) {
+    return is_buffer(one) &&
+           (gives_request() || has("Win") || one.note == "contiguous" || name.ends_with("_begin") ||
+            name.ends_with("_end") || name == "Get_address" || name == "Free_mem");
+  };
+  return name != "Checkpoint_start" && std::ranges::any_of(parameters, is_kept);
+}
+
 bool routine::is_in_f08() const {
   return !is_removed && !name.starts_with("Attr_") && !name.starts_with("Keyval_");
 }
@@ -80,7 +89,9 @@ std::string fortran_name(const constant& each) {
 
 std::vector<std::string> spellings_of(const std::string& name) {
   const std::string lower = boost::to_lower_copy(name);
-  return {lower + '_', lower, lower + "__", boost::to_upper_copy(name)};
+  std::vector<std::string> spellings{lower + '_', lower + "__", boost::to_upper_copy(name)};
+  if (lower.starts_with('p')) spellings.push_back(lower);
+  return spellings;
 }
 
 } // namespace herald::abi

@@ -15,6 +15,9 @@ struct routine : function {
   bool has_ierror() const { return result.empty() && name != "Pcontrol"; }
   bool gives_request() const;
 
+  /// True if the address of its buffer still matters once it has returned.
+  bool keeps_buffer() const;
+
   /// `mpi_f08` lacks what was deprecated before it came.
   bool is_in_f08() const;
 
@@ -38,7 +41,8 @@ bool is_fortran_handle(const constant& each);
 /// With its prefix.
 std::string fortran_name(const constant& each);
 
-/// The symbols that compilers make of an external name, with that of gfortran and flang first.
+/// The symbols that compilers make of an external name, with that of gfortran and flang first. A
+/// preloaded `mpi_barrier` would replace a C library's own function, as R's has, so it is left out.
 std::vector<std::string> spellings_of(const std::string& name);
 
 } // namespace herald::abi

@@ -16,7 +16,8 @@
 namespace herald::abi {
 namespace {
 
-enum class binding { mpif_h, f08, f08_with_descriptors };
+/// In the last two a buffer comes with a descriptor: the compiler's own, or the standard's for C.
+enum class binding { mpif_h, f08, f08_with_descriptors, f08_bound_to_c };
 
 /// The body of a routine: how each argument arrives, and what the C function gets for it.
 class routine_body {
@@ -91,12 +92,12 @@ private:
     const parameter& one = rest[0];
     const std::string given = one.name + "_given";
     arguments_.push_back(one.name);
-    if (style_ != binding::f08_with_descriptors) {
+    if (style_ == binding::mpif_h || style_ == binding::f08) {
       take("const void*", given);
       before_ += fmt::format("Buffer* const {} = choice({}); ", one.name, given);
       return;
     }
-    take("const descriptor&", given);
+    take(style_ == binding::f08_bound_to_c ? "const c_descriptor&" : "const descriptor&", given);
     if (one.note == "staged") {
       may_allocate_ = true;
       before_ += fmt::format("staged_buffer {}({}, flow::{}); ", one.name, given, one.direction());
@@ -188,12 +189,15 @@ std::vector<std::string> symbols_of(const routine& each, const std::string& pref
       std::erase_if(symbols, [](auto& one) { return !one.ends_with('_') || one.ends_with("__"); });
     return symbols;
   }
+  if (style == binding::f08_bound_to_c)
+    return {boost::to_upper_copy(prefix) + each.name + "_f08ts"};
   const std::string suffix = style == binding::f08 ? "_f08_" : "_f08ts_";
   std::vector<std::string> symbols{prefix + name + suffix};
   if (abi != target_abi::mpich) return symbols;
   if (each.is_twin) symbols.push_back(prefix + name.substr(0, name.size() - 2) + suffix + "large_");
   if (prefix.starts_with('p')) { // It calls its profiling names PMPIR_.
-    for (std::string one : std::vector(symbols)) symbols.push_back(one.insert(4, "r"));
+    for (std::string one : std::vector(symbols))
+      symbols.push_back(one.insert(prefix.size() - 1, "r"));
   }
   return symbols;
 }
@@ -233,9 +237,9 @@ void write_fortran_symbols(const tables& all, target_abi abi, const folders& at)
   for (const routine& each : routines_of(all)) {
     // Open MPI's `mpi_f08` has neither large counts nor descriptors.
     if (abi == target_abi::openmpi && each.is_twin) continue;
-    const binding f08 = each.has_buffer() && abi != target_abi::openmpi
-                            ? binding::f08_with_descriptors
-                            : binding::f08;
+    binding f08 = binding::f08;
+    if (each.has_buffer() && abi != target_abi::openmpi) f08 = binding::f08_with_descriptors;
+    if (each.keeps_buffer() && abi == target_abi::standard) f08 = binding::f08_bound_to_c;
     const auto add = [&](const std::vector<binding>& sharers) {
       text += with_symbols(each, sharers, abi, translated);
     };

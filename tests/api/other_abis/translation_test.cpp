@@ -1,9 +1,12 @@
-// What only MPICH's ABI has, and what translating could get wrong. This is built with its header.
+// What translating could get wrong. This is built with MPICH's header, and with Open MPI's.
 
 #include <array>
 #include <random>
 
+#include <mpi.h>
+#ifdef OPEN_MPI
 #include <mpi-ext.h>
+#endif
 
 #include "tests/api/mpi/world.hpp"
 
@@ -18,22 +21,11 @@ int world_attribute(int keyval) {
   return *value;
 }
 
-TEST_CASE("the program runs on Herald, which does not claim the standard ABI") {
+TEST_CASE("the program runs on Herald") {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int major = 0, minor = 0;
-  MPI_Get_library_version(text.data(), &major);
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
   CHECK_THAT(text.data(), Catch::StartsWith("Herald"));
-  MPI_Abi_get_version(&major, &minor);
-  CHECK((major == -1 && minor == -1));
-}
-
-MPI_TEST("a number that is a constant only in the standard ABI stays invalid") {
-  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  int value = 0;
-  CHECK(MPI_Recv(&value, 1, MPI_INT, MPI_PROC_NULL, -2, comm, MPI_STATUS_IGNORE) == MPI_ERR_TAG);
-  CHECK(MPI_Send(&value, 1, MPI_INT, -4, 0, comm) == MPI_ERR_RANK);
-  CHECK(MPI_Send(&value, 1, MPI_Datatype{0x209}, MPI_PROC_NULL, 0, comm) == MPI_ERR_TYPE);
-  CHECK(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_Op{0x21}, comm) == MPI_ERR_OP);
 }
 
 TEST_CASE("any source, tag, error and count survive a trip through a status") {
@@ -43,17 +35,15 @@ TEST_CASE("any source, tag, error and count survive a trip through a status") {
     const auto bytes = static_cast<MPI_Count>(random() >> (1 + i % 63 * (i > 0)));
     MPI_Status status{};
     status.MPI_SOURCE = status.MPI_TAG = status.MPI_ERROR = number;
-    MPI_Status_set_elements_c(&status, MPI_BYTE, bytes);
+    MPI_Status_set_elements_x(&status, MPI_BYTE, bytes);
     MPI_Status_set_cancelled(&status, i % 2);
     MPI_Count count = 0;
-    int cancelled = 0, error = 0;
-    MPI_Get_count_c(&status, MPI_BYTE, &count);
+    int cancelled = 0;
+    MPI_Get_elements_x(&status, MPI_BYTE, &count);
     MPI_Test_cancelled(&status, &cancelled);
-    MPI_Status_get_error(&status, &error);
     CAPTURE(number, bytes);
-    REQUIRE((count == bytes && (cancelled != 0) == (i % 2 != 0) && error == number));
+    REQUIRE((count == bytes && (cancelled != 0) == (i % 2 != 0) && status.MPI_ERROR == number));
     REQUIRE((status.MPI_SOURCE == number && status.MPI_TAG == number));
-    REQUIRE(status.count_lo == static_cast<int>(bytes));
   }
 }
 
@@ -61,9 +51,11 @@ MPI_TEST("a call leaves alone the results that it does not give") {
   MPI_Request request = MPI_REQUEST_NULL;
   int value = 0, done = 1;
   MPI_Irecv(&value, 1, MPI_INT, rank, MPI_ANY_TAG, comm, &request);
-  MPI_Status status{1, 2, 3, 4, 5};
+  MPI_Status status{};
+  status.MPI_SOURCE = 3;
+  status.MPI_ERROR = 5;
   MPI_Testall(1, &request, &done, &status);
-  CHECK((done == 0 && status.count_lo == 1 && status.MPI_SOURCE == 3 && status.MPI_ERROR == 5));
+  CHECK((done == 0 && status.MPI_SOURCE == 3 && status.MPI_ERROR == 5));
   MPI_Send(&rank, 1, MPI_INT, rank, 9, comm);
   MPI_Wait(&request, &status);
   CHECK((request == MPI_REQUEST_NULL && status.MPI_TAG == 9 && status.MPI_ERROR == 5));
@@ -81,15 +73,14 @@ MPI_TEST("long arrays of requests and statuses are translated whole") {
   CHECK(statuses[count - 1].MPI_SOURCE == MPI_ANY_SOURCE);
 }
 
-TEST_CASE("each of MPICH's error classes is its own class, and added ones follow the last") {
-  for (const int each : {MPI_ERR_REQUEST, MPI_ERR_PROC_ABORTED, MPI_ERR_ABI, MPI_T_ERR_MEMORY,
+TEST_CASE("each error class is its own class, and added ones follow the last") {
+  for (const int each : {MPI_ERR_REQUEST, MPI_ERR_PROC_ABORTED, MPI_ERR_IN_STATUS, MPI_T_ERR_MEMORY,
                          MPIX_ERR_PROC_FAILED, MPIX_ERR_PROC_FAILED_PENDING, MPIX_ERR_REVOKED})
     expect_error(each, each, "e");
   int added = 0;
   MPI_Add_error_class(&added);
   CHECK(added > MPI_ERR_LASTCODE);
   CHECK(world_attribute(MPI_LASTUSEDCODE) == added);
-  MPI_Remove_error_class(added);
   CHECK(world_attribute(MPI_IO) == MPI_ANY_SOURCE);
 }
 
@@ -130,12 +121,11 @@ TEST_CASE("the bounds markers and the functions that MPI 3.0 removed still work"
 
 MPI_TEST("handles go to Fortran and back") {
   CHECK(MPI_Comm_f2c(MPI_Comm_c2f(comm)) == comm);
-  CHECK(MPI_Comm_c2f(world) == world);
   CHECK(MPI_File_f2c(MPI_File_c2f(MPI_FILE_NULL)) == MPI_FILE_NULL);
-  CHECK(MPI_Type_fromint(MPI_Type_toint(MPI_DOUBLE_INT)) == MPI_DOUBLE_INT);
+  CHECK(MPI_Type_f2c(MPI_Type_c2f(MPI_DOUBLE_INT)) == MPI_DOUBLE_INT);
 }
 
-MPI_TEST("a spawn that fails gives every rank MPICH's codes, and ignores the others' arguments") {
+MPI_TEST("a spawn that fails gives every rank the ABI's codes, and ignores the others' arguments") {
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   std::string name = "/no/such/program";
   char* command = name.data();
@@ -148,27 +138,6 @@ MPI_TEST("a spawn that fails gives every rank MPICH's codes, and ignores the oth
                                 comm, &children, codes.data()) == MPI_ERR_SPAWN);
   CHECK(codes == std::vector{MPI_ERR_SPAWN, MPI_ERR_SPAWN, -1});
   CHECK(children == MPI_COMM_NULL);
-}
-
-MPI_TEST("a completion callback gets MPICH's form of the status") {
-  int value = 0;
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Irecv(&value, 1, MPI_INT, previous, MPI_ANY_TAG, comm, &request);
-  MPI_Status seen{};
-  MPIX_Request_on_complete(
-      &request, [](MPI_Status* status, void* to) { *static_cast<MPI_Status*>(to) = *status; },
-      &seen);
-  CHECK(request == MPI_REQUEST_NULL);
-  MPI_Send(&rank, 1, MPI_INT, next, 7, comm);
-  while (seen.MPI_TAG == 0) MPIX_Progress_poll(nullptr);
-  CHECK((seen.MPI_SOURCE == previous && seen.MPI_TAG == 7 && count_in(seen) == 1));
-}
-
-MPI_TEST("NumPy's float16, which is MPICH's own type, can be reduced") {
-  constexpr std::uint16_t one = 0x3c00, two = 0x4000;
-  std::uint16_t most = rank == size - 1 ? two : one;
-  MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPIX_C_FLOAT16, MPI_MAX, comm);
-  CHECK(most == two);
 }
 
 } // namespace
