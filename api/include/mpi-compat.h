@@ -8,6 +8,18 @@
 
 #include "mpi.h"
 
+/* Open MPI's prototype lacks the `const`, and profilers such as mpiP define the function in that
+ * way. This one agrees with both. Only a system header may have it with no pedantic warning. */
+#ifdef MPI_Pready_list
+#pragma GCC system_header
+#undef MPI_Pready_list
+typedef union __attribute__((__transparent_union__)) {
+  const int* standard;
+  int* open_mpi;
+} herald_partitions;
+int MPI_Pready_list(int length, herald_partitions array_of_partitions, MPI_Request request);
+#endif
+
 typedef int MPI_Fint;
 typedef MPI_Status MPI_F08_status;
 

@@ -54,4 +54,8 @@ std::size_t available_memory_bytes(const std::filesystem::path& root) {
   return least;
 }
 
+bool overcommits(const std::filesystem::path& root) {
+  return figure_in(root / "proc/sys/vm/overcommit_memory") != 2;
+}
+
 } // namespace herald::memory

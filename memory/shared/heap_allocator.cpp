@@ -1,12 +1,20 @@
 #include "memory/shared/heap_allocator.hpp"
 
 #include "memory/cpu/processor.hpp"
+#include "memory/machine/available_memory.hpp"
 
 namespace herald::memory {
 namespace {
 
 constexpr std::pmr::pool_options small_blocks{.max_blocks_per_chunk = 256,
                                               .largest_required_pool_block = 64 << 10};
+
+/// Programs ask for large blocks and use little of them, as `malloc` lets them. So a block gets its
+/// pages as they are touched, unless that could raise SIGBUS.
+shared_heap::backing backing_of_blocks() {
+  static const bool may_wait = overcommits();
+  return may_wait ? shared_heap::backing::later : shared_heap::backing::now;
+}
 
 } // namespace
 
@@ -37,7 +45,7 @@ bool heap_allocator::give_back(void* block) {
 void* heap_allocator::do_allocate(std::size_t bytes, std::size_t alignment) {
   const std::size_t slack = alignment > page_bytes() ? alignment : 0;
   if (bytes + slack < bytes) throw std::bad_alloc();
-  shared_heap::span pages = heap_->allocate(bytes + slack);
+  shared_heap::span pages = heap_->allocate(bytes + slack, backing_of_blocks());
   void* block = align_up(pages.data(), alignment);
   spans_.emplace(block, std::move(pages));
   return block;

@@ -32,7 +32,7 @@ class shared_heap : public std::enable_shared_from_this<shared_heap> {
 public:
   class span;
 
-  /// Whether a span gets its memory at once, or from later calls of `reserve`.
+  /// Whether a span gets its memory at once, or later: from `reserve`, or as it is touched.
   enum class backing : bool { now, later };
 
   shared_heap();

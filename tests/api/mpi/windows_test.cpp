@@ -2,6 +2,7 @@
 
 #include "tests/api/mpi/windows.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace herald::test {
@@ -250,6 +251,18 @@ MPI_TEST("a window has attributes, a name, hints and a group", "[windows]") {
   CHECK(deletions == 2);
   MPI_Win_get_name(win, text.data(), &length);
   CHECK(text.data() == std::string("MPI_WIN_NULL"));
+}
+
+MPI_TEST("a block from MPI_Alloc_mem takes memory only where it is touched", "[windows]") {
+  constexpr std::size_t bytes = 32 << 20;
+  char* block = nullptr;
+  SUCCEEDS(MPI_Alloc_mem(bytes, MPI_INFO_NULL, &block));
+  block[bytes / 2] = 1;
+  std::vector<unsigned char> is_there(bytes / static_cast<std::size_t>(::getpagesize()));
+  REQUIRE(::mincore(block, bytes, is_there.data()) == 0);
+  CHECK(is_there[is_there.size() / 2] == 1);
+  CHECK(std::cmp_less(std::ranges::count(is_there, 1), is_there.size() / 8));
+  SUCCEEDS(MPI_Free_mem(block));
 }
 
 MPI_TEST("large messages go from and to MPI_Alloc_mem's memory", "[windows]") {

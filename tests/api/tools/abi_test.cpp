@@ -54,6 +54,19 @@ C
   CHECK(result.out == "barrier\n");
 }
 
+TEST_CASE("a profiler may define MPI_Pready_list as the standard does, or as Open MPI does",
+          "[exports]") {
+  CHECK(shell(R"sh(set -e; for qualifier in const ''; do
+      echo "#include <mpi.h>
+        int MPI_Pready_list(int n, $qualifier int list[], MPI_Request r) { return PMPI_Pready_list(n, list, r); }" |
+        mpicc -Wall -Werror -x c -fsyntax-only -
+    done
+    echo '#include <mpi.h>
+      int f(const int* a, int* b) { return MPI_Pready_list(1, a, 0) + MPI_Pready_list(1, b, 0); }' |
+      mpicc -std=c99 -pedantic -Wall -Werror -x c -fsyntax-only -)sh")
+            .status == 0);
+}
+
 // One program prints the type and value of every name in either header. It is built with each.
 TEST_CASE("every constant, type and prototype agrees with the reference header",
           "[reference_header]") {

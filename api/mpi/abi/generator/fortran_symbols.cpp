@@ -47,8 +47,9 @@ public:
           "try {{ {} }} catch (const std::bad_alloc&) {{ give(ierror, no_memory({})); }}", steps,
           quoted_name());
     }
-    return fmt::format("[[gnu::noinline]] static {} {}({}) {{ {} }}\n", result(), id,
-                       boost::join(taken, ", "), steps);
+    return fmt::format(
+        "[[gnu::{}]] static {} {}({}) {{ {} }}\n", may_allocate_ ? "noinline" : "always_inline",
+        (may_allocate_ ? "" : "inline ") + result(), id, boost::join(taken, ", "), steps);
   }
 
   /// `names` is the namespace of the C function to call.
