@@ -79,7 +79,8 @@ struct side {
 } // namespace
 
 int main() {
-  const std::vector<memory::cpu_set> cores = memory::topology().share_between(2);
+  const std::vector<memory::cpu_set> cores =
+      memory::share_between(memory::topology().parts(memory::part::core), 2);
   if (cores.empty()) return std::puts("copy_paths needs 2 cores");
   side self;
   self.data.reserve(total_bytes);

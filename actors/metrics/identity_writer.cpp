@@ -71,21 +71,29 @@ void identity_writer::change(Change apply) {
   page_.post(memory::notice::identity, who_.encode());
 }
 
-void identity_writer::mark_running(const network& net, transport::bootstrap& job) {
+void identity_writer::await_job(const network& net, transport::bootstrap& job) {
   const transport::job_place& place = job.place();
   std::vector<identity::contact> contacts;
-  for (const unsigned rank : place.spans_hosts ? contacts_of(place) : std::set<unsigned>()) {
-    try {
+  try {
+    if (!job.has_addresses_of(0)) {
+      change([&] { who_.now = identity::phase::starting; });
+      job.addresses_of(0);
+    }
+    for (const unsigned rank : place.spans_hosts ? contacts_of(place) : std::set<unsigned>()) {
       if (auto address = gateway_address_in(net, job.addresses_of(rank)))
         contacts.push_back({rank, std::move(*address)});
-    } catch (const std::runtime_error&) {
-      break; // The connection manager reports that, if it matters.
     }
+  } catch (const std::runtime_error&) {
+    // The connection manager reports that, if it matters.
   }
   change([&] {
     who_.contacts = std::move(contacts);
     who_.now = identity::phase::running;
   });
+}
+
+void identity_writer::mark_running() {
+  change([&] { who_.now = identity::phase::running; });
 }
 
 void identity_writer::mark_ended() {

@@ -16,8 +16,10 @@ public:
   identity_writer(memory::counter_page& page, const transport::job_place& place,
                   std::string_view label, time_point now);
 
-  /// Once all ranks have started. In a job on several hosts it notes the way to a few of them.
-  void mark_running(const network& net, transport::bootstrap& job);
+  /// Shows this rank as starting until all have. In a job on several hosts it then notes the way to
+  /// a few of them.
+  void await_job(const network& net, transport::bootstrap& job);
+  void mark_running();
   void mark_ended();
   void set_one_caller(bool one_caller);
 

@@ -49,7 +49,11 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
     communicators_->add({world().members, world().rank, context});
   assemble(system_, actors_, *communicators_, options, std::bind_front(&core::start_thread, this));
   job_->exchange(addresses_for(net_));
-  identity_.mark_running(net_, *job_);
+  if (job_->has_addresses_of(0)) {
+    await_job();
+  } else {
+    identity_.mark_running();
+  }
   if (options.progress.mode == progress_mode::manual) return;
   background_ = start_thread("herald", [this] { scheduler_.run_in_background(); });
 }
@@ -66,6 +70,10 @@ std::thread core::start_thread(const char* name, std::function<void()> body) con
     cpus.bind_this_thread();
     body();
   });
+}
+
+void core::await_job() {
+  std::call_once(has_awaited_job_, [&] { identity_.await_job(net_, *job_); });
 }
 
 void core::stop() {

@@ -32,6 +32,9 @@ public:
   core& operator=(const core&) = delete;
   ~core();
 
+  /// Returns once all ranks have started. They have, unless the job was joined without waiting.
+  void await_job();
+
   /// Lets queued frames go out, closes the links in good order, and ends the actors. Operations
   /// that are still pending never settle, but their memory is no longer touched.
   void stop();
@@ -341,6 +344,7 @@ private:
   const std::shared_ptr<std::atomic<std::size_t>> collective_bytes_ =
       std::make_shared<std::atomic<std::size_t>>(0);
   checkpoint::cut_count cuts_;
+  std::once_flag has_awaited_job_;
   std::once_flag stopped_;
   std::thread background_;
 };

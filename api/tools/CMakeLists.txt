@@ -21,19 +21,21 @@ add_executable(herald_tool
 set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
 target_link_libraries(herald_tool PRIVATE herald_views CLI11::CLI11 PkgConfig::ncurses)
 
-# Host lists and maps. The tests use these too.
-herald_layer(herald_maps mpiexec/host_list.cpp mpiexec/host_names.cpp mpiexec/rank_map.cpp)
+# From a command line to each rank's host and cores. The tests use this too.
+set(planning allocation command_line cpu_lists help host_bindings host_list host_names job_request
+  option_actions option_use options output_format placement placement_options plan rank_file rank_map
+  text_file)
+list(TRANSFORM planning REPLACE ".+" "mpiexec/\\0.cpp")
+herald_layer(herald_maps ${planning})
 target_link_libraries(herald_maps PUBLIC herald_transport)
 
-add_executable(mpiexec
-  mpiexec/abi.cpp mpiexec/command_line.cpp mpiexec/hand_off.cpp mpiexec/input_relay.cpp
-  mpiexec/job.cpp mpiexec/job_control.cpp mpiexec/job_failure.cpp mpiexec/leftover_processes.cpp
-  mpiexec/linkage.cpp mpiexec/main.cpp mpiexec/option_aliases.cpp mpiexec/other_launcher.cpp
-  mpiexec/output.cpp mpiexec/plan.cpp mpiexec/pmi_server.cpp mpiexec/process.cpp
-  mpiexec/process_tree.cpp mpiexec/pseudo_terminal.cpp mpiexec/rank_reports.cpp
-  mpiexec/record_collector.cpp mpiexec/remote_job.cpp mpiexec/remote_rank.cpp
-  mpiexec/remote_world.cpp mpiexec/signal_inbox.cpp mpiexec/spawning.cpp mpiexec/stand_ins.cpp
-  mpiexec/supervisor.cpp mpiexec/terminal_input.cpp mpiexec/world.cpp mpiexec/world_list.cpp)
+set(launching abi hand_off input_relay ipv6_hosts job job_control job_failure launcher_commands
+  leftover_processes linkage main other_launcher output output_file pmi_server process process_tree
+  pseudo_terminal rank_reports rank_surroundings record_collector remote_job remote_rank remote_world
+  signal_inbox socket_handover spawner_link spawning stand_ins supervisor terminal_input world
+  world_list)
+list(TRANSFORM launching REPLACE ".+" "mpiexec/\\0.cpp")
+add_executable(mpiexec ${launching})
 target_link_libraries(mpiexec PRIVATE herald_maps herald_watch PkgConfig::elf)
 herald_precompile(mpiexec <fmt/format.h>)
 

@@ -32,6 +32,14 @@ cpu_set cpu_set::of(pid_t process) {
   return result;
 }
 
+std::vector<unsigned> cpu_set::members() const {
+  std::vector<unsigned> all;
+  for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (contains(cpu)) all.push_back(cpu);
+  }
+  return all;
+}
+
 std::optional<double> cpu_quota(const fs::path& root) {
   std::optional<double> tightest;
   for (const fs::path& group : cgroups_for("cpu", root)) {

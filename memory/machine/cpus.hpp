@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 namespace herald::memory {
 
@@ -18,11 +19,15 @@ public:
 
   void add(unsigned cpu) { CPU_SET(cpu, &mask_); }
   void add(const cpu_set& other) { CPU_OR(&mask_, &mask_, &other.mask_); }
+  void keep_only(const cpu_set& other) { CPU_AND(&mask_, &mask_, &other.mask_); }
   bool contains(unsigned cpu) const { return CPU_ISSET(cpu, &mask_); }
   unsigned count() const { return static_cast<unsigned>(CPU_COUNT(&mask_)); }
 
+  std::vector<unsigned> members() const;
+  bool operator==(const cpu_set& other) const { return CPU_EQUAL(&mask_, &other.mask_); }
+
   unsigned count_in_common(cpu_set other) const {
-    CPU_AND(&other.mask_, &other.mask_, &mask_);
+    other.keep_only(*this);
     return other.count();
   }
 

@@ -1,5 +1,6 @@
 #include "memory/machine/topology.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -72,16 +73,26 @@ unsigned topology::cores() const {
                                    hwloc_get_type_or_below_depth(handle_.get(), HWLOC_OBJ_CORE));
 }
 
-std::vector<cpu_set> topology::share_between(unsigned ranks) const {
-  const unsigned count = cores();
-  if (ranks > count) return {};
-  // hwloc numbers cores along its tree, so neighbours share the most.
-  const int depth = hwloc_get_type_or_below_depth(handle_.get(), HWLOC_OBJ_CORE);
-  std::vector<cpu_set> shares(ranks);
-  for (unsigned core = 0; core < count; ++core) {
-    const hwloc_const_cpuset_t cpus = hwloc_get_obj_by_depth(handle_.get(), depth, core)->cpuset;
-    shares[std::size_t{core} * ranks / count].add(cpus_in(cpus));
+std::vector<cpu_set> topology::parts(part type) const {
+  constexpr std::array types{HWLOC_OBJ_PU,      HWLOC_OBJ_CORE,    HWLOC_OBJ_L1CACHE,
+                             HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE,
+                             HWLOC_OBJ_PACKAGE, HWLOC_OBJ_MACHINE};
+  std::vector<cpu_set> found;
+  for (hwloc_obj* each = nullptr;
+       (each = hwloc_get_next_obj_by_type(handle_.get(), types.at(static_cast<unsigned>(type)),
+                                          each)) != nullptr;) {
+    // A NUMA node may have no processors, or those of another one with another kind of memory.
+    const cpu_set cpus = cpus_in(each->cpuset);
+    if (cpus.count() != 0 && std::ranges::find(found, cpus) == found.end()) found.push_back(cpus);
   }
+  if (found.empty() && type == part::core) return parts(part::hwthread);
+  return found.empty() && type == part::socket ? parts(part::machine) : found;
+}
+
+std::vector<cpu_set> share_between(std::span<const cpu_set> parts, unsigned ranks) {
+  if (ranks > parts.size()) return {};
+  std::vector<cpu_set> shares(ranks);
+  for (std::size_t i = 0; i < parts.size(); ++i) shares[i * ranks / parts.size()].add(parts[i]);
   return shares;
 }
 

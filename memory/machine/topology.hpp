@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,8 @@
 struct hwloc_topology;
 
 namespace herald::memory {
+
+enum class part { hwthread, core, l1cache, l2cache, l3cache, numa, socket, machine };
 
 /// The part of this machine that the process may run on, as hwloc sees it.
 class topology {
@@ -27,13 +30,17 @@ public:
   std::vector<level> levels() const;
   unsigned cores() const;
 
-  /// Splits the cores evenly between `ranks`, keeping each share within as few caches as it can.
-  /// Returns nothing if there are more ranks than cores.
-  std::vector<cpu_set> share_between(unsigned ranks) const;
+  /// The processors of each part of this type, in the order of the machine's tree: neighbours share
+  /// the most. Empty for a cache that the machine lacks.
+  std::vector<cpu_set> parts(part type) const;
 
 private:
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> handle_;
 };
+
+/// Splits parts evenly between `ranks`, each of which gets neighbours. Returns nothing if there are
+/// more ranks than parts.
+std::vector<cpu_set> share_between(std::span<const cpu_set> parts, unsigned ranks);
 
 /// The processors that are close to a device, given its folder in sysfs. Empty if nothing says.
 cpu_set cpus_near(const std::filesystem::path& device);

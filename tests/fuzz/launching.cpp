@@ -34,7 +34,7 @@ void read_as_rank(std::string_view input, transport::pmi::version form) {
 
 void run_pmi(std::string_view input) {
   launcher::pmi_server server(1, "invitation");
-  const memory::descriptor rank = server.add(0);
+  const memory::descriptor rank = server.add(0, false);
   feed(rank.get(), input);
   server.catch_up(0);
   if (const std::optional<std::string> order = server.take_order(0)) read_order(*order);
@@ -45,7 +45,7 @@ void run_pmi(std::string_view input) {
 
 std::vector<std::string> sample_pmi() {
   const std::string order =
-      transport::spawn_request{{{2, {"a", "b"}, "d", "p", "h"}}, "o", "i"}.encode();
+      transport::spawn_request{{{2, {"a", "b"}, "d", "p", "h", "f"}}, "o", "i"}.encode();
   return {
       "cmd=init pmi_version=1\ncmd=put key=a value=00ff\ncmd=barrier_in\ncmd=get key=a\n"
       "cmd=abort exitcode=3 cause=peer\ncmd=finalize\n",
@@ -61,9 +61,12 @@ void run_hosts(std::string_view input) {
       const auto is_safe = [](unsigned char letter) {
         return std::isalnum(letter) != 0 || std::string_view("._-").find(char(letter)) != ~0UL;
       };
+      require(!each.user.starts_with('-') && std::ranges::all_of(each.user, is_safe),
+              "a user's name is not safe");
+      require(each.slots <= each.max_slots, "a host has too many slots");
+      if (launcher::is_ipv6_address(each.name)) continue;
       require(!each.name.empty() && each.name[0] != '-' && std::ranges::all_of(each.name, is_safe),
               "a host's name is not safe");
-      require(each.slots != 0, "a host has no slots");
       names.push_back(each.name);
     }
   });
@@ -72,7 +75,8 @@ void run_hosts(std::string_view input) {
 }
 
 std::vector<std::string> sample_hosts() {
-  return {"a,b:4,r[1-2]n[01-16]:8", "n[8-11,007].x slots=2, n9", "10.0.0.[1-3],n099,n100,n0"};
+  return {"a,b:4,r[1-2]n[01-16]:8", "n[8-11,007].x slots=2, n9", "10.0.0.[1-3],n099,n100,n0",
+          "me@[fd00::1]:2 max_slots = 4 binding=user:0,1"};
 }
 
 } // namespace

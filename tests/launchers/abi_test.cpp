@@ -285,35 +285,5 @@ PY
   CHECK(job.out == "Herald Herald Herald\n");
 }
 
-TEST_CASE("other launchers' options mean what they mean there", "[synonyms]") {
-  const auto [theirs, ours] = GENERATE(table<std::string, std::string>({
-      {"-f hosts -ppn 3", "--hosts a:3,b:3"},
-      {"-H a,b -N 2 -c 3", "--hosts a:2,b:2 -n 3"},
-      {"--host a,b --map-by ppr:2:node:OVERSUBSCRIBE", "--hosts a:2,b:2"},
-      {"-hosts a,b -ppn 1 -n 4", "--hosts a,b --map-by node -n 4"},
-      {"-H 'a slots=2 max_slots=4' --map-by slot:PE=2 -bind-to core:2 -launcher fork",
-       "--hosts a:2"},
-      {"-machinefile hosts --pernode", "--hosts a,b"},
-      {"-f hosts -rr -genvall -envlist A,B", "--hosts a:4,b:4 --map-by node"},
-      {"-f hosts --map-by socket --bind-to hwthread -bootstrap slurm", "--hosts a:4,b:4"},
-      {"-f hosts --map-by :OVERSUBSCRIBE --mca btl self,tcp -np 9", "--hosts a:4,b:4 -n 9"},
-  }));
-  CAPTURE(theirs);
-  const finished maps = shell("set -e; printf 'a:4\\nb:4\\n' >hosts; mpiexec --dry-run " + theirs +
-                              " >one; mpiexec --dry-run " + ours + " | diff one -");
-  INFO(maps.out << maps.error);
-  CHECK(maps.status == 0);
-}
-
-TEST_CASE("other launchers' options reach the ranks, or are named as ignored", "[synonyms]") {
-  const finished job = shell(R"sh(mkdir there
-    mpiexec -ppn 1 -l --wd there -iface lo -usize 9 --with-ft ulfm --mca pml ucx sh -c \
-      'echo ${PWD##*/} $HERALD_TCP_INTERFACES $MPIEXEC_UNIVERSE_SIZE $HERALD_KEEP_GOING')sh");
-  CHECK(job.out == "[0] there lo 9 on\n");
-  CHECK_THAT(job.error, Contains("ignoring --mca pml ucx"));
-  CHECK_THAT(shell("mpiexec --map-by ppr:2:socket true").error, Contains("must be slot or node"));
-  CHECK_THAT(shell("mpiexec --dry-run -H a,b -ppn 2 -n 6").error, Contains("do not fit 2 hosts"));
-}
-
 } // namespace
 } // namespace herald::test

@@ -9,7 +9,7 @@ using Catch::Contains;
 using Catch::StartsWith;
 
 /// Runs `script` with stand-ins for both launchers, and nothing else on the path. They print their
-/// name and arguments, with a host file's lines in place of its name.
+/// name and arguments, with a host file's lines in place of its name, and without the library path.
 finished with_stand_ins(const std::string& script) {
   return shell(R"sh(unset ${!SLURM_@}; mkdir bin
     cat >bin/srun <<'END'
@@ -17,6 +17,7 @@ finished with_stand_ins(const std::string& script) {
 printf %s "${0##*/}"
 for word; do
   [[ $word =~ ^(.*)(/dev/fd/.*) ]] && word=${BASH_REMATCH[1]}{$(<"${BASH_REMATCH[2]}")}
+  [[ $word != -env=LD_LIBRARY_PATH=* ]] || continue
   [[ $word -ef $SELF ]] && word=SELF
   printf ' %s' "${word//$'\n'/ }"
 done
@@ -29,11 +30,14 @@ END
 TEST_CASE("Hydra is given the map and the options", "[arguments]") {
   CHECK(with_stand_ins("mpiexec --hosts a:2,b --tag-output -x A=1 -n 2 x -y + : -wdir d z").out ==
         "mpiexec.hydra -f {a:2 b:1} -prepend-pattern [%r]  -n 3 SELF --rank-of-hydra "
-        "-n=2 -env=A=1 -- x -y ++ +: -n=1 -wdir=d -env=A=1 -- z");
+        "--output=tag -n=2 -env=A=1 -- x -y ++ +: -n=1 -wdir=d -env=A=1 -- z");
   CHECK_THAT(with_stand_ins("mpiexec --hosts a:4,b:4 --map-by node -n 7 x").out,
              StartsWith("mpiexec.hydra -f {a:1 b:1} -n 7 "));
-  CHECK_THAT(with_stand_ins("mpiexec --hosts a,b:2 --map-by node x").out,
-             StartsWith("mpiexec.hydra -f {a:1 b:2} -rankmap (vector,(0,2,1),(1,1,1)) -n 3 "));
+  CHECK_THAT(
+      with_stand_ins("mpiexec --hosts a:2,b:4 --map-by node x").out,
+      StartsWith("mpiexec.hydra -f {a:2 b:4} -rankmap (vector,(0,2,1),(0,1,1),(1,1,3)) -n 6 "));
+  CHECK_THAT(with_stand_ins("mpiexec -hosts me@a,b -ppn 2 -n 7 -launcher rsh -localhost c x").out,
+             StartsWith("mpiexec.hydra -f {a:2 user=me b:2} -launcher rsh -localhost c -n 7 "));
 }
 
 TEST_CASE("in an allocation, srun is given its nodes and the options", "[arguments]") {
@@ -46,8 +50,10 @@ TEST_CASE("in an allocation, srun is given its nodes and the options", "[argumen
   CHECK(with_stand_ins(allocation + "SLURM_MPI_TYPE=pmix mpiexec --hosts n09,n08 --map-by node "
                                     "--bind-to none --tag-output -n 3 x")
             .out ==
-        "srun --mpi=pmix --ntasks=3 --distribution=arbitrary --nodelist={n09 n08 n09} " + always +
-            "--overcommit --cpu-bind=none --label SELF --rank-of-srun --bind-to=none -n=3 -- x");
+        "srun --mpi=pmix --ntasks=3 --distribution=arbitrary --nodelist={n09*1 n08*1 n09*1} " +
+            always +
+            "--overcommit --cpu-bind=none --label SELF --rank-of-srun --map-by=node --bind-to=none "
+            "--output=tag -n=3 -- x");
 }
 
 TEST_CASE("a job for this host alone, or a dry run, is not handed on", "[arguments]") {
@@ -71,7 +77,10 @@ TEST_CASE("a bad request for hosts starts nothing", "[arguments]") {
   const auto [options, words] = GENERATE(table<std::string, std::string>({
       {"--hosts a,-oProxyCommand", "starts with a dash"},
       {"--hosts a --hosts b", "names hosts again"},
-      {"--hosts a,b --map-by rack", "must be slot or node"},
+      {"--hosts a,b --map-by rack", "must be slot, node, hwthread"},
+      {"--hosts a,b --stdin 1", "Hydra gives standard input only to rank 0"},
+      {"--hosts me@a,b --launcher srun", "srun starts all ranks as you"},
+      {"--hosts a:0", "no host has a slot"},
       {"--hosts localhost -n 5000", "at most 4096"},
       {"--hosts 'n[1-1000]:1000000'", "at most 10000000 ranks"},
       {"--hostfile missing", "cannot read the host file missing"},
@@ -85,7 +94,7 @@ TEST_CASE("a bad request for hosts starts nothing", "[arguments]") {
   CHECK_THAT(job.error, Contains(words));
 }
 
-/// What holds under both launchers. The script's `start` runs mpiexec, and `$a`, `$b` and `$c` are
+/// What holds under each launcher. The script's `start` runs mpiexec, and `$a`, `$b` and `$c` are
 /// hosts whose names end in 1, 2 and 3. A rank finds its own host's name in `variable`.
 void check_hand_off(finished (*run)(const std::string&), const std::string& setup,
                     const std::string& variable) {
@@ -118,9 +127,10 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
   CHECK_THAT(watched.error, Contains("Deadlock: ranks 0-1") && Contains("301  28.6 MiB"));
   CHECK(watched.error.find("Deadlock") == watched.error.rfind("Deadlock"));
 
-  const finished spawner = run(setup + "\nstart --hosts $a,$b meeting fail_to_spawn true");
-  CHECK(spawner.status == 0);
-  CHECK_THAT(spawner.out, Contains("start them separately, and use MPI_Comm_connect"));
+  CHECK_THAT(run(setup + "\nstart --hosts $a,$b meeting fail_to_spawn absent").out,
+             Contains("cannot run absent"));
+  CHECK_THAT(run(setup + "\nstart --hosts $a,$b meeting run meeting describe x").out,
+             Contains("2 parents"));
 
   // The launcher cannot see this rank end, but its peer does. Slurm may queue a job for seconds
   // behind the one before, so each short limit has a fresh start.

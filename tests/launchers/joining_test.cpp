@@ -6,6 +6,7 @@
 #include "tests/launchers/launchers.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
+#include "transport/bootstrap/process_mapping.hpp"
 
 namespace herald::test {
 namespace {
@@ -152,6 +153,10 @@ TEST_CASE("a process mapping repeats until all ranks are placed", "[own]") {
   CHECK(ranks_beside(5, 8, "(vector,(0,1,2),(1,1,1))") == 2U);
   CHECK(ranks_beside(0, 3, "(vector,(0,2,1),0)") == 2U);
   CHECK(ranks_beside(0, 8, "(vector,(0,4000000000,4000000000))") == 8U);
+  CHECK(transport::hosts_in("(vector,[(0,2,1)]x3)", 6) == std::vector<int>{0, 1, 0, 1, 0, 1});
+  CHECK(transport::hosts_in("(vector,[0x2,[1]x2]x2,2)", 9) ==
+        std::vector<int>{0, 0, 1, 1, 0, 0, 1, 1, 2});
+  CHECK(ranks_beside(0, 8, "(vector,[[0]x4000000000]x4000000000)") == 8U);
   CHECK(transport::hosts_in("(vector,(0,2,2),5)", 7) == std::vector<int>{0, 0, 1, 1, 5, 0, 0});
   for (const char* malformed : {"", "(vector)", "(vector,(0,1,0))", "(vector,(0,1,2),(1,"})
     CHECK(!ranks_beside(0, 8, malformed));

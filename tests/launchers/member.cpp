@@ -64,10 +64,7 @@ int main(int argc, char** argv) try {
   const std::string_view mode = argc > 1 ? argv[1] : "";
   const std::unique_ptr<bootstrap> job = join(0);
   const herald::transport::job_place place = job->place();
-  const char* distribution = std::getenv("SLURM_DISTRIBUTION");
-  const bool slurm_cannot_tell =
-      distribution != nullptr && distribution == std::string_view("arbitrary");
-  if (place.ranks_on_host != place.size && !(slurm_cannot_tell && place.hosts.empty()) &&
+  if (place.ranks_on_host != place.size &&
       (std::cmp_not_equal(place.hosts.size(), place.size) ||
        std::ranges::count_if(std::views::iota(0, place.hosts.size()), [&](int rank) {
          return place.hosts[rank] == place.hosts[static_cast<int>(place.rank)];

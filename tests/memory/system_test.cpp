@@ -62,14 +62,14 @@ TEST_CASE("ranks get disjoint shares of the cores, and none if they do not fit",
   const topology machine;
   cpu_set all;
   unsigned sum = 0;
-  for (const cpu_set& share : machine.share_between(machine.cores())) {
+  for (const cpu_set& share : share_between(machine.parts(part::core), machine.cores())) {
     CHECK(share.count() > 0);
     all.add(share);
     sum += share.count();
   }
   CHECK(sum == all.count());
   CHECK(sum == cpu_set::of(0).count());
-  CHECK(machine.share_between(machine.cores() + 1).empty());
+  CHECK(share_between(machine.parts(part::core), machine.cores() + 1).empty());
 }
 
 } // namespace

@@ -11,6 +11,7 @@
 
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/membership.hpp"
+#include "transport/bootstrap/spawned_jobs.hpp"
 
 namespace herald::transport {
 namespace {
@@ -28,12 +29,14 @@ public:
   const job_place& place() const override { return place_; }
   void exchange(const std::string& addresses) override { addresses_ = addresses; }
   std::string addresses_of(unsigned /*rank*/) override { return addresses_; }
-  void finish() override {}
+  void spawn(const spawn_request& order) override { spawned_.start(order, place_.host_cpus); }
+  void finish() override { spawned_.release(); }
   void abort(int /*status*/, bool /*caused_by_peer*/) override {}
 
 private:
   job_place place_{.host_cpus = memory::cpu_set::of(0), .job = name_for_job_of_one()};
   std::string addresses_;
+  spawned_jobs spawned_;
 };
 
 /// Never destroyed, since a runtime may stop after `main` has returned.
@@ -55,6 +58,19 @@ struct launcher_variable {
 
 bool has_launcher() {
   return is_set("PMI_FD") || is_set("PMIX_RANK");
+}
+
+std::unique_ptr<bootstrap> join_under_any_launcher(bool waits) {
+  if (has_launcher()) {
+    static membership* const process = this_process = new membership(choose_link());
+    std::unique_ptr<bootstrap> joined = process->join(waits);
+    // Handlers run in reverse order, so this one precedes any that libpmix has just added.
+    [[maybe_unused]] static const int registered = std::atexit(expect_no_more_runtimes);
+    return joined;
+  }
+  if (const std::optional<std::string> trouble = foreign_launcher())
+    throw std::runtime_error(*trouble);
+  return make_job_of_one();
 }
 
 } // namespace
@@ -86,16 +102,11 @@ std::unique_ptr<bootstrap> make_job_of_one() {
 }
 
 std::unique_ptr<bootstrap> join_job() {
-  if (has_launcher()) {
-    static membership* const process = this_process = new membership(choose_link());
-    std::unique_ptr<bootstrap> joined = process->join();
-    // Handlers run in reverse order, so this one precedes any that libpmix has just added.
-    [[maybe_unused]] static const int registered = std::atexit(expect_no_more_runtimes);
-    return joined;
-  }
-  if (const std::optional<std::string> trouble = foreign_launcher())
-    throw std::runtime_error(*trouble);
-  return make_job_of_one();
+  return join_under_any_launcher(true);
+}
+
+std::unique_ptr<bootstrap> join_job_without_waiting() {
+  return join_under_any_launcher(false);
 }
 
 void expect_no_more_runtimes() noexcept {

@@ -23,7 +23,7 @@ struct job_place {
   bool spans_hosts = false;
   std::string job{}; ///< Known alike to all its ranks, and to no other job on their hosts.
   /// A number for each rank's host. It is the same on all ranks, or empty on all: where they share
-  /// one host, or the launcher does not say.
+  /// one host.
   memory::run_list hosts{};
 };
 
@@ -35,23 +35,24 @@ public:
 
   virtual const job_place& place() const = 0;
 
-  /// Publishes this rank's addresses, and returns once every rank has.
+  /// Publishes this rank's addresses. It returns once every rank has, unless the job was joined
+  /// without waiting.
   virtual void exchange(const std::string& addresses) = 0;
 
   /// Returns what a rank published. It may wait for the launcher, unless `has_addresses_of` the
   /// rank.
   virtual std::string addresses_of(unsigned rank) = 0;
 
-  /// Always true of rank 0, whose address list names the job.
+  /// True of rank 0, whose address list names the job, once every rank has published.
   virtual bool has_addresses_of(unsigned /*rank*/) const { return true; }
 
   /// Tells the launcher that the link to a rank has broken, so that it can tell the first failure
   /// from those that follow. `rank` is empty for a rank of another job. This never waits.
   virtual void report_loss(std::optional<unsigned> /*rank*/) {}
 
-  /// Has the launcher start another job, and returns once all its programs run.
+  /// Has another job started, and returns once all its programs run.
   virtual void spawn(const spawn_request& /*order*/) {
-    throw std::runtime_error("this process has no launcher; start it with Herald's mpiexec");
+    throw std::runtime_error("this job cannot start processes");
   }
 
   /// How to reach the process that spawned this job, if one did.
@@ -71,6 +72,9 @@ std::unique_ptr<bootstrap> make_job_of_one();
 /// Joins the job that the environment describes. With no launcher, that is a job of one. Throws
 /// under a launcher that Herald cannot talk to, since each process would take itself for rank 0.
 std::unique_ptr<bootstrap> join_job();
+
+/// The same, but only `addresses_of` waits for the other ranks.
+std::unique_ptr<bootstrap> join_job_without_waiting();
 
 /// If the environment shows a launcher that Herald cannot talk to, says so and what to do.
 std::optional<std::string> foreign_launcher();

@@ -1,58 +1,15 @@
 #include "transport/bootstrap/environment.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cstdint>
 #include <cstdlib>
-#include <ranges>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
 #include "transport/bootstrap/pmi_wire.hpp"
+#include "transport/bootstrap/scanning.hpp"
 
 namespace herald::transport {
-namespace {
-
-/// Keeps a corrupt repeat count from taking all memory.
-constexpr std::size_t max_nodes = 1'000'000;
-
-bool take(std::string_view& text, std::string_view expected) {
-  if (!text.starts_with(expected)) return false;
-  text.remove_prefix(expected.size());
-  return true;
-}
-
-bool take(std::string_view& text, unsigned& number) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  text = {end, text.end()};
-  return error == std::errc();
-}
-
-using host_query = std::function<std::optional<unsigned>(unsigned)>;
-
-constexpr unsigned samples = 32;
-
-/// How many ranks each host takes in its turn, if a sample agrees with that.
-std::optional<unsigned> block_size(const host_query& host_of, unsigned size, unsigned host_count) {
-  const std::optional<unsigned> first = host_of(0);
-  const auto is_on_first = [&](unsigned rank) { return host_of(rank) == first; };
-  unsigned beyond = 1;
-  while (beyond < size && is_on_first(beyond)) beyond *= 2;
-  const unsigned block = *std::ranges::partition_point(
-      std::views::iota(beyond / 2, std::min(beyond, size)), is_on_first);
-  for (unsigned sample = 1; sample <= samples; ++sample) {
-    const auto turn = static_cast<unsigned>(std::uint64_t{size - 1} / block * sample / samples);
-    const unsigned start = turn * block;
-    const std::optional<unsigned> host = host_of(start);
-    if (!host || host != host_of(std::min(start + block, size) - 1) ||
-        host != host_of(turn % host_count * block) || (start != 0 && host == host_of(start - 1)))
-      return std::nullopt;
-  }
-  return block;
-}
-
-} // namespace
 
 bool is_set(const char* variable) {
   return std::getenv(variable) != nullptr;
@@ -89,44 +46,23 @@ std::optional<unsigned> slurm_ranks_on_host() {
   return counts[number_in("SLURM_NODEID")];
 }
 
-std::vector<int> hosts_in(std::string_view mapping, unsigned size) {
-  if (!take(mapping, "(vector")) return {};
-  std::vector<int> host_of;
-  while (take(mapping, ",")) {
-    unsigned first = 0;
-    unsigned hosts = 1;
-    unsigned each = 1;
-    const bool is_block = take(mapping, "(");
-    if (!take(mapping, first)) return {};
-    if (is_block && !(take(mapping, ",") && take(mapping, hosts) && take(mapping, ",") &&
-                      take(mapping, each) && take(mapping, ")"))) {
-      return {};
-    }
-    for (std::uint64_t i = 0; i < std::uint64_t{hosts} * each && host_of.size() < size; ++i)
-      host_of.push_back(static_cast<int>((first + i / each) % max_nodes));
+std::string long_variable(const char* variable) {
+  std::string text;
+  for (unsigned part = 0;; ++part) {
+    const char* value = std::getenv(fmt::format("{}_{}", variable, part).c_str());
+    if (value == nullptr) return text;
+    text += value;
   }
-  if (mapping != ")" || host_of.empty()) return {};
-  host_of.reserve(size);
-  for (std::size_t i = 0; host_of.size() < size; ++i) host_of.push_back(host_of[i]);
-  return host_of;
 }
 
-std::vector<int> hosts_by_asking(const host_query& host_of, unsigned size, unsigned host_count) {
-  const std::optional<unsigned> block =
-      size > 8 * samples && host_count > 1 ? block_size(host_of, size, host_count) : std::nullopt;
-  std::vector<int> all;
-  for (unsigned rank = 0; rank < size; ++rank) {
-    const std::optional<unsigned> host = block ? rank / *block % host_count : host_of(rank);
-    if (!host) return {};
-    all.push_back(static_cast<int>(*host % max_nodes));
+void set_long_variable(const char* variable, std::string_view text) {
+  constexpr std::size_t part_bytes = 64 << 10;
+  for (unsigned part = 0;; ++part) {
+    const std::string name = fmt::format("{}_{}", variable, part);
+    if (text.empty()) return void(::unsetenv(name.c_str()));
+    ::setenv(name.c_str(), std::string(text.substr(0, part_bytes)).c_str(), 1);
+    text.remove_prefix(std::min(part_bytes, text.size()));
   }
-  return all;
-}
-
-std::optional<unsigned> ranks_beside(unsigned rank, unsigned size, std::string_view mapping) {
-  const std::vector<int> hosts = hosts_in(mapping, size);
-  if (rank >= hosts.size()) return std::nullopt;
-  return static_cast<unsigned>(std::ranges::count(hosts, hosts[rank]));
 }
 
 } // namespace herald::transport

@@ -41,19 +41,12 @@ public:
   virtual void barrier() = 0;
   virtual std::string get(unsigned rank, const std::string& key) = 0;
 
-  /// Takes an encoded `spawn_request`.
-  virtual void spawn(std::string_view /*order*/) { refuse_to_spawn(); }
+  /// Takes an encoded `spawn_request` for this host. Returns false if the launcher takes none.
+  virtual bool spawn(std::string_view /*order*/) { return false; }
   virtual std::optional<std::string> parent_address() { return std::nullopt; }
 
   virtual void report_loss(std::optional<unsigned> /*rank*/) {}
   virtual void abort(int status, bool caused_by_peer) = 0;
-
-protected:
-  [[noreturn]] static void refuse_to_spawn() {
-    throw std::runtime_error(
-        "only Herald's mpiexec starts processes for a running job, and only for a job on its own "
-        "host; start them separately, and use MPI_Comm_connect");
-  }
 };
 
 /// PMI-1 on the socket in `PMI_FD`: Herald's mpiexec and Hydra.

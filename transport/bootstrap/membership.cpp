@@ -1,13 +1,18 @@
 #include "transport/bootstrap/membership.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <stdexcept>
+#include <thread>
 
 #include <fmt/core.h>
 
+#include "memory/os/signals_blocked.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_process.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
+#include "transport/bootstrap/process_mapping.hpp"
+#include "transport/bootstrap/spawned_jobs.hpp"
 
 namespace herald::transport {
 namespace {
@@ -40,7 +45,8 @@ void check_addresses(const std::string& addresses) {
 
 class membership::member final : public bootstrap {
 public:
-  member(membership& process, const job_place& place) : process_(process), place_(place) {}
+  member(membership& process, const job_place& place, bool waits)
+      : process_(process), place_(place), waits_(waits || place.size == 1) {}
   member(const member&) = delete;
   member& operator=(const member&) = delete;
   ~member() override {
@@ -52,32 +58,58 @@ public:
   void exchange(const std::string& addresses) override {
     check_addresses(addresses);
     const std::scoped_lock lock(process_.barrier_mutex_);
+    if (process_.last_round_.valid()) process_.last_round_.wait();
     round_ = process_.rounds_++;
     process_.link_->put(key_of(place_.rank), addresses);
-    process_.link_->barrier();
-    first_addresses_ = place_.rank == 0 ? addresses : process_.link_->get(0, key_of(0));
-    has_first_addresses_ = true;
+    std::packaged_task<std::string()> meet(
+        [&link = *process_.link_, is_first = place_.rank == 0, addresses, key = key_of(0)] {
+          link.barrier();
+          return is_first ? addresses : link.get(0, key);
+        });
+    first_addresses_ = process_.last_round_ = meet.get_future().share();
+    has_published_ = true;
+    if (waits_) {
+      meet();
+      first_addresses_.get(); // It throws if that has failed.
+    } else {
+      const memory::signals_blocked guard;
+      std::thread(std::move(meet)).detach(); // The link outlives it.
+    }
   }
 
   std::string addresses_of(unsigned rank) override {
-    if (has_addresses_of(rank)) return first_addresses_;
+    if (has_published_) {
+      const std::string& first = first_addresses_.get();
+      if (rank == 0) return first;
+    }
     const std::shared_lock lock(process_.closing_mutex_);
     if (finished_) throw std::runtime_error("this rank has left its job");
     return process_.link_->get(rank, key_of(rank));
   }
 
-  bool has_addresses_of(unsigned rank) const override { return rank == 0 && has_first_addresses_; }
+  bool has_addresses_of(unsigned rank) const override {
+    return rank == 0 && has_published_ && !is_in_barrier();
+  }
 
   void report_loss(std::optional<unsigned> rank) override {
     if (!process_.supervisor_.tell(loss_report(rank))) process_.link_->report_loss(rank);
   }
 
-  void spawn(const spawn_request& order) override { process_.link_->spawn(order.encode()); }
-  std::optional<std::string> parent_address() override { return process_.link_->parent_address(); }
+  void spawn(const spawn_request& order) override {
+    if (order.leaves_this_host() || !process_.link_->spawn(order.encode()))
+      spawned_.start(order, place_.host_cpus);
+  }
+
+  std::optional<std::string> parent_address() override {
+    if (std::optional<std::string> told = process_.link_->parent_address()) return told;
+    const char* const inherited = std::getenv(parent_variable);
+    return inherited != nullptr ? std::optional(pmi::from_hex(inherited)) : std::nullopt;
+  }
 
   void finish() override {
     finished_ = true;
-    process_.leave(true);
+    spawned_.release();
+    process_.leave(!is_in_barrier());
   }
 
   void abort(int status, bool caused_by_peer) override {
@@ -90,24 +122,32 @@ public:
 private:
   std::string key_of(unsigned rank) const { return fmt::format("herald-{}-{}", round_, rank); }
 
+  bool is_in_barrier() const {
+    return has_published_ &&
+           first_addresses_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  }
+
   membership& process_;
-  job_place place_;
+  const job_place place_;
+  const bool waits_;
+  spawned_jobs spawned_;
   std::atomic<bool> finished_ = false;
-  std::string first_addresses_;
-  std::atomic<bool> has_first_addresses_ = false;
+  std::shared_future<std::string> first_addresses_; ///< Ready once all ranks have published.
+  std::atomic<bool> has_published_ = false;
   unsigned round_ = 0; ///< Which of the process's runtimes this is.
 };
 
-std::unique_ptr<bootstrap> membership::join() {
+std::unique_ptr<bootstrap> membership::join(bool waits) {
   if (::getpid() != process_)
     throw std::runtime_error("this process is a rank's child, and not a rank");
   const std::scoped_lock lock(members_mutex_);
   if (state_ != state::open) open();
   supervisor_.tell("cmd=init");
+  if (greeting_.ranks_on_host != greeting_.size && hosts_.empty()) find_hosts();
   job_place place = place_from(greeting_, joined_++);
-  if (greeting_.ranks_on_host != greeting_.size)
-    place.hosts = memory::run_list(link_->hosts(place.size));
-  auto joined = std::make_unique<member>(*this, place);
+  place.hosts = hosts_;
+  if (!greeting_.ranks_on_host && !hosts_.empty()) place.ranks_on_host = local_ranks_;
+  auto joined = std::make_unique<member>(*this, place, waits);
   ++members_;
   return joined;
 }
@@ -124,6 +164,15 @@ void membership::open() {
                                          greeting_.rank, greeting_.size));
   }
   state_ = state::open;
+}
+
+void membership::find_hosts() {
+  std::vector<int> host_of = published_hosts(greeting_.size);
+  if (host_of.empty()) host_of = link_->hosts(greeting_.size);
+  if (host_of.empty()) host_of = discover_hosts(*link_, greeting_.rank, greeting_.size);
+  if (host_of.empty()) return;
+  hosts_ = memory::run_list(host_of);
+  local_ranks_ = static_cast<unsigned>(std::ranges::count(host_of, host_of[greeting_.rank]));
 }
 
 void membership::leave(bool in_good_order) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <future>
 #include <mutex>
 #include <shared_mutex>
 
@@ -18,8 +19,9 @@ class membership {
 public:
   explicit membership(std::unique_ptr<launcher_link> link) : link_(std::move(link)) {}
 
-  /// Adds a runtime. All ranks must start their runtimes in the same order.
-  std::unique_ptr<bootstrap> join();
+  /// Adds a runtime. All ranks must start their runtimes in the same order. Unless it `waits`, its
+  /// exchange of addresses goes on in the background.
+  std::unique_ptr<bootstrap> join(bool waits);
 
   void expect_no_more() noexcept;
 
@@ -27,6 +29,7 @@ private:
   class member;
 
   void open();
+  void find_hosts();
   void leave(bool in_good_order);
   void close_if_due();
 
@@ -36,6 +39,8 @@ private:
 
   std::mutex members_mutex_;
   launcher_link::greeting greeting_;
+  memory::run_list hosts_;
+  unsigned local_ranks_ = 0; ///< By `hosts_`.
   unsigned members_ = 0;
   unsigned joined_ = 0; ///< How many there have been.
   enum class state { fresh, open, closed } state_ = state::fresh;
@@ -47,6 +52,7 @@ private:
 
   std::mutex barrier_mutex_;
   unsigned rounds_ = 0;
+  std::shared_future<std::string> last_round_;
 };
 
 } // namespace herald::transport

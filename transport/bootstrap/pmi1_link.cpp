@@ -7,6 +7,7 @@
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
 #include "transport/bootstrap/pmi_socket.hpp"
+#include "transport/bootstrap/process_mapping.hpp"
 #include "transport/bootstrap/supervisor_link.hpp"
 
 namespace herald::transport {
@@ -22,7 +23,9 @@ public:
     hears_of_losses_ = welcome.integer("hears_losses") == 1;
     is_spawned_ = welcome.integer("spawned") == 1;
     // Herald's own launcher, which alone can spawn, can be asked to take no other library's ranks.
-    const char* const request = may_spawn_ ? "cmd=get_maxes client=herald" : "cmd=get_maxes";
+    const std::string request =
+        may_spawn_ ? fmt::format("cmd=get_maxes client=herald process={}", ::getpid())
+                   : "cmd=get_maxes";
     max_value_bytes_ = socket_.call(request, "maxes").integer("vallen_max").value_or(0);
     store_ = socket_.call("cmd=get_my_kvsname", "my_kvsname").find("kvsname").value_or("");
     said.job = store_;
@@ -60,8 +63,8 @@ public:
   }
 
   /// These two are Herald's own requests. An order goes in parts, since a line is short.
-  void spawn(std::string_view order) override {
-    if (!may_spawn_) refuse_to_spawn();
+  bool spawn(std::string_view order) override {
+    if (!may_spawn_) return false;
     const std::scoped_lock lock(spawn_mutex_);
     for (std::size_t sent = 0; sent < order.size(); sent += pmi::max_value_bytes) {
       socket_.call("cmd=herald_order part=" + pmi::to_hex(order.substr(sent, pmi::max_value_bytes)),
@@ -70,6 +73,7 @@ public:
     const pmi::line result = socket_.call("cmd=herald_spawn", "herald_spawn_result");
     if (const auto refusal = result.find("refusal"))
       throw std::runtime_error(pmi::from_hex(*refusal));
+    return true;
   }
 
   std::optional<std::string> parent_address() override {

@@ -8,6 +8,7 @@
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
 #include "transport/bootstrap/pmi_socket.hpp"
+#include "transport/bootstrap/process_mapping.hpp"
 
 namespace herald::transport {
 namespace {

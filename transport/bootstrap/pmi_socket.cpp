@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/launcher_sockets.hpp"
 
 namespace herald::transport::pmi {
 namespace {
@@ -27,13 +28,13 @@ line accepted(line reply, const std::string& request) {
 } // namespace
 
 launcher_socket::launcher_socket(version spoken)
-    : fd_(static_cast<int>(number_in("PMI_FD"))), spoken_(spoken) {
+    : fd_(find_launcher_sockets().pmi), spoken_(spoken) {
   socklen_t length = sizeof launcher_;
   if (::getsockopt(fd_, SOL_SOCKET, SO_PEERCRED, &launcher_, &length) != 0) {
     throw std::runtime_error(fmt::format(
         "PMI_FD={} is not a socket; if this process is a rank's child and not a rank, unset "
         "the PMI_ variables for it",
-        fd_));
+        number_in("PMI_FD")));
   }
   ::fcntl(fd_, F_SETFD, FD_CLOEXEC);
   owner_ = memory::descriptor(fd_);

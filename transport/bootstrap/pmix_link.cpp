@@ -12,6 +12,7 @@
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/launcher_link.hpp"
 #include "transport/bootstrap/launcher_process.hpp"
+#include "transport/bootstrap/process_mapping.hpp"
 
 namespace herald::transport {
 namespace {

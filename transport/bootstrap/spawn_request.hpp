@@ -15,11 +15,15 @@ struct spawn_request {
     std::string directory;              ///< Where it runs.
     std::string search_path;            ///< Folders to look in first, between colons.
     std::string hosts;
+    std::string host_file;
   };
 
   std::vector<command> commands;
   std::string origin;         ///< The rank's working folder, from which relative paths start.
   std::string parent_address; ///< For the new job. It may hold a key.
+
+  /// False if all the processes are sure to run on this host.
+  bool leaves_this_host() const;
 
   std::string encode() const;
 

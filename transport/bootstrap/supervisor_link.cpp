@@ -1,35 +1,18 @@
 #include "transport/bootstrap/supervisor_link.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <chrono>
-#include <cstdlib>
 
 #include <fmt/core.h>
 
+#include "transport/bootstrap/launcher_sockets.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::transport {
 
-/// A wrapper may have closed the descriptor, and then its number may stand for another file.
-supervisor_link::supervisor_link() {
-  const char* value = std::getenv(supervisor_variable);
-  const std::string_view address = value != nullptr ? value : "";
-  const int socket = pmi::parse_integer(address.substr(0, address.find(':'))).value_or(-1);
-  if (socket < 0 || supervisor_address(socket) != address) return;
-  ::fcntl(socket, F_SETFD, FD_CLOEXEC);
-  socket_ = socket;
-}
+supervisor_link::supervisor_link() : socket_(find_launcher_sockets().supervisor) {}
 
 bool supervisor_link::tell(const std::string& line) const {
   return socket_ >= 0 && pmi::try_send_line(socket_, line);
-}
-
-std::string supervisor_address(int socket) {
-  struct stat facts {};
-  const bool is_socket = ::fstat(socket, &facts) == 0 && S_ISSOCK(facts.st_mode);
-  return is_socket ? fmt::format("{}:{}", socket, facts.st_ino) : "";
 }
 
 std::string loss_report(std::optional<unsigned> rank) {

@@ -5,11 +5,8 @@
 
 namespace herald::transport {
 
-/// Holds `DESCRIPTOR:INODE` of a socket to the rank's supervisor.
-inline constexpr const char* supervisor_variable = "MPIEXEC_SUPERVISOR";
-
-/// In a job that Herald's mpiexec has handed to srun or Hydra, each rank's parent is an mpiexec
-/// too: its supervisor. Neither launcher tells which rank failed first, so the rank tells its
+/// In a job that Herald's mpiexec has handed to another launcher, each rank's parent is an mpiexec
+/// too: its supervisor. No launcher tells which rank failed first, so the rank tells its
 /// supervisor what it would tell Herald's own PMI server, in the same words. No answer comes.
 class supervisor_link {
 public:
@@ -24,9 +21,6 @@ public:
 private:
   int socket_ = -1;
 };
-
-/// The value for `supervisor_variable`.
-std::string supervisor_address(int socket);
 
 /// The line for `bootstrap::report_loss`, with the time by this host's steady clock.
 std::string loss_report(std::optional<unsigned> rank);

@@ -26,8 +26,10 @@ bool is_senior(actors::peer_id one, actors::peer_id other) {
 /// It is as unlikely to be in use as two hashes are to collide. A later meeting for the same reason
 /// has the same one, and the order of messages between each two ranks keeps those apart.
 std::uint64_t context_of_meeting(const actors::group& members, std::string_view occasion) {
-  const std::uint64_t hash =
-      std::hash<std::string>()(fmt::format("{} {}", fingerprint(members), occasion));
+  // A job has a name only once all its ranks have started, and a lone member need not wait for
+  // that.
+  const std::uint64_t who = members.size() > 1 ? fingerprint(members) : 0;
+  const std::uint64_t hash = std::hash<std::string>()(fmt::format("{} {}", who, occasion));
   return actors::across_jobs | (hash - hash % actors::context_stride);
 }
 

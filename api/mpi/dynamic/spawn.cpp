@@ -25,13 +25,19 @@ spawn_request::command spawn_command(const char* command, char** argv, int maxpr
   };
   std::vector<std::string> arguments{&required(command, "command")};
   for (; argv != MPI_ARGV_NULL && *argv != nullptr; ++argv) arguments.emplace_back(*argv);
-  return {static_cast<unsigned>(maxprocs), arguments, hint("wdir"), hint("path"), hint("host")};
+  return {static_cast<unsigned>(maxprocs),
+          arguments,
+          hint("wdir"),
+          hint("path"),
+          hint("host"),
+          hint("hostfile")};
 }
 
 leaders_exchange start_children(std::vector<spawn_request::command> commands) {
   const std::uint64_t context = actors::address_book::context_across_jobs();
   try {
     spawn_request order{std::move(commands), std::filesystem::current_path(), {}};
+    if (order.leaves_this_host()) core().addresses().open_listeners();
     core().addresses().open_to_neighbours();
     memory::put(order.parent_address, context);
     memory::put_list(order.parent_address, introduce(core().self().members));
@@ -69,6 +75,7 @@ void spawn_job(Commands commands, int root, MPI_Comm comm, MPI_Comm* intercomm, 
 void connect_to_parents() {
   const std::optional<std::string> parent_address = core().job().parent_address();
   if (!parent_address) return;
+  core().await_job();
   creation_group local(core().world().members, core().world().rank, "the ranks that were spawned");
   const auto call_parent = [&] {
     memory::record_reader input(*parent_address);

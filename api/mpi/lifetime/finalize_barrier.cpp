@@ -56,6 +56,7 @@ bool finalize_barrier(bool own) try {
 }
 
 void exit_barrier() {
+  core().await_job();
   finish_sends_to_other_jobs();
   if (core().keeps_going()) return survivors_barrier();
   exit_messages messages;

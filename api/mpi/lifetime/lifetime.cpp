@@ -1,8 +1,8 @@
 // Starting and ending MPI.
 //
-// The world model and all sessions use one runtime, which the first of them starts. Starting takes
-// all ranks, but ranks make sessions on their own, and a peer may need this one in any later
-// session. So once a job has had a session, its runtimes last until their processes exit.
+// The world model and all sessions use one runtime, which the first of them starts. Ranks make
+// sessions on their own, and a peer may need this one in any later session. So once a job has had a
+// session, its runtimes last until their processes exit.
 
 #include "api/mpi/lifetime/lifetime.hpp"
 
@@ -40,9 +40,9 @@ std::size_t runtime_users = 0; ///< The open sessions, and the world model.
 bool lasts_until_exit = false;
 bool process_is_exiting = false;
 
-void start_runtime(int level) {
+void start_runtime(int level, const detail::runtime_state::joiner& join) {
   try {
-    adopt_runtime(detail::runtime_state::start(seal_control_variables(), {}));
+    adopt_runtime(detail::runtime_state::start(seal_control_variables(), {}, join));
   } catch (const std::exception& cause) {
     fail(MPI_ERR_OTHER, "{}", cause.what());
   }
@@ -107,7 +107,7 @@ void begin_session() {
   const std::scoped_lock lock(lifetime_mutex);
   // Sessions run side by side on any threads, whatever level each of them asks for.
   if (running_core == nullptr) {
-    start_runtime(MPI_THREAD_MULTIPLE);
+    start_runtime(MPI_THREAD_MULTIPLE, transport::join_job_without_waiting);
   } else if (!lasts_until_exit && thread_level != MPI_THREAD_MULTIPLE) {
     running_core->set_one_caller(false);
     threads_share_handles = true;
@@ -132,7 +132,8 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
   if (world_phase != phase::before) fail(MPI_ERR_OTHER, "MPI has been initialized before");
   require_thread_level(required_level);
   required(provided, "provided") = thread_level = required_level;
-  if (running_core == nullptr) start_runtime(thread_level);
+  if (running_core == nullptr) start_runtime(thread_level, transport::join_job);
+  running_core->await_job();
   main_thread = std::this_thread::get_id();
   open_communicators();
   ++runtime_users;

@@ -42,7 +42,9 @@ public:
     for (const std::string& library : found_.libraries) {
       if (abi::has_unknown_abi(library))
         refuse(fmt::format("needs {}, {}", library, abi::for_unknown_abi));
-      if (!own_ && (own_ = abi::abi_of_library(library))) own_library_ = library;
+      if (own_) continue;
+      own_ = abi::abi_of_library(library);
+      own_library_ = library;
     }
   }
 
@@ -118,7 +120,8 @@ void suit_programs_to_abi(job_request& request) {
   std::vector<examined_program> all;
   all.reserve(request.programs.size());
   for (program& each : request.programs) all.emplace_back(each, request.abi);
-  const bool has_herald = std::ranges::any_of(all, &examined_program::needs_herald);
+  const bool has_herald =
+      request.is_spawned || std::ranges::any_of(all, &examined_program::needs_herald);
   for (examined_program& each : all) each.suit(has_herald);
   if (request.ranks() > 1 || request.abi != abi_option::none) stop_open_mpi();
 }

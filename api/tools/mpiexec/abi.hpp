@@ -3,7 +3,7 @@
 // Giving each program the environment that its ABI needs. Both throw `launch_error` for a program
 // whose file shows that it cannot run as part of the job.
 
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/job_request.hpp"
 
 namespace herald::launcher {
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/plan.hpp"
 
 namespace herald::launcher {
 
-/// Has srun or Hydra run a job by `map`, and returns the status to exit with. Throws `launch_error`
-/// if neither is installed.
-int hand_off(const job_request& request, const rank_map& map);
+/// Has srun, Hydra or PRRTE run the job, and returns its exit status. Throws `launch_error` if none
+/// is installed.
+int hand_off(const job_request& request, const plan& where);
 
 } // namespace herald::launcher

@@ -1,182 +1,187 @@
 #include "api/tools/mpiexec/host_list.hpp"
 
-#include <fcntl.h>
-#include <strings.h>
+#include <arpa/inet.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstdlib>
-#include <cstring>
+#include <cstdint>
+#include <optional>
 #include <unordered_map>
+#include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/tools/mpiexec/host_names.hpp"
+#include "api/tools/mpiexec/text_file.hpp"
 #include "api/tools/mpiexec/usage_error.hpp"
-#include "memory/os/descriptor.hpp"
-#include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/host_name.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::launcher {
 namespace {
 
-constexpr std::size_t max_file_bytes = 64 << 20;
-constexpr std::string_view blanks = " \t";
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
+using transport::pmi::parse_integer;
 
 unsigned slot_count(std::string_view text) {
-  const auto count = static_cast<unsigned>(transport::pmi::parse_integer(text).value_or(0));
-  if (count == 0 || count > max_job_ranks) {
-    throw usage_error(fmt::format("the slot count {} is not a number from 1 to {}", excerpt(text),
+  const auto count = static_cast<unsigned>(parse_integer(text).value_or(-1));
+  if (count > max_job_ranks) {
+    throw usage_error(fmt::format("the slot count {} is not a number from 0 to {}", excerpt(text),
                                   max_job_ranks));
   }
   return count;
 }
 
-class list_reader {
-public:
-  void read(std::string_view list) {
-    for (const std::string_view entry : split_list(list)) read_entry(trimmed(entry));
+/// These go on the command line of ssh.
+std::string plain_name(std::string_view text, std::string_view kind) {
+  if (text.empty() || text.starts_with('-') || !std::ranges::all_of(text, fits_a_name)) {
+    throw usage_error(fmt::format("the {} {} may hold only letters, digits, '.', '_' and inner '-'",
+                                  kind, excerpt(text)));
   }
+  return std::string(text);
+}
 
-  host_list take() { return std::move(hosts_); }
+void set_slots(host& entry, std::string_view text) {
+  const unsigned count = slot_count(text);
+  if (entry.has_count && entry.slots != count) throw usage_error("a host has two slot counts");
+  entry.slots = count;
+  entry.has_count = true;
+}
 
-private:
-  void read_entry(std::string_view entry) {
-    constexpr std::string_view label = "slots=";
-    const std::string_view names = entry.substr(0, entry.find_first_of(": \t"));
-    const std::string_view rest = trimmed(entry.substr(names.size()));
-    std::vector<std::string> expanded = expand_names(names);
-    unsigned slots = 1;
-    if (rest.starts_with(':')) {
-      slots = slot_count(rest.substr(1));
-    } else if (rest.starts_with(label)) {
-      // Open MPI's limit on oversubscription may follow. There is none here.
-      const std::size_t limit = std::min(rest.find("max_slots="), rest.find("max-slots="));
-      slots = slot_count(trimmed(rest.substr(0, limit).substr(label.size())));
-    } else if (!rest.empty()) {
-      throw usage_error(
-          fmt::format("{} follows a host's name, where only :N or slots=N may", excerpt(rest)));
+void read_field(host& entry, const std::string& field) {
+  const std::size_t equals = field.find('=');
+  const std::string key = field.substr(0, equals);
+  const std::string value = equals != std::string::npos ? field.substr(equals + 1) : "";
+  const auto is = [&](std::initializer_list<std::string_view> spellings) {
+    return equals != std::string::npos && std::ranges::count(spellings, key) != 0;
+  };
+  if (field.starts_with(':') || parse_integer(field)) {
+    set_slots(entry, std::string_view(field).substr(field.starts_with(':') ? 1 : 0));
+  } else if (is({"slots", "cpu", "count"})) {
+    set_slots(entry, value);
+  } else if (is({"max_slots", "max-slots", "slots_max", "slots-max", "max_cpu", "max-cpu",
+                 "max_count", "max-count"})) {
+    entry.max_slots = slot_count(value);
+  } else if (is({"user", "username", "user-name", "user_name"})) {
+    entry.user = plain_name(value, "user");
+  } else if (is({"ifhn"})) {
+    entry.interface = is_ipv6_address(value) ? value : plain_name(value, "interface");
+  } else if (is({"port"})) {
+    throw usage_error("port= is not passed on; give the host a Port in ssh's configuration");
+  } else {
+    throw usage_error(
+        fmt::format("{} follows a host's name, but is no count and none of slots=, max_slots=, "
+                    "user=, ifhn= and binding=",
+                    excerpt(field)));
+  }
+}
+
+/// Takes the user and the count out of an entry's first word. An IPv6 address has a count only
+/// behind brackets.
+std::vector<std::string> read_names(host& entry, std::string word) {
+  if (const std::size_t at = word.find('@'); at != std::string::npos) {
+    entry.user = plain_name(word.substr(0, at), "user");
+    word.erase(0, at + 1);
+  }
+  if (is_ipv6_address(word)) return {word};
+  const std::size_t close = word.starts_with('[') ? word.find(']') : std::string::npos;
+  const std::string inner = close != std::string::npos ? word.substr(1, close - 1) : "";
+  if (is_ipv6_address(inner)) {
+    if (close + 1 != word.size()) read_field(entry, word.substr(close + 1));
+    return {inner};
+  }
+  const std::size_t colon = word.find(':');
+  std::vector<std::string> names = expand_names(std::string_view(word).substr(0, colon));
+  if (colon != std::string::npos) set_slots(entry, std::string_view(word).substr(colon + 1));
+  return names;
+}
+
+void read_entry(host_list& into, std::string_view text, const std::string& binding) {
+  const std::vector<std::string> fields = fields_in(text);
+  host entry{.name = {}, .binding = binding};
+  std::vector<std::string> names = read_names(entry, fields.empty() ? "" : fields.front());
+  for (const std::string& field : std::span(fields).subspan(1)) read_field(entry, field);
+  if (entry.max_slots != unlimited && !std::exchange(entry.has_count, true))
+    entry.slots = entry.max_slots;
+  if (entry.slots > entry.max_slots) throw usage_error("a host's slots exceed its max_slots");
+  if (into.size() + names.size() > max_hosts)
+    throw usage_error(fmt::format("over {} hosts are named", max_hosts));
+  for (std::string& name : names) into.emplace_back(entry).name = std::move(name);
+}
+
+/// A binding and the fields that SGE adds may have commas of their own, so they go first.
+void read_list(host_list& into, std::vector<std::string> fields) {
+  const bool is_from_sge = fields.size() > 2 && parse_integer(fields[1]) &&
+                           (fields[2].find('@') != std::string::npos || fields[2] == "<NULL>");
+  if (is_from_sge) fields.resize(2);
+  constexpr std::string_view label = "binding=";
+  std::string binding;
+  std::erase_if(fields, [&](const std::string& each) {
+    if (each.starts_with(label)) binding = each.substr(label.size());
+    return each.starts_with(label);
+  });
+  const std::string rest = fmt::to_string(fmt::join(fields, " "));
+  for (const std::string_view entry : split_list(rest)) read_entry(into, entry, binding);
+}
+
+void add_up(host& sum, const host& more) {
+  sum.slots += more.slots;
+  if (sum.slots > max_job_ranks)
+    throw usage_error(fmt::format("{} has over {} slots", sum.name, max_job_ranks));
+  sum.max_slots = static_cast<unsigned>(
+      std::min<std::uint64_t>(std::uint64_t{sum.max_slots} + more.max_slots, unlimited));
+  sum.has_count = true;
+  for (std::string host::*field : {&host::user, &host::interface, &host::binding}) {
+    if ((sum.*field).empty()) sum.*field = more.*field;
+    if (!(more.*field).empty() && more.*field != sum.*field) {
+      throw usage_error(fmt::format("{} is named with both {} and {}", sum.name,
+                                    excerpt(sum.*field), excerpt(more.*field)));
     }
-    named_ += expanded.size(); // Repeats count, which bounds the work.
-    if (named_ > max_hosts) throw usage_error(fmt::format("over {} hosts are named", max_hosts));
-    for (std::string& name : expanded) add(std::move(name), slots);
   }
-
-  void add(std::string name, unsigned slots) {
-    const auto [place, is_new] = places_.try_emplace(name, hosts_.size());
-    if (is_new) hosts_.push_back({std::move(name), 0});
-    host& found = hosts_[place->second];
-    found.slots += slots;
-    if (found.slots > max_job_ranks)
-      throw usage_error(fmt::format("{} has over {} slots", found.name, max_job_ranks));
-  }
-
-  host_list hosts_;
-  std::unordered_map<std::string, std::size_t> places_;
-  std::size_t named_ = 0;
-};
-
-std::string contents_of(const std::string& path) {
-  const memory::descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 65536> chunk;
-  while (file) {
-    const ssize_t bytes =
-        memory::uninterrupted([&] { return ::read(file.get(), chunk.data(), chunk.size()); });
-    if (bytes == 0) return text;
-    if (bytes < 0) break;
-    text.append(chunk.data(), static_cast<std::size_t>(bytes));
-    if (text.size() > max_file_bytes)
-      throw usage_error(fmt::format("the host file {} is over {} MiB", path, max_file_bytes >> 20));
-  }
-  throw usage_error(fmt::format("cannot read the host file {}: {}", path, std::strerror(errno)));
-}
-
-/// Drops a byte order mark. Of UTF-16, which Windows tools write, only ASCII matters here.
-std::string decoded(std::string text) {
-  if (text.starts_with("\xEF\xBB\xBF")) return text.substr(3);
-  const bool low_first = text.starts_with("\xFF\xFE");
-  if (!low_first && !text.starts_with("\xFE\xFF")) return text;
-  std::string narrow;
-  for (std::size_t i = 2; i + 1 < text.size(); i += 2)
-    narrow += text[low_first ? i + 1 : i] == 0 ? text[low_first ? i : i + 1] : '?';
-  return narrow;
-}
-
-/// Takes a line that ends in LF, CRLF or CR.
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
-  return line;
 }
 
 } // namespace
 
 host_list parse_host_list(std::string_view text) {
-  list_reader reader;
-  reader.read(text);
-  return reader.take();
+  if (text.find('#') != std::string_view::npos)
+    throw usage_error(fmt::format("the list of hosts {} holds a '#'", excerpt(text)));
+  host_list entries;
+  read_list(entries, fields_in(text));
+  return entries;
 }
 
 host_list read_host_file(const std::string& path) {
-  const std::string text = decoded(contents_of(path));
-  list_reader reader;
-  std::string_view rest = text;
-  for (unsigned number = 1; !rest.empty(); ++number) {
-    std::string_view line = take_line(rest);
-    line = trimmed(line.substr(0, line.find('#')));
-    try {
-      if (!line.empty()) reader.read(line);
-    } catch (const usage_error& fault) {
-      throw usage_error(fmt::format("{}, line {}: {}", path, number, fault.what()));
+  host_list entries;
+  read_lines(path, "host file", [&](std::string_view line) {
+    if (std::vector<std::string> fields = fields_in(line); !fields.empty())
+      read_list(entries, std::move(fields));
+  });
+  if (entries.empty()) throw usage_error(fmt::format("the host file {} names no host", path));
+  return entries;
+}
+
+host_list merged(std::span<const host> entries) {
+  host_list hosts;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const host& each : entries) {
+    const auto [place, is_new] = places.try_emplace(each.name, hosts.size());
+    if (is_new) {
+      hosts.push_back(each);
+    } else {
+      add_up(hosts[place->second], each);
     }
   }
-  host_list hosts = reader.take();
-  if (hosts.empty()) throw usage_error(fmt::format("the host file {} names no host", path));
   return hosts;
 }
 
-host_list allocated_hosts() {
-  const char* nodes = std::getenv("SLURM_JOB_NODELIST");
-  if (nodes == nullptr) return {};
-  host_list hosts;
-  try {
-    hosts = parse_host_list(nodes);
-  } catch (const usage_error& fault) {
-    throw usage_error(fmt::format("SLURM_JOB_NODELIST: {}", fault.what()));
-  }
-  // Inside a step, the first of these describes only that step's nodes.
-  for (const char* variable : {"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"}) {
-    const std::vector<unsigned> counts = transport::slurm_counts_in(variable);
-    if (counts.size() != hosts.size()) continue;
-    for (std::size_t i = 0; i < hosts.size(); ++i) hosts[i].slots = counts[i];
-    break;
-  }
-  return hosts;
-}
-
-std::string this_host() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), HOST_NAME_MAX);
-  return name.data();
+bool is_ipv6_address(const std::string& name) {
+  const std::size_t zone = std::min(name.find('%'), name.size());
+  in6_addr address{};
+  return name.find('\0') == std::string::npos &&
+         ::inet_pton(AF_INET6, name.substr(0, zone).c_str(), &address) == 1 &&
+         std::ranges::all_of(name.substr(std::min(zone + 1, name.size())), fits_a_name);
 }
 
 bool names_only_this_host(const host_list& hosts) {
-  const std::string full = this_host();
-  const std::array<std::string, 4> own{full, full.substr(0, full.find('.')), "localhost",
-                                       "127.0.0.1"};
-  return std::ranges::all_of(hosts, [&](const host& each) {
-    return std::ranges::any_of(own, [&](const std::string& name) {
-      return ::strcasecmp(name.c_str(), each.name.c_str()) == 0;
-    });
-  });
+  return std::ranges::all_of(hosts, transport::is_this_host, &host::name);
 }
 
 } // namespace herald::launcher

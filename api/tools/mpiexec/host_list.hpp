@@ -1,7 +1,8 @@
 #pragma once
 
-// Where lists of hosts come from. Faults in them are thrown as `usage_error`.
+// Lists of hosts, as options and files give them. Faults in them are thrown as `usage_error`.
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,29 +10,30 @@
 namespace herald::launcher {
 
 inline constexpr unsigned max_job_ranks = 10'000'000;
+inline constexpr unsigned unlimited = ~0U;
 
 struct host {
   std::string name;
   unsigned slots = 1; ///< How many ranks it is meant for.
-
-  bool operator==(const host&) const = default;
+  unsigned max_slots = unlimited;
+  bool has_count = false; ///< If not, it has a slot for each time that it was named.
+  std::string user{};
+  std::string interface {}; ///< The name or address on which its ranks listen.
+  std::string binding{};    ///< In place of the job's `--bind-to`.
 };
 
-/// Each host once, where it was first named. The slots of a repeated name add up.
 using host_list = std::vector<host>;
 
-/// Reads entries between commas. Each is `NAMES`, `NAMES:SLOTS` or `NAMES slots=SLOTS`.
+/// Reads entries between commas. Each is `[USER@]NAMES[:SLOTS]`, and then fields such as `slots=4`.
 host_list parse_host_list(std::string_view text);
 
-/// Reads a file with such a list on each line.
+/// Reads a file with such a list on each line, or with the lines of SGE.
 host_list read_host_file(const std::string& path);
 
-/// The nodes of the Slurm allocation that this process is in. Empty outside one.
-host_list allocated_hosts();
+/// Each host once, where it was first named. The slots of a repeated name add up.
+host_list merged(std::span<const host> entries);
 
-std::string this_host();
-
-/// Whether every name is one of this host's own. No resolver is asked.
+bool is_ipv6_address(const std::string& name);
 bool names_only_this_host(const host_list& hosts);
 
 } // namespace herald::launcher

@@ -28,11 +28,6 @@ std::string padded(std::uint64_t number, std::size_t width) {
   return fmt::format("{:0{}}", number, width);
 }
 
-bool fits_a_name(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
-         c == '_' || c == '-';
-}
-
 struct range {
   std::uint64_t first;
   std::uint64_t last;
@@ -170,6 +165,11 @@ std::vector<folding> fold_last_numbers(const std::vector<folding>& names) {
 }
 
 } // namespace
+
+bool fits_a_name(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+         c == '_' || c == '-';
+}
 
 std::vector<std::string_view> split_list(std::string_view text) {
   std::vector<std::string_view> items;

@@ -12,6 +12,9 @@ namespace herald::launcher {
 
 inline constexpr unsigned max_hosts = 1'000'000;
 
+/// Whether it is a letter, a digit, `.`, `_` or `-`.
+bool fits_a_name(char c);
+
 /// Splits text at the commas that are outside brackets.
 std::vector<std::string_view> split_list(std::string_view text);
 

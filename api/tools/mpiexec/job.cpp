@@ -9,10 +9,9 @@
 #include "api/tools/mpiexec/job_control.hpp"
 #include "api/tools/mpiexec/leftover_processes.hpp"
 #include "api/tools/mpiexec/signal_inbox.hpp"
-#include "api/tools/mpiexec/spawning.hpp"
+#include "api/tools/mpiexec/spawner_link.hpp"
 #include "api/tools/mpiexec/terminal_input.hpp"
 #include "api/tools/mpiexec/world_list.hpp"
-#include "memory/machine/topology.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -23,16 +22,16 @@ public:
       : grace_(std::chrono::duration_cast<clock::duration>(request.grace)),
         records_(records),
         tree_(watchdog_.group()),
-        output_(request.tag_output),
+        output_(request.format, request.input_rank),
         worlds_(request.abi, watchdog_.group(), input_, output_),
         control_(request, *this, output_) {}
 
   job(const job&) = delete;
   job& operator=(const job&) = delete;
 
-  void start(const job_request& request, const std::vector<memory::cpu_set>& shares) {
+  void start(const job_request& request, const host_bindings& bindings) {
     try {
-      worlds_.start(request.programs, shares, signals_.original_mask());
+      worlds_.start(request, bindings, signals_.original_mask());
     } catch (const launch_error& failure) {
       control_.fail({failure.status, failure.what()});
       control_.keep_deadlines();
@@ -65,7 +64,8 @@ private:
     next.on_readable(signals_.fd(), [this] { read_signals(); });
     input_.join(next);
     output_.join(next);
-    for (world& each : worlds_) each.pmi.join(next);
+    control_.join(next);
+    for (world& each : worlds_) each.join(next);
     next.end_by(deadline);
     next.run();
   }
@@ -106,15 +106,18 @@ private:
 
   void check_running_ranks() {
     bool all_finalized = true;
+    bool all_joined = true;
     for (const world& comm_world : worlds_) {
       for (unsigned number = 0; number < comm_world.ranks.size(); ++number) {
         const bool running = comm_world.ranks[number].running;
+        all_joined &= comm_world.pmi.of(number).joined;
         if (running) all_finalized &= comm_world.pmi.of(number).finalized;
         if (const auto failure = running ? comm_world.failure_from_pmi(number)
                                          : comm_world.failure_from_absence(number))
           control_.fail(*failure);
       }
     }
+    if (all_joined && !control_.status()) tell_spawner_of_start();
     if (all_finalized) control_.note_all_finalized();
   }
 
@@ -167,13 +170,9 @@ private:
 
 } // namespace
 
-int run_job(const job_request& request, record_collector& records) {
-  const memory::topology machine;
-  const unsigned size = request.ranks();
-  announce_universe(size, machine.cores());
+int run_job(const job_request& request, const host_bindings& bindings, record_collector& records) {
   job running(request, records);
-  running.start(request,
-                request.bind ? machine.share_between(size) : std::vector<memory::cpu_set>());
+  running.start(request, bindings);
   return running.finish();
 }
 

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "api/tools/mpiexec/spawner_link.hpp"
+
 namespace herald::launcher {
 namespace {
 
@@ -29,6 +31,7 @@ job_control::job_control(const job_request& request, controlled_job& job, output
     : job_(job),
       messages_(messages),
       keeps_going_(request.keep_going),
+      is_spawned_(request.is_spawned),
       grace_(std::chrono::duration_cast<clock::duration>(request.grace)),
       lag_(lag) {
   if (request.timeout)
@@ -38,7 +41,9 @@ job_control::job_control(const job_request& request, controlled_job& job, output
 
 /// Nobody can go on without a rank that has never joined.
 void job_control::note_exit(const std::optional<job_failure>& failure, bool has_joined) {
-  if (!failure) {
+  if (!failure && !has_joined && is_spawned_) {
+    fail({1, "a spawned rank exited without calling MPI_Init, which its parents wait for"});
+  } else if (!failure) {
     has_survivor_ = true;
   } else if (!keeps_going_ || !has_joined || interruption_ != 0) {
     fail(*failure);
@@ -113,6 +118,12 @@ void job_control::begin_interruption(int signal, clock::duration grace) {
   kill_time_ = kill_at_ = clock::now() + (job_.note_failing_ranks() ? grace_ : grace);
 }
 
+void job_control::join(round& next) {
+  watch_spawner(next, [this] {
+    if (!keeps_going_) fail({1, "the process that spawned this job has failed"});
+  });
+}
+
 void job_control::keep_deadlines() {
   const clock::duration brief = std::min(grace_, grace_after_failure + lag_);
   const bool has_timed_out = clock::now() >= timeout_at_;
@@ -135,7 +146,8 @@ void job_control::keep_deadlines() {
 void job_control::announce() {
   if (first_death_ && !has_survivor_ && !failure_)
     failure_ = {*first_death_, "no rank has survived"};
-  if (failure_) messages_.say("mpiexec: " + failure_->message);
+  if (failure_ && !tell_spawner_of_failure(failure_->message))
+    messages_.say("mpiexec: " + failure_->message);
 }
 
 clock::time_point job_control::output_deadline() {

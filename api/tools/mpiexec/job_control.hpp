@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/tools/mpiexec/command_line.hpp"
 #include "api/tools/mpiexec/job_failure.hpp"
+#include "api/tools/mpiexec/job_request.hpp"
 #include "api/tools/mpiexec/output.hpp"
 
 namespace herald::launcher {
@@ -50,6 +50,9 @@ public:
   /// The same for one that has reached the ranks some other way.
   void note_signal_to_ranks(int number);
 
+  /// Ends a spawned job if the rank that has started this mpiexec fails.
+  void join(round& next);
+
   void keep_deadlines();
   clock::time_point next_deadline() const {
     return std::min({timeout_at_, terminate_at_, kill_at_});
@@ -82,6 +85,7 @@ private:
   controlled_job& job_;
   output& messages_;
   const bool keeps_going_;
+  const bool is_spawned_;
   const clock::duration grace_;
   const clock::duration lag_;
   std::optional<job_failure> failure_;

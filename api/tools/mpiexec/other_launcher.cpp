@@ -17,7 +17,7 @@ constexpr std::chrono::seconds launchers_grace{5};
 
 /// The signal on which it kills its job at once. Hydra's proxies do that when it has gone.
 int stop_signal_of(cluster_launcher kind) {
-  return kind == cluster_launcher::srun ? SIGTERM : SIGKILL;
+  return kind == cluster_launcher::hydra ? SIGKILL : SIGTERM;
 }
 
 } // namespace
@@ -32,7 +32,7 @@ other_launcher::other_launcher(const program& command, cluster_launcher kind)
 bool other_launcher::carries_reports() const {
   constexpr std::array redirections{"SRUN_OUTPUT", "SRUN_ERROR", "SLURM_STDOUTMODE",
                                     "SLURM_STDERRMODE"};
-  return kind_ == cluster_launcher::hydra ||
+  return kind_ != cluster_launcher::srun ||
          (scancel_ && std::ranges::none_of(redirections, transport::is_set));
 }
 
@@ -41,7 +41,7 @@ void other_launcher::start(int input, int error, const sigset_t& signal_mask) {
   if (process_ != 0) return;
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, stop_signal_of(kind_));
-  std::signal(SIGTTOU, SIG_IGN); // It writes to the terminal from the background.
+  leave_terminal(); // So ssh fails if it would ask for a password.
   ::dup2(input, STDIN_FILENO);
   ::dup2(error, STDERR_FILENO);
   become_program(command_, signal_mask);
@@ -60,6 +60,8 @@ std::optional<int> other_launcher::reap() {
 void other_launcher::signal_ranks(int number, const std::string& step) {
   if (kind_ == cluster_launcher::hydra) // It would die of SIGHUP.
     return void(::kill(process_, number == SIGHUP ? SIGTERM : number));
+  if (kind_ == cluster_launcher::prrte)
+    return void(::kill(process_, number == release_signal ? number : ending_signal));
   if (!scancel_) return;
   const pid_t child = memory::checked(::fork(), "starting a process");
   if (number == release_signal) releasing_scancel_ = child;

@@ -7,8 +7,8 @@
 
 namespace herald::launcher {
 
-/// The process of srun or Hydra. It has a process group of its own, since srun takes a terminal's
-/// or a batch system's signal as an order to kill the job at once.
+/// The process of srun, Hydra or prterun. It has a process group of its own, since srun takes a
+/// terminal's or a batch system's signal as an order to kill the job at once.
 class other_launcher {
 public:
   other_launcher(const program& command, cluster_launcher kind);

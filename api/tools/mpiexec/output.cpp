@@ -5,8 +5,6 @@
 
 #include <climits>
 
-#include <fmt/core.h>
-
 namespace herald::launcher {
 namespace {
 
@@ -33,22 +31,23 @@ bool is_writable(int fd) {
 
 } // namespace
 
-output::output(bool tagged)
-    : tagged_(tagged), error_sink_(&sinks_[same_file(STDOUT_FILENO, STDERR_FILENO) ? 0 : 1]) {}
+output::output(output_format format, std::optional<unsigned> input_rank, bool has_all_ranks)
+    : format_(std::move(format)),
+      input_rank_(input_rank),
+      has_all_ranks_(has_all_ranks),
+      error_sink_(&sinks_[same_file(STDOUT_FILENO, STDERR_FILENO) ? 0 : 1]) {}
 
-void output::add(unsigned job, unsigned rank, stream which, memory::descriptor pipe) {
+void output::add(const output_origin& origin, stream which, memory::descriptor pipe) {
   ::fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
-  const std::string prefix = job == 0 ? "" : fmt::format("{}.", job);
-  sources_.push_back({std::move(pipe),
-                      which == stream::out ? sinks_.data() : error_sink_,
-                      tagged_ ? fmt::format("[{}{}] ", prefix, rank) : "",
-                      job == 0 && rank == 0,
-                      {},
-                      {}});
+  source added{std::move(pipe), which == stream::out ? sinks_.data() : error_sink_, origin,
+               origin.job == 0 && origin.rank == input_rank_};
+  if (const std::string& pattern = format_.files.at(which == stream::out ? 0 : 1); !pattern.empty())
+    added.file.emplace(expanded(pattern, origin), !has_all_ranks_ && !has_field(pattern, "rR"));
+  sources_.push_back(std::move(added));
 }
 
 void output::add_launcher(memory::descriptor pipe, editor edit) {
-  add(0, 0, stream::error, std::move(pipe));
+  add({}, stream::error, std::move(pipe));
   sources_.back().edit = std::move(edit);
 }
 
@@ -64,10 +63,10 @@ void output::join(round& next) {
   for (source& each : sources_) pass_on(each, nullptr);
   for (source& each : sources_) {
     // A rank gets SIGPIPE, as it would without us. A launcher's pipe has its ranks' reports too.
-    if (each.target->broken && !each.edit) each.pipe = {};
+    if (each.target->broken && !each.edit && !each.file) each.pipe = {};
     pass_on(each, &next);
-    const bool has_room =
-        each.target->queue.size() < max_queue_bytes && each.held.size() < max_line_bytes;
+    const bool has_room = !is_shown(each) || (each.target->queue.size() < max_queue_bytes &&
+                                              each.held.size() < max_line_bytes);
     if (each.pipe && has_room) next.on_readable(each.pipe.get(), [this, &each] { read(each); });
   }
   for (sink& each : sinks_) {
@@ -82,12 +81,17 @@ bool output::read(source& from) {
   const std::string_view piece(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)));
   if (piece.empty()) from.pipe = {};
   if (from.held.empty()) from.held_since = clock::now();
+  if (from.file) note_error(from.file->add(piece, line_start(format_, from.origin)));
   if (from.edit) {
     from.held += from.edit(piece);
-  } else {
+  } else if (is_shown(from)) {
     from.held += piece;
   }
   return !piece.empty();
+}
+
+void output::note_error(int error) {
+  if (error != EPIPE && write_error_ == 0) write_error_ = error;
 }
 
 /// Emits what may go now, and has the round end when more may.
@@ -112,10 +116,11 @@ void output::pass_on(source& from, round* next) {
 void output::emit(source& from, std::size_t bytes) {
   if (bytes == 0) return;
   sink& to = *from.target;
+  const std::string start = line_start(format_, from.origin);
   for (std::string_view rest(from.held.data(), bytes); !rest.empty() && !to.broken;) {
-    if (to.mid_line != &from) to.queue += (to.mid_line != nullptr ? "\n" : "") + from.tag;
+    if (to.mid_line != &from) to.queue += (to.mid_line != nullptr ? "\n" : "") + start;
     const std::size_t length =
-        tagged_ ? std::min(rest.find('\n'), rest.size() - 1) + 1 : rest.size();
+        !start.empty() ? std::min(rest.find('\n'), rest.size() - 1) + 1 : rest.size();
     to.queue += rest.substr(0, length);
     to.mid_line = rest[length - 1] == '\n' ? nullptr : &from;
     rest.remove_prefix(length);
@@ -131,7 +136,7 @@ void output::write(sink& to) {
     const ssize_t bytes = ::write(to.fd, &to.queue[to.written],
                                   std::min<std::size_t>(to.queue.size() - to.written, PIPE_BUF));
     if (bytes < 0 && errno != EAGAIN && errno != EINTR) {
-      if (errno != EPIPE && write_error_ == 0) write_error_ = errno;
+      note_error(errno);
       to = {.fd = to.fd, .queue = {}, .broken = true};
     }
     to.written += static_cast<std::size_t>(std::max<ssize_t>(bytes, 0));
@@ -150,6 +155,7 @@ void output::close() {
     // Bounded, in case a child that has left the job's process group keeps writing.
     for (int reads = 0; each.pipe && reads < 64 && read(each);) ++reads;
     each.pipe = {};
+    if (each.file) note_error(each.file->add({}, {}));
   }
   for (int pass = 0; pass < 2; ++pass) {
     for (source& each : sources_) pass_on(each, nullptr);

@@ -1,25 +1,33 @@
 #pragma once
 
 #include <list>
+#include <optional>
 #include <string>
 
 #include "api/tools/mpiexec/event_loop.hpp"
+#include "api/tools/mpiexec/output_file.hpp"
+#include "api/tools/mpiexec/output_format.hpp"
 #include "memory/os/descriptor.hpp"
 
 namespace herald::launcher {
 
-/// Merges the ranks' output into the launcher's own, a whole line at a time.
+/// Merges the ranks' output into the launcher's own, a whole line at a time, or writes it to files.
 ///
-/// An unfinished line is held back, with two exceptions: rank 0 may be prompting, and a line may be
-/// too long to hold. Then its start goes out, and other ranks' lines wait a while for its end.
+/// An unfinished line is held back, with two exceptions: the rank with the input may be prompting,
+/// and a line may be too long to hold. Then its start goes out, and other ranks' lines wait a while
+/// for its end.
 class output {
 public:
   enum class stream { out, error };
 
-  explicit output(bool tagged);
+  /// `has_all_ranks` is false in a supervisor, which shares files with the others.
+  explicit output(output_format format = {}, std::optional<unsigned> input_rank = 0,
+                  bool has_all_ranks = true);
 
-  /// `job` is 0 for the first one, and counts those that are spawned.
-  void add(unsigned job, unsigned rank, stream which, memory::descriptor pipe);
+  const output_format& format() const { return format_; }
+
+  /// Throws `std::system_error` if the stream's file cannot be opened.
+  void add(const output_origin& origin, stream which, memory::descriptor pipe);
 
   /// Adds another launcher's standard error. Each piece goes through `edit` first, and its end as
   /// an empty one.
@@ -56,19 +64,24 @@ private:
   struct source {
     memory::descriptor pipe;
     sink* target;
-    std::string tag;
+    output_origin origin;
     bool may_prompt;
-    std::string held;
-    clock::time_point held_since;
+    std::optional<output_file> file{};
+    std::string held{};
+    clock::time_point held_since{};
     editor edit{};
   };
 
+  bool is_shown(const source& from) const { return !from.file || format_.copies; }
   bool read(source& from);
+  void note_error(int error);
   void pass_on(source& from, round* next);
   void emit(source& from, std::size_t bytes);
   void write(sink& to);
 
-  bool tagged_;
+  const output_format format_;
+  const std::optional<unsigned> input_rank_;
+  const bool has_all_ranks_;
   std::array<sink, 2> sinks_{{{STDOUT_FILENO, {}}, {STDERR_FILENO, {}}}};
   sink* error_sink_;
   std::list<source> sources_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -22,6 +23,15 @@ std::string new_job_name() {
   return made++ == 0 ? name : fmt::format("{}{}{}", name, spawned_mark, made - 1);
 }
 
+/// The server's end, and the rank's.
+std::pair<memory::descriptor, memory::descriptor> new_socket_pair() {
+  std::array<int, 2> ends{};
+  memory::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
+                  "creating a socket");
+  ::fcntl(ends[0], F_SETFL, O_NONBLOCK); // A rank that reads no replies must not stall the rest.
+  return {memory::descriptor(ends[0]), memory::descriptor(ends[1])};
+}
+
 } // namespace
 
 pmi_server::pmi_server(unsigned size, std::optional<std::string> parent_address)
@@ -31,12 +41,22 @@ pmi_server::pmi_server(unsigned size, std::optional<std::string> parent_address)
 }
 
 memory::descriptor pmi_server::add(unsigned program, bool must_run_on_herald) {
-  std::array<int, 2> ends{};
-  memory::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
-                  "creating a socket");
-  ::fcntl(ends[0], F_SETFL, O_NONBLOCK); // A rank that reads no replies must not stall the rest.
-  clients_.push_back({memory::descriptor(ends[0]), program, must_run_on_herald, {}, {}});
-  return memory::descriptor(ends[1]);
+  auto [ours, theirs] = new_socket_pair();
+  clients_.push_back({std::move(ours), program, must_run_on_herald, {}, {}});
+  return std::move(theirs);
+}
+
+memory::descriptor pmi_server::reconnect(unsigned rank) {
+  if (rank >= clients_.size()) return {};
+  catch_up(rank);
+  client& asker = clients_[rank];
+  const bool is_taken =
+      asker.state.joined &&
+      (!asker.state.finalized || (asker.process > 0 && ::kill(asker.process, 0) == 0));
+  if (is_taken || asker.first_socket) return {};
+  auto [ours, theirs] = new_socket_pair();
+  asker.first_socket = std::exchange(asker.socket, std::move(ours));
+  return std::move(theirs);
 }
 
 void pmi_server::join(round& next) {
@@ -66,7 +86,7 @@ void pmi_server::answer_order(unsigned rank, const std::optional<std::string>& r
 
 void pmi_server::read(client& from) {
   try {
-    if (!from.requests.fill(from.socket.get())) from.socket = {};
+    if (!from.requests.fill(from.socket.get())) from.socket = std::exchange(from.first_socket, {});
     while (const std::optional<pmi::line> request = from.requests.next()) {
       const std::string reply = answer(from, *request);
       if (!reply.empty()) pmi::send_line(from.socket.get(), reply);
@@ -89,6 +109,7 @@ std::string pmi_server::answer(client& from, const pmi::line& request) {
         request.integer("pmi_version") == 1 ? 0 : -1, parent_address_.has_value());
   }
   if (command == "get_maxes") {
+    from.process = request.integer("process").value_or(0);
     from.state.is_on_other_mpi = from.must_run_on_herald && request.find("client") != "herald";
     if (from.state.is_on_other_mpi) return {};
     return fmt::format("cmd=maxes kvsname_max={} keylen_max={} vallen_max={} rc=0",

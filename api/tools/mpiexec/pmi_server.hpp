@@ -33,6 +33,10 @@ public:
   /// Adds the next rank, and returns its end of the socket.
   memory::descriptor add(unsigned program, bool must_run_on_herald);
 
+  /// Another end for a rank, which serves until it is closed. Empty while a process that has been
+  /// that rank still runs, since then a child of that one asks.
+  memory::descriptor reconnect(unsigned rank);
+
   void join(round& next);
 
   /// Handles all that a rank has sent so far.
@@ -58,6 +62,8 @@ private:
     rank_state state;
     std::string order{};
     bool has_ordered = false;
+    memory::descriptor first_socket{}; ///< While another serves.
+    pid_t process = 0;                 ///< The last that has joined.
   };
 
   void read(client& from);

@@ -1,9 +1,11 @@
 #include "api/tools/mpiexec/process.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
@@ -11,7 +13,7 @@
 #include <fmt/core.h>
 
 #include "actors/metrics/records.hpp"
-#include "transport/bootstrap/supervisor_link.hpp"
+#include "transport/bootstrap/launcher_sockets.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -24,10 +26,27 @@ struct exec_failure {
   int error;
 };
 
+/// A rank needs the launchers' own variables to join its job.
+bool is_passed(std::string_view entry, const program& what) {
+  if (!what.inherited) return true;
+  const std::string name(entry.substr(0, entry.find('=')));
+  constexpr std::array needed{"PMI_",   "PMIX_",   "MPI_LOCAL",         "MPIEXEC_",
+                              "SLURM_", "SLURMD_", "OMPI_MCA_allocator"};
+  return what.inherited->contains(name) || what.environment.contains(name) ||
+         std::ranges::any_of(needed, [&](const char* start) { return name.starts_with(start); });
+}
+
+std::optional<std::filesystem::path> in_search_path(const program& what) {
+  const std::string& name = what.arguments.front();
+  if (name.find('/') != std::string::npos) return std::nullopt;
+  std::error_code ignored;
+  return find_program(name, what.search_path, std::filesystem::current_path(ignored));
+}
+
 /// Returns only if it fails.
 exec_failure execute(const program& what) {
   // A path that works from here keeps working after -wdir. A bare name may be in this folder too.
-  const std::string& name = what.arguments.front();
+  const std::string name = in_search_path(what).value_or(what.arguments.front());
   std::error_code ignored;
   const std::string from_here = std::filesystem::absolute(name, ignored);
   const bool is_here = std::filesystem::is_regular_file(from_here, ignored);
@@ -40,14 +59,20 @@ exec_failure execute(const program& what) {
   for (const std::string& each : what.arguments)
     arguments.push_back(const_cast<char*>(each.c_str()));
   arguments.push_back(nullptr);
-  ::execvp(name.c_str(), arguments.data());
-  if (errno == ENOENT && is_here) ::execv(from_here.c_str(), arguments.data());
+  std::vector<char*> variables;
+  for (char** each = environ; *each != nullptr; ++each) {
+    if (is_passed(*each, what)) variables.push_back(*each);
+  }
+  variables.push_back(nullptr);
+  ::execvpe(name.c_str(), arguments.data(), variables.data());
+  if (errno == ENOENT && is_here) ::execve(from_here.c_str(), arguments.data(), variables.data());
   return {false, errno};
 }
 
 /// Runs in the child. The launcher has one thread, so anything may be called here.
 exec_failure become_rank(const rank_setup& setup, pid_t launcher) {
   ::setpgid(0, setup.group);
+  leave_terminal();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL); // In case the watchdog is killed along with the launcher.
   if (::getppid() != launcher) ::_exit(1);
   for (int stream = 0; stream < 3; ++stream)
@@ -117,6 +142,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name,
 }
 
 std::filesystem::path file_of(const program& what) {
+  if (const auto listed = in_search_path(what)) return *listed;
   const std::string& name = what.arguments.front();
   const bool is_bare = name.find('/') == std::string::npos;
   const auto found =
@@ -140,6 +166,11 @@ pid_t start_rank(const rank_setup& setup) {
   }
   ::waitpid(child, nullptr, 0);
   throw explain(failure, *setup.what);
+}
+
+void leave_terminal() {
+  if (const memory::descriptor terminal{::open("/dev/tty", O_RDONLY | O_CLOEXEC)})
+    ::ioctl(terminal.get(), TIOCNOTTY);
 }
 
 void become_program(const program& what, const sigset_t& signal_mask) {

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/job_request.hpp"
 #include "memory/machine/cpus.hpp"
 #include "memory/os/descriptor.hpp"
 
@@ -69,6 +69,10 @@ std::filesystem::path file_of(const program& what);
 
 /// Starts a rank, and returns once it runs its program. Throws `launch_error` if it cannot.
 pid_t start_rank(const rank_setup& setup);
+
+/// For a forked child in a process group of its own, which would be stopped if it read the
+/// terminal. With no terminal, opening /dev/tty is an error instead.
+void leave_terminal();
 
 /// For a forked child: enters a program's folder and runs it in place of this one. If it cannot, it
 /// says why and exits as a shell would.

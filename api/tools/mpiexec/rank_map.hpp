@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -7,58 +8,62 @@
 
 namespace herald::launcher {
 
-enum class map_by {
-  slot, ///< Each host gets consecutive ranks, and is filled before the next.
-  node, ///< Hosts take one rank each in turn, until they are full.
+/// Hosts take turns twice: to settle how many ranks each has, and to number those. These say how
+/// many a host takes in its turn.
+struct dealing {
+  unsigned mapping = unlimited;
+  unsigned ranking = unlimited;
+  bool goes_round = false; ///< As under Hydra, a host numbers no more at a time than its slots.
 };
 
-/// Which ranks run on which host. Its size follows the irregularities of the host list, and not the
-/// number of ranks or of hosts. More ranks than slots fill the slots again.
+inline constexpr dealing by_slot{};
+inline constexpr dealing by_node{1, 1};
+
+/// Which ranks run on which host.
 class rank_map {
 public:
-  rank_map(const host_list& hosts, unsigned ranks, map_by order);
+  /// More ranks than slots fill the slots again. Throws `usage_error` if `max_slots` forbid that.
+  rank_map(const host_list& hosts, unsigned ranks, dealing rule);
+
+  /// `host_of` has an index into `hosts` for each rank.
+  rank_map(const host_list& hosts, std::span<const int> host_of);
 
   unsigned ranks() const { return ranks_; }
-  map_by order() const { return order_; }
   bool oversubscribed() const { return oversubscribed_; }
 
-  /// The hosts that have ranks, with that many slots.
-  host_list used_hosts() const;
+  /// The hosts that have ranks, with that many slots, in the order of their first ranks.
+  const host_list& used_hosts() const { return hosts_; }
 
   /// For each rank, an index into `used_hosts`.
-  std::vector<unsigned> host_of_each_rank() const;
+  std::vector<int> host_of_each_rank() const;
 
   /// A heading, and a line for each group of hosts.
   std::string text() const;
 
 private:
-  /// A group's ranks in `rounds` successive rounds. In each it takes one run of ranks, which starts
-  /// `stride` after the one before.
+  /// A group's ranks in `rounds` successive rounds. In each it takes one run of ranks, `turn` for
+  /// each host, which starts `stride` after the one before.
   struct stripe {
     unsigned first;
+    unsigned turn;
     unsigned rounds;
     unsigned stride;
   };
 
-  /// Neighbours in the list that get equally many ranks.
+  /// Neighbours in the list that are dealt alike.
   struct group {
-    std::string names;
+    unsigned first_host;
     unsigned hosts;
-    unsigned ranks_each;
+    unsigned turn;
     std::vector<stripe> stripes;
   };
 
-  void deal_by_slot();
-  void deal_by_node();
-
-  /// How many consecutive ranks a host takes in its turn.
-  unsigned turn_of(const group& hosts) const {
-    return order_ == map_by::slot ? hosts.ranks_each : 1;
-  }
+  void deal();
 
   unsigned ranks_;
-  map_by order_;
-  bool oversubscribed_;
+  const char* manner_;
+  bool oversubscribed_ = false;
+  host_list hosts_;
   std::vector<group> groups_;
 };
 

@@ -12,8 +12,6 @@
 namespace herald::launcher {
 namespace {
 
-constexpr const char* settings_variable = "MPIEXEC_SUPERVISOR_SETTINGS";
-
 /// Starts with ASCII's record separator, which occurs nowhere else in it.
 std::string mark_for(const std::string& token) {
   return fmt::format("\x1e{} ", token);
@@ -31,13 +29,13 @@ void supervisor_settings::publish() const {
   std::string text =
       fmt::format("token={} grace={} deadline={}", token, grace.count(), deadline.count());
   if (terminal) text += fmt::format(" rows={} columns={}", terminal->ws_row, terminal->ws_col);
-  ::setenv(settings_variable, text.c_str(), 1);
+  ::setenv(variable, text.c_str(), 1);
 }
 
 supervisor_settings supervisor_settings::take() {
-  const char* text = std::getenv(settings_variable);
+  const char* text = std::getenv(variable);
   const transport::pmi::line words(text != nullptr ? text : "");
-  ::unsetenv(settings_variable);
+  ::unsetenv(variable);
   const auto number = [&](std::string_view key) {
     return std::strtoll(std::string(words.find(key).value_or("")).c_str(), nullptr, 10);
   };

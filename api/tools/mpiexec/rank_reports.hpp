@@ -1,7 +1,7 @@
 #pragma once
 
 // How the supervisors of a job's ranks talk to the mpiexec that has handed the job on. Standard
-// error is the one channel back that both srun and Hydra have, so reports travel in it as marked
+// error is the one channel back that all launchers have, so reports travel in it as marked
 // lines. The other way there are only signals.
 //
 // A report is a PMI-1 line. Besides the rank's own (see `supervisor_link`), there are these:
@@ -23,11 +23,17 @@
 
 namespace herald::launcher {
 
-/// Has the supervisors kill what still runs, and exit. Both launchers can deliver it.
+/// Has the supervisors kill what still runs, and exit. All launchers can deliver it.
 inline constexpr int release_signal = SIGALRM;
+
+/// Has a supervisor send SIGTERM to its rank. PRRTE would kill the ranks a second after a SIGTERM
+/// of its own, but passes this one on.
+inline constexpr int ending_signal = SIGURG;
 
 /// What the supervisors are told, through the environment.
 struct supervisor_settings {
+  static constexpr const char* variable = "MPIEXEC_SUPERVISOR_SETTINGS";
+
   std::string token; ///< Marks the reports. Empty if none are wanted.
   std::chrono::milliseconds grace{0};
   std::chrono::nanoseconds deadline{0}; ///< Of `--timeout`, by the calendar clock. 0 if none.

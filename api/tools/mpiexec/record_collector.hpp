@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "actors/metrics/snapshot.hpp"
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/job_request.hpp"
 
 namespace herald::launcher {
 

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <fmt/core.h>
 
 #include "api/tools/mpiexec/input_relay.hpp"
@@ -12,6 +13,7 @@
 #include "api/tools/mpiexec/rank_reports.hpp"
 #include "api/tools/mpiexec/remote_world.hpp"
 #include "api/tools/mpiexec/signal_inbox.hpp"
+#include "api/tools/mpiexec/spawner_link.hpp"
 #include "api/tools/mpiexec/terminal_input.hpp"
 
 namespace herald::launcher {
@@ -59,6 +61,8 @@ public:
   int finish() {
     std::optional<int> status;
     while (!(status = launcher_.reap())) {
+      if (!control_.status() && (ranks_.all_joined() || !launcher_.carries_reports()))
+        tell_spawner_of_start();
       control_.keep_deadlines();
       signal_supervisors();
       run_round(std::min({control_.next_deadline(), launcher_.keep_deadlines(), release_by_}));
@@ -68,7 +72,7 @@ public:
     control_.announce();
     while (output_.has_unwritten() && clock::now() < control_.output_deadline())
       run_round(control_.output_deadline());
-    // srun and Hydra report a failure for any rank's death, even if the job has survived it.
+    // The launchers report a failure for any rank's death, even if the job has survived it.
     return control_.status().value_or(request_.keep_going && ranks_.all_done() ? 0 : *status);
   }
 
@@ -91,6 +95,7 @@ private:
     round next;
     next.on_readable(signals_.fd(), [this] { read_signals(); });
     input_.join(next);
+    control_.join(next);
     if (relay_ && has_launcher_)
       relay_->join(next, ranks_.first_is_done() ? 0 : input_passed_ + input_window_bytes);
     output_.join(next);
@@ -119,6 +124,9 @@ private:
       control_.fail({127, fmt::format("cannot run {} on every host", self_)});
       launcher_.stop_after(launchers_lag);
     }
+    // PRRTE mentions each signal that it passes on, even those that are meant for the supervisors.
+    for (const int number : {release_signal, ending_signal})
+      boost::erase_all(shown, fmt::format("prterun: Forwarding signal {} to job\n", number));
     return shown;
   }
 
@@ -165,7 +173,7 @@ private:
   const std::string token_ = random_token();
   const std::string self_ = std::filesystem::read_symlink("/proc/self/exe");
   terminal_input input_;
-  output output_{false};
+  output output_;
   signal_inbox signals_;
   other_launcher launcher_;
   job_control control_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/job_request.hpp"
 
 namespace herald::launcher {
 

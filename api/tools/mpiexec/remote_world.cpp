@@ -44,6 +44,7 @@ void remote_world::take(unsigned number, const transport::pmi::line& report) {
 
 void remote_world::note_join(rank& joiner) {
   joiner.said = {.joined = true, .abort_status = {}, .protocol_error = {}};
+  if (joiner.joins == 0) ++joined_;
   most_joins_ = std::max(most_joins_, ++joiner.joins);
   check_first_to_leave();
 }

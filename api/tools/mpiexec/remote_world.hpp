@@ -15,6 +15,7 @@ public:
 
   bool any_started() const { return started_ != 0; }
   bool all_started() const { return started_ == size_; }
+  bool all_joined() const { return joined_ == size_; }
   bool all_done() const { return done_ == size_; }
 
   /// True if those that are not done may have died with their supervisors.
@@ -47,6 +48,7 @@ private:
   std::map<unsigned, rank> ranks_;
   std::string step_;
   unsigned started_ = 0;
+  unsigned joined_ = 0;   ///< Those that have joined at least once.
   unsigned finished_ = 0; ///< Those that have finalized or exited.
   unsigned done_ = 0;
   unsigned done_or_lost_ = 0;

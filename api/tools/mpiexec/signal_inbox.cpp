@@ -2,11 +2,9 @@
 
 #include <sys/signalfd.h>
 
-#include <initializer_list>
-
 namespace herald::launcher {
 
-signal_inbox::signal_inbox(int also) {
+signal_inbox::signal_inbox(std::initializer_list<int> also) {
   sigset_t handled;
   sigemptyset(&handled);
   for (const int each :
@@ -15,7 +13,7 @@ signal_inbox::signal_inbox(int also) {
     ::sigaction(each, nullptr, &action);
     if (each != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&handled, each); // Honour nohup.
   }
-  if (also != 0) sigaddset(&handled, also);
+  for (const int each : also) sigaddset(&handled, each);
   std::signal(SIGCHLD, SIG_DFL);
   ::sigprocmask(SIG_BLOCK, &handled, &original_mask_);
   file_ = memory::descriptor(

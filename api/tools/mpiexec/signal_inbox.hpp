@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <initializer_list>
 #include <optional>
 
 #include "memory/os/descriptor.hpp"
@@ -19,8 +20,8 @@ public:
     }
   };
 
-  /// It takes the signal `also` too, if that is not 0.
-  explicit signal_inbox(int also = 0);
+  /// It takes the signals in `also` too.
+  explicit signal_inbox(std::initializer_list<int> also = {});
   signal_inbox(const signal_inbox&) = delete;
   signal_inbox& operator=(const signal_inbox&) = delete;
   ~signal_inbox();

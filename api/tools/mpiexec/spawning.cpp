@@ -29,15 +29,12 @@ std::vector<program> programs_for(const transport::spawn_request& order, const p
   const std::filesystem::path origin = order.origin;
   std::vector<program> programs;
   for (const transport::spawn_request::command& each : order.commands) {
-    if (!each.hosts.empty() && !names_only_this_host(parse_host_list(each.hosts))) {
-      throw std::runtime_error(fmt::format("the hint host is {:?}, but mpiexec spawns only on {}",
-                                           each.hosts, this_host()));
-    }
-    if (each.ranks == 0 || each.ranks > max_local_ranks - running)
+    if (each.ranks == 0 || (!order.leaves_this_host() && each.ranks > max_local_ranks - running))
       throw std::runtime_error(fmt::format("one host takes at most {} ranks", max_local_ranks));
     running += each.ranks;
     program& added = programs.emplace_back(
         program{each.ranks, each.arguments, parent.environment, origin / each.directory});
+    added.inherited = parent.inherited;
     added.arguments.front() = locate(each, origin, parent);
     added.environment["HERALD_RESTART"] = "none"; // A checkpoint is of one job.
   }

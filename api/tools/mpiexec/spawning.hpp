@@ -1,12 +1,12 @@
 #pragma once
 
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/job_request.hpp"
 #include "transport/bootstrap/spawn_request.hpp"
 
 namespace herald::launcher {
 
 /// The programs that a rank of `parent` has asked for, with its variables. Throws
-/// `std::runtime_error` if they are to run elsewhere, or have no room beside `running` ranks.
+/// `std::runtime_error` if they have no room beside `running` ranks.
 std::vector<program> programs_for(const transport::spawn_request& order, const program& parent,
                                   unsigned running);
 

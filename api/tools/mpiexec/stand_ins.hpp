@@ -3,7 +3,7 @@
 // Having a program load Herald's libraries, which have another MPI's sonames, in place of its own.
 
 #include "api/mpi/abi/libraries.hpp"
-#include "api/tools/mpiexec/command_line.hpp"
+#include "api/tools/mpiexec/job_request.hpp"
 
 namespace herald::launcher {
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -12,11 +13,14 @@
 #include "api/tools/mpiexec/leftover_processes.hpp"
 #include "api/tools/mpiexec/pseudo_terminal.hpp"
 #include "api/tools/mpiexec/rank_reports.hpp"
+#include "api/tools/mpiexec/rank_surroundings.hpp"
 #include "api/tools/mpiexec/record_collector.hpp"
 #include "api/tools/mpiexec/signal_inbox.hpp"
+#include "api/tools/mpiexec/socket_handover.hpp"
 #include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/host_name.hpp"
 #include "transport/bootstrap/launcher_process.hpp"
-#include "transport/bootstrap/supervisor_link.hpp"
+#include "transport/bootstrap/launcher_sockets.hpp"
 
 namespace herald::launcher {
 namespace {
@@ -24,11 +28,20 @@ namespace {
 /// The rank stays in this process's group, so it gets the launcher's signals by itself.
 class rank_supervisor {
 public:
-  rank_supervisor(const job_request& request, unsigned rank, cluster_launcher starter)
-      : rank_(rank),
+  rank_supervisor(const job_request& request, unsigned rank, const host_share& share,
+                  cluster_launcher starter)
+      : request_(request),
+        share_(share),
+        starter_(starter),
+        rank_(rank),
         is_under_hydra_(starter == cluster_launcher::hydra),
         keeps_going_(request.keep_going),
-        reports_(settings_.token, rank) {
+        reports_(settings_.token, rank),
+        // srun and Hydra add plain tags themselves.
+        output_(request.format.at_most_tags() && starter != cluster_launcher::prrte
+                    ? output_format()
+                    : request.format,
+                rank, false) {
     // The mpiexec that keeps the time may be on none of the job's hosts.
     if (settings_.deadline.count() != 0 && (rank == 0 || rank + 1 == request.ranks())) {
       explain_at_ =
@@ -50,6 +63,7 @@ public:
     reports_.send(fmt::format("cmd=done waits={:d}", waits));
     while (waits && !is_released_) run_round({}, never);
     if (!status_) return 128 + SIGKILL;
+    if (*status_ == 0 && output_.write_error() != 0) return 1;
     return WIFSIGNALED(*status_) ? 128 + WTERMSIG(*status_) : WEXITSTATUS(*status_);
   }
 
@@ -64,19 +78,24 @@ private:
     }
     tree_.emplace(::getpgrp());
     memory::descriptor out;
-    if (settings_.terminal) {
-      pipe_ends channel = open_output_channel(settings_.terminal);
-      output_.add(0, rank_, output::stream::out, std::move(channel.reader));
-      out = std::move(channel.writer);
+    memory::descriptor error;
+    std::string trouble; // It is the rank's failure, so that it is reported like any other.
+    try {
+      open_output(out, error);
+    } catch (const std::system_error& failure) {
+      trouble = failure.what();
     }
-    const memory::descriptor link = open_link();
+    open_link();
     const pid_t parent = ::getpid();
     process_ = memory::checked(::fork(), "starting a rank");
     if (process_ == 0) {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (::getppid() != parent) ::_exit(1);
+      settle_or_exit(trouble);
       if (input) ::dup2(input.get(), STDIN_FILENO);
       if (out) ::dup2(out.get(), STDOUT_FILENO);
+      if (error || (out && output_.format().merges))
+        ::dup2((error ? error : out).get(), STDERR_FILENO);
       // Hydra's way to tell of a death.
       if (is_under_hydra_ && keeps_going_) std::signal(SIGUSR1, SIG_IGN);
       become_program(what, signals_.original_mask());
@@ -87,16 +106,60 @@ private:
                                                     : "cmd=start");
   }
 
-  /// Returns the rank's end.
-  memory::descriptor open_link() {
+  /// Output goes straight to the launcher, unless it is for a terminal or has a format.
+  void open_output(memory::descriptor& out, memory::descriptor& error) {
+    const output_format& format = output_.format();
+    const bool has_format = format.marks_lines() || !format.at_most_tags();
+    const output_origin origin{0, rank_, request_.ranks(), share_.place.name, share_.number};
+    if (settings_.terminal || has_format) {
+      pipe_ends channel = open_output_channel(settings_.terminal);
+      output_.add(origin, output::stream::out, std::move(channel.reader));
+      out = std::move(channel.writer);
+    }
+    if (has_format && !format.merges) {
+      pipe_ends channel;
+      output_.add(origin, output::stream::error, std::move(channel.reader));
+      error = std::move(channel.writer);
+    }
+  }
+
+  void settle_or_exit(std::string trouble) const {
+    try {
+      settle_rank(request_, rank_, share_, starter_);
+    } catch (const std::runtime_error& failure) {
+      trouble = failure.what();
+    }
+    if (trouble.empty()) return;
+    fmt::print(stderr, "mpiexec: rank {} on {}: {}\n", rank_, share_.place.name, trouble);
+    ::_exit(1);
+  }
+
+  void open_link() {
+    ::setenv(transport::handover_variable, handover_.address().c_str(), 1);
     ::unsetenv(transport::supervisor_variable);
-    if (!reports_) return {};
+    if (!reports_) return;
     std::array<int, 2> ends{};
     memory::checked(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "creating a socket");
     link_ = memory::descriptor(ends[0]);
+    ranks_end_ = memory::descriptor(ends[1]);
     ::fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     ::setenv(transport::supervisor_variable, transport::supervisor_address(ends[1]).c_str(), 1);
-    return memory::descriptor(ends[1]);
+  }
+
+  /// These launchers let a rank join only once, so a later asker is its child.
+  socket_handover::sockets give_sockets() {
+    catch_up();
+    if (runs_herald_ || status_) return {};
+    const auto copy = [](int socket) {
+      return memory::descriptor(::fcntl(socket, F_DUPFD_CLOEXEC, 0));
+    };
+    return {
+        copy(transport::is_set("PMI_FD") ? static_cast<int>(transport::number_in("PMI_FD")) : -1),
+        copy(ranks_end_.get())};
+  }
+
+  void catch_up() {
+    for (pollfd entry{link_.get(), POLLIN, 0}; link_ && ::poll(&entry, 1, 0) > 0;) read_link();
   }
 
   void run_round(round next, clock::time_point deadline) {
@@ -106,6 +169,7 @@ private:
     next.on_readable(signals_.fd(), [this] { read_signals(); });
     if (link_) next.on_readable(link_.get(), [this] { read_link(); });
     if (input_) input_->join(next);
+    handover_.join(next);
     output_.join(next);
     next.end_by(deadline);
     next.run();
@@ -118,6 +182,7 @@ private:
   void read_signals() {
     while (const std::optional<signal_inbox::arrival> signal = signals_.take()) {
       is_released_ |= signal->number == release_signal;
+      if (signal->number == ending_signal) ::kill(0, SIGTERM);
       if (!signal->asks_to_end() || signal_ != 0) continue;
       signal_ = signal->number;
       signalled_at_ = clock::now();
@@ -142,7 +207,7 @@ private:
   void note_exit(int status) {
     read_signals(); // One that has ended the rank is told of first.
     status_ = status;
-    for (pollfd entry{link_.get(), POLLIN, 0}; link_ && ::poll(&entry, 1, 0) > 0;) read_link();
+    catch_up();
     // Of another MPI's ranks, only Hydra knows whether they have finalized. It looks when the
     // socket closes.
     if (is_under_hydra_ && !runs_herald_ && signal_ == 0 && (status == 0 || keeps_going_))
@@ -155,7 +220,7 @@ private:
     const auto report = [&] {
       if (std::exchange(has_reported, true)) return;
       reports_.send(fmt::format("cmd=exit status={} process={} host={}", status_.value_or(0),
-                                process_, this_host()));
+                                process_, transport::this_host()));
     };
     leftover_processes rest(*tree_, output_, settings_.grace, signal_,
                             signalled_at_ + settings_.grace);
@@ -168,6 +233,10 @@ private:
     if (input_) input_->close_pipe();
     output_.close();
     while (output_.has_unwritten() && !is_released_) run_round({}, never);
+    if (output_.write_error() != 0) {
+      fmt::print(stderr, "mpiexec: cannot write the output of rank {}: {}\n", rank_,
+                 std::strerror(output_.write_error()));
+    }
   }
 
   void kill_rank() const {
@@ -183,17 +252,22 @@ private:
     std::fputs(explanation_of(process_, role).c_str(), stderr);
   }
 
+  const job_request& request_;
+  const host_share& share_;
+  const cluster_launcher starter_;
   const unsigned rank_;
   const bool is_under_hydra_;
   const bool keeps_going_;
   const supervisor_settings settings_ = supervisor_settings::take();
   report_writer reports_;
-  signal_inbox signals_{release_signal};
-  output output_{false}; ///< Only a terminal's output goes through it.
+  signal_inbox signals_{release_signal, ending_signal};
+  output output_;
+  socket_handover handover_{[this](unsigned /*rank*/) { return give_sockets(); }};
   std::optional<input_relay> input_;
   std::uint64_t input_reported_ = 0;
   std::optional<process_tree> tree_;
   memory::descriptor link_;
+  memory::descriptor ranks_end_;
   transport::pmi::line_reader lines_;
   pid_t process_ = 0;
   std::optional<int> status_; ///< From `waitpid`.
@@ -209,8 +283,8 @@ private:
 } // namespace
 
 void supervise(const job_request& request, const program& what, unsigned rank,
-               cluster_launcher starter) {
-  rank_supervisor supervisor(request, rank, starter);
+               const host_share& share, cluster_launcher starter) {
+  rank_supervisor supervisor(request, rank, share, starter);
   std::_Exit(supervisor.run(what)); // With the signals still blocked, since more may come.
 }
 

@@ -8,6 +8,8 @@
 
 #include "api/tools/mpiexec/process_tree.hpp"
 #include "transport/bootstrap/environment.hpp"
+#include "transport/bootstrap/host_name.hpp"
+#include "transport/bootstrap/launcher_sockets.hpp"
 
 namespace herald::launcher {
 
@@ -23,15 +25,23 @@ void world::start_next(rank_setup& setup, unsigned program_number, pipe_ends out
   pipe_ends error;
   const memory::descriptor socket =
       pmi.add(program_number, programs[program_number].must_run_on_herald);
-  setup.streams = {setup.streams[0], out.writer.get(), error.writer.get()};
+  setup.streams = {setup.streams[0], out.writer.get(),
+                   (streams.format().merges ? out : error).writer.get()};
   setup.pmi_socket = socket.get();
   setup.variables["PMI_FD"] = std::to_string(socket.get());
   setup.variables["PMI_RANK"] = setup.variables["MPI_LOCALRANKID"] = std::to_string(next);
   setup.variables["PMI_SIZE"] = setup.variables["MPI_LOCALNRANKS"] = std::to_string(size);
   setup.variables[transport::program_variable] = std::to_string(program_number);
+  setup.variables[transport::handover_variable] = handover_.address();
+  const output_origin origin{number, next, size, transport::this_host()};
+  streams.add(origin, output::stream::out, std::move(out.reader));
+  if (!streams.format().merges) streams.add(origin, output::stream::error, std::move(error.reader));
   ranks.push_back({start_rank(setup)});
-  streams.add(number, next, output::stream::out, std::move(out.reader));
-  streams.add(number, next, output::stream::error, std::move(error.reader));
+}
+
+void world::join(round& next) {
+  pmi.join(next);
+  handover_.join(next);
 }
 
 unsigned world::kill_all() const {

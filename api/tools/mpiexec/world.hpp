@@ -3,6 +3,7 @@
 #include "api/tools/mpiexec/job_failure.hpp"
 #include "api/tools/mpiexec/output.hpp"
 #include "api/tools/mpiexec/process.hpp"
+#include "api/tools/mpiexec/socket_handover.hpp"
 
 namespace herald::launcher {
 
@@ -24,6 +25,8 @@ struct world {
   /// Throws `launch_error` and `std::system_error`.
   void start_next(rank_setup& setup, unsigned program_number, pipe_ends out, output& streams);
 
+  void join(round& next);
+
   /// Takes back a start that has failed halfway. Returns how many ranks that were.
   unsigned kill_all() const;
 
@@ -44,6 +47,10 @@ struct world {
   std::vector<rank> ranks;
 
 private:
+  socket_handover handover_{[this](unsigned which) {
+    return socket_handover::sockets{pmi.reconnect(which), {}};
+  }};
+
   std::optional<job_failure> place_in_time(std::optional<job_failure> failure,
                                            unsigned which) const;
 };

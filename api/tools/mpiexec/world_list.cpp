@@ -18,11 +18,11 @@ constexpr unsigned max_terminals = 2048;
 
 } // namespace
 
-void world_list::start(const std::vector<program>& programs,
-                       const std::vector<memory::cpu_set>& shares, const sigset_t& signal_mask) {
+void world_list::start(const job_request& request, const host_bindings& bindings,
+                       const sigset_t& signal_mask) {
   signal_mask_ = signal_mask;
   raise_open_files();
-  launch(worlds_.emplace_back(0, programs, std::nullopt), shares);
+  launch(worlds_.emplace_back(0, request.programs, std::nullopt), &bindings, request.input_rank);
 }
 
 void world_list::raise_open_files() {
@@ -39,7 +39,8 @@ rlimit world_list::open_files_among(rlim_t ranks) const {
 }
 
 /// Throws `launch_error`.
-void world_list::launch(world& comm_world, const std::vector<memory::cpu_set>& shares) try {
+void world_list::launch(world& comm_world, const host_bindings* bindings,
+                        std::optional<unsigned> input_rank) try {
   const memory::descriptor no_input(
       memory::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "opening /dev/null"));
   const rlimit open_files = open_files_among(running_ + comm_world.size);
@@ -48,9 +49,8 @@ void world_list::launch(world& comm_world, const std::vector<memory::cpu_set>& s
     for (unsigned i = 0; i < what.ranks; ++i) {
       rank_setup setup{&what,        what.environment, {no_input.get()},        -1, group_, {},
                        signal_mask_, open_files,       !comm_world.is_spawned()};
-      if (!shares.empty()) setup.cpus = shares[comm_world.ranks.size()];
-      if (!comm_world.is_spawned() && comm_world.ranks.empty())
-        setup.streams[0] = input_.for_rank();
+      if (bindings != nullptr) setup.cpus = bindings->of(comm_world.ranks.size());
+      if (comm_world.ranks.size() == input_rank) setup.streams[0] = input_.for_rank();
       comm_world.start_next(
           setup, number, open_output_channel(running_ < max_terminals ? terminal_ : std::nullopt),
           output_);
@@ -81,7 +81,8 @@ std::optional<std::string> world_list::spawn(std::string_view encoded, const pro
     const auto order = transport::spawn_request::decode(encoded);
     std::vector<program> children = programs_for(order, parent, running_);
     for (program& each : children) suit_spawned_program_to_abi(each, abi_);
-    launch(worlds_.emplace_back(spawned_ + 1, std::move(children), order.parent_address), {});
+    launch(worlds_.emplace_back(spawned_ + 1, std::move(children), order.parent_address), nullptr,
+           std::nullopt);
     ++spawned_;
     return std::nullopt;
   } catch (const std::runtime_error& failure) {

@@ -3,6 +3,7 @@
 #include <list>
 #include <set>
 
+#include "api/tools/mpiexec/host_bindings.hpp"
 #include "api/tools/mpiexec/pseudo_terminal.hpp"
 #include "api/tools/mpiexec/terminal_input.hpp"
 #include "api/tools/mpiexec/world.hpp"
@@ -17,7 +18,7 @@ public:
       : abi_(abi), group_(group), input_(input), output_(streams) {}
 
   /// Starts the first world. All ranks, spawned ones too, get `signal_mask`. Throws `launch_error`.
-  void start(const std::vector<program>& programs, const std::vector<memory::cpu_set>& shares,
+  void start(const job_request& request, const host_bindings& bindings,
              const sigset_t& signal_mask);
 
   /// Spawns what ranks have asked for, or tells them why not.
@@ -45,7 +46,7 @@ public:
 private:
   void raise_open_files();
   rlimit open_files_among(rlim_t ranks) const;
-  void launch(world& comm_world, const std::vector<memory::cpu_set>& shares);
+  void launch(world& comm_world, const host_bindings* bindings, std::optional<unsigned> input_rank);
   std::optional<std::string> spawn(std::string_view encoded, const program& parent);
 
   const abi_option abi_;

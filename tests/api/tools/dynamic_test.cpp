@@ -102,10 +102,18 @@ TEST_CASE("a spawn that cannot be done starts nothing, and says why", "[dynamic]
   const auto [command, cause] = GENERATE(table<std::string, std::string>(
       {{"ranks 2 fail_to_spawn absent", "cannot run absent: No such file"},
        {"ranks 1 fail_to_spawn true wdir absent", "cannot enter "},
-       {"ranks 1 fail_to_spawn true host elsewhere", "the hint host is \"elsewhere\""},
-       {"meeting fail_to_spawn true", "start it with Herald's mpiexec"}}));
+       {"ranks 1 fail_to_spawn true host 'no;such'", "the host name \"no;such\" may hold only"},
+       {"meeting fail_to_spawn true hostfile absent", "cannot read the host file absent"},
+       {"meeting fail_to_spawn absent", "cannot run absent: No such file"},
+       {"meeting fail_to_spawn true", "exited without calling MPI_Init"}}));
   CHECK_THAT(meeting(command + "; echo status $?"),
              Contains(cause) && Contains("status 0") && !Contains("line "));
+}
+
+TEST_CASE("a process with no launcher spawns, and outlasts its children", "[dynamic]") {
+  CHECK(meeting("meeting descend", EACH_SETTING) == "5 together\n");
+  CHECK_THAT(meeting("meeting run sh -c 'meeting describe x; sleep 0.2; echo last'; echo after"),
+             Contains("1 parents") && Catch::EndsWith("last\nafter\n"));
 }
 
 TEST_CASE("spawned ranks end the job as the first ones do", "[dynamic]") {

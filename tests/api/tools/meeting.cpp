@@ -328,6 +328,28 @@ void fail_to_spawn() {
   std::puts(text.c_str());
 }
 
+/// The children tell their parents where they run.
+void spawn_on_hosts() {
+  MPI_Comm others = MPI_COMM_NULL;
+  MPI_Comm_get_parent(&others);
+  std::array<std::array<char, MPI_MAX_PROCESSOR_NAME>, 3> names{};
+  int length = 0;
+  MPI_Get_processor_name(names[2].data(), &length);
+  const bool is_parent = others == MPI_COMM_NULL;
+  std::string part = "spawn_on";
+  std::array<char*, 2> arguments{part.data(), nullptr};
+  if (is_parent) {
+    MPI_Comm_spawn(own_path, arguments.data(), 2, hint("host", words[0]), 0, MPI_COMM_WORLD,
+                   &others, MPI_ERRCODES_IGNORE);
+  }
+  MPI_Allgather(names[2].data(), MPI_MAX_PROCESSOR_NAME, MPI_CHAR, names.data(),
+                MPI_MAX_PROCESSOR_NAME, MPI_CHAR, others);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (is_parent && rank == 0) std::printf("%s %s\n", names[0].data(), names[1].data());
+  MPI_Comm_disconnect(&others);
+}
+
 void run_command() {
   MPI_Comm children = MPI_COMM_NULL;
   MPI_Comm_spawn(words[0], &words[1], 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
@@ -373,6 +395,7 @@ int main(int argc, char** argv) {
       {"describe", describe},
       {"descend", descend},
       {"fail_to_spawn", fail_to_spawn},
+      {"spawn_on", spawn_on_hosts},
       {"run", run_command},
       {"then", then_run_shell},
       {"hang", [] { MPI_Recv(nullptr, 0, MPI_INT, 0, 0, parent(), MPI_STATUS_IGNORE); }}};

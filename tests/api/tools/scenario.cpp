@@ -20,6 +20,30 @@ void hold_up_launcher() {
   ::_exit(::kill(launcher, SIGCONT));
 }
 
+MPI_Comm communicator_for(MPI_Session session, const char* process_set) {
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm made = MPI_COMM_NULL;
+  MPI_Group_from_session_pset(session, process_set, &group);
+  MPI_Comm_create_from_group(group, "late", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &made);
+  MPI_Group_free(&group);
+  return made;
+}
+
+/// Works alone, says so in a file, and only then needs the others.
+void meet_late_rank() {
+  MPI_Session session = MPI_SESSION_NULL;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  int sum = 1;
+  for (const char* process_set : {"mpi://SELF", "mpi://WORLD"}) {
+    MPI_Comm members = communicator_for(session, process_set);
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, members);
+    MPI_Comm_free(&members);
+    std::fclose(std::fopen("alone", "w"));
+  }
+  std::printf("%d together\n", sum);
+  MPI_Session_finalize(&session);
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -35,6 +59,7 @@ int main(int argc, char** argv) {
     MPI_Session_finalize(&session);
     if (rank == 1) return 6;
   }
+  if (name == "late_session") meet_late_rank();
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Barrier(MPI_COMM_WORLD);

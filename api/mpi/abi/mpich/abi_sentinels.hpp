@@ -2,8 +2,10 @@
 
 #include "api/mpi/abi/translation/sentinels.hpp"
 
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier): gfortran gives a module's variables such
-// names.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wreserved-identifier" // gfortran so names a module's variables.
+#endif
+
 HERALD_SENTINEL(int, mpipriv1_, 7)
 HERALD_SENTINEL(int, mpipriv2_, 6)
 HERALD_SENTINEL(char, mpiprivc_, 2)
@@ -20,7 +22,6 @@ HERALD_SENTINEL(int, __mpi_f08_link_constants_MOD_mpi_unweighted, 1)
 HERALD_SENTINEL(int, __mpi_f08_link_constants_MOD_mpi_weights_empty, 1)
 HERALD_SENTINEL(char, __mpi_f08_link_constants_MOD_mpi_argv_null, 1)
 HERALD_SENTINEL(char, __mpi_f08_link_constants_MOD_mpi_argvs_null, 1)
-// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 namespace herald::abi::sentinel {
 

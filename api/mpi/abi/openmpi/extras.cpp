@@ -4,7 +4,7 @@
 #include "api/mpi/abi/translation/arguments.hpp"
 
 #define HERALD_DEFINE_OBJECT(name, standard, fortran) \
-  alignas(8) char name[HERALD_OBJECT_BYTES(standard)];
+  alignas(8) char(name)[HERALD_OBJECT_BYTES(standard)];
 HERALD_OPEN_MPI_OBJECTS(HERALD_DEFINE_OBJECT)
 
 namespace herald::abi::translation {

@@ -11,7 +11,7 @@
 #define HERALD_OBJECT_BYTES(standard) ((standard) >> 4 == 0x14 ? 1024 : 8)
 
 #define HERALD_DECLARE_OBJECT(name, standard, fortran) \
-  extern "C" [[gnu::visibility("default")]] char name[HERALD_OBJECT_BYTES(standard)];
+  extern "C" [[gnu::visibility("default")]] char(name)[HERALD_OBJECT_BYTES(standard)];
 HERALD_OPEN_MPI_OBJECTS(HERALD_DECLARE_OBJECT)
 
 namespace herald::abi::translation {

@@ -9,6 +9,8 @@
 
 #include <utility>
 
+#include <boost/config/helper_macros.hpp>
+
 #include "generated/entries.hpp"
 
 /// Begins the definition of a function under its PMPI_ name and, weakly, under its MPI_ name. They
@@ -22,7 +24,7 @@
 /// Exports a function or a variable of this file under a further name, which a program may replace.
 #define HERALD_ALIAS(name, target)         \
   [[gnu::visibility("default"), gnu::weak, \
-    gnu::alias(#target)]] extern decltype(target) alias##name asm(#name);
+    gnu::alias(#target)]] extern decltype(target) BOOST_JOIN(alias_, __COUNTER__) asm(#name);
 
 namespace herald::abi::translation {
 

@@ -8,9 +8,9 @@
 /// One file of each ABI defines the variables. Compilers align common blocks for their widest
 /// vectors, and linkers warn of a definition that is less aligned.
 #ifdef HERALD_DEFINE_SENTINELS
-#define HERALD_SENTINEL(type, name, count)                     \
-  extern "C" {                                                 \
-  alignas(64) [[gnu::visibility("default")]] type name[count]; \
+#define HERALD_SENTINEL(type, name, count)                                                      \
+  extern "C" {                                                                                  \
+  alignas(64) [[gnu::visibility("default")]] type name[count]; /* NOLINT(misc-definitions-*) */ \
   }
 #else
 #define HERALD_SENTINEL(type, name, count) \
