@@ -50,13 +50,16 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
     throw std::runtime_error("no transport can reach the other ranks" + refusals);
   }
   auto started = std::make_unique<actors::core>(std::move(options), std::move(job));
-  // Otherwise the launcher sees every failure, and ends the job.
-  if (started->keeps_going() || place.spans_hosts) {
-    actors::operation linked;
-    started->connect_neighbours(linked);
-    started->wait_for("start", linked);
-  }
+  if (started->job().has_addresses_of(0)) connect_to_neighbours(*started);
   return started;
+}
+
+void connect_to_neighbours(actors::core& runtime) {
+  // Otherwise the launcher sees every failure, and ends the job.
+  if (!runtime.keeps_going() && !runtime.job().place().spans_hosts) return;
+  actors::operation linked;
+  runtime.connect_neighbours(linked);
+  runtime.wait_for("start", linked);
 }
 
 std::string explain(const actors::operation& failed) {

@@ -21,6 +21,10 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
                                          const actors::log_sink& log,
                                          recording records = recording::as_asked);
 
+/// Makes the links by which failures are noticed. `start_core` does that, unless the job was joined
+/// without waiting.
+void connect_to_neighbours(actors::core& runtime);
+
 /// The log sink of those who have chosen none.
 void warn_on_stderr(std::string_view line);
 

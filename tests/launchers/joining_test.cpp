@@ -47,6 +47,7 @@ TEST_CASE("a rank's last words are kept though Hydra is slow to read them", "[hy
   if (!has_hydra()) return;
   const finished jobs = with_hydra(R"sh(start() { mpiexec.hydra -hosts 127.0.0.1 "$@"; echo $?; }
     start -n 2 scenario abort_unheard
+    export MPIEXEC_MAPPING_0='1(vector,0)' MPIEXEC_PLAN_0='  0'
     start -n 1 sh -c 'kill -STOP $PPID; { sleep 0.1; kill -CONT $PPID; } &
                       exec mpiexec --rank-of-hydra -n=1 no-such-program')sh");
   CHECK(jobs.out == "last words\n42\n127\n");

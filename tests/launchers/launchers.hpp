@@ -58,7 +58,7 @@ inline finished alone(const std::string& script) {
 /// Without mpiexec, it dies of SIGPIPE if it passes on the end of its input after rank 0's host has
 /// finished. So its input is a pipe that never ends.
 inline finished with_hydra(const std::string& script) {
-  return shell_in("HYDRA_LAUNCHER=fork PATH=$PATH:$MPICH_PREFIX/bin unshare -rn",
+  return shell_in("HYDRA_LAUNCHER=fork PATH=$BUILD/bin:$MPICH_PREFIX/bin:$PATH unshare -rn",
                   "ip link set lo up; unset ${!SLURM_@}; exec <> <(:)\n" + script);
 }
 

@@ -22,6 +22,10 @@ finished with_hosts(const std::string& script) {
     printf '%s\n' '127.0.0.1 localhost' '10.7.0.'{'1 h1','2 h2','3 h3'} >hosts
     mount --bind hosts /etc/hosts; hostname h1
     ssh-keygen -q -t ed25519 -N '' -f key
+    cp "$(type -P ssh)" real_ssh
+    printf '#!/bin/sh\nexec %s -F none -i %s %s "$@"\n' "$PWD/real_ssh" "$PWD/key" \
+      '-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error' >bin/ssh
+    chmod +x bin/ssh; mount --bind bin/ssh "$(type -P ssh)" # Launchers run it by its whole path.
     ip link set lo up; ip link add lan type bridge; ip link set lan up
     ip address add 10.7.0.1/24 dev lan; ip address add fd07::1/64 dev lan nodad
     for n in 2 3; do
@@ -32,10 +36,6 @@ finished with_hosts(const std::string& script) {
         /usr/sbin/sshd -f /dev/null -h $PWD/key -o AuthorizedKeysFile=$PWD/key.pub -o StrictModes=no \
           -o PidFile=none -o SetEnv=HOME=$PWD -o KexAlgorithms=curve25519-sha256"
     done
-    printf '#!/bin/sh\nexec %s -F none -i %s %s "$@"\n' "$(type -P ssh)" "$PWD/key" \
-      '-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error' >bin/ssh
-    chmod +x bin/ssh; ssh=$(type -P ssh); cp "$ssh" real_ssh; sed -i "s|$ssh|$PWD/real_ssh|" bin/ssh
-    mount --bind bin/ssh "$ssh" # The launchers run it by its whole path.
     until ssh -n h2 true && ssh -n h3 true; do sleep 0.05; done 2>/dev/null
     set +e; exec </dev/null
     where='echo ${PMI_RANK:-$PMIX_RANK} $(hostname) $V'
@@ -44,7 +44,7 @@ finished with_hosts(const std::string& script) {
 
 TEST_CASE("Hydra starts ranks through ssh, from host files and allocations", "[ssh]") {
   if (!has_sshd() || !has_hydra()) return;
-  const finished jobs = with_hosts(R"sh(PATH=$PATH:$MPICH_PREFIX/bin
+  const finished jobs = with_hosts(R"sh(PATH=$BUILD/bin:$MPICH_PREFIX/bin:$PATH
     printf '%s\n' 'root@fd07::3 slots = 2' 'h2 user=root ifhn=h2' >file
     V='a b' mpiexec --hostfile file sh -c "$where" | sort
     printf '%s\n' h2 h3 h3 >nodes
@@ -64,7 +64,7 @@ TEST_CASE("Hydra starts ranks through ssh, from host files and allocations", "[s
 
 TEST_CASE("ranks are spawned on other hosts", "[ssh]") {
   if (!has_sshd() || !has_hydra()) return;
-  CHECK(with_hosts(R"sh(PATH=$PATH:$MPICH_PREFIX/bin
+  CHECK(with_hosts(R"sh(PATH=$BUILD/bin:$MPICH_PREFIX/bin:$PATH
     for launcher in '' 'mpiexec -n 2' 'mpiexec -H h2,h3' 'mpiexec.hydra -n 1'; do
       $launcher meeting spawn_on h3,h2 <> <(:)
     done)sh")

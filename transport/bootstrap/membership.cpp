@@ -70,7 +70,7 @@ public:
     has_published_ = true;
     if (waits_) {
       meet();
-      first_addresses_.get(); // It throws if that has failed.
+      addresses_of(0); // It throws if that has failed.
     } else {
       const memory::signals_blocked guard;
       std::thread(std::move(meet)).detach(); // The link outlives it.
@@ -80,6 +80,7 @@ public:
   std::string addresses_of(unsigned rank) override {
     if (has_published_) {
       const std::string& first = first_addresses_.get();
+      has_waited_ = true;
       if (rank == 0) return first;
     }
     const std::shared_lock lock(process_.closing_mutex_);
@@ -87,9 +88,7 @@ public:
     return process_.link_->get(rank, key_of(rank));
   }
 
-  bool has_addresses_of(unsigned rank) const override {
-    return rank == 0 && has_published_ && !is_in_barrier();
-  }
+  bool has_addresses_of(unsigned rank) const override { return rank == 0 && has_waited_; }
 
   void report_loss(std::optional<unsigned> rank) override {
     if (!process_.supervisor_.tell(loss_report(rank))) process_.link_->report_loss(rank);
@@ -134,6 +133,7 @@ private:
   std::atomic<bool> finished_ = false;
   std::shared_future<std::string> first_addresses_; ///< Ready once all ranks have published.
   std::atomic<bool> has_published_ = false;
+  std::atomic<bool> has_waited_ = false;
   unsigned round_ = 0; ///< Which of the process's runtimes this is.
 };
 

@@ -2,6 +2,7 @@
 
 #include "api/mpi/comm_creation/intercommunicators.hpp"
 #include "api/mpi/comm_creation/splitting.hpp"
+#include "api/mpi/common/late_ranks.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -63,7 +64,7 @@ void Comm_create_from_group(MPI_Group group, const char* stringtag, MPI_Info inf
     const info_object hints = hints_in(info);
     if (group == MPI_GROUP_EMPTY) return;
     const process_group& members = group_with_caller(group, "group");
-    if (members.members.size() > 1) core().await_job();
+    if (members.members.size() > 1) await_late_ranks();
     const comm_ref& made = new_communicator(begin_round(members, occasion), errors, members.origin);
     adopt_hints(*made, hints);
     result = made->handle;
@@ -78,7 +79,7 @@ void Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_G
     const std::string occasion = occasion_of(stringtag);
     const info_object hints = hints_in(info);
     if (local_group == MPI_GROUP_EMPTY || remote_group == MPI_GROUP_EMPTY) return;
-    core().await_job();
+    await_late_ranks();
     const auto leader_of = [](const process_group& group, int rank, const char* side) {
       if (!group.members.contains(rank)) {
         fail(MPI_ERR_RANK, "{0}_leader is {1}, but {0}_group has {2} ranks", side, rank,

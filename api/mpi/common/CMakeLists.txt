@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  failure.cpp handle_hold.cpp library.cpp)
+  failure.cpp handle_hold.cpp late_ranks.cpp library.cpp)

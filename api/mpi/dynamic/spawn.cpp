@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "api/mpi/comm_creation/group_addresses.hpp"
+#include "api/mpi/common/late_ranks.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
 #include "api/mpi/info/info.hpp"
@@ -75,7 +76,7 @@ void spawn_job(Commands commands, int root, MPI_Comm comm, MPI_Comm* intercomm, 
 void connect_to_parents() {
   const std::optional<std::string> parent_address = core().job().parent_address();
   if (!parent_address) return;
-  core().await_job();
+  await_late_ranks();
   creation_group local(core().world().members, core().world().rank, "the ranks that were spawned");
   const auto call_parent = [&] {
     memory::record_reader input(*parent_address);

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "actors/protocols/recovery/agreement.hpp"
+#include "api/mpi/common/late_ranks.hpp"
 #include "api/mpi/common/library.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
 
@@ -56,7 +57,7 @@ bool finalize_barrier(bool own) try {
 }
 
 void exit_barrier() {
-  core().await_job();
+  await_late_ranks();
   finish_sends_to_other_jobs();
   if (core().keeps_going()) return survivors_barrier();
   exit_messages messages;

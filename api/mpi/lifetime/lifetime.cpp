@@ -12,6 +12,7 @@
 
 #include "api/cpp/runtime_state.hpp"
 #include "api/mpi/collectives/operator.hpp"
+#include "api/mpi/common/late_ranks.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
@@ -40,12 +41,14 @@ std::size_t runtime_users = 0; ///< The open sessions, and the world model.
 bool lasts_until_exit = false;
 bool process_is_exiting = false;
 
-void start_runtime(int level, const detail::runtime_state::joiner& join) {
+void start_runtime(int level, bool waits_for_job) {
+  const auto join = waits_for_job ? transport::join_job : transport::join_job_without_waiting;
   try {
     adopt_runtime(detail::runtime_state::start(seal_control_variables(), {}, join));
   } catch (const std::exception& cause) {
     fail(MPI_ERR_OTHER, "{}", cause.what());
   }
+  if (!waits_for_job) expect_late_ranks();
   main_thread = std::this_thread::get_id();
   running_core->set_one_caller(level != MPI_THREAD_MULTIPLE);
   threads_share_handles = level == MPI_THREAD_MULTIPLE;
@@ -107,7 +110,7 @@ void begin_session() {
   const std::scoped_lock lock(lifetime_mutex);
   // Sessions run side by side on any threads, whatever level each of them asks for.
   if (running_core == nullptr) {
-    start_runtime(MPI_THREAD_MULTIPLE, transport::join_job_without_waiting);
+    start_runtime(MPI_THREAD_MULTIPLE, false);
   } else if (!lasts_until_exit && thread_level != MPI_THREAD_MULTIPLE) {
     running_core->set_one_caller(false);
     threads_share_handles = true;
@@ -132,8 +135,8 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
   if (world_phase != phase::before) fail(MPI_ERR_OTHER, "MPI has been initialized before");
   require_thread_level(required_level);
   required(provided, "provided") = thread_level = required_level;
-  if (running_core == nullptr) start_runtime(thread_level, transport::join_job);
-  running_core->await_job();
+  if (running_core == nullptr) start_runtime(thread_level, true);
+  await_late_ranks();
   main_thread = std::this_thread::get_id();
   open_communicators();
   ++runtime_users;

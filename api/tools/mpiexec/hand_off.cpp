@@ -78,7 +78,7 @@ void empty_shared_files(const output_format& format, const host_list& hosts) {
 int hand_off(const job_request& request, const plan& where) {
   const auto [which, path] = choose(request);
   const std::vector<std::string> for_each_rank = rank_command(request, where, which);
-  const inherited_file hosts;
+  inherited_files hosts;
   program command;
   command.arguments = options_for(which, request, where, hosts);
   command.arguments.insert(command.arguments.begin(), path);

@@ -46,12 +46,11 @@ bool is_only_tagged(const job_request& request) {
 
 /// Only the arbitrary distribution follows a map. It takes a host for each rank, and `HOST*N` for N
 /// in a row.
-words srun_options(const job_request& request, const plan& where, const inherited_file& file) {
+words srun_options(const job_request& request, const plan& where, inherited_files& files) {
   const host_list& hosts = where.map.used_hosts();
   std::string lines;
   for (const auto& [index, ranks] : runs_of(where.map))
     lines += fmt::format("{}*{}\n", hosts[index].name, ranks);
-  file.fill(lines);
   if (std::ranges::any_of(hosts, [](const host& each) { return !each.user.empty(); }))
     throw usage_error("a host has a user of its own, but srun starts all ranks as you");
 
@@ -61,7 +60,7 @@ words srun_options(const job_request& request, const plan& where, const inherite
   words options{fmt::format("--mpi={}", plugin.starts_with("pmix") ? plugin : "pmi2"),
                 fmt::format("--ntasks={}", where.map.ranks()),
                 "--distribution=arbitrary",
-                "--nodelist=" + file.path(),
+                "--nodelist=" + files.add(lines),
                 "--export=ALL",
                 "--input=" + input_of(request),
                 fmt::format("--kill-on-bad-exit={:d}", !request.keep_going),
@@ -82,7 +81,7 @@ words srun_options(const job_request& request, const plan& where, const inherite
 
 /// Hydra goes round and round its file, and gives each host its count of ranks. Any other map needs
 /// the newer `-rankmap`.
-words hydra_options(const job_request& request, const plan& where, const inherited_file& file) {
+words hydra_options(const job_request& request, const plan& where, inherited_files& files) {
   if (request.input_rank.value_or(0) != 0)
     throw usage_error("Hydra gives standard input only to rank 0; try --launcher srun or prrte");
   const host_list& hosts = where.map.used_hosts();
@@ -101,9 +100,8 @@ words hydra_options(const job_request& request, const plan& where, const inherit
                          goes_round ? runs[i].ranks : each.slots,
                          each.user.empty() ? "" : " user=" + each.user);
   }
-  file.fill(lines);
 
-  words options{"-f", file.path()};
+  words options{"-f", files.add(lines)};
   for (const auto& [name, value] : given) {
     options.push_back(name);
     if (!value.empty()) options.push_back(value);
@@ -119,18 +117,20 @@ words hydra_options(const job_request& request, const plan& where, const inherit
 
 /// Its sequential mapper takes a host for each rank. Only the variables that it is given by name
 /// reach other hosts.
-words prrte_options(const job_request& request, const plan& where, const inherited_file& file) {
-  std::string lines;
-  for (const int index : where.map.host_of_each_rank()) {
-    const host& each = where.map.used_hosts()[static_cast<std::size_t>(index)];
-    lines += fmt::format("{}{}{}\n", each.user, each.user.empty() ? "" : "@", each.name);
-  }
-  file.fill(lines);
+words prrte_options(const job_request& request, const plan& where, inherited_files& files) {
+  const host_list& hosts = where.map.used_hosts();
+  std::string logins;
+  for (const host& each : hosts)
+    logins += fmt::format("{}{}{} slots={}\n", each.user, each.user.empty() ? "" : "@", each.name,
+                          each.slots);
+  std::string sequence;
+  for (const int index : where.map.host_of_each_rank())
+    sequence += hosts[static_cast<std::size_t>(index)].name + '\n';
   words options{"--allow-run-as-root",
                 "--hostfile",
-                file.path(),
+                files.add(logins),
                 "--map-by",
-                "seq:oversubscribe",
+                "seq:oversubscribe:file=" + files.add(sequence),
                 "--bind-to",
                 "none",
                 "--stdin",
@@ -153,22 +153,18 @@ words prrte_options(const job_request& request, const plan& where, const inherit
 
 } // namespace
 
-inherited_file::inherited_file()
-    : file_(memory::checked(::memfd_create("hosts", 0), "creating a host file")) {}
-
-std::string inherited_file::path() const {
-  return fmt::format("/dev/fd/{}", file_.get());
-}
-
-void inherited_file::fill(const std::string& text) const {
-  if (!(std::ofstream(path()) << text << std::flush))
+std::string inherited_files::add(const std::string& text) {
+  files_.emplace_back(memory::checked(::memfd_create("hosts", 0), "creating a host file"));
+  std::string path = fmt::format("/dev/fd/{}", files_.back().get());
+  if (!(std::ofstream(path) << text << std::flush))
     throw std::runtime_error("cannot write the list of hosts for the launcher");
+  return path;
 }
 
 std::vector<std::string> options_for(cluster_launcher which, const job_request& request,
-                                     const plan& where, const inherited_file& hosts) {
+                                     const plan& where, inherited_files& files) {
   constexpr std::array writers{srun_options, hydra_options, prrte_options};
-  return writers.at(static_cast<std::size_t>(which))(request, where, hosts);
+  return writers.at(static_cast<std::size_t>(which))(request, where, files);
 }
 
 } // namespace herald::launcher

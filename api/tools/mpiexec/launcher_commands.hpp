@@ -7,21 +7,19 @@
 
 namespace herald::launcher {
 
-/// A file that the launcher inherits. It has no name, so it needs no cleaning up.
-class inherited_file {
+/// Files that the launcher inherits. They have no names, so they need no cleaning up.
+class inherited_files {
 public:
-  inherited_file();
-
-  std::string path() const;
-  void fill(const std::string& text) const;
+  /// Returns its path.
+  std::string add(const std::string& text);
 
 private:
-  memory::descriptor file_;
+  std::vector<memory::descriptor> files_;
 };
 
-/// The launcher's options, which come before the ranks' command. This fills `hosts`, and may change
-/// the environment. Throws `usage_error` for what that launcher cannot do.
+/// The launcher's options, which come before the ranks' command. This may change the environment.
+/// Throws `usage_error` for what that launcher cannot do.
 std::vector<std::string> options_for(cluster_launcher which, const job_request& request,
-                                     const plan& where, const inherited_file& hosts);
+                                     const plan& where, inherited_files& files);
 
 } // namespace herald::launcher
