@@ -86,7 +86,16 @@ placer::cpu_sets placer::units(placement::unit wanted, const cpu_set& within) co
 
 placer::object_room placer::room_in(const cpu_set& object) const {
   if (rules_.elements != 0) {
-    cpu_sets targets = units({element(), rules_.elements}, object);
+    // Only what is left over on the sockets makes units that straddle them.
+    const placement::unit wanted{element(), rules_.elements};
+    cpu_sets targets;
+    for (const cpu_set& socket : cut_to(machine_.parts(part::socket), object))
+      std::ranges::copy(units(wanted, socket), std::back_inserter(targets));
+    cpu_sets rest = cut_to(elements_, object);
+    const cpu_set taken = union_of(targets);
+    std::erase_if(rest, [&](const cpu_set& each) { return each.count_in_common(taken) != 0; });
+    if (!rest.empty())
+      std::ranges::copy(units(wanted, union_of(rest)), std::back_inserter(targets));
     return {targets, targets.size()};
   }
   const std::size_t elements = cut_to(elements_, object).size();

@@ -177,6 +177,7 @@ void take_bind_to(option_use& use) {
   }
   if (const std::optional<part> type = part_named(word)) {
     cpus.bind = words.unit_of(*type);
+    if (word == "package" && !cpus.map) cpus.default_order = placement::ranking::fill;
   } else if (word == "user") {
     cpus.user = parse_user_binding(words.take());
   } else if (word != "none" && word != "rr" && word != "cpu-list" &&
