@@ -2,16 +2,19 @@
 
 #include <utility>
 
+#include "memory/os/per_thread.hpp"
+
 namespace herald::memory {
 
 void* recycler::take_first(std::size_t bytes) {
 #if !defined(__SANITIZE_ADDRESS__) // A pool would hide the use of a freed block.
-  thread_local const struct owner {
+  struct owner {
     owner() { pool_ = new block_pool; }
     owner(const owner&) = delete;
     owner& operator=(const owner&) = delete;
     ~owner() { delete std::exchange(pool_, nullptr); }
-  } for_this_thread;
+  };
+  per_thread<owner>();
 #endif
   return block_pool().take(bytes);
 }

@@ -194,7 +194,7 @@ TEST_CASE("under srun one variable does what --abi does, and mpiexec hands it on
   if (!has_slurm()) return;
   CHECK(with_slurm(foreign + R"sh(build a libmpi.so.12
     srun --mpi=pmi2 -N 2 -n 3 env LD_PRELOAD="$(echo "$BUILD"/lib/herald/mpich/*)" ./a | uniq
-    mpiexec --abi mpich --hosts n1,n2 -ppn 2 ./a | uniq)sh")
+    mpiexec --abi mpich --launcher srun --hosts n1,n2 -ppn 2 ./a | uniq)sh")
             .out == "3\n4\n");
 }
 

@@ -73,6 +73,14 @@ TEST_CASE("with no launcher but links to itself, mpiexec says what to install", 
   CHECK(with_stand_ins("rm bin/srun; mpiexec --launcher srun --hosts a,b x").status == 127);
 }
 
+TEST_CASE("a job ends if its launcher waits for a host that ssh has not reached", "[arguments]") {
+  const finished job = with_stand_ins(R"sh(
+    printf '#!/bin/sh\necho "ssh: connect to host b port 22: No route to host" >&2; exec /bin/sleep 50' >bin/mpiexec.hydra
+    mpiexec --hosts a,b x)sh");
+  CHECK(job.status == 1);
+  CHECK_THAT(job.error, Contains("No route") && Contains("ssh cannot log in"));
+}
+
 TEST_CASE("a bad request for hosts starts nothing", "[arguments]") {
   const auto [options, words] = GENERATE(table<std::string, std::string>({
       {"--hosts a,-oProxyCommand", "starts with a dash"},

@@ -138,7 +138,8 @@ TEST_CASE("every rank hears of all those on a host that has fallen silent", "[su
 TEST_CASE("a job keeps going under the cluster's launcher", "[survival]") {
   const std::string job = std::string("--keep-going -n 6 mourner '' 1") + tally;
   if (has_hydra()) CHECK(with_hydra("mpiexec --hosts a:3,b:3 " + job).out == "5 failed: 1\n");
-  if (has_slurm()) CHECK(with_slurm("mpiexec --hosts n1:3,n2:3 " + job).out == "5 failed: 1\n");
+  if (has_slurm())
+    CHECK(with_slurm("mpiexec --launcher srun --hosts n1:3,n2:3 " + job).out == "5 failed: 1\n");
 }
 
 TEST_CASE("a job outlives a rank over verbs", "[.verbs_jobs]") {

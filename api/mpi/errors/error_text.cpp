@@ -7,6 +7,7 @@
 
 #include "api/mpi/common/arguments.hpp"
 #include "api/mpi/errors/user_errors.hpp"
+#include "memory/os/per_thread.hpp"
 
 namespace herald::mpi {
 namespace {
@@ -110,7 +111,9 @@ constexpr std::array<description, 2> extension_classes{{
     {"MPIX_ERR_REVOKED", "revoked"},
 }};
 
-thread_local std::map<int, std::string> latest_errors;
+std::map<int, std::string>& latest_errors() {
+  return memory::per_thread<std::map<int, std::string>>();
+}
 
 const description* find_description(int code) {
   if (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC)
@@ -125,7 +128,7 @@ const description* find_description(int code) {
 /// whoever gets that from a call will ask about it.
 int standard_class_of(int errorcode) {
   if (find_description(errorcode) != nullptr) return errorcode;
-  if (latest_errors.contains(errorcode)) return MPI_ERR_UNKNOWN;
+  if (latest_errors().contains(errorcode)) return MPI_ERR_UNKNOWN;
   fail(MPI_ERR_ARG, "errorcode is {}, which is no error code", errorcode);
 }
 
@@ -138,7 +141,7 @@ std::string name_of_error(int code) {
 }
 
 void remember_error(int error_class, std::string text) {
-  latest_errors[error_class] = std::move(text);
+  latest_errors()[error_class] = std::move(text);
 }
 
 void Error_class(int errorcode, int* errorclass) {
@@ -152,7 +155,7 @@ void Error_string(int errorcode, char* string, int* resultlen) {
     text = added->text.value_or("");
   } else {
     text = find_description(standard_class_of(errorcode))->meaning;
-    if (const auto latest = latest_errors.find(errorcode); latest != latest_errors.end())
+    if (const auto latest = latest_errors().find(errorcode); latest != latest_errors().end())
       text += ": " + latest->second;
   }
   give_text(text, string, "string", MPI_MAX_ERROR_STRING, resultlen);

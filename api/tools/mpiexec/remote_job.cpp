@@ -124,6 +124,13 @@ private:
       control_.fail({127, fmt::format("cannot run {} on every host", self_)});
       launcher_.stop_after(launchers_lag);
     }
+    // That of MPICH 4.0 waits for ever for a host that ssh has not reached, too.
+    constexpr std::array ssh_failures{"ssh: Could not resolve", "ssh: connect to host",
+                                      "Host key verification failed", ": Permission denied ("};
+    if (!ranks_.all_started() && std::ranges::any_of(ssh_failures, mentions)) {
+      control_.fail({1, "ssh cannot log in on every host"});
+      launcher_.stop_after(launchers_lag);
+    }
     // PRRTE mentions each signal that it passes on, even those that are meant for the supervisors.
     for (const int number : {release_signal, ending_signal})
       boost::erase_all(shown, fmt::format("prterun: Forwarding signal {} to job\n", number));

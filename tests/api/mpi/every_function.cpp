@@ -40,10 +40,10 @@ std::map<std::string, word> make_objects() {
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   MPI_Cart_create(MPI_COMM_SELF, 1, &one, &one, 0, &comm);
   MPI_Type_dup(MPI_INT, &type);
-  MPI_File_open(comm, "file", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  MPI_File_open(comm, "none", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
   MPI_Comm_group(comm, &group);
   MPI_Info_create(&info);
-  MPI_Info_set(info, "file", "file");
+  MPI_Info_set(info, "none", "none");
   MPI_Op_create([](void*, void*, int*, MPI_Datatype*) {}, 1, &op);
   MPI_Send_init(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
   MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
@@ -82,7 +82,7 @@ int call(const std::string& name, const std::string& parameters, word number) {
     if (label == "assert" && name == "MPI_Win_start") value = MPI_MODE_NOCHECK; // Nobody posts.
     if (label == "root" || label == "rank") value = 0;
     if (type == "char" && each->length(4) == 0 && each->length(2) == 1)
-      value = 0x656c6966; // "file"
+      value = 0x656e6f6e; // "none"
     memory[place][0] = value;
     values[place] = is_pointer ? reinterpret_cast<word>(memory[place].data()) : value;
     if (type.ends_with("_function") || type.ends_with("_function_c"))
