@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 
+#include <future>
 #include <ranges>
 
+#include "actors/kernel/caf/release.hpp"
 #include "actors/metrics/records.hpp"
 #include "actors/network/connection_manager/address.hpp"
 #include "actors/protocols/collective/host_map.hpp"
@@ -64,12 +66,19 @@ core::~core() {
 
 std::thread core::start_thread(const char* name, std::function<void()> body) const {
   const memory::signals_blocked guard;
-  return std::thread([name, cpus = job_->place().host_cpus, body = std::move(body)] {
+  std::promise<void> prepared;
+  const std::future<void> is_prepared = prepared.get_future();
+  std::thread started([name, cpus = job_->place().host_cpus, body = std::move(body),
+                       prepared = std::move(prepared)]() mutable {
     pthread_setname_np(pthread_self(), name);
     // The rank's own core is the one that is busy when this thread is needed.
     cpus.bind_this_thread();
+    prepare_thread_for_caf();
+    prepared.set_value();
     body();
   });
+  is_prepared.wait();
+  return started;
 }
 
 void core::await_job() {

@@ -165,15 +165,21 @@ private:
 
   /// A failed rank's part stays mapped, but nobody should take an access to it for a success.
   bool has_failed(int rank) const {
-    return own_.peers->has_confirmed_failures() && is_known_failed(rank);
+    return (own_.peers->has_confirmed_failures() || own_.peers->failed().size() != 0) &&
+           known_failure_of(rank) != nullptr;
   }
-  [[gnu::cold, gnu::noinline]] bool is_known_failed(int rank) const {
-    return rank != every_rank && own_.failure_of(rank) != nullptr;
+
+  /// A message may have told the program of a failure that is not confirmed yet.
+  [[gnu::cold, gnu::noinline]] const peer_failure* known_failure_of(int rank) const {
+    if (rank == every_rank) return nullptr;
+    const peer_id peer = own_.members.peer(rank);
+    return own_.peers->failed().contains(peer) ? own_.peers->failure_of(peer)
+                                               : own_.failure_of(rank);
   }
   bool is_mapped_in_vain(int rank) { return has_failed(rank) && view_of(rank).is_direct; }
 
   access_fault fault_for(outcome result, int rank) const {
-    return {result, rank, result == outcome::peer_failed ? own_.failure_of(rank) : nullptr};
+    return {result, rank, result == outcome::peer_failed ? known_failure_of(rank) : nullptr};
   }
 
   bool is_flushed(int rank) {

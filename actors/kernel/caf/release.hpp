@@ -16,6 +16,12 @@
 
 namespace herald::actors {
 
+/// CAF keeps a `thread_local` with a destructor, and glibc ends the process if memory is short at
+/// the first use of that. So the runtime's threads get it over with as they start.
+inline void prepare_thread_for_caf() {
+  caf::logger::current_logger();
+}
+
 /// Throws `std::runtime_error` if the process has another release of CAF than Herald's. The two use
 /// the same names, so each would call into the other and crash.
 struct sole_release {

@@ -5,8 +5,9 @@
 #include "api/mpi/abi/translation/lacking.hpp"
 
 /// A named constant of a derived type, for which gfortran refers to the module's own copy.
-#define HERALD_FORTRAN_CONSTANT(name, value) \
-  [[gnu::visibility("default")]] extern const int constant##name asm(#name) = value;
+#define HERALD_FORTRAN_CONSTANT(name, value)                                                      \
+  [[gnu::visibility("default")]] extern const int BOOST_JOIN(constant_, __COUNTER__) asm(#name) = \
+      value;
 
 #define HERALD_SIZE_IS(bytes)                                         \
   void size_is_##bytes(const void* /*x*/, int* size, Error* ierror) { \
