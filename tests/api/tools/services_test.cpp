@@ -107,8 +107,9 @@ TEST_CASE("a service that is out of descriptors says so to newcomers, and logs i
 
 TEST_CASE("so does one that is out of address space", "[address_space]") {
   CHECK_THAT(with_service(R"sh(
-    serve sluggish serve
-    prlimit --pid $server --as=$(($(awk '/VmSize/ { print $2 }' /proc/$server/status) * 1024 + 40000000))
+    serve env MALLOC_ARENA_MAX=1 sluggish serve # Another arena would have 64 MiB in reserve.
+    room=$(((16 << 20) + 500000)) # The service keeps 16 MiB free.
+    prlimit --pid $server --as=$(($(awk '/VmSize/ { print $2 }' /proc/$server/status) * 1024 + room))
     sluggish crowd $address; cat log)sh"),
              Matches("full: .*Cannot allocate memory.*\nserved\nrecovered\nherald: .*Cannot "
                      "allocate memory\n"));
