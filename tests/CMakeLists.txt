@@ -166,6 +166,7 @@ herald_test(c.services c_tests)
 herald_test(python.services env PYTHONPATH=${PROJECT_BINARY_DIR}/lib/herald/python python3 -B
             ${CMAKE_CURRENT_SOURCE_DIR}/api/python/services_test.py)
 herald_test(cpp.crowd cpp_tests [crowd])
+set_tests_properties(cpp.crowd PROPERTIES LABELS no_sanitizer) # It measures glibc's heap.
 herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FILE:cpp_tests>)
 foreach(example heat progress ring matrix_product caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
