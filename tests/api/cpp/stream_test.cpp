@@ -84,10 +84,20 @@ TEST_CASE("writes that pile up past a client's budget are refused", "[.][service
   const stream unread = both.client.open_stream("hold");
   both.serve_until([&] { return held.has_value(); });
   std::vector<operation<void>> writes;
-  writes.reserve(40);
-  for (int i = 0; i < 40; ++i)
+  writes.reserve(80);
+  for (int i = 0; i < 80; ++i)
     writes.push_back(held->context().async_write(std::string(50'000, 'x')));
-  CHECK(writes.back().wait() == errc::overloaded);
+  // Some leave for the client meanwhile, so a write may find room after one that was refused.
+  std::optional<errc> refusal;
+  both.serve_until([&] {
+    const auto ended =
+        std::ranges::find_if(writes, [](operation<void>& each) { return each.done(); });
+    if (ended == writes.end()) return false;
+    if (const result<void> outcome = ended->wait(); !outcome) refusal = outcome.error().code();
+    writes.erase(ended);
+    return refusal.has_value();
+  });
+  CHECK(refusal == errc::overloaded);
   CHECK(both.finish(unread.async_read()));
 }
 
