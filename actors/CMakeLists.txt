@@ -7,13 +7,14 @@ herald_layer(herald_actors
   metrics/http_endpoint.cpp metrics/http_server.cpp metrics/identity.cpp
   metrics/identity_writer.cpp metrics/inquiry_server.cpp metrics/metrics_actor.cpp
   metrics/process_facts.cpp metrics/prometheus.cpp metrics/rank_status.cpp metrics/records.cpp
-  metrics/sign_of_life.cpp metrics/snapshot.cpp
+  metrics/profile_file.cpp metrics/rank_socket.cpp metrics/snapshot.cpp metrics/source_lines.cpp
+  metrics/trace_file.cpp
   network/connection_manager/address.cpp network/connection_manager/address_book.cpp
   network/connection_manager/connection_manager.cpp network/connection_manager/peer_endings.cpp
   network/connection_manager/peer_table.cpp
   network/transport_actor/transport_actor.cpp
   network/watch_set.cpp
-  operations/communicator_table.cpp operations/context_set.cpp
+  operations/collective_signature.cpp operations/communicator_table.cpp operations/context_set.cpp
   operations/group.cpp operations/member_failures.cpp operations/notifier.cpp
   operations/receipt.cpp operations/wait_snapshot.cpp
   progress/background.cpp progress/callers.cpp progress/progress_engine.cpp progress/scheduler.cpp
@@ -24,7 +25,8 @@ herald_layer(herald_actors
   protocols/collective/collective_actor.cpp protocols/collective/gather.cpp
   protocols/collective/host_map.cpp protocols/collective/reduce.cpp protocols/collective/scan.cpp
   protocols/collective/schedule.cpp protocols/collective/scratch.cpp
-  protocols/collective/subgroup.cpp
+  protocols/collective/mismatch.cpp protocols/collective/signature_query.cpp
+  protocols/collective/stall_check.cpp protocols/collective/subgroup.cpp
   protocols/matching/message_store.cpp protocols/matching/posted_queue.cpp
   protocols/matching/receiver.cpp protocols/matching/receiver_extensions.cpp
   protocols/matching/request_handler.cpp protocols/matching/sender.cpp

@@ -36,7 +36,8 @@ list(TRANSFORM generated_headers PREPEND ${generated}/)
 file(GLOB_RECURSE abi_tables CONFIGURE_DEPENDS mpi/abi/*.in mpi/abi/*s.txt)
 list(FILTER abi_tables EXCLUDE REGEX CMakeLists)
 add_custom_command(
-  OUTPUT ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/entries.cpp ${generated_headers} ${generated_sources}
+  OUTPUT ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/entries.cpp ${generated}/observed.cpp
+         ${generated_headers} ${generated_sources}
   COMMAND herald_abi_generate ${CMAKE_CURRENT_SOURCE_DIR}/mpi/abi ${PROJECT_BINARY_DIR}
   DEPENDS herald_abi_generate ${abi_tables})
 add_custom_target(herald_abi_files DEPENDS ${PROJECT_BINARY_DIR}/include/mpi.h)
@@ -49,7 +50,7 @@ add_library(herald_cpp OBJECT
   cpp/program_metrics.cpp cpp/recovery.cpp cpp/recycled.cpp cpp/reduction.cpp cpp/region.cpp
   cpp/region_accesses.cpp cpp/region_arithmetic.cpp cpp/region_mutex.cpp cpp/runtime.cpp
   cpp/selection.cpp cpp/server.cpp cpp/service_setup.cpp cpp/split.cpp cpp/subscription.cpp
-  cpp/task_set.cpp)
+  cpp/task_set.cpp crash_report.cpp)
 target_include_directories(herald_cpp PUBLIC include)
 target_link_libraries(herald_cpp PUBLIC herald_setup)
 herald_precompile(herald_cpp <boost/lockfree/queue.hpp> <fmt/format.h>)
@@ -59,7 +60,8 @@ add_library(herald_c OBJECT c/client.cpp c/runtime.cpp c/server.cpp)
 target_include_directories(herald_c PRIVATE include ${PROJECT_SOURCE_DIR})
 
 add_library(herald SHARED
-  ${generated}/entries.cpp mpi/abi/loaded_libraries.cpp mpi/abi/services.cpp standard_output.cpp)
+  ${generated}/entries.cpp ${generated}/observed.cpp mpi/abi/loaded_libraries.cpp mpi/abi/services.cpp
+  standard_output.cpp)
 add_subdirectory(mpi)
 add_dependencies(herald herald_abi_files)
 target_include_directories(herald
@@ -76,6 +78,9 @@ target_link_options(herald PRIVATE
 # It needs no run path, and with none the program's own serves: see mpi/abi.
 set_target_properties(herald PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "")
 set_source_files_properties(${generated}/entries.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
+# Optimising these across files would only lengthen the link.
+set_source_files_properties(${generated}/observed.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-fno-lto;$<$<CONFIG:Release>:-O1>")
 
 add_subdirectory(mpi/abi)
 

@@ -30,7 +30,10 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
   const char* folder = std::getenv(actors::records_variable);
   if (folder != nullptr && records == recording::as_asked) {
     options.metrics.records_folder = folder;
-    options.metrics.tracing = std::getenv(actors::tracing_variable) != nullptr;
+    const char* tracing = std::getenv(actors::tracing_variable);
+    options.metrics.tracing = tracing != nullptr;
+    options.metrics.traces_internals =
+        tracing != nullptr && tracing == std::string_view("internals");
   }
   std::string refusals;
   bool reaches_others = false;
@@ -62,6 +65,17 @@ void connect_to_neighbours(actors::core& runtime) {
   runtime.wait_for("start", linked);
 }
 
+std::pair<actors::outcome, const actors::peer_failure*> cause_of(const actors::schedule& failed,
+                                                                 const actors::core& core) {
+  const actors::communicator& comm = failed.comm();
+  for (std::size_t i = 0; is_mismatch(failed.result()) && i < core.failed().size(); ++i) {
+    const actors::peer_failure& lost = core.failed()[i];
+    if (comm.members.rank_of(lost.peer) || comm.own_group().rank_of(lost.peer))
+      return {actors::outcome::peer_failed, &lost};
+  }
+  return {failed.result(), failed.trouble().peer};
+}
+
 std::string explain(const actors::operation& failed) {
   if (failed.result == actors::outcome::no_memory) {
     return fmt::format("there is no memory for a message of {} bytes from rank {}", failed.size,
@@ -73,8 +87,9 @@ std::string explain(const actors::operation& failed) {
       failed.size, failed.source, failed.bits, failed.data.size);
 }
 
-std::string explain(const actors::schedule& failed) {
+std::string explain(const actors::schedule& failed, actors::collective_signature::wording words) {
   const actors::schedule::fault& fault = failed.trouble();
+  if (is_mismatch(fault.result)) return mismatch_text(failed, words);
   const bool truncated = fault.result == actors::outcome::truncated;
   if (fault.result == actors::outcome::operator_threw)
     return "this rank needed data from another, whose operator threw an exception";
@@ -83,7 +98,8 @@ std::string explain(const actors::schedule& failed) {
                        truncated ? "got more than it expected" : "could not reach a third");
   }
   if (!truncated) return explain(fault.result, fault.peer);
-  return fmt::format("a part of {} bytes does not fit a buffer of {} bytes", fault.bytes,
+  return fmt::format("a part of {} bytes{} does not fit a buffer of {} bytes", fault.bytes,
+                     fault.sender < 0 ? "" : fmt::format(" from rank {}", fault.sender),
                      fault.room);
 }
 

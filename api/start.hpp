@@ -28,9 +28,14 @@ void connect_to_neighbours(actors::core& runtime);
 /// The log sink of those who have chosen none.
 void warn_on_stderr(std::string_view line);
 
+/// What a schedule's failure should be reported as. After a member's death, ranks leave out
+/// collectives, so a mismatch then only follows from that.
+std::pair<actors::outcome, const actors::peer_failure*> cause_of(const actors::schedule& failed,
+                                                                 const actors::core& core);
+
 /// Says why an operation did not succeed.
 std::string explain(const actors::operation& failed);
-std::string explain(const actors::schedule& failed);
+std::string explain(const actors::schedule& failed, actors::collective_signature::wording words);
 std::string explain(const actors::checkpoint::vote& failed, const actors::core& core);
 std::string explain(const actors::access_fault& failed);
 std::string explain(actors::outcome result, const actors::peer_failure* failure);

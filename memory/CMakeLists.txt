@@ -1,7 +1,7 @@
 # Each folder includes only those before it.
 herald_layer(herald_memory
   cpu/cache_copy.cpp cpu/thread_fence.cpp
-  os/descriptor.cpp os/fork_lock.cpp
+  os/code_place.cpp os/descriptor.cpp os/fork_lock.cpp os/installed_program.cpp
   encoding/run_list.cpp encoding/text.cpp
   pools/recycler.cpp
   machine/available_memory.cpp machine/cgroups.cpp machine/cpus.cpp machine/locality.cpp

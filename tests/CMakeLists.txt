@@ -27,7 +27,7 @@ add_executable(core_tests
   actors/combining_tree_test.cpp actors/leftovers_test.cpp
   actors/many_peers_test.cpp actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/failure_detector_test.cpp actors/waiting_test.cpp
-  actors/metrics_test.cpp actors/schedules_test.cpp api/settings_test.cpp support/local_job.cpp
+  actors/metrics_test.cpp actors/schedules_test.cpp actors/stamp_test.cpp api/settings_test.cpp support/local_job.cpp
   verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
   verbs/registrations_test.cpp verbs/waking_test.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup test_shell Catch2::Catch2WithMain)
@@ -65,11 +65,13 @@ add_executable(scenario api/tools/scenario.cpp)
 add_executable(hot_path api/mpi/hot_path.cpp)
 add_executable(meeting api/tools/meeting.cpp)
 add_executable(stuck api/tools/stuck.cpp)
+add_executable(buggy api/tools/buggy.cpp)
+target_compile_options(buggy PRIVATE -g -O0 -fno-lto) # The tools are to name its lines.
 add_executable(watched api/tools/watched.cpp)
 add_executable(survivor survival/survivor.cpp)
 add_executable(mender survival/mender.cpp)
 add_executable(format_1_job survival/format_1_job.cpp)
-foreach(program every_function format_1_job meeting mender scenario survivor stuck watched hot_path)
+foreach(program buggy every_function format_1_job meeting mender scenario survivor stuck watched hot_path)
   target_link_libraries(${program} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
@@ -90,7 +92,7 @@ foreach(program mourner sluggish c_tests)
 endforeach()
 
 add_executable(tool_tests
-  api/tools/abi_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
+  api/tools/abi_test.cpp api/tools/debugging_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
   api/tools/dynamic_test.cpp api/tools/services_test.cpp api/tools/typed_calls_test.cpp
   hosts/encryption_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
@@ -98,7 +100,7 @@ add_executable(tool_tests
   verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
-  matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched
+  buggy matrix_product meeting mpiexec herald_tool scenario stuck heat service traveller watched
   checkpoint every_function format_1_job key_value mender mourner recoverer ring sluggish survivor
   herald_fortran other_abis)
 
@@ -174,7 +176,7 @@ endforeach()
 foreach(part mpiexec hosts herald install packages build_systems fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
-foreach(part dynamic stats other_user endpoint prometheus top why records survival restart soak
+foreach(part dynamic stats other_user endpoint prometheus top why debugging records survival restart soak
         shortage every_function stored_formats services address_space encryption typed_calls fortran fortran_abi)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()

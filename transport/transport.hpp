@@ -77,8 +77,13 @@ struct admission {
   std::string introduction; ///< Our address on a faster transport, if one reaches the client.
 };
 
-/// Sends the one answer to a tool on another host. It blocks, and any thread may call it.
-using reply_path = std::function<void(std::string_view)>;
+/// The question of a tool on another host.
+struct tool_inquiry {
+  bool wants_stacks = false;
+
+  /// Sends the one answer. It blocks, and any thread may call it.
+  std::function<void(std::string_view)> reply;
+};
 
 /// The callbacks of a transport's owner. The transport calls them only from within one of its own
 /// operations.
@@ -118,7 +123,7 @@ public:
                                          std::string_view introduction, client_identity who) = 0;
 
   /// Reports that a tool, which has proved the key, asks about the job.
-  virtual void inquired(reply_path reply) = 0;
+  virtual void inquired(tool_inquiry question) = 0;
 
   /// True for a rank of the job, and for a client or a peer of another job that has an id.
   virtual bool knows(peer_id peer) const = 0;

@@ -123,14 +123,14 @@ void actor::run_timed(handler run_handler, const void* message, bool counts) {
 
 void actor::end_sample(turn_sampler& sampler, time_point start, bool worked) {
   const time_point end = kernel_.time.now();
-  const duration busy = sampler.account(start, end, kernel_.events.is_tracing());
+  const duration busy = sampler.account(start, end, kernel_.events.traces_turns());
   if (worked) count_turn(start, end, busy);
 }
 
 void actor::count_turn(time_point start, time_point end, duration busy) const {
   meters_.busy.add(static_cast<std::uint64_t>(nanoseconds_of(busy)));
   meters_.longest_turn.raise_to(static_cast<std::uint64_t>(nanoseconds_of(end - start)));
-  kernel_.events.trace(event::kind::turn, name_, start, end);
+  if (kernel_.events.traces_turns()) kernel_.events.trace(event::kind::turn, name_, start, end);
 }
 
 // An actor that has ended keeps its turn for good, so nothing runs it again.

@@ -5,12 +5,13 @@
 
 namespace herald::actors {
 
-/// Something that happened in a runtime. A trace file is a list of these.
+/// Something that happened in a runtime.
 struct event {
   enum class kind : std::uint32_t {
     none,
     turn,               ///< The actor `name` worked.
     wait,               ///< A caller waited in the call `name`.
+    call,               ///< The program made an MPI call, at the site `number`.
     sent,               ///< A message's envelope left.
     arrived_expected,   ///< One came, and a receive was waiting for it.
     arrived_unexpected, ///< One came before its receive.
@@ -30,8 +31,6 @@ struct event {
   std::uint64_t bytes = 0;
   std::uint64_t number = 0; ///< Both ends of a link count its messages alike.
 };
-
-static_assert(sizeof(event) == 96, "the help of HERALD_TRACE_LIMIT gives this");
 
 /// Takes events, on any thread and on several at once. A turn may be held, so it must not wait or
 /// run users' code.

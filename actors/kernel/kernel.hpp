@@ -22,8 +22,8 @@ using actor_set = std::uint32_t;
 /// sleeps, and the clock and counters. It needs no turn, and knows no actor by name. All accesses
 /// are sequentially consistent.
 struct kernel {
-  explicit kernel(const clock& source = {}, event_sink* trace = nullptr)
-      : time(source), alarms(source), events(source, trace) {}
+  explicit kernel(const clock& source = {}, event_sink* trace = nullptr, bool traces_turns = false)
+      : time(source), alarms(source), events(source, trace, traces_turns) {}
 
   /// The actors with work that no thread has taken on. Whoever adds one either runs it before
   /// leaving Herald, or wakes a thread that will.

@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <set>
 
-#include "actors/metrics/sign_of_life.hpp"
 #include "actors/network/connection_manager/address.hpp"
+#include "transport/bootstrap/host_name.hpp"
 
 namespace herald::actors {
 namespace {
@@ -29,12 +29,6 @@ memory::row_shape communicator_shape(memory::counter_page& page) {
   return shape;
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 /// With the ranks 1, 2, 4 and so on away on either side, a tool reaches any rank in a few hops, and
 /// gets round those that do not answer. Asking the launcher for all would cost the job's square.
 std::set<unsigned> contacts_of(const transport::job_place& place) {
@@ -50,11 +44,10 @@ std::set<unsigned> contacts_of(const transport::job_place& place) {
 identity_writer::identity_writer(memory::counter_page& page, const transport::job_place& place,
                                  std::string_view label, time_point now)
     : page_(page), communicators_(communicator_shape(page)) {
-  if (place.size > 1) sign_of_life_ = give_sign_of_life(place.job, place.rank);
   change([&] {
     who_.job = place.job;
     who_.label = label;
-    who_.host = host_name();
+    who_.host = transport::this_host();
     who_.program = program_invocation_short_name;
     who_.rank = place.rank;
     who_.size = place.size;

@@ -36,7 +36,6 @@ private:
   const memory::row_shape communicators_;
   std::mutex mutex_;
   identity who_;
-  memory::descriptor sign_of_life_;
 };
 
 } // namespace herald::actors

@@ -9,19 +9,22 @@
 
 namespace herald::actors {
 
-/// Answers tools on other hosts, for all of the job's ranks on this one: a neighbour may be
-/// stopped. That means reading /proc and writing to a socket, so each answer has a thread of its
-/// own.
+/// Answers tools. To one on another host it speaks for all of the job's ranks on this one, since a
+/// neighbour may be stopped. That means reading /proc, running a program and writing to a socket,
+/// so each answer has a thread of its own.
 class inquiry_server {
 public:
-  inquiry_server(std::string job, thread_starter start_thread)
-      : job_(std::move(job)), start_thread_(std::move(start_thread)) {}
+  inquiry_server(std::string job, unsigned rank, thread_starter start_thread);
   inquiry_server(const inquiry_server&) = delete;
   inquiry_server& operator=(const inquiry_server&) = delete;
   ~inquiry_server();
 
-  /// Drops the inquiry if too many are under way.
-  void answer(const transport::reply_path& reply);
+  /// See rank_socket.hpp. It may be empty.
+  const memory::descriptor& listener() const { return listener_; }
+
+  // These drop an inquiry if too many are under way.
+  void answer(const transport::tool_inquiry& remote);
+  void answer_local_tools();
 
 private:
   struct worker {
@@ -29,8 +32,11 @@ private:
     std::atomic<bool> done{false};
   };
 
+  void start(std::function<void()> work);
+
   const std::string job_;
   const thread_starter start_thread_;
+  const memory::descriptor listener_;
   std::list<worker> workers_;
 };
 

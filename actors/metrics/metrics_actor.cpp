@@ -9,12 +9,13 @@ metrics_actor::metrics_actor(kernel& shared, wait_list& waiters,
     : actor(shared, "metrics"),
       waiters_(waiters),
       first_stop_(first_stop),
-      inquiries_(how.job, how.start_thread),
+      inquiries_(how.place.job, how.place.rank, how.start_thread),
       snapshots_(
           add_counter({"surveys", "Times that the waits and the queues were written down."})) {
+  if (inquiries_.listener()) how.watches.add(watch_set::tool, inquiries_.listener().get());
   const std::string& address = how.options.http_address;
   if (!address.empty())
-    endpoint_.emplace(address, how.job, shared.counters, how.start_thread, how.log);
+    endpoint_.emplace(address, how.place.job, shared.counters, how.start_thread, how.log);
 }
 
 void metrics_actor::resume() {

@@ -7,8 +7,10 @@
 #include "actors/metrics/inquiry_server.hpp"
 #include "actors/metrics/options.hpp"
 #include "actors/network/network.hpp"
+#include "actors/network/watch_set.hpp"
 #include "actors/operations/snapshot_draft.hpp"
 #include "actors/progress/wait_list.hpp"
+#include "transport/bootstrap/bootstrap.hpp"
 
 namespace herald::actors {
 
@@ -22,7 +24,8 @@ public:
 
   struct setup {
     const metrics_options& options;
-    const std::string& job;
+    const transport::job_place& place;
+    const watch_set& watches;
     const thread_starter& start_thread;
     const log_sink& log;
   };
@@ -31,7 +34,9 @@ public:
   metrics_actor(kernel& shared, wait_list& waiters, const port<take_wait_snapshot>& first_stop,
                 const setup& how);
 
-  void receive(const inquiry& message) { inquiries_.answer(message.reply); }
+  void receive(const inquiry& message) {
+    message.remote ? inquiries_.answer(*message.remote) : inquiries_.answer_local_tools();
+  }
 
   void on_stop() noexcept override {
     if (endpoint_) endpoint_->stop();

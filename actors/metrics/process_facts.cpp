@@ -17,6 +17,10 @@ fs::path folder_of(pid_t process) {
   return "/proc/" + std::to_string(process);
 }
 
+fs::path folder_of(pid_t process, pid_t thread) {
+  return folder_of(process) / "task" / std::to_string(thread);
+}
+
 std::vector<pid_t> numbers_in(const fs::path& folder) {
   std::vector<pid_t> numbers;
   std::error_code ended;
@@ -44,7 +48,7 @@ pid_t own_id_in(std::map<std::string, std::string>& status) {
 
 /// True for a thread that waits, with no time limit, on a lock or a condition of its own process or
 /// for one of `threads` to end. Only those who may trace the process get to see that.
-bool waits_for_sibling(const fs::path& thread, const std::map<pid_t, fs::path>& threads) {
+bool waits_for_sibling(const fs::path& thread, const std::map<pid_t, pid_t>& threads) {
   std::ifstream file(thread / "syscall");
   long call = 0;
   std::uint64_t address = 0;
@@ -72,17 +76,22 @@ std::vector<pid_t> all_processes() {
   return numbers_in("/proc");
 }
 
-thread_census census_of(pid_t process, bool has_several_runtimes) {
-  std::map<pid_t, fs::path> threads;
+std::map<pid_t, pid_t> program_threads(pid_t process) {
+  std::map<pid_t, pid_t> threads;
   for (const pid_t id : numbers_in(folder_of(process) / "task")) {
-    const fs::path folder = folder_of(process) / "task" / std::to_string(id);
-    std::map<std::string, std::string> status = status_in(folder);
+    std::map<std::string, std::string> status = status_in(folder_of(process, id));
     const std::string& name = status["Name"];
     const bool is_ours = name == "herald" || name == "herald-metrics" || name == "herald-inquiry";
-    if (!status.empty() && (!is_ours || id == process)) threads[own_id_in(status)] = folder;
+    if (!status.empty() && (!is_ours || id == process)) threads[own_id_in(status)] = id;
   }
+  return threads;
+}
+
+thread_census census_of(pid_t process, bool has_several_runtimes) {
+  const std::map<pid_t, pid_t> threads = program_threads(process);
   thread_census census;
-  for (const auto& [id, folder] : threads) {
+  for (const auto& [id, outer_id] : threads) {
+    const fs::path folder = folder_of(process, outer_id);
     if (!has_several_runtimes && waits_for_sibling(folder, threads)) {
       census.switches_of_rest +=
           std::strtoull(status_in(folder)["voluntary_ctxt_switches"].c_str(), nullptr, 10);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -21,7 +22,10 @@ std::optional<process_facts> facts_of(pid_t process);
 
 std::vector<pid_t> all_processes();
 
-/// A process's threads, without Herald's own.
+/// A process's threads, without Herald's own: the id that each sees, and then the caller's for it.
+std::map<pid_t, pid_t> program_threads(pid_t process);
+
+/// What those threads may do.
 struct thread_census {
   /// Those that might yet do something by themselves, by the ids that they see.
   std::vector<pid_t> free;

@@ -8,6 +8,7 @@
 
 #include "actors/kernel/clock.hpp"
 #include "memory/encoding/record_bytes.hpp"
+#include "transport/bootstrap/host_name.hpp"
 
 namespace herald::actors {
 namespace {
@@ -21,18 +22,6 @@ memory::descriptor create_in(const fs::path& folder, std::string_view extension)
   std::string name = (folder / "XXXXXX").string().append(extension);
   const int file = ::mkostemps(name.data(), static_cast<int>(extension.size()), O_CLOEXEC);
   return memory::descriptor(checked(file, ("creating a file in " + folder.string()).c_str()));
-}
-
-template <class Visitor>
-void read_each(const fs::path& folder, std::string_view extension, Visitor visit) {
-  for (const fs::directory_entry& each : fs::directory_iterator(folder)) {
-    if (each.path().extension() != extension) continue;
-    try {
-      visit((std::ostringstream() << std::ifstream(each.path()).rdbuf()).str());
-    } catch (const std::runtime_error&) {
-      // Its rank was killed while it wrote, and counts as one that left nothing.
-    }
-  }
 }
 
 } // namespace
@@ -50,34 +39,40 @@ void leave_page(const fs::path& folder, std::string_view page) {
 
 std::vector<snapshot> pages_in(const fs::path& folder) {
   std::vector<snapshot> pages;
-  read_each(folder, ".page", [&](const std::string& bytes) {
-    pages.emplace_back(std::string(memory::record_reader(bytes).take_text()));
-  });
+  for (const fs::directory_entry& each : fs::directory_iterator(folder)) {
+    if (each.path().extension() != ".page") continue;
+    try {
+      const std::string bytes = (std::ostringstream() << std::ifstream(each.path()).rdbuf()).str();
+      pages.emplace_back(std::string(memory::record_reader(bytes).take_text()));
+    } catch (const std::runtime_error&) {
+      // Its rank was killed while it wrote, and counts as one that left nothing.
+    }
+  }
   return pages;
 }
 
-trace_file::trace_file(const fs::path& folder, const transport::job_place& place,
-                       std::size_t limit_bytes)
-    : file_(create_in(folder, ".trace")),
-      pages_(file_, 0, sizeof(trace_head) + limit_bytes, PROT_READ | PROT_WRITE) {
-  checked(pages_ ? 0 : -1, "mapping a trace file");
-  checked(grow_to(sizeof(trace_head)) ? 0 : -1, "making room for a trace");
-  ::gethostname(head()->host.data(), head()->host.size());
-  head()->epoch_ns = nanoseconds_of(std::chrono::system_clock::now().time_since_epoch()) -
-                     nanoseconds_of(std::chrono::steady_clock::now());
-  head()->job_key = std::hash<std::string>()(place.job);
-  head()->rank = place.rank;
+record_file::record_file(const fs::path& folder, std::string_view extension,
+                         const transport::job_place& place, std::size_t limit_bytes)
+    : file_(create_in(folder, extension)),
+      pages_(file_, 0, sizeof(record_head) + limit_bytes, PROT_READ | PROT_WRITE) {
+  checked(pages_ ? 0 : -1, "mapping a file of records");
+  checked(grow_to(sizeof(record_head)) ? 0 : -1, "making room for records");
+  memory::set_field(head().host, transport::this_host());
+  head().begun_ns = nanoseconds_of(std::chrono::steady_clock::now());
+  head().epoch_ns =
+      nanoseconds_of(std::chrono::system_clock::now().time_since_epoch()) - head().begun_ns;
+  head().job_key = std::hash<std::string>()(place.job);
+  head().rank = place.rank;
 }
 
-void trace_file::take(const event& happened) noexcept {
-  const std::uint64_t place = std::atomic_ref(head()->events).fetch_add(1);
-  const std::size_t end = sizeof(trace_head) + (place + 1) * sizeof(event);
-  if (end <= backed_bytes_ || (!full_ && grow_to(end)))
-    std::memcpy(reinterpret_cast<event*>(head() + 1) + place, &happened, sizeof happened);
+std::byte* record_file::add(std::size_t bytes) noexcept {
+  const std::size_t start = sizeof(record_head) + std::atomic_ref(head().bytes).fetch_add(bytes);
+  const bool fits = start + bytes <= backed_bytes_ || (!full_ && grow_to(start + bytes));
+  return fits ? pages_.data() + start : nullptr;
 }
 
 /// Space is taken before it is touched, since a full disk would otherwise raise SIGBUS.
-bool trace_file::grow_to(std::size_t bytes) {
+bool record_file::grow_to(std::size_t bytes) {
   const std::scoped_lock lock(growing_);
   if (bytes <= backed_bytes_) return true;
   const std::size_t from = backed_bytes_;
@@ -94,17 +89,19 @@ bool trace_file::grow_to(std::size_t bytes) {
   return false;
 }
 
-std::vector<trace> traces_in(const fs::path& folder) {
-  std::vector<trace> traces;
-  read_each(folder, ".trace", [&](const std::string& bytes) {
-    memory::record_reader input(bytes);
-    trace found{input.take<trace_head>(), {}};
-    found.events.resize(
-        std::min(found.head.events, (bytes.size() - sizeof found.head) / sizeof(event)));
-    for (event& each : found.events) each = input.take<event>();
-    traces.push_back(std::move(found));
-  });
-  return traces;
+std::vector<stored_records> records_in(const fs::path& folder, std::string_view extension) {
+  std::vector<stored_records> all;
+  for (const fs::directory_entry& each : fs::directory_iterator(folder)) {
+    if (each.path().extension() != extension || each.file_size() < sizeof(record_head)) continue;
+    const memory::descriptor file(::open(each.path().c_str(), O_RDONLY | O_CLOEXEC));
+    memory::mapping pages(file, 0, each.file_size(), PROT_READ);
+    checked(pages ? 0 : -1, "mapping a file of records");
+    const std::string_view whole(reinterpret_cast<const char*>(pages.data()), pages.size());
+    const auto head = memory::record_reader(whole).take<record_head>();
+    if (head.begun_ns != 0)
+      all.push_back({head, whole.substr(sizeof head, head.bytes), std::move(pages)});
+  }
+  return all;
 }
 
 } // namespace herald::actors

@@ -250,9 +250,9 @@ struct warning {
   std::string line;
 };
 
-/// A tool on another host asks about the job.
+/// A tool asks about the job.
 struct inquiry {
-  transport::reply_path reply;
+  std::optional<transport::tool_inquiry> remote; ///< Otherwise it waits at the rank's own socket.
 };
 
 } // namespace herald::actors

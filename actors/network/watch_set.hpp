@@ -26,6 +26,9 @@ public:
   /// Stands for a transport in the event that says that the alarm has gone off.
   static constexpr unsigned alarm = ~0U;
 
+  /// The same for a tool that calls.
+  static constexpr unsigned tool = alarm - 1;
+
   explicit watch_set(const memory::descriptor& alarm_timer);
 
   /// Reports `fd` now if it is readable, and each time that more comes.

@@ -41,6 +41,9 @@ struct communicator {
   /// Once the last copy has gone, the runtime gives back what the communicator has left behind.
   std::shared_ptr<const void> lease{};
 
+  /// A later communicator may have the same context, and count its collectives from the start.
+  bool reuses_serials = false;
+
   bool is_inter() const { return home.has_value(); }
   const group& own_group() const { return home ? *home : members; }
 

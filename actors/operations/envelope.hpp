@@ -17,6 +17,7 @@ enum class subcontext : std::uint64_t {
   calls, ///< No message has it. It marks calls for those who watch.
   partitions,
   notices, ///< From this runtime itself, about failures or a service's clients.
+  checks,  ///< What `HERALD_CHECK` tells a receiver about the message that follows.
 };
 
 inline constexpr std::uint64_t subcontext_count = 8;
@@ -56,10 +57,14 @@ constexpr bool limits_itself(std::uint64_t context) {
   return subcontext_of(context) >= subcontext::calls;
 }
 
-/// In a collective's match bits, the outcome that has spoilt the sender's data. Receives accept
-/// any, and so learn of a fault however far away it was, with no message of its own.
-inline constexpr int news_shift = 56;
-inline constexpr std::uint64_t news_bits = std::uint64_t{0x7f} << news_shift;
+/// In a collective's match bits, those that tell of the sender's call and of any fault that has
+/// spoilt its data. Receives accept any. See protocols/collective/stamp.hpp.
+inline constexpr std::uint64_t collective_stamp_bits = 0x7fff'ffff'f000'0000;
+
+/// The match bits that no receive on a context looks at.
+constexpr std::uint64_t unmatched_bits(std::uint64_t context) {
+  return subcontext_of(context) == subcontext::collectives ? collective_stamp_bits : 0;
+}
 
 struct envelope {
   std::uint64_t context;

@@ -22,6 +22,8 @@ enum class outcome : std::uint8_t {
   rejected, ///< What answered has another key, or another protocol. Or a copy was not possible.
   revoked,
   operator_threw, ///< Of a collective: the user's reduction operator ended with an exception.
+  other_call,     ///< Of a collective: another rank's call, root or operator differs.
+  other_size,     ///< The same for its size alone.
   too_large,      ///< The service takes no message of that size.
   call_failed,    ///< The match bits are the `rpc::status`, and the message is its text.
 
@@ -30,6 +32,10 @@ enum class outcome : std::uint8_t {
   released,    ///< The target no longer has its part of the region.
   bad_request, ///< The target could make no sense of it, or its layout is too large to send.
 };
+
+constexpr bool is_mismatch(outcome result) {
+  return result == outcome::other_call || result == outcome::other_size;
+}
 
 /// Why a peer is out of reach. One that an operation points to lives as long as its runtime, so
 /// clients that end alike share one, whose `peer` is that of the first. So do the peers of other

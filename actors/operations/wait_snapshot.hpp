@@ -10,13 +10,15 @@
 #include <string_view>
 #include <vector>
 
+#include "actors/operations/collective_signature.hpp"
+
 namespace herald::actors {
 
 /// An operation that is not done, or a message that no receive has matched.
 struct pending_entry {
   static constexpr std::uint32_t any_peer = ~0U;
 
-  enum class role : std::uint16_t { receive, probe, send, message, call, other };
+  enum class role : std::uint16_t { receive, probe, send, message, call, lock, other };
   enum class state : std::uint16_t {
     unmatched,   ///< Only a send or a receive at the peer can end it.
     over_budget, ///< The same, for a small send that would have ended but for the peer's budget.
@@ -28,7 +30,7 @@ struct pending_entry {
   state now;
   std::uint32_t peer; ///< Its rank in the job. Clients come after the last rank.
   std::uint64_t context;
-  std::uint64_t bits;
+  std::uint64_t bits; ///< For a lock, its `lock_claim`.
   std::uint64_t ignore;
   std::uint64_t bytes;
   std::int64_t since_ns; ///< 0 if that is not known.
@@ -50,7 +52,8 @@ struct waiter_entry {
   static constexpr std::uint64_t polling = 8;
   std::uint64_t traits;
 
-  std::array<char, 16> collective{}; ///< Its kind, which is the same whatever call waits for it.
+  collective_signature collective{}; ///< It is the same whatever call waits for it.
+  std::int64_t count = -1;           ///< Of its elements, if that is known.
 
   bool is(std::uint64_t trait) const { return (traits & trait) != 0; }
 };

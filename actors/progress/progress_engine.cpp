@@ -49,6 +49,8 @@ bool progress_engine::dispatch(std::span<const watch_set::event> events) {
   for (const watch_set::event& each : events) {
     if (each.transport == watch_set::alarm) {
       ring_alarms(shared());
+    } else if (each.transport == watch_set::tool) {
+      net_.inquire({});
     } else {
       send(net_.transports[each.transport].readable, {each.fd});
     }

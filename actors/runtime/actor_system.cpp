@@ -155,7 +155,8 @@ void actor_system::start(const core_options& options, const thread_starter& star
                          const port<take_wait_snapshot>& first_stop, actor_set matchers) {
   const auto metrics = host_->supervise(std::make_unique<metrics_actor>(
       around_.shared, around_.progress.waiters(), first_stop,
-      metrics_actor::setup{options.metrics, around_.job.place().job, start_thread, options.log}));
+      metrics_actor::setup{options.metrics, around_.job.place(), around_.progress.watches(),
+                           start_thread, options.log}));
   around_.net.inquire = metrics.at<inquiry>();
   host_->roles.snapshot_taker = metrics.state;
   host_->roles.matchers = matchers;

@@ -41,6 +41,8 @@ void add_request_handler(actor_system& system, directory& ports,
                            handler.port_to<in_flight_log, operation_done>(), self.index,
                            options.checkpoint_budget_bytes});
   handler.extend<recovery_filter>(communicators, self, options.keeps_going);
+  handler.extend<query_filter>(ports.signature_queries);
+  ports.query_filters.at(index) = handler.port_to<query_filter, signature_query>();
   ports.checkpoints.logs.push_back(handler.port_to<in_flight_log, take_step>());
   ports.recovery.subscribers.push_back(handler.port_to<in_flight_log, context_revoked>());
   ports.recovery.subscribers.push_back(handler.port_to<recovery_filter, context_revoked>());
@@ -111,8 +113,9 @@ void assemble(actor_system& system, directory& ports, communicator_table& commun
   while (system.next_id() < request_handlers::count)
     add_request_handler(system, ports, communicators, options.protocol, unexpected);
   add_calls(system, ports, communicators, options, unexpected);
-  auto& collectives = system.add_actor<collective_actor>(ports.requests, ports.snapshot_stops,
-                                                         system.progress().steps());
+  auto& collectives = system.add_actor<collective_actor>(
+      ports.requests, ports.snapshot_stops, ports.query_filters, system.progress().steps());
+  ports.signature_queries = port<signature_query>(&collectives);
   ports.collectives = port<run_schedule>(&collectives);
 
   add_partitions(system, ports);

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "actors/kernel/caf/release.hpp"
-#include "actors/metrics/records.hpp"
+#include "actors/metrics/trace_file.hpp"
 #include "actors/network/connection_manager/address.hpp"
 #include "actors/protocols/collective/host_map.hpp"
 #include "actors/protocols/partitioned/partitioned_send.hpp"
@@ -16,12 +16,12 @@
 namespace herald::actors {
 namespace {
 
-std::unique_ptr<trace_file> open_trace(const core_options& options,
+std::shared_ptr<trace_file> open_trace(const core_options& options,
                                        const transport::job_place& place) {
   const metrics_options& wanted = options.metrics;
   if (!wanted.tracing) return nullptr;
   try {
-    return std::make_unique<trace_file>(wanted.records_folder, place, wanted.trace_limit_bytes);
+    return std::make_shared<trace_file>(wanted, place);
   } catch (const std::system_error& failure) {
     if (options.log) options.log(std::string("this rank is not traced: ") + failure.what());
     return nullptr;
@@ -35,7 +35,7 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       records_folder_(options.metrics.records_folder),
       log_(options.log),
       trace_(open_trace(options, job_->place())),
-      kernel_(options.time, trace_.get()),
+      kernel_(options.time, trace_.get(), options.metrics.traces_internals),
       identity_(kernel_.counters, job_->place(), options.metrics.label, options.time.now()),
       peers_(job_->place().size),
       communicators_(std::make_shared<communicator_table>(job_->place().size)),
@@ -243,6 +243,10 @@ bool core::spans_known_hosts(const group& members) const {
   const auto host_of = [&](int rank) { return hosts[static_cast<int>(members.peer(rank).index)]; };
   return std::ranges::any_of(std::views::iota(1, members.size()),
                              [&](int rank) { return host_of(rank) != host_of(0); });
+}
+
+mapped_traffic::counts core::mapped_traffic_with(peer_id peer) {
+  return mapped_traffic_.with(peers_.is_rank(peer) ? peers_.name_of(peer) : "guests");
 }
 
 communicator core::self() const {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "actors/metrics/identity_writer.hpp"
+#include "actors/metrics/mapped_traffic.hpp"
 #include "actors/metrics/snapshot.hpp"
 #include "actors/network/connection_manager/address_book.hpp"
 #include "actors/operations/communicator.hpp"
@@ -287,6 +288,12 @@ public:
   memory::counter_page& counters() { return kernel_.counters; }
   snapshot take_snapshot() const { return snapshot(kernel_.counters.capture()); }
 
+  [[gnu::noinline]] mapped_traffic::counts mapped_traffic_with(peer_id peer);
+
+  /// Where the launcher wants records, if it does, and the trace among them, if there is one.
+  const std::string& records_folder() const { return records_folder_; }
+  const std::shared_ptr<trace_file>& trace() const { return trace_; }
+
   /// Has `sink` get the events about messages and peers, or nobody if it is null. It must outlive
   /// the runtime.
   void tap(event_sink* sink) { kernel_.events.tap(sink); }
@@ -323,7 +330,7 @@ private:
   memory::fork_sentinel sentinel_;
   const std::string records_folder_;
   const log_sink log_;
-  const std::unique_ptr<trace_file> trace_;
+  const std::shared_ptr<trace_file> trace_;
   kernel kernel_;
   const std::shared_ptr<memory::shared_heap> heap_ = std::make_shared<memory::shared_heap>();
   identity_writer identity_;
@@ -339,6 +346,7 @@ private:
   const bool keeps_going_;
   const std::shared_ptr<const host_map> world_hosts_;
   std::atomic<bool> has_one_caller_{false};
+  mapped_traffic mapped_traffic_{kernel_.counters, has_one_caller_};
   std::atomic<std::uint64_t> contexts_made_{0};
   std::atomic<std::uint64_t> shards_given_{0};
   const std::shared_ptr<std::atomic<std::size_t>> collective_bytes_ =

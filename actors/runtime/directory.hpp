@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/protocols/checkpoint/messages.hpp"
-#include "actors/protocols/collective/schedule.hpp"
+#include "actors/protocols/collective/stall_check.hpp"
 #include "actors/protocols/partitioned/partition_actor.hpp"
 #include "actors/protocols/recovery/messages.hpp"
 #include "actors/protocols/rma/messages.hpp"
@@ -15,6 +15,8 @@ namespace herald::actors {
 struct directory {
   request_handlers requests;
   port<run_schedule> collectives;
+  port<signature_query> signature_queries;
+  stall_check::filter_ports query_filters;
   partition_ports partitions;
   rma_ports rma;
   recovery_ports recovery;

@@ -4,6 +4,7 @@
 
 #include "actors/protocols/collective/algorithms.hpp"
 #include "api/cpp/operation_state.hpp"
+#include "api/cpp/reduction_names.hpp"
 #include "api/start.hpp"
 
 namespace herald {
@@ -48,7 +49,7 @@ operation<void> start_reduction(const state_ref& state, std::optional<error> ref
   if (combine == nullptr) refusal.emplace(errc::invalid_argument, "`how` is no reduction");
   return start_collective(state, std::move(refusal), [&](collective& work) {
     work.plan.reduce_with(
-        {.apply = combine, .element = &work.element.emplace(memory::layout::plain(element_bytes))});
+        detail::reduction_by(combine, work.element.emplace(memory::layout::plain(element_bytes))));
     algorithm(work.plan);
   });
 }
@@ -89,8 +90,11 @@ std::optional<error> detail::obstacle_to_collectives(const communicator_state& s
 std::optional<error> detail::error_of_plan(const operation_state& finished,
                                            const actors::schedule& plan) {
   if (!finished.work.done || plan.result() == actors::outcome::success) return std::nullopt;
-  finished.core().note_error(plan.result(), plan.trouble().peer);
-  return error_for(plan.result(), explain(plan));
+  const auto [result, peer] = cause_of(plan, finished.core());
+  finished.core().note_error(result, peer);
+  return error_for(result, result == plan.result()
+                               ? explain(plan, actors::collective_signature::wording::plain)
+                               : explain(result, peer));
 }
 
 operation<void> communicator::async_barrier() const {

@@ -155,7 +155,8 @@ result<message> take_message(operation_state* state) {
 error error_for(outcome result, std::string text) {
   const auto code = [&] {
     switch (result) {
-      case outcome::truncated: return errc::truncated;
+      case outcome::truncated:
+      case outcome::other_size: return errc::truncated;
       case outcome::no_memory: return errc::no_resources;
       case outcome::too_many_envelopes: return errc::too_many_envelopes;
       case outcome::peer_closed: return errc::peer_closed;
@@ -166,6 +167,7 @@ error error_for(outcome result, std::string text) {
       case outcome::out_of_bounds: return errc::out_of_bounds;
       case outcome::released: return errc::released;
       case outcome::too_large: return errc::too_large;
+      case outcome::other_call:
       case outcome::bad_request: return errc::invalid_argument;
       default: return errc::cancelled;
     }

@@ -3,6 +3,7 @@
 #include <herald/reduction.hpp>
 
 #include "actors/protocols/collective/kernels.hpp"
+#include "api/cpp/reduction_names.hpp"
 
 namespace herald::detail {
 namespace {
@@ -36,6 +37,27 @@ kernel find_kernel(reduction how, std::size_t bytes, bool is_integer, bool is_si
       return is_integer ? integer_kernel<std::uint64_t>(how, is_signed) : kernel_of<double>(how);
     default: return kernel_of<long double>(how);
   }
+}
+
+actors::reduction reduction_by(kernel combine, const memory::layout& element) {
+  using signature = actors::collective_signature;
+  using name = signature::reducer;
+  const std::size_t bytes = element.size();
+  for (const auto& [how, called] : {std::pair{reduction::sum, name::sum},
+                                    {reduction::max, name::maximum},
+                                    {reduction::min, name::minimum},
+                                    {reduction::product, name::product}}) {
+    const bool is_float = bytes >= sizeof(float) && combine == find_kernel(how, bytes, false, true);
+    if (!is_float && combine != find_kernel(how, bytes, true, true) &&
+        combine != find_kernel(how, bytes, true, false))
+      continue;
+    return {.apply = combine,
+            .element = &element,
+            .name = called,
+            .numbers = bytes > sizeof(double) ? signature::scalar::long_double
+                                              : signature::scalar_of(is_float, bytes)};
+  }
+  return {.apply = combine, .element = &element};
 }
 
 } // namespace herald::detail

@@ -101,7 +101,7 @@ operation_state* start_fence(const region_ref& state, bool releases) {
     return refused_state(state->group, *refusal);
   actors::region& memory = work->home->memory;
   work->releases = releases;
-  work->barrier.begin(memory.comm());
+  work->barrier.begin(memory.comm(), actors::schedule::origin::window);
   actors::collective::barrier(work->barrier);
   auto* started = new operation_state(state->group);
   memory.flush_then(work->barrier, started->work, work->fault);

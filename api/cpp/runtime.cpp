@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/cpp/runtime_state.hpp"
+#include "api/crash_report.hpp"
 #include "api/start.hpp"
 
 namespace herald {
@@ -25,12 +26,18 @@ log_sink guarded(log_sink sink) {
 
 runtime_state::runtime_state(const config::loaded& loaded, log_sink sink, const joiner& join)
     : log(guarded(std::move(sink))),
+      checks_calls(loaded.values.checks_calls),
+      handles_signals(loaded.values.handles_signals),
       core(start_core(loaded, join(), log)),
       detached_sends(*core),
       detached_others(*core),
       checkpoints(*core, loaded.values.restart_from),
       own_metrics(core->counters()),
-      stop_timeout_(loaded.values.stop_timeout) {}
+      stop_timeout_(loaded.values.stop_timeout) {
+  // A program that runs alone may only have Herald as one library among many.
+  const transport::job_place& place = core->job().place();
+  if (handles_signals && place.size > 1) report_crashes(place.rank);
+}
 
 std::shared_ptr<runtime_state> runtime_state::start(const settings& overrides, log_sink log,
                                                     const joiner& join) {

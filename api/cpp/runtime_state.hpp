@@ -44,6 +44,8 @@ public:
   void warn_of_exception(std::string_view context) const noexcept;
 
   const log_sink log;
+  const bool checks_calls;
+  const bool handles_signals;
   std::atomic<bool> has_stopped{false}; ///< No turn is held any more.
   const std::unique_ptr<actors::core> core;
   actors::completion_list detached_sends; ///< `stop` waits for these.

@@ -49,7 +49,7 @@ operation<communicator> communicator::async_split(int color, int key) const {
   auto work = std::make_unique<splitting>();
   work->wishes.assign(static_cast<std::size_t>(size()),
                       {color, key, state_->core().new_context_for(state_->core_comm.members)});
-  work->plan.begin(state_->core_comm);
+  work->plan.begin(state_->core_comm, actors::schedule::origin::communicator);
   constexpr std::size_t bytes = sizeof(splitting::wish);
   actors::collective::allgather(work->plan, std::nullopt,
                                 {memory::buffer::of(work->wishes.data(), bytes), bytes});

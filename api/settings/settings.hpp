@@ -22,6 +22,8 @@ struct configuration {
   actors::metrics_options metrics;
   actors::rpc::options calls;
   std::string restart_from;
+  bool checks_calls = false;
+  bool handles_signals = false;
   selection transports;
   transport::shm::options shm;
   transport::tcp::options tcp;

@@ -238,12 +238,22 @@ constexpr std::array table{
               if (value.size() > 200) throw bad_value("at most 200 bytes");
               c.metrics.label = value == "auto" ? "" : value;
             }},
-    setting{"HERALD_TRACE_LIMIT", "metrics", "size", "64MiB",
-            "How much each rank may record for mpiexec --trace, at 96 bytes an event. Later events "
+    setting{"HERALD_TRACE_LIMIT", "metrics", "size", "256MiB",
+            "How much each rank may record for mpiexec --trace, at about 16 bytes an event. Later "
+            "events "
             "are left out.",
             [](configuration& c, text value) {
               c.metrics.trace_limit_bytes = parse_size(value, std::size_t{1} << 36);
             }},
+
+    setting{"HERALD_CHECK", "debugging", "on|off", "off",
+            "Whether MPI calls are checked for wrong types, buffers in use and leaks. mpiexec "
+            "--check turns it on.",
+            [](configuration& c, text value) { c.checks_calls = parse_flag(value); }},
+    setting{"HERALD_SIGNAL_HANDLERS", "debugging", "on|off", "on",
+            "Whether a rank prints its backtrace when it crashes, and lets mpiexec look at a stuck "
+            "job before SIGTERM ends it. A program's own handlers are never replaced.",
+            [](configuration& c, text value) { c.handles_signals = parse_flag(value); }},
 };
 
 } // namespace

@@ -4,22 +4,23 @@ if(HERALD_SANITIZE)
 endif()
 
 # Finding jobs, and putting what they show into words.
-herald_layer(herald_watch
-  watch/activity.cpp watch/deadlock.cpp watch/diagnosis.cpp watch/explanation.cpp
-  watch/formatting.cpp watch/job_sample.cpp watch/job_state.cpp watch/lasting_calls.cpp watch/selection.cpp
-  watch/summary.cpp watch/timeline.cpp)
-target_link_libraries(herald_watch PUBLIC herald_setup)
+set(watching activity collective_findings deadlock diagnosis explanation formatting job_sample
+  job_state lasting_calls profile rank_stacks selection stack_tree summary timeline)
+list(TRANSFORM watching REPLACE ".+" "watch/\\0.cpp")
+herald_layer(herald_watch ${watching})
+target_link_libraries(herald_watch PUBLIC herald_setup nlohmann_json::nlohmann_json)
 
 # What `herald stats` and `herald top` show, with no terminal. The tests use this too.
 herald_layer(herald_views
   herald/stats.cpp herald/top/frame.cpp herald/top/heat_map.cpp herald/top/history.cpp
   herald/top/lines.cpp herald/top/tables.cpp)
-target_link_libraries(herald_views PUBLIC herald_watch nlohmann_json::nlohmann_json)
+target_link_libraries(herald_views PUBLIC herald_watch)
 
 add_executable(herald_tool
-  herald/info.cpp herald/main.cpp herald/top/terminal.cpp herald/top/top.cpp)
+  herald/info.cpp herald/main.cpp herald/stacks/helper_commands.cpp herald/stacks/host_stacks.cpp
+  herald/stacks/live_process.cpp herald/stacks/source_map.cpp herald/top/terminal.cpp herald/top/top.cpp)
 set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
-target_link_libraries(herald_tool PRIVATE herald_views CLI11::CLI11 PkgConfig::ncurses)
+target_link_libraries(herald_tool PRIVATE herald_views CLI11::CLI11 PkgConfig::dw PkgConfig::ncurses)
 
 # From a command line to each rank's host and cores. The tests use this too.
 set(planning allocation command_line cpu_lists help host_bindings host_list host_names job_request

@@ -29,6 +29,9 @@ enum class metric_kind : std::uint32_t {
   /// no tally. They add its count and its bytes to the first two metrics of its row, and its sizes
   /// to the runtime's histogram of the same name.
   tally,
+
+  /// Words that only `herald why` understands. Readers keep it apart from the metrics.
+  table,
 };
 
 /// What a counter page says about one of its numbers. A name ends with its unit, if it has one.

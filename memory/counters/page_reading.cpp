@@ -100,6 +100,8 @@ sample take_sample(record_reader& input, const metric_record& record, std::strin
     taken.value = 0;
   } else if (record.kind == metric_kind::histogram) {
     taken.buckets.assign(cells.begin(), cells.end() - 1);
+  } else if (record.kind == metric_kind::table) {
+    taken.buckets = std::move(cells);
   } else if (record.kind == metric_kind::age && taken.value != 0) {
     taken.value = std::max(static_cast<std::uint64_t>(now.count()), taken.value) - taken.value;
   }
@@ -213,7 +215,10 @@ page_content decode_page(std::string_view copy, std::string_view only) {
       }
     }
   }
-  std::erase_if(page.metrics, [](const series& each) { return each.kind == metric_kind::tally; });
+  for (series& each : page.metrics) {
+    if (each.kind == metric_kind::table) page.tables.push_back(std::move(each));
+  }
+  std::erase_if(page.metrics, [](const series& each) { return each.kind >= metric_kind::tally; });
   std::ranges::for_each(page.metrics, merge_equal_keys);
   return page;
 }

@@ -37,6 +37,7 @@ struct series {
 struct page_content {
   std::chrono::nanoseconds taken_at{}; ///< On its host's monotonic clock.
   std::vector<series> metrics;
+  std::vector<series> tables; ///< Their cells are their samples' buckets.
   std::array<std::string, 3> notices;
 
   const series* find(std::string_view scope, std::string_view name) const;

@@ -35,7 +35,7 @@ TEST_CASE("a user's reduction keeps rank order, and runs on its caller's thread"
         long result = 0;
         const auto in = memory::buffer::of(&mine, sizeof mine);
         const auto out = memory::buffer::of(&result, sizeof result);
-        plan.begin(world, op);
+        plan.begin(world, {}, op);
         if (root < 0) {
           actors::collective::allreduce(plan, in, out);
         } else {
@@ -70,7 +70,7 @@ TEST_CASE("a long reduction goes in parts, so that it holds no turn for long", "
   std::size_t longest = 0;
   const actors::communicator world = job[0].world();
   actors::schedule plan;
-  plan.begin(world, {add_spaced, &longest, &element});
+  plan.begin(world, {}, {add_spaced, &longest, &element});
   plan.copy(view(copy), view(in));
   plan.combine(view(copy), view(sum));
   REQUIRE(job[0].perform("test", plan));

@@ -255,7 +255,7 @@ private:
       return rank.cut(array, counts[0], unequal_ ? counts : std::vector<std::size_t>());
     };
     actors::schedule& plan = rank.plan;
-    plan.begin(rank.comm,
+    plan.begin(rank.comm, {},
                {combine_words, &rank, &rank.layout, rank.combine.commutative, users_code_});
     switch (what_) {
       case barrier: return algorithm::barrier(plan);
@@ -335,7 +335,7 @@ TEST_CASE("a reduction finishes each host before it joins two", "[collective]") 
   run_on(job, 6, [&](actors::schedule& plan, actors::communicator& world) {
     world.hosts =
         actors::host_map::of(world.members, memory::run_list(std::array{7, 3, 7, 3, 7, 3}));
-    plan.begin(world, {unite, nullptr, &word});
+    plan.begin(world, {}, {unite, nullptr, &word});
     algorithm::allreduce(plan, std::nullopt, buffer::of(&sets[std::size_t(world.rank)], 8));
   });
   CHECK(sets == words(6, 0b111111));

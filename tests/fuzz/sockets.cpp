@@ -39,7 +39,7 @@ public:
                                             std::string_view, transport::client_identity) override {
     return std::nullopt;
   }
-  void inquired(transport::reply_path) override {}
+  void inquired(transport::tool_inquiry) override {}
   bool knows(peer_id) const override { return true; }
   transport::global_name name_of(peer_id) const override { return {}; }
   peer_id recognize(transport::global_name, std::string_view) override { return {}; }

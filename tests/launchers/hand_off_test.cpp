@@ -129,7 +129,8 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
 
   const finished watched = run(setup + R"sh(
     start --hosts $a,$b --timeout 4 stuck ring; echo "timeout: $?"
-    start --hosts $a,$b --report --trace trace.json stuck talk; grep -c '"ph":"f"' trace.json
+    start --hosts $a,$b --report --trace trace.json --trace-internals stuck talk
+    grep -c '"ph":"f"' trace.json
     ls -A | grep -c records)sh");
   CHECK_THAT(watched.out, Catch::EndsWith("timeout: 124\n302\n0\n"));
   CHECK_THAT(watched.error, Contains("Deadlock: ranks 0-1") && Contains("301  28.6 MiB"));

@@ -24,7 +24,7 @@ struct head_count {
       *static_cast<int*>(right) += *static_cast<const int*>(left);
     };
     sum = 1;
-    plan.begin(comm, {.apply = add, .element = &element});
+    plan.begin(comm, {}, {.apply = add, .element = &element});
     actors::collective::allreduce(plan, std::nullopt, memory::buffer::of(&sum, sizeof sum));
     core.start(plan, receipt);
   }

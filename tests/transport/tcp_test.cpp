@@ -305,7 +305,7 @@ TEST_CASE_METHOD(stranger, "a peer that sends an absurd length or a senseless fr
   const auto [frame, cause] = GENERATE(table<tcp::prefix, std::string>(
       {{{{}, 0xffffffff, kind::frame}, "malformed"},
        {{{actors::max_protocols - 1}, 0, kind::frame}, "unknown kind"},
-       {{actors::frame::make(8U, 0, 0), 0, kind::frame}, "unknown kind"},
+       {{actors::frame::make(8U, 0, 0), 0, kind::frame}, "malformed"},
        {{actors::frame::make(frame_kind::data, 0, 0), 0, kind::frame}, "not asked for"},
        {{actors::frame::make(frame_kind::clear_to_send, 12345, 0), 0, kind::frame}, "not sent"}}));
   bytes nothing;

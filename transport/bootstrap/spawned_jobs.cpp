@@ -1,6 +1,5 @@
 #include "transport/bootstrap/spawned_jobs.hpp"
 
-#include <dlfcn.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -12,6 +11,7 @@
 
 #include <fmt/core.h>
 
+#include "memory/os/installed_program.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::transport {
@@ -31,13 +31,6 @@ struct released_launchers {
   std::vector<memory::socket> sockets;
 } released;
 
-std::string own_mpiexec() {
-  Dl_info library{};
-  ::dladdr(&released, &library);
-  return std::filesystem::weakly_canonical(library.dli_fname).parent_path().parent_path() /
-         "bin/mpiexec";
-}
-
 bool has_ended(const memory::socket& launcher) {
   pollfd end{launcher.get(), POLLIN, 0};
   return ::poll(&end, 1, 0) > 0;
@@ -45,7 +38,7 @@ bool has_ended(const memory::socket& launcher) {
 
 /// It forks at once, so that the program never meets it among its children.
 void run_mpiexec(int order, int socket, const memory::cpu_set& cpus) {
-  std::string path = own_mpiexec();
+  std::string path = memory::installed_program("mpiexec");
   std::string option = spawn_option;
   const std::array<char*, 3> arguments{path.data(), option.data(), nullptr};
   posix_spawn_file_actions_t files;

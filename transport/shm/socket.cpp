@@ -48,19 +48,13 @@ std::uint64_t secret_for_client(std::uint64_t secret, peer_id client) {
   return derived;
 }
 
-struct abstract_name {
-  explicit abstract_name(std::string_view name) {
-    name = name.substr(0, name.find('.'));
-    const std::size_t copied = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-    length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + copied);
-  }
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
-
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  socklen_t length;
-};
-
 } // namespace
+
+abstract_name::abstract_name(std::string_view name) {
+  name = name.substr(0, name.find('.'));
+  const std::size_t copied = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + copied);
+}
 
 std::uint64_t random_word() {
   std::uint64_t word = 0;

@@ -4,6 +4,7 @@
 // dialled, and then records in both directions. Its end tells that the peer has gone.
 
 #include <sys/types.h>
+#include <sys/un.h>
 
 #include <array>
 #include <cstdint>
@@ -60,6 +61,15 @@ struct record {
 };
 
 std::uint64_t random_word();
+
+/// A listener's address, as the kernel takes it.
+struct abstract_name {
+  explicit abstract_name(std::string_view name);
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  socklen_t length;
+};
 
 class link_socket {
 public:

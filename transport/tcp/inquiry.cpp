@@ -10,6 +10,7 @@ namespace herald::transport::tcp {
 namespace {
 
 constexpr std::chrono::seconds max_answer_time(5);
+constexpr std::chrono::seconds max_time_for_stacks(30);
 constexpr std::size_t max_answer_bytes = std::size_t{1} << 30;
 
 bool await(std::span<pollfd> sockets, clock::time_point deadline) {
@@ -57,19 +58,19 @@ std::optional<handshake> get_through(const rank_address& rank, clock::time_point
   return std::nullopt;
 }
 
-bool read_all(const connection& from, std::span<std::byte> into) {
+bool read_all(const connection& from, std::span<std::byte> into, clock::duration patience) {
   while (!into.empty()) {
     const std::size_t bytes = from.tls->read(into);
     into = into.subspan(bytes);
-    if (bytes == 0 &&
-        (from.tls->trouble() || !await(from.fd(), POLLIN, clock::now() + max_answer_time)))
+    if (bytes == 0 && (from.tls->trouble() || !await(from.fd(), POLLIN, clock::now() + patience)))
       return false;
   }
   return true;
 }
 
-std::optional<std::string> read_answer(handshake& talk, clock::duration patience) {
-  talk.send(connect_request{inquirer, {}});
+std::optional<std::string> read_answer(handshake& talk, clock::duration patience,
+                                       std::uint32_t as) {
+  talk.send(connect_request{as, {}});
   do {
     if (!await(talk.fd(), POLLIN, clock::now() + patience)) return std::nullopt;
   } while (!talk.await_reply());
@@ -77,10 +78,13 @@ std::optional<std::string> read_answer(handshake& talk, clock::duration patience
   // The rank is there, and needs a while to look at all of its host's.
   const connection rank = talk.take_connection();
   std::uint64_t length = 0;
-  if (!read_all(rank, std::as_writable_bytes(std::span(&length, 1))) || length > max_answer_bytes)
+  if (!read_all(rank, std::as_writable_bytes(std::span(&length, 1)),
+                as == stack_inquirer ? max_time_for_stacks : max_answer_time) ||
+      length > max_answer_bytes)
     return std::nullopt;
   std::string text(length, 0);
-  if (!read_all(rank, std::as_writable_bytes(std::span(text)))) return std::nullopt;
+  if (!read_all(rank, std::as_writable_bytes(std::span(text)), max_answer_time))
+    return std::nullopt;
   return text;
 }
 
@@ -100,13 +104,13 @@ void answer_inquiry(const connection& tool, std::string_view text) {
   }
 }
 
-inquiry_result inquire(std::string_view address, clock::duration patience) {
+inquiry_result inquire(std::string_view address, clock::duration patience, std::uint32_t as) {
   try {
     const rank_address rank = rank_address::parse(address);
     bool nobody_there = false;
     std::optional<handshake> talk = get_through(rank, clock::now() + patience, nobody_there);
     if (!talk) return {std::nullopt, nobody_there};
-    return {read_answer(*talk, patience)};
+    return {read_answer(*talk, patience, as)};
   } catch (const handshake_failure&) {
     return {};
   } catch (const std::invalid_argument&) {

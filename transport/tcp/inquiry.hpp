@@ -10,6 +10,7 @@
 namespace herald::transport::tcp {
 
 inline constexpr std::uint32_t inquirer = ~0U;
+inline constexpr std::uint32_t stack_inquirer = inquirer - 1; ///< It wants the ranks' stacks.
 
 /// Sends the answer. It blocks, for a few seconds at most, and a failure is only the tool's loss.
 void answer_inquiry(const connection& tool, std::string_view text);
@@ -21,6 +22,6 @@ struct inquiry_result {
 
 /// Asks the rank whose `transport_info` has `address`, and blocks while it keeps being answered
 /// within `patience`.
-inquiry_result inquire(std::string_view address, clock::duration patience);
+inquiry_result inquire(std::string_view address, clock::duration patience, std::uint32_t as);
 
 } // namespace herald::transport::tcp

@@ -18,7 +18,7 @@ namespace herald::transport::tcp {
 namespace {
 
 /// The rank in the request of a process from another job. The note then holds its global name.
-constexpr std::uint32_t external = inquirer - 1;
+constexpr std::uint32_t external = stack_inquirer - 1;
 
 /// A newcomer is turned away while this much is still free, so that others can go on.
 constexpr std::size_t least_free_address_bytes = 16 << 20;
@@ -197,10 +197,10 @@ private:
 
   void receive(const std::shared_ptr<service>& listener, handshake& talk,
                const connect_request& theirs, int shortage) {
-    const bool is_of_rank = listener->for_ranks && theirs.word != inquirer;
+    const bool is_of_rank = listener->for_ranks && theirs.word < stack_inquirer;
     if (!is_of_rank && shortage != 0) return refuse(talk, shortage);
     if (!listener->for_ranks) return receive_client(listener, talk, theirs);
-    if (!is_of_rank) return receive_inquirer(talk);
+    if (!is_of_rank) return receive_inquirer(talk, theirs.word == stack_inquirer);
     const peer_id peer = requester_of(theirs);
     const answer word = answer_for(peer, theirs);
     if (word == answer::accepted && (shortage != 0 || theirs.shortage != 0)) {
@@ -228,10 +228,10 @@ private:
     parts_->context.connections_rejected.add();
   }
 
-  void receive_inquirer(handshake& talk) {
+  void receive_inquirer(handshake& talk, bool wants_stacks) {
     talk.send(connect_reply{answer::accepted, {}});
-    host_->inquired([tool = std::make_shared<connection>(talk.take_connection())](
-                        std::string_view text) { answer_inquiry(*tool, text); });
+    const auto tool = std::make_shared<connection>(talk.take_connection());
+    host_->inquired({wants_stacks, [tool](std::string_view text) { answer_inquiry(*tool, text); }});
   }
 
   /// When both sides have sent their requests at once, the lower name's connection is the link.

@@ -72,7 +72,7 @@ private:
   void set_holding(bool /*holding*/) override {}
 
   // These are the owner's.
-  void inquired(reply_path reply) override { owner_->inquired(std::move(reply)); }
+  void inquired(tool_inquiry question) override { owner_->inquired(std::move(question)); }
   bool knows(peer_id peer) const override { return owner_->knows(peer); }
   global_name name_of(peer_id peer) const override { return owner_->name_of(peer); }
   peer_id recognize(global_name caller, std::string_view address) override {

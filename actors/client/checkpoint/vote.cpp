@@ -22,7 +22,8 @@ schedule& vote::prepare(std::uint64_t point) {
   // A rank that has missed a round must not pass for one that has done its part.
   if (loss_.result != outcome::success) note(ranks_.rank, "it has lost another rank");
   ballot_.least_point = ballot_.greatest_point = point;
-  plan_.begin(ranks_, {.apply = combine, .element = &element_, .commutative = false});
+  plan_.begin(ranks_, schedule::origin::checkpoint,
+              {.apply = combine, .element = &element_, .commutative = false});
   collective::allreduce(plan_, std::nullopt, memory::buffer::of(&ballot_, sizeof ballot_));
   return plan_;
 }

@@ -73,6 +73,7 @@ const part_description& region::exact_part(const char* call, int rank) {
 
 void region::flush_then(schedule& plan, operation& receipt, access_fault& fault) {
   memory::fence();
+  plan.allow_any_order();
   plan.rewind();
   hand_over({.what = verb::flush, .rank = every_rank}, &receipt, &fault, &plan);
 }
@@ -87,6 +88,8 @@ void region::hand_over(const access& what, operation* receipt, access_fault* fau
   if (receipt != nullptr) {
     *fault = {};
     receipt::issue(*receipt, sequel);
+    if (what.what == verb::lock)
+      receipt::await_lock(*receipt, comm().context, remote_.claim_of(what));
   }
   if (runtime_.halted()) return;
   if (!work->stands_aside()) ++remote_.unsettled;
@@ -113,6 +116,7 @@ std::optional<outcome> region::move_data(const access& what) {
   if (!to.is_direct) return obstacle_to_sending(what);
   if (!to.control->is_open.load(std::memory_order_relaxed)) return outcome::released;
   if (theirs.is_dynamic && !own_.holds(what.where)) return outcome::out_of_bounds;
+  to.count(what.what, what.where.size);
   do_directly(what, to);
   return outcome::success;
 }
@@ -153,6 +157,7 @@ void region::wait_for(update_lock& lock) {
 
 std::optional<outcome> region::settle_lock(const access& what) {
   if (what.lock >= parts_[what.rank].locks) return outcome::out_of_bounds;
+  if (what.what == verb::unlock) remote_.shown_locks.remove(remote_.claim_of(what));
   control_block* control = view_of(what.rank).control;
   if (control == nullptr) return std::nullopt;
   if (!control->is_open) return outcome::released;
@@ -160,6 +165,7 @@ std::optional<outcome> region::settle_lock(const access& what) {
   bool done = false;
   if (what.what == verb::lock) {
     done = lock.try_take(what.mode, own_.rank);
+    if (done) remote_.shown_locks.add(remote_.claim_of(what));
   } else if (is_flushed(what.flushes_all ? every_rank : what.rank)) {
     done = lock.try_give_back(what.mode);
   }

@@ -89,12 +89,13 @@ public:
 
   /// For a small access, describing it would take as long as doing it. So this says where it would
   /// go, if that is one block and there is nothing in the way. Otherwise it has to be described.
-  mapped_bytes map_directly(int rank, const area& where) const {
+  mapped_bytes map_directly(verb what, int rank, const area& where) const {
     const view& to = views_[parts_.place_of(rank)];
     if (!to.is_known.load(std::memory_order_acquire) || where.shape != nullptr ||
         where.size > update_step_bytes || !where.lies_within(to.direct_bytes) || where.size == 0 ||
         !to.control->is_open.load(std::memory_order_relaxed))
       return {};
+    to.count(what, where.size);
     return {to.data + where.offset, &to.control->updates};
   }
 
@@ -141,10 +142,15 @@ public:
 private:
   /// A part as this process sees it. It never changes once `is_known`.
   struct view {
+    void count(verb what, std::size_t bytes) const {
+      what == verb::get ? traffic.count_received(bytes) : traffic.count_sent(bytes);
+    }
+
     std::atomic<bool> is_known{false};
     bool is_direct = false;
     std::byte* data = nullptr;
     std::size_t direct_bytes = 0;
+    mapped_traffic::counts traffic;                   ///< Set if it is direct.
     control_block* control = nullptr;                 ///< It may be mapped though the data is not.
     const memory::shared_heap::span* pages = nullptr; ///< Of another rank's data.
   };

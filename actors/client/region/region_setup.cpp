@@ -17,7 +17,8 @@ std::uint64_t host_of(const network& net) {
 /// Begins the plan too.
 collective::subgroup ranks_to_know(const core& runtime, const communicator& parent,
                                    const part_options& own, schedule& plan) {
-  plan.begin(parent);
+  plan.begin(parent, schedule::origin::window);
+  plan.open(schedule::kind::allgather); // Its first steps differ from host to host.
   return parent.members.size() > own.max_known_parts && runtime.spans_known_hosts(parent.members)
              ? collective::subgroup::on_own_host(plan, parent.hosts.get())
              : collective::subgroup(plan);
@@ -81,6 +82,7 @@ void region::make_own_part(const part_options& own) {
   views_[rank].data = own_.data;
   views_[rank].direct_bytes = own_.size;
   views_[rank].control = own_.control;
+  views_[rank].traffic = runtime_.mapped_traffic_with(parent_.members.peer(parent_.rank));
   views_[rank].is_direct = views_[rank].is_known = true;
 
   part_table::part_info& mine = parts_.own();
@@ -140,6 +142,7 @@ access_fault region::open(std::string_view name) {
   ranks.context = parts_.all().context;
   ranks.hosts = parent_.hosts;
   ranks = runtime_.establish(std::move(ranks), name);
+  remote_.shown_locks.open(runtime_.counters(), ranks.context);
   return {};
 }
 
@@ -158,7 +161,10 @@ void region::map_part(int rank) {
   }
   if (found.control != nullptr) found.data = map(theirs.data, theirs.bytes);
   found.is_direct = found.data != nullptr;
-  if (found.is_direct) found.pages = &spans_.back();
+  if (found.is_direct) {
+    found.pages = &spans_.back();
+    found.traffic = runtime_.mapped_traffic_with(parent_.members.peer(rank));
+  }
   found.direct_bytes = found.is_direct ? theirs.bytes : 0;
   found.is_known = true;
 }

@@ -37,8 +37,8 @@ public:
   struct signature {
     static constexpr std::uint64_t mixed = (std::uint64_t{1} << 56) - 1;
 
-    std::uint64_t total_bytes : 56; ///< Of the collective, or `mixed` if they differ below a node.
-    std::uint64_t cuts : 8;         ///< The highest `cut_count`.
+    std::uint64_t call : 56; ///< The caller's, or `mixed` if they differ below a node.
+    std::uint64_t cuts : 8;  ///< The highest `cut_count`.
   };
 
   /// The start of a slot. Its sums follow, and the first shares its cache line.
@@ -88,7 +88,7 @@ public:
     return slot_at(at, top_.children[index], round);
   }
 
-  /// Once those have all been posted, with the same `total_bytes`.
+  /// Once those have all been posted, with the same `call`.
   template <class Memory>
   void add_up(const Memory& at, const turn& now, std::byte* result) const {
     alignas(std::max_align_t) std::array<std::byte, max_depth * note_bytes> spare;
@@ -164,10 +164,10 @@ private:
     signature all = now.about;
     for (const slot_pair& child : sum.children) {
       const signature theirs = slot_at(at, child, now.round).about;
-      if (theirs.total_bytes != all.total_bytes) all.total_bytes = signature::mixed;
+      if (theirs.call != all.call) all.call = signature::mixed;
       if (theirs.cuts == static_cast<std::uint8_t>(all.cuts + 1)) all.cuts = theirs.cuts;
     }
-    if (now.bytes != 0 && all.total_bytes != signature::mixed)
+    if (now.bytes != 0 && all.call != signature::mixed)
       run(at, now, sum, [&](std::size_t depth) { return sums_at(at, sum.own, now, depth); });
     slot& own = slot_at(at, sum.own, now.round);
     own.about = all;

@@ -17,6 +17,13 @@ bool could_use_shared_memory(const core& runtime, const communicator& comm) {
          !comm.is_aborted();
 }
 
+/// A mismatch may also have come to light while the ranks tried to share memory.
+bool conclude(shm_exchange::participant& by, bool is_done) {
+  if (!is_done && !by.has_met_mismatch()) return false;
+  by.plan.conclude(by.fault);
+  return true;
+}
+
 } // namespace
 
 shm_exchange* shm_collectives::on_demand::get(shm_exchange::participant& by,
@@ -29,13 +36,11 @@ shm_exchange* shm_collectives::on_demand::get(shm_exchange::participant& by,
 
 bool shm_collectives::barrier(core& runtime, const char* call, schedule& plan) {
   if (!could_use_shared_memory(runtime, plan.comm())) return false;
-  plan.open("barrier");
+  plan.open(schedule::kind::barrier);
   shm_exchange::participant by{runtime, call, plan};
   shm_exchange* shared = small_.get(by, 0);
-  if (shared == nullptr) return false;
-  shared->exchange_notes(by, {}, nullptr, 0);
-  plan.conclude(by.fault);
-  return true;
+  if (shared != nullptr) shared->exchange_notes(by, {}, nullptr);
+  return conclude(by, shared != nullptr);
 }
 
 bool shm_collectives::allreduce(core& runtime, const char* call, schedule& plan,
@@ -44,21 +49,23 @@ bool shm_collectives::allreduce(core& runtime, const char* call, schedule& plan,
   if (!could_use_shared_memory(runtime, plan.comm()) || plan.op().users_code ||
       !result.contiguous())
     return false;
-  plan.open("allreduce");
+  plan.open(schedule::kind::allreduce, result.size);
   shm_exchange::participant by{runtime, call, plan};
   const int size = plan.comm().members.size();
   if (result.size <= combining_tree::note_bytes) {
     shm_exchange* shared = small_.get(by, 0);
-    if (shared == nullptr) return false;
-    shared->exchange_notes(by, input, result.base, result.size);
-  } else {
-    if (!collective::allreduces_by_ring(plan, result, size) ||
-        large_.get(by, 2 * slice_part_bytes * static_cast<std::size_t>(size)) == nullptr)
-      return false;
+    if (shared != nullptr) shared->exchange_notes(by, input, result.base);
+    return conclude(by, shared != nullptr);
+  }
+  const shm_exchange* shared =
+      collective::allreduces_by_ring(plan, result, size)
+          ? large_.get(by, 2 * slice_part_bytes * static_cast<std::size_t>(size))
+          : nullptr;
+  if (shared != nullptr) {
+    shared->count(result.size);
     add_up_slices(by, input, result);
   }
-  plan.conclude(by.fault);
-  return true;
+  return conclude(by, shared != nullptr);
 }
 
 /// As in the ring, each rank starts one slice, and the ranks after it add to that in turn. But the
@@ -88,8 +95,8 @@ void shm_collectives::add_up_slices(shm_exchange::participant& by, const buffer&
         if (round == 0) memory::copy(sum_of(slice), part_of(inputs, slice));
         if (round != 0) by.plan.op().combine(part_of(inputs, slice), sum_of(slice));
       }
-      shared.exchange_notes(by, {}, nullptr, result.size);
-      if (by.fault.result == outcome::truncated || by.runtime.halted()) return;
+      shared.exchange_notes(by, {}, nullptr);
+      if (by.has_met_mismatch() || by.runtime.halted()) return;
     }
     if (!by.went_well()) continue;
     for (int round = ranks.size - 1; round >= 0; --round) // The one in its cache comes first.

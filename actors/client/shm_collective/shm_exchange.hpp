@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "actors/client/shm_collective/combining_tree.hpp"
+#include "actors/metrics/mapped_traffic.hpp"
 #include "actors/protocols/collective/schedule.hpp"
 #include "memory/shared/segment.hpp"
 
@@ -35,6 +36,7 @@ public:
     schedule::fault fault{}; ///< The first.
 
     bool went_well() const;
+    bool has_met_mismatch() const { return is_mismatch(fault.result); }
 
     /// Runs the plan's steps, and then empties it.
     void run_steps();
@@ -43,11 +45,13 @@ public:
   /// Collective. All ranks get one, with `staging_bytes` besides the tree, or else none does.
   static std::optional<shm_exchange> share(participant& by, std::size_t staging_bytes);
 
+  /// Counts a collective's data as sent to the next rank, where a ring would take it. One that is a
+  /// single note counts itself.
+  void count(std::size_t bytes) const { traffic_.count_sent(bytes); }
+
   /// Posts a note, and waits for all the others. Whatever a rank wrote before is then visible, and
-  /// `sum` has the notes' reduction. `total_bytes` is the size of the whole collective, on which
-  /// the ranks must agree.
-  void exchange_notes(participant& by, const memory::buffer& note, std::byte* sum,
-                      std::size_t total_bytes);
+  /// `sum` has the notes' reduction. That fails unless all ranks' plans have one signature.
+  void exchange_notes(participant& by, const memory::buffer& note, std::byte* sum);
 
   bool is_sound() const { return lasting_fault_.result == outcome::success; }
   std::byte* staging() const { return memory_.data() + staging_offset(tree_, size_); }
@@ -71,11 +75,12 @@ private:
   }
 
   shm_exchange(memory::segment memory, combining_tree tree, int size,
-               std::shared_ptr<const void> permit)
+               std::shared_ptr<const void> permit, mapped_traffic::counts traffic)
       : memory_(std::move(memory)),
         tree_(std::move(tree)),
         size_(size),
-        permit_(std::move(permit)) {}
+        permit_(std::move(permit)),
+        traffic_(traffic) {}
 
   mapped at() const { return {memory_.data()}; }
   mark& posted_by(int rank) const { return combining_tree::slot_of(at(), rank, round_).posted; }
@@ -85,7 +90,8 @@ private:
   }
 
   void post(participant& by, mark& own, int first_waiter) const;
-  std::uint64_t await_all(participant& by, std::size_t total_bytes);
+  bool await_all(participant& by, std::uint64_t call);
+  [[gnu::noinline]] void report_mismatch(participant& by, std::uint64_t call) const;
   [[gnu::noinline]] void sleep(participant& by);
   void sleep_until_posted(participant& by, mark& awaited, int writer) const;
 
@@ -95,6 +101,7 @@ private:
   std::uint32_t round_ = 0;
   schedule::fault lasting_fault_;
   std::shared_ptr<const void> permit_;
+  mapped_traffic::counts traffic_;
 };
 
 } // namespace herald::actors

@@ -93,7 +93,7 @@ private:
   std::optional<transport::admission> admit(const std::shared_ptr<transport::service>& listener,
                                             std::string_view introduction,
                                             transport::client_identity who) override;
-  void inquired(transport::reply_path reply) override { net_.inquire({std::move(reply)}); }
+  void inquired(transport::tool_inquiry question) override { net_.inquire({std::move(question)}); }
   bool knows(peer_id peer) const override;
   transport::global_name name_of(peer_id peer) const override {
     return peers_.global_name_of(peer);

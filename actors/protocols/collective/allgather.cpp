@@ -63,9 +63,10 @@ void allgather_by_doubling(const subgroup& ranks, const parts& all) {
 /// Each part goes round a ring, straight from buffer to buffer.
 template <class PartOf>
 void allgather_by_ring(const subgroup& ranks, PartOf part_of) {
+  const fit room = ranks.plan.fit_in({kind::allgather, kind::allgatherv});
   for (int round = 0; round < ranks.size - 1; ++round) {
-    ranks.send(part_of(ranks.behind(round)), ranks.ahead(1));
-    ranks.receive(part_of(ranks.behind(round + 1)), ranks.behind(1));
+    ranks.send(part_of(ranks.behind(round)), ranks.ahead(1), room);
+    ranks.receive(part_of(ranks.behind(round + 1)), ranks.behind(1), room);
     ranks.plan.wait();
   }
 }
@@ -105,9 +106,9 @@ void allgather_by_hosts(schedule& plan, const host_map& hosts, const parts& all)
 void allgather_across(schedule& plan, const buffer& mine, const parts& all) {
   const int count = plan.comm().members.size();
   const train packed(plan, all, count, std::identity{});
-  plan.send(mine, 0);
+  plan.send(mine, 0, fit::whole_part);
   for (int from = 0; plan.comm().rank == 0 && from < count; pace(plan, from++))
-    plan.receive(packed.cars(from, 1), from);
+    plan.receive(packed.cars(from, 1), from, fit::whole_part);
   broadcast_at_home(plan, packed.whole(), 0);
   packed.unload_all_but(count);
 }
@@ -121,8 +122,10 @@ void allgather_in(const subgroup& ranks, const parts& all) {
 }
 
 void allgather(schedule& plan, const own_data& mine, const parts& all) {
-  plan.open("allgather");
   const communicator& comm = plan.comm();
+  // Two groups need not have the same size.
+  plan.open(all.are_equal() ? kind::allgather : kind::allgatherv,
+            comm.is_inter() ? 0 : all.bytes_in(comm.members.size()));
   if (comm.is_inter()) return allgather_across(plan, mine.value_or(buffer{}), all);
   if (mine) plan.copy(all[comm.rank], *mine);
   if (comm.hosts) return allgather_by_hosts(plan, *comm.hosts, all);

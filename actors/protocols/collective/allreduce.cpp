@@ -155,7 +155,7 @@ bool allreduces_by_ring(const schedule& plan, const buffer& result, int ranks) {
 }
 
 void allreduce(schedule& plan, const own_data& input, const buffer& result) {
-  plan.open("allreduce");
+  plan.open(kind::allreduce, result.size);
   const buffer& mine = input ? *input : result;
   if (plan.comm().is_inter()) {
     reduce_across(plan, mine, result);

@@ -48,8 +48,9 @@ void alltoall_by_pairs(schedule& plan, const parts& outgoing, const parts& incom
   for (int round = comm.is_inter() ? 0 : 1; round < rounds; pace(plan, round++)) {
     const int from = (comm.rank + rounds - round) % rounds;
     const int to = (comm.rank + round) % rounds;
-    if (from < count && must_travel(incoming, from)) plan.receive(incoming[from], from);
-    if (to < count && must_travel(outgoing, to)) plan.send(outgoing[to], to);
+    if (from < count && must_travel(incoming, from))
+      plan.receive(incoming[from], from, fit::whole_part);
+    if (to < count && must_travel(outgoing, to)) plan.send(outgoing[to], to, fit::whole_part);
   }
 }
 
@@ -64,8 +65,8 @@ void alltoall_in_place(const subgroup& ranks, const parts& all) {
     if (partner == ranks.rank || !must_travel(all, partner)) continue;
     const buffer saved{room, all[partner].size};
     ranks.plan.copy(saved, all[partner]);
-    ranks.receive(all[partner], partner);
-    ranks.send(saved, partner);
+    ranks.receive(all[partner], partner, fit::whole_part);
+    ranks.send(saved, partner, fit::whole_part);
     ranks.plan.wait();
   }
 }
@@ -73,7 +74,7 @@ void alltoall_in_place(const subgroup& ranks, const parts& all) {
 } // namespace
 
 void alltoall(schedule& plan, const std::optional<parts>& outgoing, const parts& incoming) {
-  plan.open("alltoall");
+  plan.open(incoming.are_equal() ? kind::alltoall : kind::alltoallv, incoming.first.size);
   const subgroup ranks(plan);
   if (!plan.comm().is_inter() && incoming.are_equal() && ranks.size >= min_ranks_to_forward &&
       incoming.first.size <= max_forwarded_part_bytes)
@@ -88,14 +89,14 @@ void alltoall(schedule& plan, const std::optional<parts>& outgoing, const parts&
 /// whose first message went downwards and so comes from above. So a grid's pairs are swapped.
 void exchange(schedule& plan, const neighbourhood& around, const parts& outgoing,
               const parts& incoming) {
-  plan.open("neighbours");
+  plan.open(kind::neighbours);
   for (std::size_t i = 0; i < around.sources.size(); ++i) {
     const std::size_t edge = around.is_grid ? i ^ 1 : i;
     if (const int from = around.sources[edge]; from >= 0)
-      plan.receive(incoming[static_cast<int>(edge)], from);
+      plan.receive(incoming[static_cast<int>(edge)], from, fit::whole_part);
   }
   for (int edge = 0; const int to : around.destinations) {
-    if (to >= 0) plan.send(outgoing[edge], to);
+    if (to >= 0) plan.send(outgoing[edge], to, fit::whole_part);
     ++edge;
   }
 }

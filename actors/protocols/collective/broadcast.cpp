@@ -14,15 +14,16 @@ constexpr std::size_t min_scattered_piece_bytes = 32 << 10;
 /// A binomial tree, in which the lowest set bit of a rank's distance from the root leads to its
 /// parent.
 void broadcast_by_tree(const subgroup& ranks, const buffer& data, int root) {
+  const fit room = ranks.plan.fit_in({kind::broadcast});
   const int place = ranks.behind(root);
   int reach = static_cast<int>(std::bit_ceil(static_cast<unsigned>(ranks.size)));
   if (place != 0) {
     reach = place & -place;
-    ranks.receive(data, ranks.behind(reach));
+    ranks.receive(data, ranks.behind(reach), room);
     ranks.plan.wait();
   }
   for (int distance = reach / 2; distance > 0; distance /= 2) {
-    if (place + distance < ranks.size) ranks.send(data, ranks.ahead(distance));
+    if (place + distance < ranks.size) ranks.send(data, ranks.ahead(distance), room);
   }
 }
 
@@ -71,11 +72,11 @@ void broadcast_at_home(schedule& plan, const buffer& data, int root) {
 }
 
 void broadcast(schedule& plan, const buffer& data, int root) {
-  plan.open("broadcast");
+  plan.open(kind::broadcast, data.size, common_root(plan, root));
   if (!plan.comm().is_inter()) return broadcast_at_home(plan, data, root);
-  if (root == root_is_here) return plan.send(data, 0);
+  if (root == root_is_here) return plan.send(data, 0, fit::whole_part);
   if (root == root_is_beside) return;
-  if (plan.comm().rank == 0) plan.receive(data, root);
+  if (plan.comm().rank == 0) plan.receive(data, root, fit::whole_part);
   broadcast_at_home(plan, data, 0);
 }
 
@@ -90,7 +91,7 @@ void barrier_in(const subgroup& ranks) {
 
 /// Where there are leaders, a reduction of nothing tells them that their ranks have come.
 void barrier(schedule& plan) {
-  plan.open("barrier");
+  plan.open(kind::barrier);
   if (plan.comm().is_inter()) {
     reduce_across(plan, {}, {});
     return broadcast_at_home(plan, {}, 0);

@@ -136,32 +136,38 @@ bool is_root_of(const schedule& plan, int root) {
 
 void gather_directly(schedule& plan, const own_data& mine, const parts& all, int root) {
   if (root == root_is_beside) return;
-  if (!is_root_of(plan, root)) return plan.send(mine.value_or(buffer{}), root);
+  const fit room = plan.fit_in({kind::gather, kind::gatherv});
+  if (!is_root_of(plan, root)) return plan.send(mine.value_or(buffer{}), root, room);
   for (int from = 0; from < plan.comm().members.size(); pace(plan, from++)) {
-    if (from != root) plan.receive(all[from], from);
+    if (from != root) plan.receive(all[from], from, room);
   }
   if (mine && root != root_is_here) plan.copy(all[root], *mine);
 }
 
 void scatter_across(schedule& plan, const parts& all, const own_data& mine, int root) {
   if (root == root_is_beside) return;
-  if (root != root_is_here) return plan.receive(mine.value_or(buffer{}), root);
-  for (int to = 0; to < plan.comm().members.size(); pace(plan, to++)) plan.send(all[to], to);
+  if (root != root_is_here) return plan.receive(mine.value_or(buffer{}), root, fit::whole_part);
+  for (int to = 0; to < plan.comm().members.size(); pace(plan, to++))
+    plan.send(all[to], to, fit::whole_part);
+}
+
+/// The size of this rank's part. The root of unequal parts has none to give.
+std::size_t part_size(const schedule& plan, const own_data& mine, const parts& all, int root) {
+  return (is_root_of(plan, root) ? all.first : mine.value_or(buffer{})).size;
 }
 
 } // namespace
 
 void gather(schedule& plan, const own_data& mine, const parts& all, int root) {
-  plan.open("gather");
-  const std::size_t part_bytes =
-      (is_root_of(plan, root) ? all.first : mine.value_or(buffer{})).size;
+  const std::size_t part_bytes = part_size(plan, mine, all, root);
+  plan.open(kind::gather, part_bytes, common_root(plan, root));
   if (plan.comm().is_inter() || !is_worth_relaying(plan, part_bytes))
     return gather_directly(plan, mine, all, root);
   gather_by_relay(relay(plan, root, part_bytes), mine, all, root);
 }
 
 void gatherv(schedule& plan, const own_data& mine, const parts& all, int root) {
-  plan.open("gatherv");
+  plan.open(kind::gatherv, part_size(plan, mine, all, root), common_root(plan, root));
   gather_directly(plan, mine, all, root);
 }
 
@@ -171,20 +177,21 @@ void scatter_at_home(schedule& plan, const parts& all, const own_data& mine, int
   const std::size_t part_bytes = (ranks.rank == root ? all.first : mine.value_or(buffer{})).size;
   if (equal && is_worth_relaying(plan, part_bytes))
     return scatter_by_relay(relay(plan, root, part_bytes), all, mine, root);
-  if (ranks.rank != root) return ranks.receive(mine.value_or(buffer{}), root);
+  const fit room = plan.fit_in({kind::scatter, kind::scatterv});
+  if (ranks.rank != root) return ranks.receive(mine.value_or(buffer{}), root, room);
   for (int distance = 1; distance < ranks.size; pace(plan, distance++))
-    ranks.send(all[ranks.ahead(distance)], ranks.ahead(distance));
+    ranks.send(all[ranks.ahead(distance)], ranks.ahead(distance), room);
   if (mine) plan.copy(*mine, all[root]);
 }
 
 void scatter(schedule& plan, const parts& all, const own_data& mine, int root) {
-  plan.open("scatter");
+  plan.open(kind::scatter, part_size(plan, mine, all, root), common_root(plan, root));
   if (plan.comm().is_inter()) return scatter_across(plan, all, mine, root);
   scatter_at_home(plan, all, mine, root, true);
 }
 
 void scatterv(schedule& plan, const parts& all, const own_data& mine, int root) {
-  plan.open("scatterv");
+  plan.open(kind::scatterv, part_size(plan, mine, all, root), common_root(plan, root));
   if (plan.comm().is_inter()) return scatter_across(plan, all, mine, root);
   scatter_at_home(plan, all, mine, root, false);
 }

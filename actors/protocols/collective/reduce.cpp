@@ -114,8 +114,8 @@ void reduce_across(schedule& plan, const buffer& input, const buffer& result) {
 }
 
 void reduce(schedule& plan, const own_data& input, const buffer& result, int root) {
-  plan.open("reduce");
   const buffer mine = input.value_or(result);
+  plan.open(kind::reduce, mine.size, common_root(plan, root));
   if (!plan.comm().is_inter()) return reduce_at_home(plan, mine, result, root);
   if (root == root_is_here) return plan.receive(result, 0);
   if (root == root_is_beside) return;
@@ -126,9 +126,9 @@ void reduce(schedule& plan, const own_data& input, const buffer& result, int roo
 }
 
 void reduce_scatter(schedule& plan, const parts& input, const buffer& result) {
-  plan.open("reduce_scatter");
   const subgroup ranks(plan);
   const buffer whole{input[0].base, input.bytes_in(ranks.size), input[0].shape};
+  plan.open(kind::reduce_scatter, whole.size);
   if (!plan.comm().is_inter() &&
       whole.size >= min_reduced_part_bytes * static_cast<std::size_t>(ranks.size)) {
     const buffer sum = whole.base == result.base ? plan.scratch().like(result) : result;

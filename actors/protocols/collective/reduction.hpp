@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "actors/operations/collective_signature.hpp"
 #include "memory/layout/buffer.hpp"
 
 namespace herald::actors {
@@ -22,6 +23,10 @@ struct reduction {
   /// Says whether this thread may run it for a collective that no call is blocked in. If this is
   /// null, any that waits or polls may.
   bool (*may_run_here)(const void* context) = nullptr;
+
+  // For the collective's signature.
+  collective_signature::reducer name = {};
+  collective_signature::scalar numbers = {};
 
   void combine(const memory::buffer& left, const memory::buffer& right) const {
     if (right.size != 0) apply(left.base, right.base, right.size / element->size(), context);

@@ -6,7 +6,7 @@
 namespace herald::actors::collective {
 
 void scan(schedule& plan, const own_data& input, const buffer& result) {
-  plan.open("scan");
+  plan.open(kind::scan, result.size);
   const subgroup ranks(plan);
   const buffer incoming = ranks.rank != 0 ? plan.scratch().like(result) : buffer{};
   if (input) plan.copy(result, *input);
@@ -20,7 +20,7 @@ void scan(schedule& plan, const own_data& input, const buffer& result) {
 
 /// `result` gathers the same runs as `partial`, but for this rank's own input.
 void exclusive_scan(schedule& plan, const own_data& input, const buffer& result) {
-  plan.open("exclusive_scan");
+  plan.open(kind::exclusive_scan, input.value_or(result).size);
   const subgroup ranks(plan);
   const buffer mine = input.value_or(result);
   const buffer partial = ranks.rank != 0 ? plan.scratch().like(mine) : mine;

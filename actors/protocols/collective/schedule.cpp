@@ -2,20 +2,23 @@
 
 namespace herald::actors {
 
-void schedule::begin(const communicator& comm, const reduction& op) {
+void schedule::begin(const communicator& comm, origin client, const reduction& op) {
   comm_ = &comm;
   serial_ = 0;
-  kind_ = nullptr;
+  signature_ = {client};
+  count_ = -1;
+  is_open_ = is_size_binding_ = starts_in_any_order_ = has_sequel_ = false;
   op_ = op;
   clear();
 }
 
 void schedule::rewind() {
   enrol();
-  next_step_ = 0;
+  next_step_ = step_bytes_done_ = 0;
   fault_ = {};
   thrown_ = nullptr;
-  spoilt_ = false;
+  spoilt_ = is_abandoned_ = false;
+  broadcast_bytes_ = SIZE_MAX;
   state_.store(state::running, std::memory_order_relaxed);
 }
 

@@ -29,7 +29,7 @@ public:
   template <class AddBarrier>
   void add_steps(const collective::subgroup& ranks, AddBarrier add_barrier) {
     contacts_.assign(static_cast<std::size_t>(ranks.size), relay_.own());
-    ranks.plan.open("allgather");
+    ranks.plan.open(schedule::kind::allgather);
     collective::allgather_in(ranks, {memory::buffer::of(contacts_.data(), sizeof(relay::contact)),
                                      sizeof(relay::contact)});
     ranks.plan.call(send_);

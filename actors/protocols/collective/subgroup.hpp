@@ -9,6 +9,14 @@
 
 namespace herald::actors::collective {
 
+using fit = schedule::fit;
+using kind = schedule::kind;
+
+/// A root as all ranks know it.
+inline int common_root(const schedule& plan, int root) {
+  return root >= 0 ? root : plan.comm().rank;
+}
+
 /// The ranks among which an algorithm runs, numbered from 0: this rank's whole group, or a part.
 class subgroup {
 public:
@@ -33,11 +41,11 @@ public:
     return member == roots_member_ ? root_ : (*ranks_)[first_ + member];
   }
 
-  void send(const buffer& data, int to) const {
-    plan.send(data, name_of(to), schedule::side::home);
+  void send(const buffer& data, int to, fit room = fit::exact) const {
+    plan.send(data, name_of(to), room, schedule::side::home);
   }
-  void receive(const buffer& data, int from) const {
-    plan.receive(data, name_of(from), schedule::side::home);
+  void receive(const buffer& data, int from, fit room = fit::exact) const {
+    plan.receive(data, name_of(from), room, schedule::side::home);
   }
 
   schedule& plan;

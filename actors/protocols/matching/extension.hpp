@@ -64,7 +64,9 @@ public:
   virtual bool withdraw(peer_id /*from*/, std::uint64_t /*number*/) { return false; }
 
   /// Returns true if the frame's type is one of its own.
-  virtual bool on_frame(link& /*from*/, const frame::header& /*header*/) { return false; }
+  virtual bool on_frame(link& /*from*/, const frame::header& /*header*/, frame::bytes /*payload*/) {
+    return false;
+  }
 
   // As in `protocol`. A loss comes before the receives that wait for the peer are ended.
   virtual bool screen(link& /*client*/, frame::header& /*header*/, frame::bytes /*payload*/) {

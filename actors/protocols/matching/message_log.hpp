@@ -25,7 +25,7 @@ private:
     events_.note({.what = what,
                   .peer = peer.index,
                   .context = label.context,
-                  .bits = label.bits,
+                  .bits = label.bits & ~unmatched_bits(label.context),
                   .bytes = bytes,
                   .number = number * request_handlers::count + handler_});
   }

@@ -148,8 +148,8 @@ void request_handler::on_frame(link& from, const frame::header& header, frame::b
     on_withdrawal(from, wire::envelope_of(header), frame::fields_in<std::uint64_t>(payload));
   } else if (type == wire::type::withdrawn) {
     sender_.on_withdrawn(from, frame::number_of(header), frame::value_of(header) != 0);
-  } else if (std::ranges::none_of(extensions_,
-                                  [&](auto& each) { return each->on_frame(from, header); })) {
+  } else if (std::ranges::none_of(
+                 extensions_, [&](auto& each) { return each->on_frame(from, header, payload); })) {
     frame::reject();
   }
 }

@@ -50,7 +50,7 @@ public:
     outcome result = outcome::success;
     const peer_failure* failure = nullptr;
   };
-  using judge = std::function<ending(const operation&)>;
+  using judge = std::function<ending(operation&)>;
 
   /// Ends the sends that have not left, and for which `ending_of` gives an error.
   void end_waiting(const judge& ending_of);

@@ -1,5 +1,7 @@
 #include "actors/protocols/matching/snapshot_part.hpp"
 
+#include "actors/operations/receipt.hpp"
+
 namespace herald::actors {
 namespace {
 
@@ -20,6 +22,16 @@ pending_entry entry_for(const operation& work, const sender& sends) {
             work.peer.index, label.context,
             label.bits,      0,
             work.data.size,  0};
+  }
+  if (receipt::awaits_lock(work)) {
+    return {role::lock,
+            state::unmatched,
+            lock_claim::decode(label.bits).peer,
+            label.context,
+            label.bits,
+            0,
+            0,
+            0};
   }
   if (work.kind >= action::receive_claimed) return {role::other, state::moving, 0, 0, 0, 0, 0, 0};
   const bool once = work.kind == action::try_probe || work.kind == action::try_claim;

@@ -7,18 +7,13 @@ constexpr std::uint64_t all_bits = ~std::uint64_t{0};
 constexpr std::array<wildcards, 4> index_kinds{
     {{0, false}, {0, true}, {all_bits, false}, {all_bits, true}}};
 
-/// No index tells a collective's messages apart by their news, since no receive does.
-std::uint64_t unindexed_bits(std::uint64_t context) {
-  return subcontext_of(context) == subcontext::collectives ? news_bits : 0;
-}
-
 envelope key_for(std::size_t index, envelope label) {
-  label.bits &= ~unindexed_bits(label.context);
+  label.bits &= ~unmatched_bits(label.context);
   return index_kinds[index].key(label);
 }
 
 std::size_t index_for(const pattern& match) {
-  const bool has_mask = (match.ignore & ~unindexed_bits(match.wanted.context)) != 0;
+  const bool has_mask = (match.ignore & ~unmatched_bits(match.wanted.context)) != 0;
   return (has_mask ? 2U : 0U) + (match.wanted.source == any_source ? 1U : 0U);
 }
 

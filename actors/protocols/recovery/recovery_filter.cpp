@@ -31,7 +31,7 @@ void recovery_filter::handle(const context_revoked& /*message*/) {
   aborts_.review_transfers();
 }
 
-bool recovery_filter::on_frame(link& from, const frame::header& header) {
+bool recovery_filter::on_frame(link& from, const frame::header& header, frame::bytes /*payload*/) {
   if (!aborts_.on_frame(from, header)) return false;
   watch_starts(true);
   return true;

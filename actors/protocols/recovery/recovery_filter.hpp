@@ -30,7 +30,7 @@ public:
   void on_intercepted(held_message& message) override {
     host_.receives.dismiss(message, outcome::revoked);
   }
-  bool on_frame(link& from, const frame::header& header) override;
+  bool on_frame(link& from, const frame::header& header, frame::bytes payload) override;
   void on_peer_lost(const peer_lost& news) override;
   void on_failures_changed(const failures_changed& news) override;
   void resume() override { aborts_.answer_queries(); }

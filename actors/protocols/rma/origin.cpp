@@ -261,6 +261,8 @@ void rma_origin::finish(rma_operation& work) {
   const std::unique_ptr<rma_operation> ended(&work);
   operations_.erase(work);
   shown_operations_.subtract();
+  if (work.what.what == verb::lock && work.fault != nullptr && !*work.fault)
+    work.home.shown_locks.add(work.home.claim_of(work.what));
   if (!work.stands_aside()) --work.home.unsettled;
   if (work.sequel != nullptr) return send(collectives_, {work.sequel, work.receipt});
   if (work.receipt != nullptr) receipt::complete(*work.receipt);

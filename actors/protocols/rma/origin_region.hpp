@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "actors/operations/communicator.hpp"
+#include "actors/operations/held_locks.hpp"
 #include "actors/protocols/rma/exposure.hpp"
 #include "actors/protocols/rma/origin_request.hpp"
 
@@ -34,6 +35,10 @@ struct target_state {
 
 /// A region, as the RMA origin sees it.
 struct origin_region {
+  lock_claim claim_of(const access& what) const {
+    return {comm.members.peer(what.rank).index, what.lock, what.mode == lock_mode::shared};
+  }
+
   communicator comm;
 
   /// Null for a part that only its owner can describe. Set only if adapters may reach any.
@@ -42,6 +47,8 @@ struct origin_region {
   /// Zero when there is nothing to flush. It counts the operations that do not stand aside, and the
   /// active targets.
   std::atomic<std::size_t> unsettled{0};
+
+  held_locks shown_locks{};
 
   // The origin's, once the region is open.
 

@@ -4,6 +4,7 @@
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
 #include "api/mpi/errors/boundary.hpp"
+#include "api/mpi/observers/observed_call.hpp"
 #include "api/mpi/requests/request.hpp"
 #include "api/mpi/topologies/topology.hpp"
 #include "api/mpi/windows/window.hpp"
@@ -11,10 +12,21 @@
 namespace herald::abi {
 namespace {
 
+/// For a service that does the work of one of the program's calls.
+template <class Subject, class Body>
+int serve(const char* call, Subject subject, const Body& body, const MPI_Op* made = nullptr) {
+  if (!mpi::calls_are_observed) return mpi::named_boundary(call, subject, body);
+  mpi::observers::observed_call it(call, __builtin_return_address(0));
+  it.makes(mpi::observers::handle_kind::Op, made);
+  it.begin();
+  mpi::observer_is_calling = false;
+  return it.end(mpi::named_boundary(call, subject, body));
+}
+
 template <class Handle, class Key = mpi::attribute_key<Handle>>
 int create_key_for(const char* call, typename Key::copier* copy, typename Key::deleter* drop,
                    int* keyval, std::shared_ptr<void>& state, mpi::language of_callbacks) {
-  return mpi::named_boundary(call, MPI_COMM_NULL, [&] {
+  return serve(call, MPI_COMM_NULL, [&] {
     int& result = mpi::required(keyval, "keyval");
     result = mpi::attribute_set<Handle>::create_key(copy, drop, state.get(), state, of_callbacks);
   });
@@ -34,7 +46,7 @@ auto& attributes_of(MPI_Win owner) {
 template <class Subject, class Handle>
 int set_integer_of(const char* call, Subject subject, Handle owner, int keyval, MPI_Aint value) {
   const mpi::argument_holds held(owner);
-  return mpi::named_boundary(call, subject, [&] {
+  return serve(call, subject, [&] {
     attributes_of(owner).set(owner, keyval, reinterpret_cast<void*>(value), mpi::language::fortran);
   });
 }
@@ -43,7 +55,7 @@ template <class Subject, class Handle>
 int get_integer_of(const char* call, Subject subject, Handle owner, int keyval, MPI_Aint& value,
                    int& flag) {
   const mpi::argument_holds held(owner);
-  return mpi::boundary(call, subject, [&] {
+  return serve(call, subject, [&] {
     const std::optional<void*> found = attributes_of(owner).get(keyval, mpi::language::fortran);
     flag = found.has_value();
     if (found) value = reinterpret_cast<MPI_Aint>(*found);
@@ -58,14 +70,17 @@ int refuse(const char* call, int error_class, const char* message) {
 
 int create_op(const char* call, void (*adapter)(void*, void*, MPI_Count, MPI_Datatype, void*),
               void* user_fn, MPI_Count max_count, int commute, MPI_Op* op) {
-  return mpi::named_boundary(call, MPI_COMM_NULL, [&] {
-    mpi::add_operator({adapter, user_fn, max_count, commute != 0}, op);
-  });
+  return serve(
+      call, MPI_COMM_NULL,
+      [&] {
+        mpi::add_operator({adapter, user_fn, max_count, commute != 0}, op);
+      },
+      op);
 }
 
 int create_handler(const char* call, mpi::object_kind kind, void (*adapter)(void*, int*, void*),
                    void* user_fn, MPI_Errhandler* errhandler) {
-  return mpi::named_boundary(call, MPI_COMM_NULL, [&] {
+  return serve(call, MPI_COMM_NULL, [&] {
     mpi::add_handler({kind, adapter, user_fn}, "errhandler_fn", errhandler);
   });
 }
@@ -115,6 +130,10 @@ MPI_Datatype describe_section(const mpi::array_section& section, MPI_Count count
 } catch (const mpi::failure& cause) {
   if (cause.code == MPI_ERR_NO_MEM) throw std::bad_alloc();
   return MPI_DATATYPE_NULL;
+}
+
+void free_section_type(MPI_Datatype made) {
+  mpi::boundary("MPI_Type_free", MPI_COMM_NULL, [&] { mpi::Type_free(&made); });
 }
 
 std::shared_ptr<mpi::section_copy> stage_section(const mpi::array_section& section,

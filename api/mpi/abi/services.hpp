@@ -61,6 +61,8 @@ int get_integer(const char* call, MPI_Win owner, int keyval, MPI_Aint& value, in
 MPI_Datatype describe_section(const mpi::array_section& section, MPI_Count count, MPI_Datatype type)
     HERALD_ABI_SERVICE(describe_section);
 
+void free_section_type(MPI_Datatype made) HERALD_ABI_SERVICE(free_section_type);
+
 /// The copy is written back when it ends, or when a request that it is attached to completes.
 std::shared_ptr<mpi::section_copy> stage_section(const mpi::array_section& section, bool is_written)
     HERALD_ABI_SERVICE(stage_section);

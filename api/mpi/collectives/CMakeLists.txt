@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  call.cpp data_movement.cpp neighbours.cpp operator.cpp reductions.cpp run_schedule.cpp)
+  call.cpp data_movement.cpp neighbours.cpp operator.cpp reductions.cpp run_schedule.cpp strays.cpp)

@@ -28,9 +28,24 @@ rooted call::root_of(int root) const {
 }
 
 parts call::equal_parts(const void* base, MPI_Count count, MPI_Datatype type,
-                        const data_names& names) {
+                        const data_names& names, std::optional<int> size) {
   const typed_data first = checked(base, count, type, names);
-  return {first.view, count * first.type->layout->extent()};
+  const parts all{first.view, count * first.type->layout->extent()};
+  if (neighbours_ == nullptr) {
+    const auto each = static_cast<std::size_t>(size.value_or(comm.size()));
+    show({first.view.base, first.view.size * each, first.view.shape}, *first.type, names);
+  } else {
+    for (int index = 0; index < size.value_or(0); ++index)
+      show_part(index, all[index], *first.type, names);
+  }
+  return all;
+}
+
+void call::show_part(int index, const buffer& data, const datatype& type, const data_names& names) {
+  if (neighbours_ == nullptr ||
+      (names.is_written ? neighbours_->sources
+                        : neighbours_->destinations)[static_cast<std::size_t>(index)] >= 0)
+    show(data, type, names);
 }
 
 parts call::listed_parts(int size, const void* base, numbers counts,
@@ -45,6 +60,7 @@ parts call::listed_parts(int size, const void* base, numbers counts,
                                           : std::exchange(end, end + count);
     each = part.view;
     each.base = displaced(base, start, part.type->layout->extent(), names.displacements);
+    show_part(index, each, *part.type, names.data);
     ++index;
   }
   return parts::of(list);
@@ -64,6 +80,7 @@ parts call::typed_parts(int size, const void* base, numbers counts, numbers disp
           data_of(displaced(base, offset, 1, names.displacements), count, type, names.data);
       if (!part.view.contiguous()) keep(part.type->layout);
       each = part.view;
+      show_part(index, each, *part.type, names.data);
     }
     ++index;
   }
@@ -74,6 +91,16 @@ void call::reduce_with(MPI_Op op, MPI_Datatype type) {
   bound_operator& bound = op_.emplace(op, type);
   if (lasts_) bound.outlast_call();
   plan.reduce_with(bound.reduction());
+}
+
+/// The checks also have the signature say what the data consists of, if that is one thing.
+void call::show_to_observer(const buffer& data, const datatype& type, const data_names& names) {
+  current_observer->note(data, buffer_observer::use{names.is_written});
+  if (!calls_are_checked || data.size == 0) return;
+  numbers_ = numbers_.value_or(type.numbers) == type.numbers
+                 ? type.numbers
+                 : actors::collective_signature::scalar::any;
+  plan.set_numbers(*numbers_);
 }
 
 void call::keep(const std::shared_ptr<const memory::layout>& shape) {

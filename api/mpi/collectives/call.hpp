@@ -4,6 +4,7 @@
 
 #include "actors/protocols/collective/algorithms.hpp"
 #include "api/mpi/collectives/operator.hpp"
+#include "api/mpi/common/observer.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 
 namespace herald::mpi::collectives {
@@ -20,11 +21,12 @@ struct list_names {
 };
 
 inline constexpr list_names sent_list{{"sendbuf", "sendcounts", "sendtype"}, "displs"};
-inline constexpr list_names received_list{{"recvbuf", "recvcounts", "recvtype"}, "displs"};
+inline constexpr list_names received_list{{"recvbuf", "recvcounts", "recvtype", true}, "displs"};
 inline constexpr list_names outgoing_list{sent_list.data, "sdispls"};
 inline constexpr list_names incoming_list{received_list.data, "rdispls"};
 inline constexpr list_names typed_outgoing_list{{"sendbuf", "sendcounts", "sendtypes"}, "sdispls"};
-inline constexpr list_names typed_incoming_list{{"recvbuf", "recvcounts", "recvtypes"}, "rdispls"};
+inline constexpr list_names typed_incoming_list{{"recvbuf", "recvcounts", "recvtypes", true},
+                                                "rdispls"};
 
 /// An array of counts or displacements, of either width.
 class numbers {
@@ -57,7 +59,7 @@ public:
   /// One that `lasts` keeps its datatypes and its operator past their frees.
   call(const communicator& owner, actors::schedule& steps, bool lasts)
       : comm(owner), plan(steps), lasts_(lasts) {
-    plan.begin(comm.core_comm);
+    plan.begin(comm.core_comm, comm.serves);
   }
 
   int rank() const { return comm.core_comm.rank; }
@@ -66,8 +68,14 @@ public:
 
   rooted root_of(int root) const;
 
+  /// Says whose parts follow. That of `MPI_PROC_NULL` is never touched, so no check may see it.
+  void set_neighbours(const algorithm::neighbourhood& around) { neighbours_ = &around; }
+
   buffer data(const void* base, MPI_Count count, MPI_Datatype type, const data_names& names) {
-    return checked(base, count, type, names).view;
+    const typed_data found = checked(base, count, type, names);
+    plan.set_count(count);
+    show(found.view, *found.type, names);
+    return found.view;
   }
 
   /// The same, where `MPI_IN_PLACE` is allowed within one group.
@@ -75,7 +83,9 @@ public:
     return is_in_place(base) ? own_data() : data(base, count, type, names);
   }
 
-  parts equal_parts(const void* base, MPI_Count count, MPI_Datatype type, const data_names& names);
+  /// There are `size` of them, or else one for each rank that a call can address.
+  parts equal_parts(const void* base, MPI_Count count, MPI_Datatype type, const data_names& names,
+                    std::optional<int> size = {});
 
   /// `size` parts, displaced by extents of their type. With no displacements they lie end to end.
   parts listed_parts(int size, const void* base, numbers counts,
@@ -97,7 +107,14 @@ public:
 
   /// The same for a buffer and this rank's part among `all`.
   void check_apart(const own_data& one, const parts& all) const {
-    if (!is_inter()) check_apart(one, all[rank()]);
+    if (is_inter()) return;
+    check_apart(one, all[rank()]);
+    if (!one) show_in_place(all[rank()].size);
+  }
+
+  /// Tells an observer how much of the receive buffer is this rank's own data.
+  void show_in_place(std::size_t bytes) const {
+    if (is_observed()) current_observer->note_part_in_place(bytes);
   }
 
   /// Offers a blocking call to one of its communicator's shortcuts, and says whether that did it.
@@ -119,9 +136,24 @@ private:
     return found;
   }
 
+  bool is_observed() const {
+    return calls_are_observed.load(std::memory_order_relaxed) && current_observer != nullptr &&
+           comm.serves == actors::schedule::origin::program;
+  }
+
+  void show(const buffer& data, const datatype& type, const data_names& names) {
+    if (is_observed()) [[unlikely]]
+      show_to_observer(data, type, names);
+  }
+
+  [[gnu::noinline]] void show_to_observer(const buffer& data, const datatype& type,
+                                          const data_names& names);
+  void show_part(int index, const buffer& data, const datatype& type, const data_names& names);
   void keep(const std::shared_ptr<const memory::layout>& shape);
 
+  const algorithm::neighbourhood* neighbours_ = nullptr;
   bool lasts_;
+  std::optional<actors::collective_signature::scalar> numbers_; ///< Of the buffers so far.
   std::optional<bound_operator> op_;
   std::vector<std::shared_ptr<const memory::layout>> shapes_;
 };

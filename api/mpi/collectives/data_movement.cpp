@@ -12,9 +12,10 @@ void barrier(call& it) {
 
 void bcast(call& it, void* base, MPI_Count count, MPI_Datatype datatype, int root) {
   const rooted role = it.root_of(root);
-  const buffer data = role.is_root || role.has_part
-                          ? it.data(base, count, datatype, {"buffer", "count", "datatype"})
-                          : buffer{};
+  const buffer data =
+      role.is_root || role.has_part
+          ? it.data(base, count, datatype, {"buffer", "count", "datatype", !role.is_root})
+          : buffer{};
   algorithm::broadcast(it.plan, data, role.root);
 }
 

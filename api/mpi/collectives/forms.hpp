@@ -41,6 +41,7 @@ void make_request(MPI_Comm comm, std::optional<MPI_Info> hints, MPI_Request* req
   auto job = std::make_unique<lasting_call>(*owner);
   Describe(job->context, arguments...);
   job->plan.enrol(); // Now, since ranks may start persistent ones in different orders.
+  if (hints) job->plan.allow_any_order();
   made.assign(std::move(job));
   hints ? made.keep_for_later() : made.start();
 }

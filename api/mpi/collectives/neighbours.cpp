@@ -12,6 +12,7 @@ struct neighbours {
     const topology* shape = it.comm.shape.get();
     if (shape == nullptr) fail(MPI_ERR_TOPOLOGY, "comm has no topology, and so no neighbours");
     around = {shape->sources, shape->destinations, shape->kind == MPI_CART};
+    it.set_neighbours(around);
   }
 
   int sources() const { return static_cast<int>(around.sources.size()); }
@@ -20,13 +21,14 @@ struct neighbours {
   // A rank with no edges one way need not pass a buffer for them.
 
   parts same_to_each(const void* base, MPI_Count count, MPI_Datatype type) const {
-    return {to_each(base, count, type).first};
+    return {destinations() != 0 ? it.data(base, count, type, send_data) : buffer{}};
   }
   parts to_each(const void* base, MPI_Count count, MPI_Datatype type) const {
-    return destinations() != 0 ? it.equal_parts(base, count, type, send_data) : parts{};
+    return destinations() != 0 ? it.equal_parts(base, count, type, send_data, destinations())
+                               : parts{};
   }
   parts from_each(void* base, MPI_Count count, MPI_Datatype type) const {
-    return sources() != 0 ? it.equal_parts(base, count, type, receive_data) : parts{};
+    return sources() != 0 ? it.equal_parts(base, count, type, receive_data, sources()) : parts{};
   }
 
   void exchange(const parts& outgoing, const parts& incoming) const {

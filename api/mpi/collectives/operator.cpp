@@ -15,6 +15,15 @@ bool is_predefined(MPI_Op op) {
   return std::ranges::find(all, op) != all.end();
 }
 
+using reducer = actors::collective_signature::reducer;
+
+/// By the low bits of a predefined handle, in which the ABI gives each family a row of eight.
+constexpr std::array<std::array<reducer, 8>, 4> reducers{
+    {{reducer::none, reducer::sum, reducer::minimum, reducer::maximum, reducer::product},
+     {reducer::bitwise_and, reducer::bitwise_or, reducer::bitwise_xor},
+     {reducer::logical_and, reducer::logical_or, reducer::logical_xor},
+     {reducer::minimum_location, reducer::maximum_location}}};
+
 const bound_operator::user_function& user_function_of(MPI_Op op) {
   const bound_operator::user_function* found = operators.find(op);
   if (found == nullptr) fail_handle(MPI_ERR_OP, "op", op == MPI_OP_NULL, "MPI_OP_NULL");
@@ -38,13 +47,24 @@ bound_operator::bound_operator(MPI_Op op, MPI_Datatype handle) : handle_(handle)
   const datatype& type = type_of(handle);
   reduction_.element = type.layout.get();
   if (type.kernels != nullptr) reduction_.apply = type.kernels(op);
-  if (reduction_.apply != nullptr) return;
+  if (reduction_.apply != nullptr) {
+    reduction_.name = reducers[number_in(op) / 8 % 4][number_in(op) % 8];
+    // The bitwise operators give the same for any type.
+    if (reduction_.name <= reducer::product) reduction_.numbers = type.numbers;
+    return;
+  }
   if (is_predefined(op)) {
     fail(MPI_ERR_OP, "op is not defined on {}",
          find_predefined(handle) != nullptr ? type.name : "derived datatypes");
   }
   user_ = user_function_of(op);
-  reduction_ = {call_user, this, type.layout.get(), user_.commutative, true, may_call_user};
+  reduction_ = {call_user,
+                this,
+                type.layout.get(),
+                user_.commutative,
+                true,
+                may_call_user,
+                user_.commutative ? reducer::users : reducer::users_in_order};
 }
 
 void bound_operator::outlast_call() {

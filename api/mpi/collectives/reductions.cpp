@@ -9,7 +9,7 @@ namespace collectives {
 namespace {
 
 constexpr data_names reduced_input{"sendbuf", "count", "datatype"};
-constexpr data_names reduced_output{"recvbuf", "count", "datatype"};
+constexpr data_names reduced_output{"recvbuf", "count", "datatype", true};
 
 void reduce(call& it, const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype datatype,
             MPI_Op op, int root) {
@@ -30,9 +30,10 @@ struct operands {
 
 /// For those in which each rank has an input and a result of one size.
 operands operands_of_each(call& it, const void* sendbuf, void* recvbuf, MPI_Count count,
-                          MPI_Datatype datatype, MPI_Op op) {
+                          MPI_Datatype datatype, MPI_Op op,
+                          const data_names& output = reduced_output) {
   const operands own{it.own(sendbuf, count, datatype, reduced_input),
-                     it.data(recvbuf, count, datatype, reduced_output)};
+                     it.data(recvbuf, count, datatype, output)};
   it.check_apart(own.input, own.result);
   it.reduce_with(op, datatype);
   return own;
@@ -50,10 +51,11 @@ void reduce_prefixes(call& it, const void* sendbuf, void* recvbuf, MPI_Count cou
                      MPI_Datatype datatype, MPI_Op op) {
   if (it.is_inter()) fail(MPI_ERR_COMM, "comm is an intercommunicator, which has no scans");
   // Rank 0 gets no result of an exclusive scan, and so needs no place for one.
-  if (Algorithm == algorithm::exclusive_scan && it.rank() == 0 && recvbuf == nullptr &&
-      sendbuf != MPI_IN_PLACE)
-    recvbuf = const_cast<void*>(std::exchange(sendbuf, MPI_IN_PLACE));
-  const auto [input, result] = operands_of_each(it, sendbuf, recvbuf, count, datatype, op);
+  const bool has_no_place = Algorithm == algorithm::exclusive_scan && it.rank() == 0 &&
+                            recvbuf == nullptr && sendbuf != MPI_IN_PLACE;
+  if (has_no_place) recvbuf = const_cast<void*>(std::exchange(sendbuf, MPI_IN_PLACE));
+  const auto [input, result] = operands_of_each(it, sendbuf, recvbuf, count, datatype, op,
+                                                has_no_place ? reduced_input : reduced_output);
   Algorithm(it.plan, input, result);
 }
 
@@ -61,10 +63,11 @@ void reduce_prefixes(call& it, const void* sendbuf, void* recvbuf, MPI_Count cou
 template <class Cut>
 void reduce_and_scatter(call& it, const void* sendbuf, void* recvbuf, MPI_Count recvcount,
                         MPI_Datatype datatype, MPI_Op op, const char* count_name, Cut cut) {
-  const data_names output{"recvbuf", count_name, "datatype"};
+  const data_names output{"recvbuf", count_name, "datatype", true};
   const bool in_place = it.is_in_place(sendbuf);
   const parts input =
       in_place ? cut(recvbuf, output) : cut(sendbuf, {"sendbuf", count_name, "datatype"});
+  if (in_place) it.show_in_place(input.bytes_in(it.comm.size()));
   const buffer result = it.data(recvbuf, recvcount, datatype, output);
   if (!in_place) it.check_apart(input[0], result);
   it.reduce_with(op, datatype);
@@ -75,7 +78,8 @@ void reduce_scatter_block(call& it, const void* sendbuf, void* recvbuf, MPI_Coun
                           MPI_Datatype datatype, MPI_Op op) {
   reduce_and_scatter(it, sendbuf, recvbuf, recvcount, datatype, op, "recvcount",
                      [&](const void* base, const data_names& names) {
-                       return it.equal_parts(base, recvcount, datatype, names);
+                       return it.equal_parts(base, recvcount, datatype, names,
+                                             it.comm.core_comm.own_group().size());
                      });
 }
 

@@ -15,9 +15,9 @@ void check_result(const actors::schedule& plan);
 
 /// Runs as the next collective on `core_comm` whatever `build` adds to a schedule.
 template <class Build>
-void perform(const actors::communicator& core_comm, Build build) {
+void perform(const actors::communicator& core_comm, actors::schedule::origin client, Build build) {
   actors::schedule plan;
-  plan.begin(core_comm);
+  plan.begin(core_comm, client);
   build(plan);
   perform(plan);
 }

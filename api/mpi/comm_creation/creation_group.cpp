@@ -53,7 +53,9 @@ creation_group::creation_group(const actors::communicator& parent) : core_comm_(
 
 creation_group::creation_group(const actors::group& members, int rank, std::string_view occasion)
     : core_comm_(core().identity_page().publish(
-          {members, rank, context_of_meeting(members, occasion)}, occasion)) {}
+          {members, rank, context_of_meeting(members, occasion)}, occasion)) {
+  core_comm_.reuses_serials = true;
+}
 
 creation_group creation_group::of_pair(actors::peer_id own, actors::peer_id other,
                                        std::string_view occasion) {
@@ -64,7 +66,7 @@ creation_group creation_group::of_pair(actors::peer_id own, actors::peer_id othe
 
 template <class Build>
 void creation_group::run(Build build) {
-  plan_.begin(core_comm_);
+  plan_.begin(core_comm_, actors::schedule::origin::communicator);
   build();
   if (!core().perform(current_call, plan_)) fail_halted();
   check();
@@ -105,14 +107,14 @@ bool creation_group::needs_confirmation() const {
 /// If the barrier succeeds anywhere, all have entered it, and so know their contexts.
 void creation_group::confirm(std::optional<std::uint64_t> context) {
   if (!needs_confirmation()) return;
-  plan_.begin(core_comm_);
+  plan_.begin(core_comm_, actors::schedule::origin::communicator);
   actors::collective::barrier(plan_);
   if (!core().perform(current_call, plan_)) fail_halted();
   context ? finish_agreement(*context) : check();
 }
 
 void creation_group::start_agreement(std::uint64_t& context, actors::operation& receipt) {
-  plan_.begin(core_comm_);
+  plan_.begin(core_comm_, actors::schedule::origin::communicator);
   actors::collective::broadcast(plan_, bytes_of_number(context), 0);
   if (needs_confirmation()) actors::collective::barrier(plan_);
   core().start(plan_, receipt);

@@ -90,6 +90,12 @@ void Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_G
     const process_group& own = group_with_caller(local_group, "local_group");
     leader_of(own, local_leader, "local");
     creation_group local(own.members, own.rank, "one side of " + occasion);
+    try {
+      // The leader may have left on hearing of a death in the other group, and never come.
+      local.represent(group_of(remote_group, "remote_group").members);
+    } catch (const failure&) {
+      // Only the leader has to pass that group.
+    }
     const auto reach_other_leader = [&] {
       const process_group& remote = group_of(remote_group, "remote_group");
       // A meeting that has failed leaves messages, which one of other groups must not receive.

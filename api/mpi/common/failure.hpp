@@ -26,6 +26,9 @@ struct failure : std::runtime_error {
   std::shared_ptr<error_owner> concerns;
 
   bool caused_by_peer = false;
+
+  /// Ranks' collective calls differ. That ends the job unless the program has chosen a handler.
+  bool is_mismatch = false;
 };
 
 [[noreturn]] void throw_failure(int error_class, fmt::string_view format, fmt::format_args values);

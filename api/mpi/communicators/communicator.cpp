@@ -25,6 +25,14 @@ comm_ref predefine(std::optional<communicator>& home, actors::communicator core_
 
 } // namespace
 
+void for_each_communicator(const std::function<void(const comm_ref&)>& visit) {
+  visit(world);
+  communicators.has([&](const comm_ref& each) {
+    visit(each);
+    return false;
+  });
+}
+
 const comm_ref* find_communicator(MPI_Comm handle) {
   if (handle == MPI_COMM_WORLD && world) return &world;
   if (handle == MPI_COMM_SELF && world) return &self;

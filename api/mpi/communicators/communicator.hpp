@@ -34,6 +34,7 @@ struct communicator final : error_owner {
   MPI_Comm handle = MPI_COMM_NULL;
   std::string name;
   actors::schedule plan; ///< Its blocking collectives come one at a time, so they share this.
+  actors::schedule::origin serves = {}; ///< For whom its collectives are.
   mutable actors::shm_collectives shm_collectives;
   attribute_set<MPI_Comm> attributes;
   info_object hints; ///< Those that the program has set and Herald knows.
@@ -52,6 +53,9 @@ extern comm_ref world;
 
 /// Returns null for a handle that names no communicator.
 const comm_ref* find_communicator(MPI_Comm handle);
+
+/// The world, and those that have been made.
+void for_each_communicator(const std::function<void(const comm_ref&)>& visit);
 
 [[gnu::noinline]] const comm_ref& any_comm_of(MPI_Comm handle, const char* name);
 

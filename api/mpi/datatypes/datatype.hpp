@@ -17,6 +17,7 @@ struct datatype {
   explicit datatype(definition_ref what)
       : size(what->layout.size()),
         dense(what->layout.dense()),
+        numbers(what->numbers()),
         layout(what, &what->layout),
         kernels(what->kernels),
         definition(std::move(what)) {}
@@ -24,6 +25,7 @@ struct datatype {
   // Copied from the definition, since every call that moves data needs them.
   std::size_t size;
   bool dense;
+  actors::collective_signature::scalar numbers;
   bool committed = false;
   bool overruns_section = false;                ///< See `type_for_section`. It is never committed.
   std::shared_ptr<const memory::layout> layout; ///< Requests keep it past MPI_Type_free.
@@ -68,11 +70,12 @@ struct data_names {
   const char* buffer;
   const char* count;
   const char* type;
+  bool is_written = false; ///< By a collective.
 };
 
 inline constexpr data_names plain_data{"buf", "count", "datatype"};
 inline constexpr data_names send_data{"sendbuf", "sendcount", "sendtype"};
-inline constexpr data_names receive_data{"recvbuf", "recvcount", "recvtype"};
+inline constexpr data_names receive_data{"recvbuf", "recvcount", "recvtype", true};
 
 /// A checked buffer, count and datatype.
 struct typed_data {

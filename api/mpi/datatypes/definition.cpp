@@ -79,6 +79,15 @@ const type_definition* type_definition::sole_predefined() const {
   return parts.size() == 1 && parts[0].type->is_predefined() ? parts[0].type : nullptr;
 }
 
+actors::collective_signature::scalar type_definition::numbers() const {
+  using signature = actors::collective_signature;
+  const type_definition* sole = is_basic() ? this : sole_predefined();
+  const scalar_format each = sole != nullptr ? sole->format : scalar_format{};
+  if (each.is < scalar_format::kind::signed_integer) return signature::scalar::any;
+  if (each.is == scalar_format::kind::extended) return signature::scalar::long_double;
+  return signature::scalar_of(each.is == scalar_format::kind::ieee, each.bytes);
+}
+
 std::optional<std::size_t> type_definition::elements_in(std::size_t bytes) const {
   const signature_prefix whole = prefix_of(this, bytes, signature_unit::bytes);
   return whole.bytes == bytes ? std::optional(whole.elements) : std::nullopt;

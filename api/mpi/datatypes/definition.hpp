@@ -43,6 +43,9 @@ struct type_definition {
   /// The one predefined type that all of the data has, or null. A pair type counts as one.
   const type_definition* sole_predefined() const;
 
+  /// What all of the data consists of, as far as a collective's signature tells types apart.
+  actors::collective_signature::scalar numbers() const;
+
   /// How many basic elements are in so many packed bytes. Nothing, if the last one is partial.
   std::optional<std::size_t> elements_in(std::size_t bytes) const;
 

@@ -65,18 +65,19 @@ struct thrown_by_handler {
 };
 
 /// Returns the call's error code, which a file's handler may change.
-int invoke(const error_owner* object, int code, const std::string& text, bool caused_by_peer) {
+int invoke(const error_owner* object, const failure& cause, const std::string& text) {
+  const int code = cause.code;
   const error_policy policy = object != nullptr ? object->policy() : error_policy{};
   if (policy.user) {
     int told = code;
     policy.user->call(object->own_handle(), &told, policy.user->context);
     if (policy.user->kind == object_kind::file) return told;
-  } else if (policy.handle != MPI_ERRORS_RETURN) {
+  } else if (policy.handle != MPI_ERRORS_RETURN || (cause.is_mismatch && !policy.chosen)) {
     const std::string who =
         running_core != nullptr ? fmt::format("rank {}: ", running_core->job().place().rank) : "";
     std::fputs(fmt::format("herald: {}{} ({})\n", who, text, name_of_error(code)).c_str(), stderr);
     // An exit status has eight bits, and launchers keep only those.
-    abort_job(code > 0 && code < 256 ? code : 1, caused_by_peer);
+    abort_job(code > 0 && code < 256 ? code : 1, cause.caused_by_peer);
   }
   return code;
 }
@@ -117,8 +118,7 @@ int report(const char* call, const std::shared_ptr<error_owner>& by_default) {
   const failure cause = current_failure();
   const std::string text = fmt::format("{}: {}", call, cause.what());
   remember_error(cause.code, text);
-  return invoke((cause.concerns ? cause.concerns : by_default).get(), cause.code, text,
-                cause.caused_by_peer);
+  return invoke((cause.concerns ? cause.concerns : by_default).get(), cause, text);
 }
 
 error_policy policy_for(object_kind kind, MPI_Errhandler errhandler) {
@@ -149,7 +149,7 @@ MPI_Errhandler error_owner::get_handler() const {
 void error_owner::raise(int errorcode) const {
   const std::string text = fmt::format("{}: raised by the program", current_call);
   try {
-    invoke(this, errorcode, text, false);
+    invoke(this, {errorcode, text}, text);
   } catch (...) {
     throw thrown_by_handler{std::current_exception()};
   }

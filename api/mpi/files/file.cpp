@@ -84,6 +84,7 @@ file::file(const communicator& parent, const char* filename, int mode, MPI_Info 
   arguments.attempt([&] {
     required(fh, "fh") = MPI_FILE_NULL;
     filename = path_in(filename);
+    ranks.name_after(filename);
     check_amode(amode);
     given = hints_in(info);
   });
@@ -100,6 +101,7 @@ file::file(const communicator& parent, const char* filename, int mode, MPI_Info 
   });
   tuning.cb_nodes = order_by_host(ranks, aggregators);
   take_hints(given);
+  ranks.comm()->serves = actors::schedule::origin::file_access;
 }
 
 file::~file() = default;
@@ -153,6 +155,7 @@ void File_close(MPI_File* fh) {
   MPI_File& handle = required(fh, "fh");
   files::file& file = files::file_of(handle);
   const files::file_group& ranks = file.at_rest();
+  ranks.comm()->serves = actors::schedule::origin::file_close;
   files::deferred_failure closing;
   closing.attempt([&] {
     if (file.has(MPI_MODE_DELETE_ON_CLOSE)) return files::close_and_delete(file);
@@ -160,7 +163,7 @@ void File_close(MPI_File* fh) {
   });
   const std::shared_ptr<error_owner> errors = file.errors;
   files::open_files.remove(std::exchange(handle, MPI_FILE_NULL));
-  if (const auto& cause = closing.failed()) throw failure(cause->code, cause->what(), errors);
+  under_handler_of(errors, [&] { closing.deliver(); });
 }
 
 void File_delete(const char* filename, MPI_Info info) {

@@ -1,5 +1,6 @@
 #include "api/mpi/files/file_group.hpp"
 
+#include "api/mpi/collectives/run_schedule.hpp"
 #include "api/mpi/requests/status.hpp"
 
 namespace herald::mpi::files {
@@ -8,10 +9,29 @@ namespace herald::mpi::files {
 file_group::file_group(const communicator& parent) {
   const actors::communicator& core_comm = parent.core_comm;
   std::uint64_t context = core_comm.rank == 0 ? core().new_context_for(core_comm.members) : 0;
-  Bcast(&context, 1, MPI_UINT64_T, 0, parent.handle);
+  mpi::perform(core_comm, actors::schedule::origin::file_open, [&](actors::schedule& plan) {
+    actors::collective::broadcast(plan, memory::buffer::of(&context, sizeof context), 0);
+  });
   comm_ = new_inner_communicator({core_comm.members, core_comm.rank, context}, parent.policy(),
                                  parent.origin);
-  Comm_set_name(comm_->handle, "(file)");
+  comm_->serves = actors::schedule::origin::file_open;
+  name_after("");
+}
+
+/// Of a long path, the end says most.
+void file_group::name_after(std::string_view path) const {
+  constexpr std::size_t most_shown = 100;
+  path.remove_prefix(path.size() - std::min(path.size(), most_shown));
+  Comm_set_name(comm_->handle, fmt::format("file {}", path).c_str());
+}
+
+void file_group::deliver_break() const {
+  const std::optional<failure>& cause = broken_.failed();
+  if (!cause || !cause->is_mismatch) return broken_.deliver();
+  failure named(cause->code, fmt::format("{}: {}", comm_->name, cause->what()));
+  named.is_mismatch = true;
+  named.caused_by_peer = cause->caused_by_peer;
+  throw failure(named);
 }
 
 file_group::~file_group() {

@@ -43,6 +43,9 @@ public:
   file_group& operator=(const file_group&) = delete;
   ~file_group();
 
+  /// For those who watch, and for errors.
+  void name_after(std::string_view path) const;
+
   const comm_ref& comm() const { return comm_; }
   int rank() const { return comm_->core_comm.rank; }
   int size() const { return comm_->size(); }
@@ -69,7 +72,7 @@ public:
   template <class Step>
   void communicate(Step step) const {
     broken_.attempt(step);
-    broken_.deliver();
+    deliver_break();
   }
 
   std::int64_t least(std::int64_t own) const;
@@ -90,6 +93,8 @@ public:
   }
 
 private:
+  void deliver_break() const;
+
   comm_ref comm_;
   mutable deferred_failure broken_;
 };

@@ -1,2 +1,2 @@
 target_sources(herald PRIVATE
-  finalize_barrier.cpp lifetime.cpp sessions.cpp)
+  finalize_barrier.cpp lifetime.cpp sessions.cpp termination.cpp)

@@ -5,6 +5,7 @@
 #include "actors/protocols/recovery/agreement.hpp"
 #include "api/mpi/common/late_ranks.hpp"
 #include "api/mpi/common/library.hpp"
+#include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/dynamic/dynamic.hpp"
 
 namespace herald::mpi {
@@ -45,15 +46,16 @@ void survivors_barrier() {
 
 } // namespace
 
-bool finalize_barrier(bool own) try {
-  bool any = false;
-  Allreduce(&own, &any, 1, MPI_CXX_BOOL, MPI_LOR, MPI_COMM_WORLD);
+finalize_flags finalize_barrier(finalize_flags own) try {
+  finalize_flags any{};
+  world->serves = actors::schedule::origin::finalize;
+  Allreduce(&own, &any, sizeof own, MPI_CXX_BOOL, MPI_LOR, MPI_COMM_WORLD);
   return any;
 } catch (const failure& cause) {
   const bool is_outlived = core().keeps_going() && cause.code == MPI_ERR_PROC_ABORTED;
   if (!is_outlived && cause.code != MPIX_ERR_REVOKED) throw;
-  if (!core().keeps_going() && !own) exit_barrier(); // No other barrier will follow.
-  return own;
+  if (!core().keeps_going() && !own.has_sessions) exit_barrier(); // No other barrier will follow.
+  return {own.has_sessions, true};
 }
 
 void exit_barrier() {

@@ -11,7 +11,9 @@
 #include <thread>
 
 #include "api/cpp/runtime_state.hpp"
+#include "api/crash_report.hpp"
 #include "api/mpi/collectives/operator.hpp"
+#include "api/mpi/collectives/strays.hpp"
 #include "api/mpi/common/late_ranks.hpp"
 #include "api/mpi/communicators/communicator.hpp"
 #include "api/mpi/datatypes/datatype.hpp"
@@ -20,6 +22,8 @@
 #include "api/mpi/groups/group.hpp"
 #include "api/mpi/info/info.hpp"
 #include "api/mpi/lifetime/finalize_barrier.hpp"
+#include "api/mpi/lifetime/termination.hpp"
+#include "api/mpi/observers/observed_call.hpp"
 #include "api/mpi/point_to_point/buffered.hpp"
 #include "api/mpi/point_to_point/probes.hpp"
 #include "api/mpi/requests/event_loop.hpp"
@@ -55,7 +59,12 @@ void start_runtime(int level, bool waits_for_job) {
   open_datatypes();
   open_info();
   open_tools(*running_core);
+  if (running_runtime()->handles_signals) {
+    report_crashes(running_core->job().place().rank);
+    let_launcher_look_before_termination();
+  }
   connect_to_parents();
+  observers::start_observing(*running_core, running_runtime()->checks_calls);
 }
 
 void stop_runtime() {
@@ -152,14 +161,17 @@ void Finalize() {
   // Once every rank is here, every message that will ever be received has been. That covers
   // buffered sends and freed requests, and until then this rank still answers its peers.
   std::unique_lock lock(lifetime_mutex);
-  bool job_has_sessions = lasts_until_exit;
-  if (job_has_sessions) lock.unlock(); // Otherwise a first session must wait for the result.
-  job_has_sessions = finalize_barrier(job_has_sessions);
+  const finalize_flags own{lasts_until_exit, has_failed_collective};
+  if (own.has_sessions) lock.unlock(); // Otherwise a first session must wait for the result.
+  const finalize_flags job = finalize_barrier(own);
   if (!lock) lock.lock();
-  if (job_has_sessions) keep_runtime_until_exit();
+  if (job.has_sessions) keep_runtime_until_exit();
+  const std::optional<failure> stray =
+      job.has_failed_collective ? std::nullopt : find_stray_collective_message();
   remove_runtime_user();
   world = nullptr;
   world_phase = phase::finalized;
+  if (stray) throw failure(*stray);
 }
 
 void Abort(MPI_Comm /*comm*/, int errorcode) {

@@ -46,6 +46,11 @@ const matched_message& message_of(MPI_Message handle) {
 
 } // namespace
 
+const comm_ref* communicator_of_message(MPI_Message handle) {
+  const matched_message* found = messages.find(handle);
+  return found != nullptr ? &found->comm : nullptr;
+}
+
 void close_messages() {
   messages.clear();
 }

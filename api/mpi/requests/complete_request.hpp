@@ -80,8 +80,10 @@ template <class Handle>
 /// Completes a request that has settled, and throws its failure if it has one.
 template <class Handle>
 void complete(Handle& handle, request& done, MPI_Status* status) {
-  if (done.how == request::style::task) [[unlikely]]
-    return complete_task(handle, done, status);
+  if (done.extra) [[unlikely]] {
+    if (done.extra->observer) done.extra->observer->on_complete(done);
+    if (done.how == request::style::task) return complete_task(handle, done, status);
+  }
   if (const actors::operation* failed = describe(done, status)) [[unlikely]] {
     failure cause = failure_of(*failed);
     cause.concerns = done.comm;

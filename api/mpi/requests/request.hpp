@@ -21,6 +21,19 @@ struct side_send {
   void take_copy(std::byte* place);
 };
 
+struct request;
+
+/// Hears that a request is complete, and may hear it again before the request is next started.
+class request_observer {
+public:
+  request_observer() = default;
+  request_observer(const request_observer&) = delete;
+  request_observer& operator=(const request_observer&) = delete;
+  virtual ~request_observer() = default;
+
+  virtual void on_complete(const request& done) = 0;
+};
+
 struct request {
   enum class style : std::uint8_t {
     direct,    ///< `work` is started as it is.
@@ -37,6 +50,7 @@ struct request {
     std::shared_ptr<side_send> buffered;               ///< This need not, unless it is cancelled.
     std::vector<std::shared_ptr<section_copy>> staged; ///< What the task works on, for Fortran.
     std::unique_ptr<mpi::task> task;
+    std::unique_ptr<request_observer> observer;
 
     /// For the `buffered` style: copies the data of `model`, and starts to send the copy.
     std::shared_ptr<side_send> (*send_copy)(const comm_ref& comm,

@@ -13,6 +13,11 @@ failure failure_for(actors::outcome result, const actors::peer_failure* cause,
   core().note_error(result, cause);
   if (result == outcome::truncated)
     return {MPI_ERR_TRUNCATE, text + "; the receive's count is too small"};
+  if (is_mismatch(result)) {
+    failure differs(result == outcome::other_size ? MPI_ERR_TRUNCATE : MPI_ERR_NOT_SAME, text);
+    differs.is_mismatch = true;
+    return differs;
+  }
   if (result == outcome::too_many_envelopes || result == outcome::no_memory)
     return {MPI_ERR_NO_MEM, text};
   if (result == outcome::out_of_bounds || result == outcome::released)
@@ -57,7 +62,15 @@ failure failure_of(const actors::operation& failed) {
 }
 
 failure failure_of(const actors::schedule& failed) {
-  return failure_for(failed.result(), failed.trouble().peer, explain(failed));
+  has_failed_collective = true;
+  const auto [result, peer] = cause_of(failed, core());
+  failure cause = failure_for(result, peer,
+                              result == failed.result()
+                                  ? explain(failed, actors::collective_signature::wording::mpi)
+                                  : explain(result, peer));
+  // The launcher then leaves time for the rank that knows both calls to speak.
+  cause.caused_by_peer |= cause.is_mismatch && failed.trouble().second_hand;
+  return cause;
 }
 
 failure failure_of(const actors::access_fault& failed) {

@@ -31,12 +31,16 @@ inline void set_status(MPI_Status* status, const actors::operation& done) {
   }
   const bool moved_data = done.kind == action::receive || done.kind == action::receive_claimed;
   set_status(status, done.source, static_cast<int>(done.bits),
-             {moved_data ? done.bytes_received() : done.size, 0});
+             {moved_data ? done.bytes_received() : done.size, 0,
+              moved_data ? static_cast<std::uint32_t>(done.number) : 0});
 }
 
 inline bool has_failed(const actors::operation& done) {
   return done.result > actors::outcome::nothing_waiting;
 }
+
+/// Set once the program has been given a collective's error.
+inline constinit std::atomic<bool> has_failed_collective{false};
 
 [[gnu::noinline]] failure failure_of(const actors::operation& failed);
 failure failure_of(const actors::schedule& failed);

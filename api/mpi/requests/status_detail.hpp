@@ -11,12 +11,13 @@ namespace herald::mpi {
 
 struct status_detail {
   std::uint64_t bytes;
-  std::uint64_t cancelled;
+  std::uint32_t cancelled;
+  std::uint32_t number = 0; ///< A message's, on its link. Only the checks use it.
 };
 
 inline status_detail detail_in(const MPI_Status& status) {
   status_detail detail{};
-  std::memcpy(&detail, status.MPI_internal, sizeof detail);
+  std::memcpy(static_cast<void*>(&detail), status.MPI_internal, sizeof detail);
   return detail;
 }
 

@@ -46,6 +46,7 @@ int class_of(const memory::series& metric) {
     case metric_kind::text: return MPI_T_PVAR_CLASS_GENERIC;
     case metric_kind::total:
     case metric_kind::tally:
+    case metric_kind::table:
     case metric_kind::histogram: break;
   }
   if (metric.is_time()) return MPI_T_PVAR_CLASS_TIMER;

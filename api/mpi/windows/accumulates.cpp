@@ -69,8 +69,9 @@ void exchange(const void* origin_addr, const void* compare_addr, void* result_ad
   const auto* expected = static_cast<const std::byte*>(compare_addr);
   std::byte* old = &required(static_cast<std::byte*>(result_addr), "result_addr");
   const actors::area& where = to.where;
-  if (const auto there = to.type->dense ? subject.memory.map_directly(target.rank, where)
-                                        : actors::region::mapped_bytes()) {
+  if (const auto there = to.type->dense
+                             ? subject.memory.map_directly(verb::update, target.rank, where)
+                             : actors::region::mapped_bytes()) {
     const std::unique_lock held = subject.memory.hold(*there.updates);
     return actors::update_element(how, there.data, operand, expected, old);
   }

@@ -87,7 +87,7 @@ void epochs::fence(int assertions) {
   require_none_but_fences();
   const access_fault fault = flush_everything();
   fenced_ = (assertions & MPI_MODE_NOSUCCEED) == 0;
-  barrier_.begin(memory_.comm());
+  barrier_.begin(memory_.comm(), actors::schedule::origin::window);
   if (shm_collectives_.barrier(core(), current_call, barrier_)) {
     check_result(barrier_);
   } else {

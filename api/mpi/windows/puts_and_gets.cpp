@@ -6,10 +6,10 @@ namespace {
 
 /// Where a small access can be done on the spot. One with a request is not worth that.
 template <class Launch>
-actors::region::mapped_bytes map_directly(const window& subject, int rank,
+actors::region::mapped_bytes map_directly(const window& subject, verb what, int rank,
                                           const actors::area& where, const typed_data& origin) {
   if (!std::is_same_v<Launch, until_epoch_ends> || !origin.view.contiguous()) return {};
-  return subject.memory.map_directly(rank, where);
+  return subject.memory.map_directly(what, rank, where);
 }
 
 template <class Launch>
@@ -19,7 +19,7 @@ void put(const typed_data& origin, const target_arguments& target, MPI_Win win, 
   if (!to.exists) return;
   require_room(origin.view.size, "origin", to.where.size, "target");
   to.where.size = origin.view.size;
-  if (const auto there = map_directly<Launch>(subject, target.rank, to.where, origin))
+  if (const auto there = map_directly<Launch>(subject, verb::put, target.rank, to.where, origin))
     return memory::copy_bytes(there.data, origin.view.base, to.where.size);
   launch(subject, {.what = verb::put,
                    .rank = target.rank,
@@ -33,7 +33,7 @@ void get(const typed_data& origin, const target_arguments& target, MPI_Win win, 
   const checked_target from(subject, target);
   if (!from.exists) return;
   require_room(from.where.size, "target", origin.view.size, "origin");
-  if (const auto there = map_directly<Launch>(subject, target.rank, from.where, origin))
+  if (const auto there = map_directly<Launch>(subject, verb::get, target.rank, from.where, origin))
     return memory::copy_bytes(origin.view.base, there.data, from.where.size);
   launch(subject, {.what = verb::get,
                    .rank = target.rank,

@@ -60,7 +60,7 @@ memory::descriptor pass_first_heap(const actors::communicator& core_comm, bool w
   actors::segment_exchange exchange(gives || wants ? 1 : 0,
                                     gives ? &core().heap()->file() : nullptr);
   actors::schedule plan;
-  plan.begin(core_comm);
+  plan.begin(core_comm, actors::schedule::origin::window);
   exchange.add_steps(plan);
   actors::collective::barrier(plan);
   perform(plan);

@@ -5,6 +5,7 @@
 
 #include "actors/metrics/prometheus.hpp"
 #include "api/tools/herald/info.hpp"
+#include "api/tools/herald/stacks/helper_commands.hpp"
 #include "api/tools/herald/stats.hpp"
 #include "api/tools/herald/top/top.hpp"
 #include "api/tools/watch/explanation.hpp"
@@ -64,8 +65,7 @@ void add_stats(CLI::App& app) {
 
 void add_top(CLI::App& app) {
   const auto given = std::make_shared<top::options>();
-  CLI::App& command =
-      *app.add_subcommand("top", "Watch the ranks, actors and traffic of your jobs");
+  CLI::App& command = *app.add_subcommand("top", "Watch the ranks, waits and traffic of your jobs");
   add_pid(command, given->process);
   command.add_option("--interval", given->interval_seconds, "Seconds between readings");
   command.add_flag("--once", given->once, "Print one plain frame");
@@ -81,6 +81,7 @@ void add_why(CLI::App& app) {
 }
 
 int run(int argc, char** argv) {
+  if (run_helper_command(std::vector<std::string>(argv + 1, argv + argc))) return 0;
   CLI::App app("Inspects Herald.", "herald");
   app.set_version_flag("--version", "Herald " HERALD_VERSION);
   app.require_subcommand(1);

@@ -149,8 +149,8 @@ private:
            std::ranges::all_of(all, [](const job_process& each) { return each.ignores(SIGTERM); });
   }
 
-  void explain() override {
-    std::string text = explanation_of(::getpid());
+  void explain(watch::occasion when) override {
+    std::string text = explanation_of(::getpid(), when);
     if (text.empty()) return;
     text.pop_back(); // Its last newline.
     output_.say(text);

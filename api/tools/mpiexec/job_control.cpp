@@ -93,6 +93,8 @@ bool job_control::is_repetition(int number, pid_t sender) {
 
 void job_control::note_signal(int number, pid_t sender) {
   if (is_repetition(number, sender)) return;
+  // A scheduler's time limit is the last chance to see why a job is stuck.
+  if (number == SIGTERM && signals_ == 0 && !failure_) job_.explain(watch::occasion::if_stuck);
   signalled_at_ = clock::now();
   if (++signals_ > 1) {
     is_forced_ = true;
@@ -130,7 +132,7 @@ void job_control::keep_deadlines() {
   if (has_timed_out) {
     timeout_at_ = never;
     was_told_to_end_ = true;
-    if (!failure_) job_.explain();
+    if (!failure_) job_.explain(watch::occasion::asked);
     fail({timeout_status, "the job was ended by its timeout"});
   }
   if (clock::now() >= terminate_at_) {

@@ -3,6 +3,7 @@
 #include "api/tools/mpiexec/job_failure.hpp"
 #include "api/tools/mpiexec/job_request.hpp"
 #include "api/tools/mpiexec/output.hpp"
+#include "api/tools/watch/explanation.hpp"
 
 namespace herald::launcher {
 
@@ -23,7 +24,7 @@ public:
   virtual bool ignores_termination() const { return false; }
 
   /// Says what the ranks are waiting for.
-  virtual void explain() {}
+  virtual void explain(watch::occasion /*when*/) {}
 
 protected:
   ~controlled_job() = default;

@@ -67,6 +67,7 @@ struct job_request {
   std::chrono::duration<double> grace{30}; ///< Between a signal to end, and SIGKILL.
   bool report = false;
   std::string trace_path;
+  bool traces_internals = false;
   bool keep_going = false;
   abi_option abi = abi_option::none;
   std::string restart_from;

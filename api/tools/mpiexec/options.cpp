@@ -77,10 +77,14 @@ constexpr auto options = std::to_array<option>({
     {section::job, "--restart", "DIR",
      "resume from the newest complete checkpoint in DIR, with as many ranks",
      [](use& it) { it.job().restart_from = it.path(); }},
-    {section::job, "--report", "", "at the end, show where each rank waited and who talked to whom",
+    {section::job, "--report", "", "at the end, show the time and bytes of each MPI call, the waits and the traffic",
      [](use& it) { it.job().report = true; }},
-    {section::job, "--trace", "FILE", "write a timeline of actors' turns and of messages, for Perfetto",
+    {section::job, "--trace", "FILE", "write a timeline of calls and messages, for Perfetto",
      [](use& it) { it.job().trace_path = it.path(); }},
+    {section::job, "--trace-internals", "", "add actors' turns and collectives' messages to it",
+     [](use& it) { it.job().traces_internals = true; }},
+    {section::job, "--check", "", "check MPI calls' datatypes, buffers and leaks, which slows them",
+     [](use& it) { it.state.shared.environment["HERALD_CHECK"] = "on"; }},
     {section::job, "-usize", "N", "set MPI_UNIVERSE_SIZE",
      [](use& it) {
        it.state.shared.environment[transport::universe_variable] = std::to_string(it.count(it.value()));

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "actors/metrics/trace_file.hpp"
 #include "api/tools/mpiexec/pmi_server.hpp"
-#include "api/tools/watch/explanation.hpp"
 #include "api/tools/watch/formatting.hpp"
 #include "api/tools/watch/selection.hpp"
 #include "api/tools/watch/summary.hpp"
@@ -19,12 +19,14 @@ record_collector::record_collector(const job_request& request, bool is_local)
     : wants_report_(request.report), is_local_(is_local), trace_path_(request.trace_path) {
   ::unsetenv(actors::records_variable); // This launcher may be the child of another's rank.
   ::unsetenv(actors::tracing_variable);
+  if (request.traces_internals && trace_path_.empty())
+    throw usage_error("--trace-internals needs --trace FILE");
   if (!wants_report_ && trace_path_.empty()) return;
   size_ = request.ranks();
   if (!trace_path_.empty()) {
     trace_.reset(std::fopen(trace_path_.c_str(), "we"));
     memory::checked(trace_ ? 0 : -1, ("cannot write " + trace_path_).c_str());
-    ::setenv(actors::tracing_variable, "1", 1);
+    ::setenv(actors::tracing_variable, request.traces_internals ? "internals" : "1", 1);
   }
   // The hosts of a cluster share their users' working folders, and not their temporary ones.
   const fs::path parent = is_local ? fs::absolute(fs::temp_directory_path()) : fs::current_path();
@@ -41,6 +43,7 @@ record_collector::~record_collector() {
 }
 
 void record_collector::last_look() {
+  if (!cut_off_) cut_off_ = std::chrono::system_clock::now();
   if (!wants_report_ || !last_look_.empty()) return;
   try {
     last_look_ = watch::select(::getpid(), watch::extent::its_job);
@@ -53,7 +56,9 @@ void record_collector::last_look() {
 }
 
 std::string record_collector::finish() {
-  return (wants_report_ ? report() : "") + (trace_ ? write_trace() : "");
+  if (!is_wanted()) return {};
+  const watch::job_profile calls(folder_, cut_off_.value_or(std::chrono::system_clock::now()));
+  return (wants_report_ ? calls.text() + report() : "") + (trace_ ? write_trace(calls) : "");
 }
 
 std::string record_collector::report() const {
@@ -70,20 +75,20 @@ std::string record_collector::report() const {
   return (runtimes.empty() ? "" : watch::summary_text(runtimes)) + absentees(present, "report");
 }
 
-std::string record_collector::write_trace() {
-  const std::vector<actors::trace> traces = actors::traces_in(folder_);
+std::string record_collector::write_trace(const watch::job_profile& calls) {
+  const std::vector<actors::stored_records> traces =
+      actors::records_in(folder_, actors::trace_file::extension);
   try {
-    watch::write_timeline(trace_.get(), traces);
+    watch::write_timeline(trace_.get(), traces, calls);
   } catch (const std::system_error& failure) {
     throw std::system_error(failure.code(), "cannot write " + trace_path_);
   }
   std::vector<bool> present(size_);
   watch::rank_set cut_short;
-  for (const actors::trace& each : traces) {
+  for (const actors::stored_records& each : traces) {
     if (each.head.rank >= size_) continue;
     present[each.head.rank] = true;
-    if (each.events.size() < each.head.events)
-      cut_short.insert(static_cast<unsigned>(each.head.rank));
+    if (each.is_cut_short()) cut_short.insert(static_cast<unsigned>(each.head.rank));
   }
   if (cut_short.empty()) return absentees(present, "trace");
   return absentees(present, "trace") +
@@ -102,11 +107,11 @@ std::string record_collector::absentees(const std::vector<bool>& present, const 
                      is_local_ ? "" : "; do all hosts share the working folder?");
 }
 
-std::string explanation_of(pid_t process, speaker role) {
+std::string explanation_of(pid_t process, watch::occasion when, speaker role) {
   try {
     return role == speaker::stand_in && watch::reaches_first_rank(process)
                ? ""
-               : watch::explain(process);
+               : watch::explain(process, when);
   } catch (const std::runtime_error&) {
     return {};
   }

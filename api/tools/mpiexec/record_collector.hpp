@@ -6,6 +6,8 @@
 
 #include "actors/metrics/snapshot.hpp"
 #include "api/tools/mpiexec/job_request.hpp"
+#include "api/tools/watch/explanation.hpp"
+#include "api/tools/watch/profile.hpp"
 
 namespace herald::launcher {
 
@@ -30,7 +32,7 @@ public:
 
 private:
   std::string report() const;
-  std::string write_trace();
+  std::string write_trace(const watch::job_profile& calls);
   std::string absentees(const std::vector<bool>& present, const char* what) const;
 
   const bool wants_report_;
@@ -40,6 +42,7 @@ private:
   unsigned size_ = 0;
   std::filesystem::path folder_;
   std::vector<actors::snapshot> last_look_;
+  std::optional<std::chrono::system_clock::time_point> cut_off_;
 };
 
 /// A stand-in speaks only if rank 0 is not there to.
@@ -47,6 +50,6 @@ enum class speaker { first, stand_in };
 
 /// What `herald why` says about the job that a process has started, or nothing if it has no ranks
 /// that run Herald.
-std::string explanation_of(pid_t process, speaker role = speaker::first);
+std::string explanation_of(pid_t process, watch::occasion when, speaker role = speaker::first);
 
 } // namespace herald::launcher

@@ -25,6 +25,8 @@
 namespace herald::launcher {
 namespace {
 
+constexpr std::chrono::seconds explanation_time(2);
+
 /// The rank stays in this process's group, so it gets the launcher's signals by itself.
 class rank_supervisor {
 public:
@@ -169,7 +171,11 @@ private:
     next.on_readable(signals_.fd(), [this] { read_signals(); });
     if (link_) next.on_readable(link_.get(), [this] { read_link(); });
     if (input_) input_->join(next);
-    handover_.join(next);
+    if (clock::now() < hold_until_) {
+      next.end_by(hold_until_);
+    } else {
+      handover_.join(next);
+    }
     output_.join(next);
     next.end_by(deadline);
     next.run();
@@ -186,6 +192,9 @@ private:
       if (!signal->asks_to_end() || signal_ != 0) continue;
       signal_ = signal->number;
       signalled_at_ = clock::now();
+      if (signal_ == SIGTERM && signal->sender != ::getpid() && runs_herald_ && !status_ &&
+          !has_lost_peer_)
+        hold_for_explanation();
       // A rank that is writing a core dump has failed before it could be signalled.
       if (!status_ && !is_dumping_core(process_))
         reports_.send(fmt::format("cmd=signal number={}", signal_));
@@ -198,6 +207,7 @@ private:
       const std::string_view command = said->command();
       if (command == "init") runs_herald_ = is_joined_ = true;
       if (command == "finalize") is_joined_ = false;
+      if (command == "herald_lost") hold_until_ = {};
       if (command == "herald_lost" && std::exchange(has_lost_peer_, true) && !keeps_going_)
         continue;
       reports_.send(said->text());
@@ -248,8 +258,19 @@ private:
 
   void explain() {
     explain_at_ = never;
+    has_explained_ = true;
     const speaker role = rank_ == 0 ? speaker::first : speaker::stand_in;
-    std::fputs(explanation_of(process_, role).c_str(), stderr);
+    std::fputs(explanation_of(process_, watch::occasion::asked, role).c_str(), stderr);
+  }
+
+  /// A rank that gets SIGTERM from outside ends only once its supervisor has answered it. Rank 0's
+  /// looks at the job first. The others wait until their ranks lose a peer, or for a while.
+  void hold_for_explanation() {
+    if (rank_ != 0) {
+      hold_until_ = clock::now() + std::min<clock::duration>(settings_.grace / 2, explanation_time);
+    } else if (!has_explained_) {
+      std::fputs(explanation_of(process_, watch::occasion::if_stuck).c_str(), stderr);
+    }
   }
 
   const job_request& request_;
@@ -277,6 +298,8 @@ private:
   int signal_ = 0; ///< The first that has asked the job to end.
   clock::time_point signalled_at_;
   clock::time_point explain_at_ = never;
+  bool has_explained_ = false;
+  clock::time_point hold_until_;
   bool is_released_ = false;
 };
 

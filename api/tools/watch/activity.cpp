@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
 #include "actors/operations/operation.hpp"
@@ -54,7 +55,7 @@ private:
 
   std::string wait(const rank_view::waiter& waiter) const {
     const waiter_entry& entry = waiter.entry;
-    std::string text = call_text(entry);
+    std::string text = entry.serial != 0 ? collective_text(entry) : call_text(entry);
     if (entry.is(waiter_entry::polling)) text += ", again and again";
     if (entry.is(waiter_entry::timed)) text += ", with a deadline";
     if (entry.serial != 0) {
@@ -77,6 +78,7 @@ private:
 
   std::string operation(const pending_entry& work) const {
     if (work.what == role::other) return "work under way";
+    if (work.what == role::lock) return lock_text(job_, rank_, work);
     if (work.what == role::call) return "the reply to a call to " + peer(work);
     const std::string what = work.what == role::send      ? "send " + bytes_text(work.bytes) + " to"
                              : work.what == role::receive ? "receive from"
@@ -125,7 +127,8 @@ std::string how_long(const job_state& job, const rank_set& ranks) {
   std::set<std::chrono::nanoseconds> times;
   for (const unsigned rank : ranks) {
     for (const rank_view::waiter& each : job.ranks[rank].waiters) {
-      if (!each.entry.is(waiter_entry::polling)) times.insert(each.time);
+      if (!each.entry.is(waiter_entry::polling) || each.time >= std::chrono::seconds(1))
+        times.insert(each.time);
     }
   }
   if (times.empty()) return {};
@@ -175,6 +178,30 @@ std::string tag_text(const pending_entry& work) {
 
 std::string call_text(const waiter_entry& waiter) {
   return memory::printable(memory::text_in(waiter.call));
+}
+
+std::string collective_text(const waiter_entry& waiter) {
+  using signature = actors::collective_signature;
+  const signature& it = waiter.collective;
+  const std::string call = call_text(waiter);
+  if (it.client != signature::origin::program) return call;
+  const auto words = call.starts_with("MPI") ? signature::wording::mpi : signature::wording::plain;
+  std::vector<std::string> parts;
+  if (!boost::icontains(call, it.name(signature::wording::plain)) &&
+      !call.starts_with(it.name(words)))
+    parts.emplace_back(it.name(words)); // A wait or a test does not say.
+  if (waiter.count >= 0) parts.push_back(fmt::format("count {}", waiter.count));
+  if (it.bytes != 0) parts.push_back(bytes_text(it.bytes));
+  if (it.op != signature::reducer::none) parts.emplace_back(it.operator_name(words));
+  if (it.has_root()) parts.push_back(fmt::format("root {}", it.root));
+  return parts.empty() ? call : fmt::format("{} ({})", call, fmt::join(parts, ", "));
+}
+
+std::string lock_text(const job_state& job, unsigned rank, const pending_entry& work) {
+  const auto wanted = actors::lock_claim::decode(work.bits);
+  return fmt::format("the {} lock{} of {} on {}", wanted.is_shared ? "shared" : "exclusive",
+                     wanted.index != 0 ? fmt::format(" {}", wanted.index) : "",
+                     peer_text(job, work), communicator_text(job, rank, work.context));
 }
 
 } // namespace herald::watch

@@ -20,4 +20,10 @@ std::string tag_text(const pending_entry& work);
 
 std::string call_text(const waiter_entry& waiter);
 
+/// The same with its collective's arguments: `MPI_Reduce (count 4, 32 B, MPI_SUM, root 0)`.
+std::string collective_text(const waiter_entry& waiter);
+
+/// `the exclusive lock of rank 1 on "name"`, as `rank` waits for it.
+std::string lock_text(const job_state& job, unsigned rank, const pending_entry& work);
+
 } // namespace herald::watch

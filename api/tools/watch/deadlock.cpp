@@ -10,11 +10,11 @@ using graph = std::map<unsigned, rank_set>;
 
 class deadlock_finder {
 public:
-  deadlock_finder(const job_state& job, free_threads others) : job_(job) {
+  deadlock_finder(const job_state& job, assuming premise) : job_(job), premise_(premise) {
     for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
       const rank_view& view = job.ranks[rank];
-      if (view.still && !view.waiters.empty() &&
-          (others == free_threads::ignored || !view.has_free_threads))
+      if ((view.still || (view.only_polls && premise == assuming::endless_polls)) &&
+          !view.waiters.empty() && (premise != assuming::nothing || !view.has_free_threads))
         add_suspect(rank);
     }
     for (bool released = true; released;) {
@@ -28,12 +28,22 @@ public:
     }
   }
 
-  /// From each rank that is stuck to those that it waits for in vain.
+  /// From each rank that is stuck to those that it waits for in vain. In a collective that is a
+  /// rank which has not entered it, since the algorithm's own peers mean nothing to the program.
   graph waits_for() const {
     graph edges;
+    std::map<std::pair<std::uint64_t, std::uint64_t>, rank_set> absentees;
     for (const auto& [rank, waits] : suspects_) {
       rank_set& targets = edges[rank];
       for (const wait& each : waits) {
+        const waiter_entry& entry = *each.entry;
+        if (entry.serial != 0 &&
+            entry.collective.what != actors::collective_signature::kind::neighbours) {
+          const auto [known, is_new] = absentees.try_emplace({entry.context, entry.serial});
+          if (is_new) known->second = first_suspect_of(job_.missing_from(entry));
+          targets.insert(known->second.begin(), known->second.end());
+          continue;
+        }
         for (const need& one : each.needs) {
           if (is_stuck(one)) targets.insert(one.partners.begin(), one.partners.end());
         }
@@ -58,9 +68,21 @@ private:
     std::vector<wait>& waits = suspects_[rank];
     for (const rank_view::waiter& waiter : job_.ranks[rank].waiters) {
       wait& added = waits.emplace_back(wait{&waiter.entry, {}});
-      for (const pending_entry& work : waiter.awaited)
-        added.needs.push_back({partners_needed(rank, work), is_collective(work)});
+      for (const pending_entry& work : waiter.awaited) {
+        if (work.what != pending_entry::role::lock) {
+          added.needs.push_back({partners_needed(rank, work), is_collective(work)});
+        } else if (job_.is_rank(work.peer) && !job_.ranks[work.peer].stopped) {
+          for (const unsigned holder : job_.holders_of(work))
+            added.needs.push_back({{holder}, false});
+        }
+      }
     }
+  }
+
+  rank_set first_suspect_of(const rank_set& ranks) const {
+    const auto found =
+        std::ranges::find_if(ranks, [&](unsigned rank) { return suspects_.contains(rank); });
+    return found != ranks.end() ? rank_set{*found} : rank_set{};
   }
 
   rank_set partners_needed(unsigned rank, const pending_entry& work) const {
@@ -84,7 +106,9 @@ private:
 
   bool is_stuck(const wait& each) const {
     const waiter_entry& entry = *each.entry;
-    if (entry.is(waiter_entry::timed | waiter_entry::polling) || each.needs.empty()) return false;
+    if (entry.is(waiter_entry::timed) || each.needs.empty() ||
+        (entry.is(waiter_entry::polling) && premise_ != assuming::endless_polls))
+      return false;
     if (entry.is(waiter_entry::any)) {
       return !entry.is(waiter_entry::partial) &&
              std::ranges::all_of(each.needs, [&](const need& one) { return is_stuck(one); });
@@ -96,6 +120,7 @@ private:
   }
 
   const job_state& job_;
+  const assuming premise_;
   std::map<unsigned, std::vector<wait>> suspects_;
 };
 
@@ -128,8 +153,8 @@ std::vector<std::vector<unsigned>> cycles_in(graph edges) {
 
 } // namespace
 
-deadlock find_deadlock(const job_state& job, free_threads others) {
-  graph edges = deadlock_finder(job, others).waits_for();
+deadlock find_deadlock(const job_state& job, assuming premise) {
+  graph edges = deadlock_finder(job, premise).waits_for();
   deadlock found;
   for (const auto& [rank, targets] : edges) found.stuck.insert(rank);
   found.cycles = cycles_in(std::move(edges));

@@ -6,10 +6,9 @@
 
 #include "actors/operations/operation.hpp"
 #include "api/tools/watch/activity.hpp"
+#include "api/tools/watch/collective_findings.hpp"
 #include "api/tools/watch/deadlock.hpp"
 #include "api/tools/watch/lasting_calls.hpp"
-#include "memory/encoding/record_bytes.hpp"
-#include "memory/encoding/text.hpp"
 
 namespace herald::watch {
 namespace {
@@ -21,10 +20,6 @@ using state = pending_entry::state;
 
 constexpr std::size_t max_findings_of_a_kind = 4;
 constexpr std::size_t max_cycle_shown = 8;
-
-const char* by_number(const rank_set& ranks, const char* one, const char* several) {
-  return ranks.size() == 1 ? one : several;
-}
 
 template <class Visitor>
 void for_each_awaited(const job_state& job, Visitor visit) {
@@ -41,7 +36,7 @@ findings absences(const job_state& job) {
   rank_set waiting;
   rank_set left;
   for_each_awaited(job, [&](unsigned rank, const pending_entry& work) {
-    if (work.what == role::other || !job.ranks[rank].still) return;
+    if (work.what == role::other || !(job.ranks[rank].still || job.ranks[rank].only_polls)) return;
     const rank_set partners = job.partners_of(rank, work);
     const auto has_left = [&](unsigned partner) {
       return job.ranks[partner].has_left() && !job.may_have_sent(partner, rank);
@@ -61,7 +56,7 @@ findings absences(const job_state& job) {
 /// Says how a message just fails to match a receive, if it does.
 std::optional<std::string> near_miss(const job_state& job, unsigned rank,
                                      const pending_entry& receive, const pending_entry& message) {
-  if (receive.what == role::send || receive.now != state::unmatched ||
+  if (receive.what == role::send || receive.what == role::lock || receive.now != state::unmatched ||
       communicator_of(receive.context) != receive.context ||
       communicator_of(message.context) != message.context ||
       (receive.peer != pending_entry::any_peer && receive.peer != message.peer))
@@ -98,63 +93,35 @@ findings near_misses(const job_state& job) {
   return found;
 }
 
-/// The ranks that wait for one collective.
-struct collective_waiters {
-  std::map<std::pair<std::string, std::string>, rank_set>
-      by_call; ///< And by the kind of collective.
-  std::set<std::string> kinds;
-  rank_set awaited;
-
-  /// Calls that differ in name, such as a wait and a test, may well be for the same kind.
-  std::string text(const char* joint) const {
-    std::vector<std::string> parts;
-    for (const auto& [what, ranks] : by_call) {
-      const auto& [call, kind] = what;
-      parts.push_back(fmt::format("{} {} in {}{}", ranks_text(ranks),
-                                  by_number(ranks, "waits", "wait"), call,
-                                  kinds.size() > 1 ? fmt::format(" ({})", kind) : ""));
-    }
-    return fmt::format("{}", fmt::join(parts, joint));
+findings held_locks(const job_state& job) {
+  std::map<std::pair<std::string, rank_set>, rank_set> waiters;
+  for_each_awaited(job, [&](unsigned rank, const pending_entry& work) {
+    if (work.what == role::lock && !job.holders_of(work).empty())
+      waiters[{lock_text(job, rank, work), job.holders_of(work)}].insert(rank);
+  });
+  findings found;
+  for (const auto& [lock, ranks] : waiters) {
+    const auto& [name, holders] = lock;
+    found.push_back(fmt::format("Lock: {} {} for {}, which {} {}.", ranks_text(ranks),
+                                by_number(ranks, "waits", "wait"), name, ranks_text(holders),
+                                by_number(holders, "holds", "hold")));
   }
-};
+  return found;
+}
 
-findings incomplete_collectives(const job_state& job) {
-  std::map<std::pair<std::uint64_t, std::uint64_t>, collective_waiters> collectives;
-  for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
-    for (const auto& [entry, awaited, time] : job.ranks[rank].waiters) {
-      if (entry.serial == 0) continue;
-      collective_waiters& present = collectives[{entry.context, entry.serial}];
-      const std::string kind = memory::printable(memory::text_in(entry.collective));
-      present.by_call[{call_text(entry), kind}].insert(rank);
-      present.kinds.insert(kind);
-      for (const pending_entry& work : awaited) {
-        if (is_collective(work)) present.awaited.insert(work.peer);
-      }
+findings vain_polls(const job_state& job) {
+  std::map<std::string, rank_set> pollers;
+  for (const unsigned rank : find_deadlock(job, assuming::endless_polls).stuck) {
+    for (const rank_view::waiter& each : job.ranks[rank].waiters) {
+      if (each.entry.is(waiter_entry::polling)) pollers[call_text(each.entry)].insert(rank);
     }
   }
   findings found;
-  for (const auto& [which, present] : collectives) {
-    const auto [context, serial] = which;
-    // Other collectives need all ranks sooner or later, but this one never needs a stranger.
-    const bool is_local = present.kinds == std::set<std::string>{"neighbours"};
-    rank_set missing;
-    for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
-      const auto member = job.ranks[rank].communicators.find(context);
-      if (member != job.ranks[rank].communicators.end() &&
-          member->second.collectives_begun < serial &&
-          (!is_local || present.awaited.contains(rank)))
-        missing.insert(rank);
-    }
-    const std::string where =
-        fmt::format("collective {} on {}", serial,
-                    communicator_text(job, *present.by_call.begin()->second.begin(), context));
-    if (!missing.empty()) {
-      found.push_back(fmt::format("Missing from a collective: {} {} not entered {}, where {}.",
-                                  ranks_text(missing), by_number(missing, "has", "have"), where,
-                                  present.text(", and ")));
-    } else if (present.kinds.size() > 1) {
-      found.push_back(fmt::format("Different calls: for {}, {}.", where, present.text(", but ")));
-    }
+  for (const auto& [call, ranks] : pollers) {
+    found.push_back(
+        fmt::format("Polling in vain: {} {} {} again and again, but no message is on its way, and "
+                    "each rank that could send one is stuck too.",
+                    ranks_text(ranks), by_number(ranks, "calls", "call"), call));
   }
   return found;
 }
@@ -205,7 +172,7 @@ findings cycles(const job_state& job) {
     found.front() += fmt::format(" Nor can {} ever go on.", ranks_text(others));
   if (!found.empty()) return found;
 
-  const deadlock likely = find_deadlock(job, free_threads::ignored);
+  const deadlock likely = find_deadlock(job, assuming::idle_threads);
   rank_set threaded = likely.stuck;
   std::erase_if(threaded, [&](unsigned rank) { return !job.ranks[rank].has_free_threads; });
   for (const std::vector<unsigned>& cycle : likely.cycles) {
@@ -246,8 +213,8 @@ std::string outlook(const job_state& job) {
 
 std::vector<std::string> diagnose(const job_state& job) {
   findings all;
-  for (const auto find : {absences, near_misses, back_pressure, incomplete_collectives, cycles,
-                          stalled_callers, slow_handlers, waiting_calls}) {
+  for (const auto find : {absences, near_misses, back_pressure, incomplete_collectives, held_locks,
+                          cycles, vain_polls, stalled_callers, slow_handlers, waiting_calls}) {
     findings some = find(job);
     if (some.size() > max_findings_of_a_kind) {
       some[max_findings_of_a_kind - 1] =

@@ -26,4 +26,9 @@ std::string ranges_text(const rank_set& ranks);
 /// `rank 3`, `ranks 0-3,7`.
 std::string ranks_text(const rank_set& ranks);
 
+/// The form of a verb that goes with that text.
+inline const char* by_number(const rank_set& ranks, const char* one, const char* several) {
+  return ranks.size() == 1 ? one : several;
+}
+
 } // namespace herald::watch

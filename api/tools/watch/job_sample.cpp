@@ -1,8 +1,10 @@
 #include "api/tools/watch/job_sample.hpp"
 
+#include <deque>
 #include <future>
 
-#include "actors/metrics/sign_of_life.hpp"
+#include "actors/metrics/rank_socket.hpp"
+#include "memory/os/installed_program.hpp"
 #include "transport/tcp/inquiry.hpp"
 
 namespace herald::watch {
@@ -48,12 +50,15 @@ private:
     for (const auto& [rank, address] : leads_) {
       if (inquiries.size() == max_inquiries_at_once) break;
       if (result_.seen.contains(rank) || !asked_.insert(rank).second) continue;
-      inquiries[rank] = std::async(std::launch::async, transport::tcp::inquire, address, patience);
+      inquiries[rank] = std::async(std::launch::async, transport::tcp::inquire, address, patience,
+                                   transport::tcp::inquirer);
     }
     for (auto& [rank, pending] : inquiries) {
       const transport::tcp::inquiry_result answer = pending.get();
       if (answer.nobody_there) result_.gone.insert(rank);
       if (answer.text) add(actors::decode_statuses(*answer.text));
+      if (const auto seen = result_.seen.find(rank); answer.text && seen != result_.seen.end())
+        result_.other_hosts.emplace(seen->second.runtime.who.host, leads_.at(rank));
     }
     return !inquiries.empty();
   }
@@ -69,6 +74,23 @@ private:
 
 job_sample sample_job(const actors::identity& member, const job_sample* earlier) {
   return job_sampler(member, earlier).run();
+}
+
+std::vector<rank_stacks> sample_stacks(const std::string& job, const job_sample& sample) {
+  std::deque<std::future<std::optional<std::string>>> answers;
+  std::string bytes;
+  const auto take_until = [&](std::size_t left) {
+    for (; answers.size() > left; answers.pop_front()) bytes += answers.front().get().value_or("");
+  };
+  for (const auto& [host, address] : sample.other_hosts) {
+    answers.push_back(std::async(std::launch::async, [address = address] {
+      return transport::tcp::inquire(address, patience, transport::tcp::stack_inquirer).text;
+    }));
+    take_until(max_inquiries_at_once);
+  }
+  bytes += memory::run_herald({"stacks", job}).value_or("");
+  take_until(0);
+  return decode_stacks(bytes);
 }
 
 } // namespace herald::watch

@@ -18,15 +18,42 @@ constexpr std::chrono::seconds least_lasting_call(1);
 
 /// Visits the samples whose keys are numbers, which leaves out clients and other jobs.
 template <class Visitor>
-void for_each_numbered(const snapshot& runtime, const char* scope, const char* name,
-                       Visitor visit) {
-  const memory::series* all = runtime.counters.find(scope, name);
-  if (all == nullptr) return;
-  for (const memory::sample& each : all->samples) {
+void for_each_numbered(const memory::series& all, Visitor visit) {
+  for (const memory::sample& each : all.samples) {
     std::uint64_t number = 0;
     if (std::from_chars(each.key.data(), each.key.data() + each.key.size(), number).ec ==
         std::errc{})
       visit(number, each);
+  }
+}
+
+template <class Visitor>
+void for_each_numbered(const snapshot& runtime, const char* scope, const char* name,
+                       Visitor visit) {
+  if (const memory::series* all = runtime.counters.find(scope, name))
+    for_each_numbered(*all, visit);
+}
+
+/// It grows with everything that a rank sends or receives, by any way.
+std::uint64_t traffic_of(const snapshot& runtime) {
+  std::uint64_t count = 0;
+  for (const memory::series& each : runtime.counters.metrics) {
+    if (each.scope == "peer" && each.kind == memory::metric_kind::total &&
+        each.name.ends_with("_messages"))
+      count += runtime.counters.sum(each.scope, each.name);
+  }
+  return count;
+}
+
+void read_locks(job_state& job, const snapshot& runtime) {
+  for (const memory::series& table : runtime.counters.tables) {
+    if (table.name != actors::held_locks::table.name) continue;
+    for_each_numbered(table, [&](std::uint64_t context, const memory::sample& region) {
+      for (const std::uint64_t cell : region.buckets) {
+        const auto held = actors::lock_claim::decode(cell);
+        if (cell != 0) job.lock_holders[{context, held.peer, held.index}].insert(runtime.who.rank);
+      }
+    });
   }
 }
 
@@ -64,7 +91,12 @@ void read_waiters(rank_view& view, const snapshot& earlier, const snapshot& now)
     view.active |= !lasted;
     if (!lasted) continue;
     const std::span<const pending_entry> awaited = now.pending.awaited_by(each);
-    view.waiters.push_back({each, {awaited.begin(), awaited.end()}, now.since(each.since_ns)});
+    std::int64_t since_ns = each.since_ns;
+    for (const pending_entry& work : awaited) { // A poll is as old as what it asks about.
+      if (each.is(waiter_entry::polling) && work.since_ns != 0)
+        since_ns = std::min(since_ns, work.since_ns);
+    }
+    view.waiters.push_back({each, {awaited.begin(), awaited.end()}, now.since(since_ns)});
     awaited_collectives += each.serial != 0 ? 1 : 0;
   }
   view.has_background_collectives =
@@ -89,6 +121,8 @@ rank_view view_of(const rank_status* earlier, const rank_status& now) {
   view.state = runtime.who.now == identity::phase::starting ? presence::starting
                : runtime.who.now == identity::phase::ended  ? presence::finished
                                                             : presence::running;
+  view.host = runtime.who.host;
+  view.pid = runtime.pid;
   view.stopped = runtime.stopped;
   read_counters(view, runtime);
   if (view.state != presence::running) return view;
@@ -97,10 +131,16 @@ rank_view view_of(const rank_status* earlier, const rank_status& now) {
     const std::chrono::nanoseconds time = runtime.since(each.counts.since_ns);
     if (time >= least_lasting_call) view.lasting_calls.push_back({each, time});
   }
-  view.active = earlier == nullptr || earlier->runtime.activity() != runtime.activity();
+  view.active = earlier == nullptr || traffic_of(earlier->runtime) != traffic_of(runtime);
   if (earlier == nullptr) return view; // It was not in the first sample, so it counts as active.
   read_waiters(view, earlier->runtime, runtime);
-  view.still = !view.active && runtime.waits_are_current() && runtime.pending.pulls == 0;
+  const bool has_worked = earlier->runtime.activity() != runtime.activity(); // A probe is work.
+  view.only_polls = !view.active && std::ranges::any_of(view.waiters, [](const auto& each) {
+    return each.entry.is(waiter_entry::polling);
+  });
+  view.active |= has_worked && !view.only_polls;
+  view.still =
+      !view.active && !has_worked && runtime.waits_are_current() && runtime.pending.pulls == 0;
   view.has_free_threads = has_free_threads(view, *earlier, now);
   if (view.still || !view.waiters.empty()) {
     view.posted = runtime.pending.posted;
@@ -146,6 +186,7 @@ rank_set job_state::members_of(unsigned viewer, std::uint64_t context) const {
 }
 
 rank_set job_state::partners_of(unsigned rank, const pending_entry& work) const {
+  if (work.what == pending_entry::role::lock) return holders_of(work);
   if (work.peer != pending_entry::any_peer)
     return is_rank(work.peer) ? rank_set{work.peer} : rank_set{};
   // A service's context is no communicator's, and its partners are no ranks.
@@ -154,6 +195,23 @@ rank_set job_state::partners_of(unsigned rank, const pending_entry& work) const 
   rank_set partners = members_of(rank, communicator_of(work.context));
   if (partners.size() > 1) partners.erase(rank);
   return partners;
+}
+
+rank_set job_state::holders_of(const pending_entry& work) const {
+  const auto found =
+      lock_holders.find({work.context, work.peer, actors::lock_claim::decode(work.bits).index});
+  return found != lock_holders.end() ? found->second : rank_set();
+}
+
+rank_set job_state::missing_from(const waiter_entry& waiter) const {
+  rank_set missing;
+  for (unsigned rank = 0; rank < ranks.size(); ++rank) {
+    const auto member = ranks[rank].communicators.find(waiter.context);
+    if (member != ranks[rank].communicators.end() &&
+        member->second.collectives_begun < waiter.serial)
+      missing.insert(missing.end(), rank);
+  }
+  return missing;
 }
 
 job_state compare_samples(const job_sample& first, const job_sample& second) {
@@ -165,6 +223,7 @@ job_state compare_samples(const job_sample& first, const job_sample& second) {
   for (const auto& [rank, now] : second.seen) {
     const auto earlier = first.seen.find(rank);
     job.ranks[rank] = view_of(earlier != first.seen.end() ? &earlier->second : nullptr, now);
+    read_locks(job, now.runtime);
     job.hosts.insert(now.runtime.who.host);
     if (job.program.empty()) job.program = now.runtime.who.program;
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "actors/operations/held_locks.hpp"
 #include "api/tools/watch/job_sample.hpp"
 
 namespace herald::watch {
@@ -41,11 +42,16 @@ struct rank_view {
   };
 
   presence state = presence::silent;
+  std::string host;
+  pid_t pid = 0; ///< 0 if it was not seen.
   bool stopped = false;
   bool active = false; ///< Between the two looks, it passed messages or began a wait.
 
   /// It was not active, and the fields below are up to date.
   bool still = false;
+
+  /// It has done nothing but poll. It is not `active`, and need not be `still`.
+  bool only_polls = false;
 
   /// It has threads besides its waiters that may make calls.
   bool has_free_threads = true;
@@ -76,6 +82,9 @@ struct job_state {
   std::set<std::string> hosts;
   std::vector<rank_view> ranks;
 
+  /// By a region's context, the rank whose lock it is, and its index there.
+  std::map<std::tuple<std::uint64_t, std::uint32_t, std::uint32_t>, rank_set> lock_holders;
+
   bool is_rank(std::uint32_t peer) const { return peer < ranks.size(); }
 
   /// True while something that `from` sent has yet to reach the request handler of `to`.
@@ -90,6 +99,12 @@ struct job_state {
 
   /// The ranks that could end one of `rank`'s operations.
   rank_set partners_of(unsigned rank, const pending_entry& work) const;
+
+  /// The ranks that hold the lock which `work` waits for.
+  rank_set holders_of(const pending_entry& work) const;
+
+  /// The ranks that have not entered the collective which `waiter` waits for.
+  rank_set missing_from(const waiter_entry& waiter) const;
 };
 
 job_state compare_samples(const job_sample& first, const job_sample& second);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "api/tools/watch/activity.hpp"
+#include "api/tools/watch/table.hpp"
 #include "memory/encoding/text.hpp"
 
 namespace herald::watch {
@@ -13,7 +14,6 @@ namespace {
 
 using actors::snapshot;
 using std::chrono::nanoseconds;
-using table = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t max_rows = 16;
 constexpr std::size_t max_calls = 3;
@@ -22,21 +22,6 @@ std::span<const memory::sample> samples_of(const snapshot& runtime, const char* 
                                            const char* name) {
   const memory::series* all = runtime.counters.find(scope, name);
   return all != nullptr ? std::span(all->samples) : std::span<const memory::sample>();
-}
-
-/// All but the last column are aligned to the right.
-std::string laid_out(const table& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
 }
 
 struct rank_times {
@@ -62,6 +47,18 @@ struct rank_times {
   }
 };
 
+/// The rank that waits least is the one that the rest wait for, unless all are much alike.
+std::string straggler_text(const std::vector<rank_times>& ranks) {
+  if (ranks.size() < 2) return {};
+  const rank_times& least = *std::ranges::min_element(ranks, {}, &rank_times::waited);
+  nanoseconds lead{};
+  for (const rank_times& each : ranks) lead += each.waited - least.waited;
+  lead /= std::ssize(ranks) - 1;
+  if (lead * 20 < least.ran) return "No rank held the others up for long.\n";
+  return fmt::format("The others waited for rank {}: on average {} longer than it did.\n",
+                     least.rank, time_text(lead));
+}
+
 std::string waits_text(const std::vector<snapshot>& runtimes) {
   std::map<unsigned, rank_times> by_rank;
   for (const snapshot& each : runtimes) {
@@ -77,6 +74,7 @@ std::string waits_text(const std::vector<snapshot>& runtimes) {
   std::vector<rank_times> shown;
   shown.reserve(by_rank.size());
   for (const auto& [rank, times] : by_rank) shown.push_back(times);
+  const std::string straggler = straggler_text(shown);
   std::string title = "Where ranks waited";
   if (shown.size() > max_rows) { // Those that waited least are the ones that the rest waited for.
     std::ranges::sort(shown, std::greater(), &rank_times::waited);
@@ -85,34 +83,37 @@ std::string waits_text(const std::vector<snapshot>& runtimes) {
   }
   table rows{{"rank", "ran", "waited", "share", "longest in"}};
   for (const rank_times& each : shown) rows.push_back(each.row());
-  return title + '\n' + laid_out(rows);
+  return title + '\n' + laid_out(rows) + straggler;
 }
 
 struct flow {
-  unsigned from;
+  std::string from;
   std::string to;
-  std::string transport{};
+  std::string transport = "shm"; ///< What goes through mappings needs no link.
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
 };
 
 std::vector<flow> flows_in(const std::vector<snapshot>& runtimes) {
-  std::map<std::tuple<unsigned, std::size_t, std::string>, flow> flows; // Numbers sort by length.
+  // Numbers sort by length.
+  std::map<std::tuple<std::size_t, std::string, std::size_t, std::string>, flow> flows;
+  const auto between = [&](const std::string& from, const std::string& to) -> flow& {
+    return flows.try_emplace({from.size(), from, to.size(), to}, flow{from, to}).first->second;
+  };
   for (const snapshot& each : runtimes) {
-    const auto to = [&](const std::string& peer) -> flow& {
-      return flows.try_emplace({each.who.rank, peer.size(), peer}, flow{each.who.rank, peer})
-          .first->second;
-    };
-    for (const char* name : {"sent_eager_messages", "sent_rendezvous_messages"}) {
-      for (const memory::sample& peer : samples_of(each, "peer", name))
-        to(peer.key).messages += peer.value;
+    const std::string own = std::to_string(each.who.rank);
+    for (const auto& [unit, total] :
+         {std::pair{"messages", &flow::messages}, {"bytes", &flow::bytes}}) {
+      for (const std::string way :
+           {"sent_eager_", "sent_rendezvous_", "sent_mapped_", "received_mapped_"}) {
+        for (const memory::sample& peer : samples_of(each, "peer", (way + unit).c_str()))
+          (way.starts_with("sent") ? between(own, peer.key) : between(peer.key, own)).*total +=
+              peer.value;
+      }
     }
-    for (const char* name : {"sent_eager_bytes", "sent_rendezvous_bytes"}) {
-      for (const memory::sample& peer : samples_of(each, "peer", name))
-        to(peer.key).bytes += peer.value;
+    for (const memory::sample& peer : samples_of(each, "peer", "transport")) {
+      if (!peer.text.empty()) between(own, peer.key).transport = peer.text;
     }
-    for (const memory::sample& peer : samples_of(each, "peer", "transport"))
-      to(peer.key).transport = peer.text;
   }
   std::vector<flow> used;
   for (const auto& [key, each] : flows) {
@@ -133,7 +134,7 @@ std::string traffic_text(const std::vector<snapshot>& runtimes) {
   }
   table rows{{"from", "to", "messages", "bytes", "over"}};
   for (const flow& each : flows) {
-    rows.push_back({std::to_string(each.from), memory::printable(each.to),
+    rows.push_back({memory::printable(each.from), memory::printable(each.to),
                     std::to_string(each.messages), bytes_text(each.bytes),
                     memory::printable(each.transport)});
   }

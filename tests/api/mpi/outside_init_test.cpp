@@ -241,7 +241,7 @@ TEST_CASE_METHOD(tools_in_use, "a tool that starts before MPI and ends after it 
   for (const listener::heard& each : arrivals.events)
     CHECK(each.thread == std::this_thread::get_id());
   CHECK(waited_for.one() == 17);
-  CHECK(bytes.one() == 34 + (rank == 1 ? 20 : 0));       // One of them is MPI_Finalize's.
+  CHECK(bytes.one() == 35 + (rank == 1 ? 20 : 0));       // Two of them are MPI_Finalize's.
   const std::vector<std::string> at_last = pvar_names(); // Calls that waited have come since.
   CHECK(std::ranges::mismatch(listed, at_last).in1 == listed.end());
   SUCCEEDS(MPI_T_category_changed(&changes_after));

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "tests/support/installed.hpp"
 #include "tests/support/shell.hpp"
 
 namespace herald::test {
@@ -79,12 +80,6 @@ const std::string with_programs = installed + R"sh(
     int main() { int n; MPI_Init(0, 0); MPI_Comm_size(MPI_COMM_WORLD, &n); printf("%d\n", n); MPI_Finalize(); }' >sum.c
   run() { for each; do ldd $each | grep -q moved/lib.*libherald; "$prefix/bin/mpiexec" -n 2 $each | uniq; done; }
 )sh";
-
-bool is_installed(const std::string& programs) {
-  if (shell("type " + programs).status == 0) return true;
-  WARN("SKIPPED: not installed: " << programs);
-  return false;
-}
 
 TEST_CASE("FindMPI and pkg-config find Fortran's bindings", "[build_systems]") {
   if (!is_installed("gfortran")) return;

@@ -167,7 +167,10 @@ TEST_CASE("the manual lists every metric with its kind, and no other", "[stats]"
   const finished result = serving(R"sh(serve 2 watched
     export SERVICE_KEY=$(herald key); sluggish serve >service & server=$!; eventually test -s service
     service ask $(<service) unknown 2>/dev/null || true
-    { curl $url; herald stats $server --format prometheus | grep '^# TYPE herald_handler_'; } |
+    mpiexec -n 2 buggy locks & putter=$!
+    mapped() { herald stats $putter --format prometheus | grep '^# TYPE herald_peer_.*_mapped_'; }
+    eventually mapped >/dev/null 2>&1
+    { curl $url; mapped; herald stats $server --format prometheus | grep '^# TYPE herald_handler_'; } |
       awk '$2 == "TYPE" { print $3, $4 }' | sort >real
     awk -F ' *[|] *' '
       /^### / { prefix = match($0, /`.*`/) ? substr($0, RSTART + 1, RLENGTH - 2) "_" : "" }

@@ -110,8 +110,10 @@ TEST_CASE("in a terminal, top follows keys, sizes and the job's end, and tidies 
       herald top $job --interval 0.1; echo "quit \$?"; read
 END
     tmux new-session -d -x 130 -y 30 "PATH='$PATH' bash session"
-    expect 'ACTORS OF RANK 0.*row to column'
-    tmux send-keys Down Down Down Up;  expect 'ACTORS OF RANK 1'
+    expect 'WAITS OF RANK 0.*row to column'
+    tmux send-keys Down Down Down Up;  expect 'WAITS OF RANK 1'
+    tmux send-keys a;                  expect 'ACTORS OF RANK 1'
+    tmux send-keys a;                  expect 'WAITS OF RANK 1'
     tmux resize-window -x 40 -y 30;    expect '^BYTES SO FAR'
     expect '^1 · · ██'
     tmux resize-window -x 40 -y 8

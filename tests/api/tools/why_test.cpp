@@ -7,7 +7,9 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
+#include "api/tools/watch/collective_findings.hpp"
 #include "api/tools/watch/deadlock.hpp"
+#include "memory/encoding/record_bytes.hpp"
 
 namespace herald::test {
 namespace {
@@ -90,8 +92,25 @@ TEST_CASE("a collective is known by its kind and its ranks, whatever call waits 
   CHECK_THAT(why_slow("-n 3 stuck two_groups", "ranks 0-1 wait"),
              Contains("Missing from a collective: rank 2 has not entered collective 2 "));
   CHECK_THAT(
-      why("-n 2 stuck different_calls", "Different calls"),
-      Contains("rank 0 waits in MPI_Bcast (broadcast), but rank 1 waits in MPI_Wait (reduce)."));
+      shell("mpiexec -n 2 stuck different_calls", 30).error,
+      Contains("calls do not match") && Contains("MPI_Bcast of") && Contains("MPI_Reduce of"));
+}
+
+/// The ranks find this themselves within a second, unless they are stopped.
+TEST_CASE("different calls are shown with their arguments", "[why]") {
+  watch::job_state job;
+  job.ranks.resize(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    actors::waiter_entry& entry =
+        job.ranks[static_cast<std::size_t>(rank)].waiters.emplace_back().entry;
+    memory::set_field(entry.call, rank == 0 ? "MPI_Bcast" : "MPI_Wait");
+    entry.serial = 3;
+    entry.collective = {.what = actors::collective_signature::kind::broadcast, .root = rank};
+  }
+  CHECK_THAT(
+      watch::incomplete_collectives(job).at(0),
+      Contains(
+          "rank 0 waits in MPI_Bcast (root 0), but rank 1 waits in MPI_Wait (MPI_Bcast, root 1)."));
 }
 
 TEST_CASE("a sender is shown to be held by a spent budget, or by a full link", "[why]") {
@@ -182,10 +201,9 @@ TEST_CASE("a stopped rank whose message is on its way is not called a deadlock",
 TEST_CASE("a timeout explains the job before it ends it", "[why]") {
   const finished run = shell("mpiexec --timeout 2 --report -n 2 stuck ring");
   CHECK(run.status == 124);
-  CHECK_THAT(
-      run.error,
-      Contains("0 -> 1 -> 0.\nmpiexec: the job was ended by its timeout\nWhere ranks waited") &&
-          Contains("%  MPI_Recv "));
+  CHECK_THAT(run.error,
+             Contains("0 -> 1 -> 0.\nmpiexec: the job was ended by its timeout\nTime in MPI: ") &&
+                 Contains("Where ranks waited") && Contains("%  MPI_Recv "));
 }
 
 TEST_CASE("a timeout ends the launcher though nobody reads its report", "[records]") {
@@ -244,16 +262,17 @@ TEST_CASE("a report shows where ranks waited and who talked to whom", "[records]
   CHECK(run.out.empty());
   CHECK_THAT(run.error, Contains("MPI_Ssend") &&
                             Contains("     0   1       301  28.6 MiB  shm\n") &&
-                            Contains("     1   0         1       1 B  shm\n"));
+                            Contains("     1   0         1       2 B  shm\n"));
   CHECK(shell("mpiexec --trace t -n 2 stuck rehearsal; grep -c process_name t").out == "2\n");
   CHECK_THAT(shell("mpiexec --report -n 2 true").error, Contains("the report lacks ranks 0-1"));
 }
 
 TEST_CASE("a trace has each actor's turns, and an arrow for each message", "[records]") {
-  const finished run = shell("mpiexec --trace trace.json -n 2 stuck talk && cat trace.json");
+  const finished run =
+      shell("mpiexec --trace trace.json --trace-internals -n 2 stuck talk && cat trace.json");
   REQUIRE(run.error.empty());
   std::set<std::string> slices;
-  std::map<int, std::map<std::string, nlohmann::json>> arrows;
+  std::map<std::uint64_t, std::map<std::string, nlohmann::json>> arrows;
   const auto trace = nlohmann::json::parse(run.out);
   for (const auto& each : trace.at("traceEvents")) {
     if (each.at("ph") == "X") slices.insert(each.at("name"));
@@ -270,12 +289,13 @@ TEST_CASE("a trace has each actor's turns, and an arrow for each message", "[rec
 
 TEST_CASE("a trace outlives a killed job, keeps to its limit, and names a file it cannot write",
           "[records]") {
-  const finished killed = shell("mpiexec --trace t -n 2 scenario crash; cat t");
+  const finished killed = shell("mpiexec --trace t --trace-internals -n 2 scenario crash; cat t");
   CHECK_THAT(nlohmann::json::parse(killed.out).dump(),
              Contains("rank 1 on") && Contains("request_handler"));
   const finished cut =
-      shell("HERALD_TRACE_LIMIT=9600 mpiexec --trace t -n 2 stuck talk; grep -c '\"X\"' t");
-  CHECK(cut.out == "200\n");
+      shell("HERALD_TRACE_LIMIT=1600 mpiexec --trace t -n 2 stuck talk; grep -c '\"X\"' t");
+  const int events = std::stoi(cut.out); // Each takes from 8 to 32 bytes.
+  CHECK((events >= 2 * 1600 / 32 && events <= 2 * 1600 / 8));
   CHECK_THAT(cut.error, Contains("the trace of ranks 0-1 ends early"));
   const finished early = shell("mpiexec --trace no/such echo ran");
   CHECK((early.status == 1 && early.out.empty()));

@@ -80,7 +80,7 @@ public:
 
   ~typed_buffer() {
     if (made_ != MPI_DATATYPE_NULL) [[unlikely]]
-      Type_free(&made_);
+      free_section_type(made_);
   }
 
   operator Buffer*() const { return address_; }

@@ -123,7 +123,8 @@ std::string entry_body(const function& each) {
 
 std::string entries(const std::vector<function>& functions) {
   std::string text =
-      "#include \"api/mpi/common/handle_hold.hpp\"\n#include \"api/mpi/errors/boundary.hpp\"\n"
+      "#include \"api/mpi/common/handle_hold.hpp\"\n#include \"api/mpi/common/observer.hpp\"\n"
+      "#include \"api/mpi/errors/boundary.hpp\"\n"
       "#include \"api/mpi/tools/hooks.hpp\"\n\nusing "
       "namespace herald::mpi;\n\n";
   for (const function& each : functions) {
@@ -135,6 +136,11 @@ std::string entries(const std::vector<function>& functions) {
                           each.signature("holding_"), handles, body);
       body = fmt::format("if ({}any_is_made({})) [[unlikely]] return holding_{}({}); {}",
                          runs_no_callback(each) ? "handles_are_shared() && " : "", handles,
+                         each.name, each.list(&parameter::name), body);
+    }
+    if (is_observed(each)) {
+      text += fmt::format("[[gnu::cold]] {};\n", each.signature("observed_"));
+      body = fmt::format("if (goes_to_observer()) [[unlikely]] return observed_{}({}); {}",
                          each.name, each.list(&parameter::name), body);
     }
     text += fmt::format("HERALD_MPI_ENTRY {} {{ {} }}\n", each.signature("herald_mpi_"), body);

@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
     const folders at{argv[1], argv[2]};
     const tables all = read_tables(at);
     write_c_interface(all, at);
+    write_observers(all, at);
     write_fortran_interfaces(all, at);
     for (const target_abi abi : {target_abi::standard, target_abi::mpich, target_abi::openmpi}) {
       write_values(all, abi, at);

@@ -37,4 +37,8 @@ void write_fortran_symbols(const tables& all, target_abi abi, const folders& at)
 /// c_aliases.inc and fortran_aliases.inc, from the lists of those names.
 void write_aliases(const tables& all, target_abi abi, const folders& at);
 
+/// The detours that profile and check calls. Functions that cannot fail have none.
+void write_observers(const tables& all, const folders& at);
+bool is_observed(const function& each);
+
 } // namespace herald::abi

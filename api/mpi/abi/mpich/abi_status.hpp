@@ -14,7 +14,7 @@ struct Status {
 
   mpi::status_detail detail() const {
     const std::uint64_t high = bytes_high_and_cancelled;
-    return {high >> 1 << 32 | bytes_low, high & 1};
+    return {high >> 1 << 32 | bytes_low, bytes_high_and_cancelled & 1};
   }
 
   void set(mpi::status_detail to) {

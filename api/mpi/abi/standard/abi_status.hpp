@@ -13,7 +13,7 @@ struct Status {
 
   mpi::status_detail detail() const {
     mpi::status_detail found{};
-    std::memcpy(&found, internal.data(), sizeof found);
+    std::memcpy(static_cast<void*>(&found), internal.data(), sizeof found);
     return found;
   }
 

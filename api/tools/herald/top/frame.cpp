@@ -15,15 +15,15 @@ constexpr std::size_t unbounded = 1 << 30;
 
 /// Below these a pane says too little to be worth its room.
 constexpr std::size_t least_ranks_height = 6;
-constexpr std::size_t least_actors_height = 4;
+constexpr std::size_t least_calls_height = 4;
 constexpr std::size_t least_map_rows = 4;
 
 /// A larger map is finer than the eye needs beside other panes.
 constexpr std::size_t most_map_rows = 32;
 
-/// From this width on, the heat map stands beside the actors.
+/// From this width on, the heat map stands beside the waits.
 constexpr std::size_t wide_screen = 100;
-constexpr std::size_t actors_width = 62;
+constexpr std::size_t calls_width = 62;
 
 std::size_t less(std::size_t amount, std::size_t taken) {
   return amount - std::min(amount, taken);
@@ -55,6 +55,7 @@ line keys(bool several_jobs, std::size_t width) {
   offer(roomy ? "up/down" : "j/k", "rank");
   offer("tab", "pane");
   if (several_jobs) offer(roomy ? "left/right" : "h/l", "job");
+  offer("a", "actors");
   return made;
 }
 
@@ -63,7 +64,7 @@ void add_below(lines& upper, const lines& lower) {
   upper.insert(upper.end(), lower.begin(), lower.end());
 }
 
-/// The selected rank's actors and the heat map, or as much of them as fits.
+/// The selected rank's waits and the heat map, or as much of them as fits.
 lines details(const job_history& job, unsigned rank, area room, alphabet letters) {
   const bool beside = room.width >= wide_screen;
   const std::size_t least_map = heat_map_margin + std::min<std::size_t>(job.size, least_map_rows);
@@ -71,16 +72,16 @@ lines details(const job_history& job, unsigned rank, area room, alphabet letters
     if (height < least_map) return lines();
     return heat_map(job, {width, std::min(height, heat_map_margin + most_map_rows)}, letters);
   };
-  if (room.height < least_actors_height) return {};
-  const bool shares = !beside && room.height > least_actors_height + least_map;
-  const area for_actors{beside ? actors_width : room.width,
-                        shares ? room.height - least_map - 1 : room.height};
-  lines all = actor_table(rank, job.ranks.at(rank), for_actors, letters);
+  if (room.height < least_calls_height) return {};
+  const bool shares = !beside && room.height > least_calls_height + least_map;
+  const area for_calls{beside ? calls_width : room.width,
+                       shares ? room.height - least_map - 1 : room.height};
+  lines all = call_table(rank, job.ranks.at(rank), for_calls, letters);
   if (!beside) {
     add_below(all, map_in(room.width, less(room.height, all.size() + 1)));
     return all;
   }
-  constexpr std::size_t indent = actors_width + 3;
+  constexpr std::size_t indent = calls_width + 3;
   const lines map = map_in(room.width - indent, room.height);
   all.resize(std::max(all.size(), map.size()));
   for (std::size_t i = 0; i < map.size(); ++i) {
@@ -92,7 +93,7 @@ lines details(const job_history& job, unsigned rank, area room, alphabet letters
 
 /// A rank's handlers come first, with up to half of the room.
 lines handlers_and_details(const job_history& job, unsigned rank, area room, alphabet letters) {
-  const std::size_t share = room.height / 2 < least_actors_height ? 0 : room.height / 2;
+  const std::size_t share = room.height / 2 < least_calls_height ? 0 : room.height / 2;
   lines all = handler_table(rank, job.ranks.at(rank), {room.width, share}, letters);
   add_below(all,
             details(job, rank, {room.width, less(room.height, all.empty() ? 0 : all.size() + 1)},
@@ -147,6 +148,7 @@ std::string plain_frame(std::span<const job_history> jobs, const view& chosen, s
   lines all = rank_table(job, std::nullopt, {width, unbounded}, letters);
   all.insert(all.begin(), title(jobs, chosen.job, width, letters));
   add_below(all, handlers_and_details(job, chosen.rank, {width, unbounded}, letters));
+  add_below(all, actor_table(chosen.rank, job.ranks.at(chosen.rank), {width, unbounded}, letters));
   std::string text;
   for (line& each : all) {
     const std::string padded = each.fit(width).text();

@@ -47,6 +47,36 @@ std::vector<actor_reading> actors_of(const memory::page_content& page) {
   return all;
 }
 
+std::map<std::string, call_reading> calls_of(const snapshot& runtime,
+                                             const std::vector<waiter_entry>& waiters) {
+  std::map<std::string, call_reading> all;
+  if (const memory::series* listed = runtime.counters.find("call", "waited_seconds")) {
+    for (const memory::sample& each : listed->samples)
+      all[each.key] = {runtime.counters.value("call", "waits", each.key), each.value};
+  }
+  for (const waiter_entry& each : waiters) {
+    if (!each.is(waiter_entry::polling))
+      all[std::string(memory::text_in(each.call))].waited_ns +=
+          static_cast<std::uint64_t>(runtime.since(each.since_ns).count());
+  }
+  return all;
+}
+
+/// What goes through shared memory is counted only by the rank that copies it.
+void add_to_other_side(job_history& job, const snapshot& runtime) {
+  for (const bool is_sent : {true, false}) {
+    std::map<unsigned, flow> by_rank;
+    traffic(runtime, is_sent ? "sent_mapped_" : "received_mapped_", by_rank);
+    for (const auto& [rank, moved] : by_rank) {
+      const auto other = job.ranks.find(rank);
+      if (other == job.ranks.end() || other->second.latest.now == state::over) continue;
+      rank_reading& theirs = other->second.latest;
+      (is_sent ? theirs.received : theirs.sent) += moved;
+      (is_sent ? theirs.received_from : theirs.sent_to)[runtime.who.rank] += moved;
+    }
+  }
+}
+
 void read_handlers(rank_reading& into, const memory::page_content& page) {
   constexpr std::string_view errors = "errors_";
   const memory::series* listed = page.find("handler", "latency_seconds");
@@ -94,11 +124,8 @@ rank_reading read(const snapshot& runtime) {
   made.sent = traffic(runtime, "sent_", made.sent_to);
   made.received = traffic(runtime, "received_", made.received_from);
   made.credit_stalls = page.sum("peer", "credit_stalls");
-  made.waited_ns = page.sum("call", "waited_seconds");
-  for (const waiter_entry& each : waiters) {
-    if (!each.is(waiter_entry::polling))
-      made.waited_ns += static_cast<std::uint64_t>(runtime.since(each.since_ns).count());
-  }
+  made.calls = calls_of(runtime, waiters);
+  for (const auto& [name, call] : made.calls) made.waited_ns += call.waited_ns;
   made.posted = page.sum("", "posted_receives");
   made.unexpected = {page.sum("", "unexpected_messages"), page.sum("", "unexpected_bytes")};
   made.oldest_unexpected = nanoseconds(page.sum("", "unexpected_oldest_age_seconds"));
@@ -133,6 +160,8 @@ void record(std::vector<job_history>& jobs, std::span<const snapshot> runtimes) 
       job = jobs.insert(job, {each.who.job, each.who.program, each.who.size, {}});
     job->ranks[each.who.rank].latest = read(each);
   }
+  for (const snapshot& each : runtimes)
+    add_to_other_side(*std::ranges::find(jobs, each.who.job, &job_history::id), each);
 }
 
 } // namespace herald::tools::top

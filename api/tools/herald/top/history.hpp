@@ -14,6 +14,11 @@ namespace herald::tools::top {
 using std::chrono::nanoseconds;
 
 struct flow {
+  void operator+=(const flow& more) {
+    messages += more.messages;
+    bytes += more.bytes;
+  }
+
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
 };
@@ -27,6 +32,11 @@ struct actor_reading {
   std::uint64_t mailbox_peak = 0;
   std::uint64_t busy_ns = 0;
   nanoseconds longest_turn{};
+};
+
+struct call_reading {
+  std::uint64_t waits = 0;
+  std::uint64_t waited_ns = 0; ///< Waits that have not ended included.
 };
 
 struct handler_reading {
@@ -57,6 +67,7 @@ struct rank_reading {
   std::uint64_t posted = 0;
   flow unexpected;
   nanoseconds oldest_unexpected{};
+  std::map<std::string, call_reading> calls;
   std::vector<actor_reading> actors;
   std::vector<handler_reading> handlers;
   std::vector<std::uint64_t> latency_bounds;

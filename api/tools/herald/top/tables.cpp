@@ -140,6 +140,27 @@ lines rank_table(const job_history& job, std::optional<unsigned> selected, area 
   return page_of(std::move(all), place, room.height, "ranks");
 }
 
+lines call_table(unsigned rank, const rank_history& history, area room, alphabet letters) {
+  const std::string heading = fmt::format("WAITS OF RANK {}", rank);
+  const std::vector<column> columns{
+      {heading, 4, true}, {"WAIT", 3}, {"WAITS/s", 1}, {"    IN ALL", 2}};
+  std::multimap<std::pair<double, std::uint64_t>, line, std::greater<>> by_wait;
+  for (const auto& [name, now] : history.latest.calls) {
+    const auto found = history.before.calls.find(name);
+    const call_reading before =
+        found != history.before.calls.end() ? found->second : call_reading{};
+    const double share = history.per_second(before.waited_ns, now.waited_ns) / 1e9;
+    by_wait.emplace(std::pair(share, now.waited_ns),
+                    line(showable(name, letters))
+                        .add(percent(share))
+                        .add(count_text(whole(history.per_second(before.waits, now.waits))))
+                        .add(time_or_dash(nanoseconds(now.waited_ns))));
+  }
+  lines rows;
+  for (auto& [wait, row] : by_wait) rows.push_back(std::move(row));
+  return page_of(table(columns, rows, room.width), 0, room.height, "calls");
+}
+
 lines actor_table(unsigned rank, const rank_history& history, area room, alphabet letters) {
   const std::string heading = fmt::format("ACTORS OF RANK {}", rank);
   const std::vector<column> columns{{heading, 7, true}, {" MSGS/s", 6}, {"LENT", 3},   {"BUSY", 5},

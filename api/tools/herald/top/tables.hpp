@@ -13,6 +13,9 @@ namespace herald::tools::top {
 lines rank_table(const job_history& job, std::optional<unsigned> selected, area room,
                  alphabet letters);
 
+/// A line for each call that one rank has waited in, with the longest waits first.
+lines call_table(unsigned rank, const rank_history& history, area room, alphabet letters);
+
 /// A line for each actor of one rank.
 lines actor_table(unsigned rank, const rank_history& history, area room, alphabet letters);
 

@@ -48,7 +48,8 @@ key meaning_of(int code) {
                {KEY_DOWN, 'j', key::down},       {KEY_PPAGE, 'b', key::page_up},
                {KEY_NPAGE, ' ', key::page_down}, {KEY_HOME, 'g', key::first},
                {KEY_END, 'G', key::last},        {KEY_LEFT, 'h', key::previous_job},
-               {KEY_RIGHT, 'l', key::next_job},  {KEY_NEXT, '\t', key::next_pane}};
+               {KEY_RIGHT, 'l', key::next_job},  {KEY_NEXT, '\t', key::next_pane},
+               {KEY_SELECT, 'a', key::actors}};
   for (const auto& each : bindings) {
     if (code == each.special || code == each.letter) return each.meaning;
   }

@@ -23,6 +23,7 @@ enum class key {
   previous_job,
   next_job,
   next_pane,
+  actors,
 };
 
 /// Holds back the signals that ask a process to end. One that has come takes effect when this goes.

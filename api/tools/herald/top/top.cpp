@@ -66,6 +66,9 @@ public:
       case key::previous_job: return turn_to(chosen_.job + jobs_.size() - 1);
       case key::next_job: return turn_to(chosen_.job + 1);
       case key::next_pane: chosen_.shown = after(chosen_.shown); return;
+      case key::actors:
+        chosen_.shown = chosen_.shown == view::pane::actors ? view::pane::all : view::pane::actors;
+        return;
       default: return;
     }
   }

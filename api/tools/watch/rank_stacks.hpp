@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace herald::watch {
+
+/// Where a rank's threads are, in words.
+struct rank_stacks {
+  unsigned rank;
+  std::string trouble;                           ///< Why a stack is missing, if one is.
+  std::vector<std::vector<std::string>> threads; ///< Each has its outermost frame first.
+};
+
+std::string encode(const std::vector<rank_stacks>& ranks);
+
+/// Throws `std::runtime_error` if the bytes are malformed.
+std::vector<rank_stacks> decode_stacks(std::string_view bytes);
+
+} // namespace herald::watch
