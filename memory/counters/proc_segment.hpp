@@ -23,7 +23,7 @@ inline descriptor open_proc_segment(const std::filesystem::path& link, const cha
   std::error_code failure;
   const std::filesystem::path target = std::filesystem::read_symlink(link, failure);
   if (failure == std::errc::permission_denied) throw std::system_error(failure);
-  if (target != std::string("/memfd:") + label + " (deleted)") return {};
+  if (target.native() != std::string("/memfd:") + label + " (deleted)") return {};
   return descriptor(::open(link.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
 }
 

@@ -28,7 +28,7 @@ bool conclude(shm_exchange::participant& by, bool is_done) {
 
 shm_exchange* shm_collectives::on_demand::get(shm_exchange::participant& by,
                                               std::size_t staging_bytes) {
-  by.plan.enrol();
+  by.plan.enrol_alone();
   if (calls_to_go != 0 && --calls_to_go == 0) [[unlikely]]
     shared = shm_exchange::share(by, staging_bytes);
   return shared ? &*shared : nullptr;

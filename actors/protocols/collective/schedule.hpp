@@ -68,6 +68,9 @@ public:
     scratch_ = {};
   }
 
+  /// True if it holds so little memory that it is worth keeping for another collective.
+  bool is_small() const { return steps_.capacity() <= 64 && scratch_.held_bytes() <= 16 << 10; }
+
   void reduce_with(const reduction& op) { op_ = op; }
 
   /// Says what the data consists of, for a collective that has no operator to.
@@ -147,6 +150,12 @@ public:
   /// enrol theirs in the same order, and may then run them in any.
   void enrol() {
     if (serial_ == 0) serial_ = ++*comm_->collectives;
+  }
+
+  /// The same with no locked instruction, where no other thread can be starting a collective.
+  void enrol_alone() {
+    serial_ = comm_->collectives->load(std::memory_order_relaxed) + 1;
+    comm_->collectives->store(serial_, std::memory_order_relaxed);
   }
 
   /// Takes the place of a run, for a collective that has been done in another way.

@@ -29,6 +29,7 @@ public:
   }
 
   void reuse() { used_ = 0; }
+  std::size_t held_bytes() const { return held_bytes_; }
 
   /// Frees it all if it has grown large.
   void trim() {

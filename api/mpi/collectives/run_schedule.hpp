@@ -26,6 +26,9 @@ void perform(const actors::communicator& core_comm, actors::schedule::origin cli
 /// refers to. The request keeps its own communicator.
 class schedule_task : public task {
 public:
+  schedule_task();
+  ~schedule_task() override;
+
   void start(actors::operation& receipt) override;
   void describe(MPI_Status* status) override;
 
@@ -34,7 +37,11 @@ public:
     task::abandon(is_active && plan.now() != actors::schedule::state::done);
   }
 
-  actors::schedule plan;
+private:
+  std::unique_ptr<actors::schedule> owned_;
+
+public:
+  actors::schedule& plan = *owned_;
 };
 
 } // namespace herald::mpi
