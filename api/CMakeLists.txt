@@ -83,6 +83,7 @@ set_source_files_properties(${generated}/observed.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-fno-lto;$<$<CONFIG:Release>:-O1>")
 
 add_subdirectory(mpi/abi)
+add_subdirectory(shmem)
 
 add_library(Herald::herald ALIAS herald)
 add_library(Herald::mpi_abi ALIAS mpi_abi)

@@ -11,6 +11,9 @@ foreach(name sizes one_sided abi_cost rows)
   target_link_libraries(${name} PRIVATE Herald::mpi_abi Threads::Threads)
 endforeach()
 
+add_executable(shmem_rows shmem_rows.cpp)
+target_link_libraries(shmem_rows PRIVATE Herald::herald_shmem)
+
 foreach(name styles from_sleep pending beside_tcp)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Herald::herald Threads::Threads)

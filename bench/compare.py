@@ -20,6 +20,7 @@ class Row:
     unit: str
     ranks: int = 2
     scale: int = 1
+    program: str = "rows"
 
 
 ROWS = [
@@ -47,13 +48,26 @@ GROWING = [
     (Row("crowded", "µs", ranks=8), Row("crowded", "µs", ranks=80)),
     (Row("startup", "ms", ranks=8), Row("startup", "ms", ranks=80)),
 ]
-PARTS = ["rows", "tcp", "sizes", "growth"]
+SHMEM_ROWS = [
+    Row(name, unit, program="shmem_rows")
+    for name, unit in [
+        ("put_latency", "µs"),
+        ("get_latency", "µs"),
+        ("put_rate", "M/s"),
+        ("put_bandwidth", "GB/s"),
+        ("fetch_add", "µs"),
+        ("barrier", "µs"),
+        ("reduction", "µs"),
+        ("random_updates", "M/s"),
+    ]
+]
+PARTS = ["rows", "tcp", "sizes", "growth", "openshmem"]
 
 
 def measure(library: Library, row: Row) -> float:
     """Returns NaN for a job that fails."""
     start = time.monotonic()
-    output = library.run(row.ranks, "rows", row.name, str(row.scale))
+    output = library.run(row.ranks, row.program, row.name, str(row.scale))
     if not output:
         return math.nan
     return 1e3 * (time.monotonic() - start) if row.name == "startup" else float(output.split()[-1])
@@ -164,6 +178,11 @@ def main() -> None:
         compare_sizes(rivals, options.rounds)
     if "growth" in parts:
         show_growth(rivals[-1], options.rounds)
+    if "openshmem" in parts:
+        pair = [libraries.find_openshmem(name) for name in ("openmpi", "herald")]
+        for each in pair:
+            each.build("shmem_rows")
+        compare_rows(pair, SHMEM_ROWS, options.rounds, "openshmem")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
@@ -69,6 +69,14 @@ def _install(name: str) -> Path:
         create = ["micromamba", "create", "-y", "-q", "-c", "conda-forge"]
         subprocess.run([*create, "-p", str(prefix), PACKAGES[name]], check=True, stdout=sys.stderr)
     return prefix
+
+
+def find_openshmem(name: str) -> Library:
+    """Open MPI's runs on UCX alone."""
+    found = find(name, over_tcp=False)
+    if name == "herald":
+        return replace(found, soname="libherald_shmem.so")
+    return replace(found, soname="liboshmem.so.40", settings={**found.settings, "UCX_TLS": "sm,self"})
 
 
 def find(name: str, over_tcp: bool) -> Library:

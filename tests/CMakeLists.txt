@@ -96,7 +96,7 @@ add_executable(tool_tests
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
   api/tools/dynamic_test.cpp api/tools/services_test.cpp api/tools/typed_calls_test.cpp
   hosts/encryption_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
-  api/fortran/programs_test.cpp survival/soak_test.cpp survival/stored_formats_test.cpp survival/survival_test.cpp
+  api/fortran/programs_test.cpp api/shmem/jobs_test.cpp survival/soak_test.cpp survival/stored_formats_test.cpp survival/survival_test.cpp
   verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
 add_dependencies(tool_tests
@@ -170,14 +170,14 @@ herald_test(python.services env PYTHONPATH=${PROJECT_BINARY_DIR}/lib/herald/pyth
 herald_test(cpp.crowd cpp_tests [crowd])
 set_tests_properties(cpp.crowd PROPERTIES LABELS no_sanitizer) # It measures glibc's heap.
 herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FILE:cpp_tests>)
-foreach(example heat progress ring matrix_product caf_relay epoll_loop asio_loop libuv_loop)
+foreach(example heat histogram progress ring matrix_product caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
 foreach(part mpiexec hosts herald install packages build_systems fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 foreach(part dynamic stats other_user endpoint prometheus top why debugging records survival restart soak
-        shortage every_function stored_formats services address_space encryption typed_calls fortran fortran_abi)
+        shortage every_function stored_formats services address_space encryption typed_calls fortran fortran_abi shmem)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
@@ -205,7 +205,8 @@ guest_test(verbs core "core_tests [verbs]" ${over_verbs} # Jobs find each other 
            "core_tests [matching]~[shm],[protocol]~[shm]~[two_jobs],[collective]~[shm],[metrics]~[shm]")
 guest_test(verbs mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
            "HERALD_PROGRESS=manual HERALD_LARGE_PATH=push mpiexec -n 2 mpi_tests"
-           "HERALD_TRANSPORTS=^shm HERALD_PROGRESS=thread mpiexec -n 2 cpp_tests")
+           "HERALD_TRANSPORTS=^shm HERALD_PROGRESS=thread mpiexec -n 2 cpp_tests"
+           "SHMEM_SYMMETRIC_SIZE=24M mpiexec -n 2 shmem_tests")
 guest_test(verbs jobs "tool_tests [verbs_jobs]")
 add_library(slotted_inline MODULE verbs/slotted_inline.cpp)
 set_target_properties(slotted_inline PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -217,6 +218,7 @@ target_link_libraries(nfs_tests PRIVATE job_main Herald::mpi_abi)
 add_dependencies(nfs_tests mpiexec)
 guest_test(nfs files "mpiexec -n 3 nfs_tests")
 
+add_subdirectory(api/shmem)
 add_subdirectory(isolation)
 add_subdirectory(launchers)
 add_subdirectory(api/other_abis)

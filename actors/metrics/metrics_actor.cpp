@@ -52,6 +52,8 @@ void metrics_actor::begin_draft(const wait_list::entry* first) {
     place.plan = each->why.plan();
     place.operations.clear();
     place.pending.clear();
+    if (const variable_wait* wait = each->why.variable())
+      place.pending.push_back(wait->describe(place.entry.variable));
     if (!each->why.list(place.operations)) place.entry.traits |= waiter_entry::partial;
     if (each->why.needs_any()) place.entry.traits |= waiter_entry::any;
   }

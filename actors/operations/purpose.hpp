@@ -4,8 +4,23 @@
 
 namespace herald::actors {
 
+struct awaited_variable;
 struct operation;
+struct pending_entry;
 class schedule;
+
+/// A caller's wait for other ranks to write to its memory.
+class variable_wait {
+public:
+  /// Other threads call it, under the rules of `condition`.
+  virtual pending_entry describe(awaited_variable& variable) const = 0;
+
+protected:
+  variable_wait() = default;
+  variable_wait(const variable_wait&) = default;
+  variable_wait& operator=(const variable_wait&) = default;
+  ~variable_wait() = default;
+};
 
 /// Why a caller waits, for those who watch. It only refers to what the caller has at hand, and is
 /// looked into only if the wait lasts.
@@ -17,6 +32,8 @@ public:
   /// `call` must be a literal.
   explicit purpose(const char* call) : call_(call) {}
   purpose(const char* call, const schedule& plan) : call_(call), subject_(&plan) {}
+  purpose(const char* call, const variable_wait& wait)
+      : call_(call), subject_(&wait), is_variable_(true) {}
   purpose(const char* call, const operation& work)
       : call_(call), subject_(&work), list_([](const void* one, operations& out) {
           out.push_back(static_cast<const operation*>(one));
@@ -40,7 +57,11 @@ public:
   bool list(operations& out) const { return list_ == nullptr || list_(subject_, out); }
 
   const schedule* plan() const {
-    return list_ == nullptr ? static_cast<const schedule*>(subject_) : nullptr;
+    return list_ == nullptr && !is_variable_ ? static_cast<const schedule*>(subject_) : nullptr;
+  }
+
+  const variable_wait* variable() const {
+    return is_variable_ ? static_cast<const variable_wait*>(subject_) : nullptr;
   }
 
 private:
@@ -48,6 +69,7 @@ private:
   const void* subject_ = nullptr;
   bool (*list_)(const void*, operations&) = nullptr;
   need need_ = need::all;
+  bool is_variable_ = false;
 };
 
 } // namespace herald::actors

@@ -18,7 +18,7 @@ namespace herald::actors {
 struct pending_entry {
   static constexpr std::uint32_t any_peer = ~0U;
 
-  enum class role : std::uint16_t { receive, probe, send, message, call, lock, other };
+  enum class role : std::uint16_t { receive, probe, send, message, call, lock, write, other };
   enum class state : std::uint16_t {
     unmatched,   ///< Only a send or a receive at the peer can end it.
     over_budget, ///< The same, for a small send that would have ended but for the peer's budget.
@@ -36,9 +36,18 @@ struct pending_entry {
   std::int64_t since_ns; ///< 0 if that is not known.
 };
 
+/// Memory of a rank's own that it waits for others to write. Its texts are padded with zeros.
+struct awaited_variable {
+  bool exists() const { return place.front() != '\0'; }
+
+  std::uint64_t address;      ///< In the executable as it was linked, or 0 if it is not in that.
+  std::array<char, 64> place; ///< For want of a name.
+  std::array<char, 80> wish;  ///< Such as `to be >= 5, but it is 3`. A lock has none.
+};
+
 /// A thread that sleeps in a call, or that keeps polling.
 struct waiter_entry {
-  std::array<char, 32> call;
+  std::array<char, 40> call;
   std::int64_t since_ns;
   std::uint64_t context; ///< Of its collective, if it waits for one.
   std::uint64_t serial;  ///< Which collective on that context, from 1. Otherwise 0.
@@ -54,6 +63,7 @@ struct waiter_entry {
 
   collective_signature collective{}; ///< It is the same whatever call waits for it.
   std::int64_t count = -1;           ///< Of its elements, if that is known.
+  awaited_variable variable{};
 
   bool is(std::uint64_t trait) const { return (traits & trait) != 0; }
 };

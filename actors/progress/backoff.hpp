@@ -65,6 +65,13 @@ public:
     since_ = never;
   }
 
+  /// For a waiter that has spun and yielded already.
+  void exhaust() {
+    idle_steps_ = crowded_yields;
+    has_woken_peers_ = true;
+    since_ = time_point();
+  }
+
   /// A waiter whose answer is to come from a runtime's thread yields from the start, since that
   /// thread has no core of its own and is likeliest to be given the waiter's.
   advice next(bool crowded, bool awaits_background = false) {

@@ -22,6 +22,9 @@ constexpr unsigned steps_per_snapshot = 1 << 16;
 /// How often the wait snapshot shows what a program that only polls is waiting for.
 constexpr duration poll_snapshot_interval = std::chrono::milliseconds(100);
 
+constexpr duration shortest_nap = std::chrono::milliseconds(1);
+constexpr duration longest_nap = std::chrono::milliseconds(20);
+
 } // namespace
 
 void scheduler::submit_mail(actor& target, const actor::mail& item) {
@@ -68,6 +71,18 @@ bool scheduler::spin(const purpose& why, condition done) {
   return await(why, done, never, stamina::spins, interrupted);
 }
 
+void scheduler::sleep_until(const purpose& why, condition done, bool naps) {
+  bool interrupted = false;
+  if (!await(why, done, never, naps ? stamina::naps : stamina::sleeps_at_once, interrupted))
+    run_user_steps();
+}
+
+/// A nap delays the waiter by a small part of the time that it has waited already.
+time_point scheduler::end_of_nap(time_point waiting_since) const {
+  const time_point now = clock_.now();
+  return now + std::clamp((now - waiting_since) / 16, shortest_nap, longest_nap);
+}
+
 bool scheduler::run_user_steps() {
   bool any = false;
   while (const user_step* step = kernel_.halted ? nullptr : user_steps_.take()) {
@@ -90,6 +105,7 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
       hand_over();
     }
     backoff pace(clock_, options_.spin);
+    if (how >= stamina::sleeps_at_once) pace.exhaust();
     wait_meter::stopwatch watch = waits_.start();
     std::optional<wait_list::entry> listed;
     for (unsigned steps = 1; !kernel_.halted; ++steps) {
@@ -105,8 +121,8 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
         if (how == stamina::spins) break;
         show_wait(listed, why, watch, deadline);
       }
-      if (sleeps) sleep(done, deadline);
-      if (sleeps || worked) pace.reset();
+      if (sleeps) sleep(done, how == stamina::naps ? end_of_nap(watch.since) : deadline);
+      if (worked || (sleeps && how != stamina::naps)) pace.reset();
       const bool check = deadline != never && (sleeps || steps % steps_per_deadline_check == 1);
       if (check && clock_.now() >= deadline) break;
     }

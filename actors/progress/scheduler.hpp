@@ -75,6 +75,10 @@ public:
   /// The same, but gives up where that would sleep, show the wait or run the user's code.
   [[gnu::noinline, gnu::flatten]] bool spin(const purpose& why, condition done);
 
+  /// The rest of a wait whose `spin` has given up. With `naps`, it also wakes by itself now and
+  /// then, for a condition that may come to hold with no wake-up.
+  [[gnu::noinline]] void sleep_until(const purpose& why, condition done, bool naps);
+
   /// Makes one bounded step of progress.
   void poll(const purpose& why);
 
@@ -116,7 +120,7 @@ private:
 
   [[gnu::noinline]] bool ends_after_a_yield(const purpose& why, condition done);
 
-  enum class stamina : bool { spins, sleeps };
+  enum class stamina : std::uint8_t { spins, sleeps, sleeps_at_once, naps };
   bool await(const purpose& why, condition done, time_point deadline, stamina how,
              bool& interrupted);
   [[gnu::noinline]] bool run_user_steps();
@@ -131,6 +135,7 @@ private:
   void stop_spinning();
   [[gnu::noinline]] void schedule_transports();
   [[gnu::noinline]] void sleep(condition done, time_point deadline);
+  time_point end_of_nap(time_point waiting_since) const;
   bool snapshot_is_stale() const;
   [[gnu::noinline]] void ask_for_snapshot();
   [[gnu::noinline]] void show_wait(std::optional<wait_list::entry>& listed, const purpose& why,

@@ -74,7 +74,8 @@ void add_rma(actor_system& system, directory& ports) {
                                                  ports.requests, ports.collectives);
   auto& target =
       system.add_protocol<rma_target>("data_server", {funds(), origin_id}, ports.requests);
-  ports.rma = {port<start_access>(&origin), port<try_put>(&origin), port<expose_part>(&target),
+  ports.rma = {port<start_access>(&origin), port<try_put>(&origin),
+               port<wake_callers>(&origin), port<expose_part>(&target),
                port<conceal_part>(&target), port<drain_part>(&target)};
 }
 

@@ -245,7 +245,7 @@ bool core::spans_known_hosts(const group& members) const {
                              [&](int rank) { return host_of(rank) != host_of(0); });
 }
 
-mapped_traffic::counts core::mapped_traffic_with(peer_id peer) {
+mapped_traffic::counts& core::mapped_traffic_with(peer_id peer) {
   return mapped_traffic_.with(peers_.is_rank(peer) ? peers_.name_of(peer) : "guests");
 }
 

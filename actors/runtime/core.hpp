@@ -288,7 +288,7 @@ public:
   memory::counter_page& counters() { return kernel_.counters; }
   snapshot take_snapshot() const { return snapshot(kernel_.counters.capture()); }
 
-  [[gnu::noinline]] mapped_traffic::counts mapped_traffic_with(peer_id peer);
+  [[gnu::noinline]] mapped_traffic::counts& mapped_traffic_with(peer_id peer);
 
   /// Where the launcher wants records, if it does, and the trace among them, if there is one.
   const std::string& records_folder() const { return records_folder_; }
@@ -346,7 +346,7 @@ private:
   const bool keeps_going_;
   const std::shared_ptr<const host_map> world_hosts_;
   std::atomic<bool> has_one_caller_{false};
-  mapped_traffic mapped_traffic_{kernel_.counters, has_one_caller_};
+  mapped_traffic mapped_traffic_{kernel_.counters};
   std::atomic<std::uint64_t> contexts_made_{0};
   std::atomic<std::uint64_t> shards_given_{0};
   const std::shared_ptr<std::atomic<std::size_t>> collective_bytes_ =

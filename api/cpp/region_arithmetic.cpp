@@ -25,6 +25,15 @@ kernel kernel_of_type(std::uint32_t type, reduction how) {
   return complex_kernel<long double>(how);
 }
 
+actors::arithmetic::instruction instruction_for(actors::arithmetic::name called) {
+  using enum actors::arithmetic::instruction;
+  if ((called.type & update_kind::is_integer) == 0 ||
+      called.type % update_kind::is_integer > sizeof(std::uint64_t))
+    return none;
+  if (called.op == update_kind::keep || called.op == update_kind::replace) return exchange;
+  return static_cast<reduction>(called.op) == reduction::sum ? add : loop;
+}
+
 /// They are never destroyed, since a runtime's thread may outlast the program's statics.
 const memory::layout& element_of(std::size_t bytes) {
   using memory::layout;
@@ -42,7 +51,8 @@ std::optional<actors::arithmetic> find_arithmetic(actors::arithmetic::name calle
     return std::nullopt;
   actors::arithmetic how{.called = called,
                          .element = &element_of(bytes),
-                         .multiply = kernel_of_type(called.type, reduction::product)};
+                         .multiply = kernel_of_type(called.type, reduction::product),
+                         .atomic = instruction_for(called)};
   if (called.op == update_kind::keep) return how;
   how.does = called.op == update_kind::replace ? effect::replace : effect::combine;
   if (how.does == effect::replace) return how;

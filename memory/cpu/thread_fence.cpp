@@ -32,4 +32,12 @@ bool fence_all_threads() {
   return false;
 }
 
+bool enable_process_fence() {
+  return membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
+}
+
+bool fence_all_processes() {
+  return membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+}
+
 } // namespace herald::memory

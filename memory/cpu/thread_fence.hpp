@@ -16,4 +16,11 @@ bool enable_thread_fence();
 /// have stored is visible, which serves as well, and returns false.
 bool fence_all_threads();
 
+/// Lets `fence_all_processes` reach this one. Returns false if the system has no such fence.
+bool enable_process_fence();
+
+/// The same as `fence_all_threads` for all processes that have enabled it. Returns false, and has
+/// done nothing, if the system refuses.
+bool fence_all_processes();
+
 } // namespace herald::memory

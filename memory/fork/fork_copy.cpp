@@ -1,15 +1,13 @@
 #include "memory/fork/fork_copy.hpp"
 
-#include <sys/sysinfo.h>
-
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <limits>
 #include <tuple>
 
 #include "memory/cpu/processor.hpp"
 #include "memory/machine/available_memory.hpp"
+#include "memory/os/touched_pages.hpp"
 
 namespace herald::memory {
 namespace {
@@ -23,11 +21,6 @@ mapping private_pages(std::size_t bytes) {
                bytes);
   if (made) ::madvise(made.data(), bytes, MADV_NOHUGEPAGE);
   return made;
-}
-
-bool is_swap_in_use() {
-  struct sysinfo host {};
-  return ::sysinfo(&host) != 0 || host.freeswap != host.totalswap;
 }
 
 bool is_all_zero(const std::byte* first, std::size_t bytes) {
@@ -65,7 +58,8 @@ private:
 struct fork_copy::extent {
   /// Finds the first that ends after `at`. If there is none, it lies beyond every offset.
   bool move_to(int in_file, off_t at) {
-    if (std::exchange(file, in_file) == in_file && at < end) return true;
+    if (std::exchange(file, in_file) == in_file && at >= searched_from && at < end) return true;
+    searched_from = at;
     start = ::lseek(file, at, SEEK_DATA);
     if (start < 0 && errno == ENXIO) {
       start = end = std::numeric_limits<off_t>::max();
@@ -76,6 +70,7 @@ struct fork_copy::extent {
   }
 
   int file = -1;
+  off_t searched_from = 0;
   off_t start = 0;
   off_t end = 0;
 };
@@ -143,22 +138,14 @@ bool fork_copy::read_file(const mapping& copy, allowance& memory, extent& latest
   return true;
 }
 
-/// A page that is not in memory was never touched, unless it may lie in swap.
 bool fork_copy::read_pages(const mapping& copy, allowance& memory) const {
   const std::size_t page = page_bytes();
-  std::array<unsigned char, 1024> is_resident{};
-  for (std::size_t start = 0; start < pages_.size(); start += is_resident.size() * page) {
-    const std::size_t bytes = std::min(pages_.size() - start, is_resident.size() * page);
-    if (::mincore(&pages_[start], bytes, is_resident.data()) != 0 || is_swap_in_use())
-      is_resident.fill(1);
-    for (std::size_t index = 0; index < bytes / page; ++index) {
-      const std::size_t at = start + index * page;
-      if ((is_resident[index] & 1) == 0 || is_all_zero(&pages_[at], page)) continue;
-      if (!memory.take(page)) return false;
-      std::memcpy(copy.data() + at, &pages_[at], page);
-    }
-  }
-  return true;
+  return for_each_touched_page(pages_, [&](std::size_t at) {
+    if (is_all_zero(&pages_[at], page)) return true;
+    if (!memory.take(page)) return false;
+    std::memcpy(copy.data() + at, &pages_[at], page);
+    return true;
+  });
 }
 
 void fork_copy::make_all() noexcept {

@@ -32,6 +32,21 @@ inline constexpr std::size_t few_bytes = 32;
   bytes <= few_bytes ? copy_few_bytes(to, from, bytes) : copy_through_cache(to, from, bytes);
 }
 
+/// The same, but writes a word with one store. `copy_bytes` writes it twice, and a reader who waits
+/// for the first store and answers it could have the answer overwritten.
+[[gnu::always_inline]] inline void copy_whole(std::byte* to, const std::byte* from,
+                                              std::size_t bytes) {
+  if (bytes == 8) {
+    std::memcpy(to, from, 8);
+  } else if (bytes == 4) {
+    std::memcpy(to, from, 4);
+  } else if (bytes == 2) {
+    std::memcpy(to, from, 2);
+  } else {
+    copy_bytes(to, from, bytes);
+  }
+}
+
 /// A view of a message's data in its owner's memory: plain bytes, or an array of some layout.
 /// Offsets and sizes count packed bytes.
 struct buffer {

@@ -75,7 +75,8 @@ heap_place shared_heap::next_place(std::size_t bytes) {
 }
 
 shared_heap::span shared_heap::allocate(std::size_t bytes, backing when) {
-  if (bytes > max_heap_bytes || !host_can_spare(bytes)) throw std::bad_alloc();
+  if (bytes > max_heap_bytes || (when != backing::sparse && !host_can_spare(bytes)))
+    throw std::bad_alloc();
   const std::size_t size = round_up(std::max<std::size_t>(bytes, 1), page_bytes());
   span made = [&] {
     const fork_lock lock(fork_lock::over::memory);

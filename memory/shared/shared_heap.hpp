@@ -32,8 +32,9 @@ class shared_heap : public std::enable_shared_from_this<shared_heap> {
 public:
   class span;
 
-  /// Whether a span gets its memory at once, or later: from `reserve`, or as it is touched.
-  enum class backing : bool { now, later };
+  /// Whether a span gets its memory at once, or later: from `reserve`, or as it is touched. A
+  /// `sparse` one does too, and may be larger than the host's memory.
+  enum class backing : std::uint8_t { now, later, sparse };
 
   shared_heap();
 
@@ -115,6 +116,9 @@ public:
   void show_to_program() const {
     if (for_children_) for_children_->keep_content();
   }
+
+  /// A core dump would give memory to each of its pages that has none yet.
+  void leave_out_of_core_dumps() const { ::madvise(pages_.data(), pages_.size(), MADV_DONTDUMP); }
 
 private:
   friend shared_heap;

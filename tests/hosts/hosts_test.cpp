@@ -26,6 +26,16 @@ TEST_CASE("one region's parts are reached directly and over tcp at once", "[host
                   "-n 2 ip netns exec b matrix_product") == "192 by 192: correct\n");
 }
 
+TEST_CASE("OpenSHMEM's atomics, waits and locks work within hosts and between them at once",
+          "[hosts]") {
+  if (!has_hosts()) return;
+  CHECK_THAT(
+      output_of(
+          "wire 10.0.0.1/24 10.0.0.2/24; export SHMEM_SYMMETRIC_SIZE=24M; "
+          "oshrun -n 2 ip netns exec a shmem_tests : -n 2 ip netns exec b shmem_tests && echo all"),
+      Catch::EndsWith("all\n"));
+}
+
 /// No job has a TCP port at first, and the spawned one meets the far one through its parent.
 TEST_CASE("jobs on different hosts meet, and open their doors only then", "[hosts]") {
   if (!has_hosts()) return;
@@ -63,6 +73,7 @@ TEST_CASE("asked at one rank, why covers all hosts, with ranks that are stopped 
   CHECK_THAT(text, Contains("4 ranks on 2 hosts") &&
                        Contains("Deadlock: ranks 0-3 wait for each other") &&
                        Contains("rank 2       stopped by a signal or a debugger; MPI_Recv") &&
+                       Contains("; b: pid ") && Contains("    MPI_Recv\n") &&
                        Contains("no answer") && Contains("rank 1 is out of reach") &&
                        Contains("rank 0: MPI_Recv: rank 1 of the job is out of reach"));
 }

@@ -1,6 +1,7 @@
 // mpiexec hands jobs for several hosts to srun or Hydra.
 
 #include "tests/launchers/launchers.hpp"
+#include "tests/support/why.hpp"
 
 namespace herald::test {
 namespace {
@@ -134,7 +135,17 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
     ls -A | grep -c records)sh");
   CHECK_THAT(watched.out, Catch::EndsWith("timeout: 124\n302\n0\n"));
   CHECK_THAT(watched.error, Contains("Deadlock: ranks 0-1") && Contains("301  28.6 MiB"));
+  CHECK_THAT(watched.error, Contains(": pid ") && Contains("    MPI_Recv\n"));
   CHECK(watched.error.find("Deadlock") == watched.error.rfind("Deadlock"));
+
+  // As at a scheduler's time limit, the ranks get the signal too.
+  CHECK_THAT(run(why_functions + setup + R"sh(
+    start --hosts $a,$b sh -c 'echo $$ >pid$PMI_RANK; exec stuck ring' & job=$!
+    until [ -s pid0 ] && [ -s pid1 ]; do sleep 0.1; done
+    why $(<pid0) 'for [0-9.]* s' >/dev/null
+    kill $(</proc/$job/task/$job/children) $(<pid0) $(<pid1); wait $job)sh")
+                 .error,
+             Contains("Deadlock: ranks 0-1"));
 
   CHECK_THAT(run(setup + "\nstart --hosts $a,$b meeting fail_to_spawn absent").out,
              Contains("cannot run absent"));

@@ -16,12 +16,6 @@ constexpr std::size_t max_unsettled = 4096;
 /// A put up to this size is complete here at once, since it is copied if it has to wait.
 constexpr std::size_t max_copied_put_bytes = 8 << 10;
 
-/// An access this large does not fit a core's own cache, together with its other side.
-constexpr std::size_t least_reversible_bytes = 256 << 10;
-
-/// Within a step a copy still goes forwards, which is what processors are quick at.
-constexpr std::size_t backward_step_bytes = 64 << 10;
-
 } // namespace
 
 access_fault region::start(const access& what, operation& receipt, access_fault& fault) {
@@ -121,30 +115,33 @@ std::optional<outcome> region::move_data(const access& what) {
   return outcome::success;
 }
 
-/// Large blocks go forwards and backwards in turn. So an access that has a side in common with the
-/// one before starts on what that has left in the cache.
 void region::do_directly(const access& what, const view& to) {
   const memory::buffer target = what.where.in(to.data);
-  const bool is_reversible = target.size >= least_reversible_bytes && target.contiguous();
-  const bool backwards = is_reversible && !went_backwards_.load(std::memory_order_relaxed);
-  if (is_reversible) went_backwards_.store(backwards, std::memory_order_relaxed);
-
-  const std::size_t step = what.what == verb::update ? update_step(*what.how)
-                           : backwards               ? backward_step_bytes
-                                                     : target.size;
-  const std::size_t steps = step >= target.size ? 1 : (target.size + step - 1) / step;
-  for (std::size_t i = 0; i < steps; ++i) {
-    const std::size_t skip = (backwards ? steps - 1 - i : i) * step;
-    const std::size_t bytes = std::min(step, target.size - skip);
-    if (what.what == verb::put) {
-      memory::copy(target, skip, what.source, skip, bytes);
-    } else if (what.what == verb::get) {
-      memory::copy(what.result, skip, target, skip, bytes);
-    } else {
+  if (what.what == verb::get) return memory::copy(what.result, 0, target, 0, target.size);
+  if (what.what == verb::put) {
+    memory::copy(target, 0, what.source, 0, target.size);
+  } else if (element_update::is_single(what, target) && !own_.is_dynamic) {
+    update({target.base, to.control, static_cast<std::size_t>(what.where.offset)},
+           element_update::of(what));
+  } else {
+    const std::size_t step = update_step(*what.how);
+    for (std::size_t skip = 0; skip < target.size; skip += step) {
       const std::unique_lock held = hold(to.control->updates);
-      update_range(what, target, skip, skip, bytes);
+      update_range(what, {to.data, to.control->lock_free}, target, skip, skip,
+                   std::min(step, target.size - skip));
     }
   }
+  if (to.control->watch.is_armed()) wake_if_awaited(what.rank, *to.control, what.where);
+}
+
+void region::update_under_lock(const mapped_bytes& at, const element_update& change) {
+  const std::unique_lock held = hold(at.control->updates);
+  change.apply_plainly(at.data);
+}
+
+void region::add_lock_free_range(const mapped_bytes& at) {
+  const std::unique_lock held = hold(at.control->updates);
+  at.control->lock_free.add(at.offset);
 }
 
 /// It polls now and then, since nobody else may be there to hear of the holder's death.

@@ -27,6 +27,7 @@ struct part_options {
   std::uint32_t locks = 0;
   std::uint64_t unit = 1; ///< What the face counts offsets in. The core only passes it round.
   arithmetic_finder find_arithmetic = nullptr;
+  bool is_lock_free = false; ///< All of it is in `lock_free_ranges` from the start.
   int max_known_parts = 256; ///< In a larger region, a rank is told of those on its own host.
 };
 
@@ -84,7 +85,8 @@ public:
     explicit operator bool() const { return data != nullptr; }
 
     std::byte* data = nullptr;
-    update_lock* updates = nullptr;
+    control_block* control = nullptr;
+    std::size_t offset = 0;
   };
 
   /// For a small access, describing it would take as long as doing it. So this says where it would
@@ -96,14 +98,21 @@ public:
         !to.control->is_open.load(std::memory_order_relaxed))
       return {};
     to.count(what, where.size);
-    return {to.data + where.offset, &to.control->updates};
+    return {to.data + where.offset, to.control, static_cast<std::size_t>(where.offset)};
   }
 
-  /// Takes a part's lock for an update.
-  std::unique_lock<update_lock> hold(update_lock& lock) {
-    if (!lock.try_at_once(own_.rank)) [[unlikely]]
-      wait_for(lock);
-    return {lock, std::adopt_lock};
+  /// Updates an element there. For an integer that is one atomic instruction, with no lock.
+  void update(const mapped_bytes& at, const element_update& change) {
+    if (!change.is_atomic_at(at.data)) return update_under_lock(at, change);
+    if (!at.control->lock_free.contains(at.offset)) [[unlikely]]
+      add_lock_free_range(at);
+    change.apply_atomically(at.data);
+  }
+
+  /// Follows a write there, unless the face has no `await_writes`.
+  void announce_write(int rank, const mapped_bytes& at, std::size_t bytes) {
+    if (at.control->watch.is_armed()) [[unlikely]]
+      wake_if_awaited(rank, *at.control, {static_cast<std::int64_t>(at.offset), bytes});
   }
 
   /// Does an access, or sets it off. An error that is not known at once comes from the next flush.
@@ -135,22 +144,47 @@ public:
     keep_moving();
   }
 
+  /// A program may wait for others by reading memory in a loop, and they may need this rank's
+  /// RMA target, or its processor.
+  void keep_moving() {
+    if (++calls_of_thread % calls_per_poll == 0) [[unlikely]]
+      poll();
+  }
+
+  /// Waits until `done`, which other ranks bring about by writing to `where` in this rank's part.
+  /// Once it has held, it must go on holding. Returns false if the runtime halted first.
+  ///
+  /// A writer's process must have called `enable_process_fence`, or else `expect_silent_writes`.
+  /// With `has_own_writers`, other threads of this process may store there with no call.
+  bool await_writes(const purpose& why, const area& where, condition done, bool has_own_writers);
+
+  /// Says that this process may write to a part in ways that wake nobody.
+  void expect_silent_writes(int rank);
+
+  /// For a face that has locks of its own in the region.
+  const held_locks& shown_locks() const { return remote_.shown_locks; }
+
+  /// True if this rank's part is pinned for adapters, so that its pages must stay.
+  bool is_pinned() const { return remote_key_.place.has_keys(); }
+
   // For a dynamic part. These return false for an overlap, and for a block that is not attached.
   bool attach(const void* first, std::size_t bytes);
   bool detach(const char* call, const void* first);
 
 private:
+  class watching;
+
   /// A part as this process sees it. It never changes once `is_known`.
   struct view {
     void count(verb what, std::size_t bytes) const {
-      what == verb::get ? traffic.count_received(bytes) : traffic.count_sent(bytes);
+      what == verb::get ? traffic->count_received(bytes) : traffic->count_sent(bytes);
     }
 
     std::atomic<bool> is_known{false};
     bool is_direct = false;
     std::byte* data = nullptr;
     std::size_t direct_bytes = 0;
-    mapped_traffic::counts traffic;                   ///< Set if it is direct.
+    mapped_traffic::counts* traffic = nullptr;        ///< Set if it is direct.
     control_block* control = nullptr;                 ///< It may be mapped though the data is not.
     const memory::shared_heap::span* pages = nullptr; ///< Of another rank's data.
   };
@@ -192,18 +226,19 @@ private:
     return remote_.unsettled == 0 || (rank != every_rank && view_of(rank).is_direct);
   }
 
-  /// A program may wait for others by reading memory in a loop, and they may need this rank's
-  /// RMA target, or its processor.
-  void keep_moving() {
-    const unsigned count = calls_.load(std::memory_order_relaxed) + 1;
-    calls_.store(count, std::memory_order_relaxed); // A lost count does no harm.
-    if (count % calls_per_poll == 0) [[unlikely]]
-      poll();
-  }
-
   [[gnu::noinline]] void poll() { runtime_.poll(); }
 
+  std::unique_lock<update_lock> hold(update_lock& lock) {
+    if (!lock.try_at_once(own_.rank)) [[unlikely]]
+      wait_for(lock);
+    return {lock, std::adopt_lock};
+  }
+
   [[gnu::noinline]] void wait_for(update_lock& lock);
+  [[gnu::noinline]] void update_under_lock(const mapped_bytes& at, const element_update& change);
+  [[gnu::noinline]] void add_lock_free_range(const mapped_bytes& at);
+  [[gnu::noinline]] void wake_if_awaited(int rank, control_block& control, const area& written);
+  void wake(int rank);
   void make_own_part(const part_options& own);
   memory::remote_address open_to_adapters();
   void attach_heaps();
@@ -217,6 +252,10 @@ private:
 
   static constexpr unsigned calls_per_poll = 64;
 
+  /// A count that threads shared would cost each of their accesses a cache miss.
+  [[gnu::tls_model("initial-exec")]] static inline thread_local constinit unsigned calls_of_thread =
+      0;
+
   core& runtime_;
   const communicator parent_;
   const std::uint64_t host_;
@@ -224,14 +263,16 @@ private:
   const collective::subgroup known_ranks_;
   part_table parts_;
   std::vector<view> views_; ///< By their places in `parts_`.
-  std::atomic<unsigned> calls_{0};
-  std::atomic<bool> went_backwards_{false};
   origin_region remote_;
   exposure own_;
   const std::function<void()> set_key_ = [this] { own_.key = parts_.all().context; };
 
   std::unique_ptr<segment_exchange> exchange_;                  ///< Until `open`.
   std::vector<std::shared_ptr<const memory::peer_heap>> heaps_; ///< Where others' parts lie.
+
+  std::mutex watch_mutex_; ///< Guards the next two.
+  std::size_t watchers_ = 0;
+  std::uint64_t watch_tickets_ = 0;
 
   std::mutex mapping_;
   std::deque<memory::shared_heap::span> spans_; ///< The own part's, and then those of others.

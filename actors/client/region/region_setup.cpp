@@ -76,13 +76,15 @@ void region::make_own_part(const part_options& own) {
   own_.control = reinterpret_cast<control_block*>(pages.data());
   own_.locks = own.locks;
   own_.find_arithmetic = own.find_arithmetic;
+  own_.control->lock_free.divide(own.bytes);
+  if (own.is_lock_free) own_.control->lock_free.add_all();
   own_.control->is_open = true;
 
   const std::size_t rank = parts_.place_of(parent_.rank);
   views_[rank].data = own_.data;
   views_[rank].direct_bytes = own_.size;
   views_[rank].control = own_.control;
-  views_[rank].traffic = runtime_.mapped_traffic_with(parent_.members.peer(parent_.rank));
+  views_[rank].traffic = &runtime_.mapped_traffic_with(parent_.members.peer(parent_.rank));
   views_[rank].is_direct = views_[rank].is_known = true;
 
   part_table::part_info& mine = parts_.own();
@@ -104,6 +106,7 @@ memory::remote_address region::open_to_adapters() {
     return {};
   tenure_ = runtime_.heap()->registrations().declare_stable({own_.data, own_.size});
   remote_key_ = adapters->expose({own_.data, own_.size}, memory::remote_access::both);
+  if (is_pinned()) own_.control->watch.add_silent_writer();
   return remote_key_.place;
 }
 
@@ -163,7 +166,8 @@ void region::map_part(int rank) {
   found.is_direct = found.data != nullptr;
   if (found.is_direct) {
     found.pages = &spans_.back();
-    found.traffic = runtime_.mapped_traffic_with(parent_.members.peer(rank));
+    found.pages->leave_out_of_core_dumps();
+    found.traffic = &runtime_.mapped_traffic_with(parent_.members.peer(rank));
   }
   found.direct_bytes = found.is_direct ? theirs.bytes : 0;
   found.is_known = true;

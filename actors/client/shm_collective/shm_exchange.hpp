@@ -47,7 +47,7 @@ public:
 
   /// Counts a collective's data as sent to the next rank, where a ring would take it. One that is a
   /// single note counts itself.
-  void count(std::size_t bytes) const { traffic_.count_sent(bytes); }
+  void count(std::size_t bytes) const { traffic_->count_sent(bytes); }
 
   /// Posts a note, and waits for all the others. Whatever a rank wrote before is then visible, and
   /// `sum` has the notes' reduction. That fails unless all ranks' plans have one signature.
@@ -75,12 +75,12 @@ private:
   }
 
   shm_exchange(memory::segment memory, combining_tree tree, int size,
-               std::shared_ptr<const void> permit, mapped_traffic::counts traffic)
+               std::shared_ptr<const void> permit, mapped_traffic::counts& traffic)
       : memory_(std::move(memory)),
         tree_(std::move(tree)),
         size_(size),
         permit_(std::move(permit)),
-        traffic_(traffic) {}
+        traffic_(&traffic) {}
 
   mapped at() const { return {memory_.data()}; }
   mark& posted_by(int rank) const { return combining_tree::slot_of(at(), rank, round_).posted; }
@@ -101,7 +101,7 @@ private:
   std::uint32_t round_ = 0;
   schedule::fault lasting_fault_;
   std::shared_ptr<const void> permit_;
-  mapped_traffic::counts traffic_;
+  mapped_traffic::counts* traffic_;
 };
 
 } // namespace herald::actors

@@ -52,6 +52,12 @@ inline constexpr reduction::kernel sum = each<T, std::plus{}, typename wrapping<
 template <class T>
 inline constexpr reduction::kernel product = each<T, std::multiplies{}, typename wrapping<T>::type>;
 template <class T>
+inline constexpr reduction::kernel bitwise_and = each<T, std::bit_and{}>;
+template <class T>
+inline constexpr reduction::kernel bitwise_or = each<T, std::bit_or{}>;
+template <class T>
+inline constexpr reduction::kernel bitwise_xor = each<T, std::bit_xor{}>;
+template <class T>
 inline constexpr reduction::kernel minimum = each<T, [](T a, T b) { return b < a ? b : a; }>;
 template <class T>
 inline constexpr reduction::kernel maximum = each<T, [](T a, T b) { return a < b ? b : a; }>;

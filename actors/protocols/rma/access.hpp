@@ -59,13 +59,22 @@ struct arithmetic {
 
   enum class effect : std::uint8_t { combine, replace, keep };
 
+  /// How the processor does it atomically. Only integers of up to 8 bytes have any but `none`.
+  enum class instruction : std::uint8_t { none, exchange, add, bit_and, bit_or, bit_xor, loop };
+
   static constexpr std::size_t max_element_bytes = 32;
+
+  bool is_atomic_at(const std::byte* target) const {
+    return atomic != instruction::none &&
+           (reinterpret_cast<std::uintptr_t>(target) & (element->size() - 1)) == 0;
+  }
 
   name called;
   effect does = effect::keep;
   const memory::layout* element = nullptr; ///< It lives as long as the runtime.
   reduction::kernel combine = nullptr;
   reduction::kernel multiply = nullptr; ///< For a scale factor, if the type takes one.
+  instruction atomic = instruction::none;
 };
 
 /// Gives a name's meaning, if it has one. The RMA target calls it, on any thread.
@@ -125,6 +134,8 @@ struct access {
   bool overtakes = false;
 
   bool flushes_all = false; ///< An unlock first flushes every rank, and not just its own.
+
+  bool copies_source = false; ///< The source is one small block, and is not borrowed.
 
   bool describes = false; ///< A get fetches the `part_description`, and none of the part.
 

@@ -7,11 +7,13 @@
 #include <cstdint>
 
 #include "actors/protocols/rma/access.hpp"
+#include "actors/protocols/rma/lock_free_ranges.hpp"
+#include "actors/protocols/rma/write_watch.hpp"
 #include "memory/cpu/processor.hpp"
 
 namespace herald::actors {
 
-/// Makes updates atomic. Every path takes it, whatever the type and the operator, and for at most
+/// Makes updates atomic, but for those in `lock_free_ranges`. It is held for at most
 /// `update_step_bytes` of data. It names its holder by rank, so that it outlives one who dies.
 class update_lock {
 public:
@@ -144,6 +146,8 @@ struct control_block {
 
   /// Written by the owner only. It orders nothing.
   alignas(memory::writer_distance_bytes) std::atomic<bool> is_open;
+  write_watch watch;
+  lock_free_ranges lock_free;
   alignas(memory::writer_distance_bytes) update_lock updates;
 };
 

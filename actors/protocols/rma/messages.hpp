@@ -25,6 +25,11 @@ struct try_put {
   bool* sent;
 };
 
+/// Has a rank's sleeping callers test their conditions.
+struct wake_callers {
+  peer_id peer;
+};
+
 struct expose_part {
   const exposure* part;
 };
@@ -43,6 +48,7 @@ struct drain_part {
 struct rma_ports {
   port<start_access> start;
   port<try_put> put;
+  port<wake_callers> wake;
   port<expose_part> expose;
   port<conceal_part> conceal;
   port<drain_part> drain;

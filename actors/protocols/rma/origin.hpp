@@ -23,6 +23,7 @@ public:
 
   using protocol::handle;
   void handle(const try_put& message);
+  void handle(const wake_callers& message);
   [[gnu::noinline]] void handle(const start_access& message);
   [[gnu::noinline]] void handle(const operation_done& message);
 

@@ -110,6 +110,13 @@ void rma_origin::transmit(origin_request& request, link& with, bool asks) {
   });
 }
 
+void rma_origin::handle(const wake_callers& message) {
+  link& with = channel_.to(message.peer);
+  if (with.failure != nullptr) return;
+  channel_.send_control(with, frame::make(rma_wire::to_target::wake_up, 0, 0),
+                        transport::urgency::urgent);
+}
+
 void rma_origin::on_frame(link& from, const frame::header& header, frame::bytes payload) {
   const auto type = frame::type_of<rma_wire::to_origin>(header);
   if (type != rma_wire::to_origin::answer && type != rma_wire::to_origin::large_answer)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "actors/protocols/rma/access.hpp"
 
 namespace herald::actors {
@@ -36,6 +38,7 @@ private:
   std::array<memory::layout, 3> layouts_;
   arithmetic how_;
   std::array<std::byte, arithmetic::max_element_bytes> operand_{};
+  boost::container::small_vector<std::byte, arithmetic::max_element_bytes> source_;
 };
 
 } // namespace herald::actors

@@ -30,6 +30,7 @@ rma_target::rma_target(const protocol_setup& setup, const request_handlers& noti
 void rma_target::on_frame(link& with, const frame::header& header, frame::bytes payload) {
   using enum rma_wire::to_target;
   const auto type = frame::type_of<rma_wire::to_target>(header);
+  if (type == wake_up) return; // Its coming has done that.
   if (type > large_request || frame::size_of(header) > rma_wire::max_eager_bytes) frame::reject();
   origin& from = origins_.obtain(with.peer, with.peer);
   shared().serving.store(true, std::memory_order_relaxed);
@@ -56,6 +57,8 @@ void rma_target::apply_put(origin& from, const frame::header& header, frame::byt
   }
   (is_admitted ? served_ : refused_).add();
   credit_.release(rma_wire::cost_of(where.size));
+  if (is_admitted && where.size <= sizeof(std::uint64_t) && payload.size() == where.size)
+    return memory::copy_whole(where.in(part->data).base, payload.data(), where.size);
   if (channel::receive(channel_.to(from.peer),
                        is_admitted ? where.in(part->data) : memory::buffer{}, where.size, payload))
     return;

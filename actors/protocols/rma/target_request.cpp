@@ -72,10 +72,11 @@ bool access_request::is_sound_update(const exposure& part) {
 }
 
 void access_request::put() const {
+  if (target_.contiguous()) return memory::copy_whole(target_.base, enclosed_.base, enclosed_.size);
   target_.write(0, enclosed_.base, enclosed_.size);
 }
 
-memory::buffer access_request::update(std::span<std::byte> room) const {
+memory::buffer access_request::update(const exposure& part, std::span<std::byte> room) const {
   const std::byte* operand = message_.data() + sizeof head_;
   const access step{
       .what = verb::update,
@@ -85,7 +86,8 @@ memory::buffer access_request::update(std::span<std::byte> room) const {
       .how = &how_,
       .scale = head_.is(header::has_scale) ? operand : nullptr,
       .expected = head_.is(header::has_expected) ? operand : nullptr};
-  update_range(step, target_, head_.skip, 0, head_.step_bytes);
+  update_range(step, {part.data, part.control->lock_free}, target_, head_.skip, 0,
+               head_.step_bytes);
   return step.result;
 }
 

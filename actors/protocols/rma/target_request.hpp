@@ -43,7 +43,7 @@ public:
   void put() const;
 
   /// The caller holds the lock. Returns the part of `room` that holds old values.
-  memory::buffer update(std::span<std::byte> room) const;
+  memory::buffer update(const exposure& part, std::span<std::byte> room) const;
 
 private:
   outcome admit_data(const exposure& part, access_history& past);

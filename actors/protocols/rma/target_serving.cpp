@@ -99,7 +99,7 @@ void rma_target::serve_update(origin& from) {
   }
   failed_tries_ = 0;
   old_values_.resize(update_step_bytes);
-  const memory::buffer fetched = from.request->update(old_values_);
+  const memory::buffer fetched = from.request->update(*from.part, old_values_);
   lock.unlock();
   answer(from, fetched);
 }

@@ -82,28 +82,79 @@ private:
   element_array<staging_bytes> factors_;
 };
 
-bool is_one_plain_element(const access& update, const buffer& target) {
-  const memory::layout& element = *update.how->element;
-  return target.size == element.size() && element.dense() && target.contiguous() &&
-         update.source.contiguous() && update.result.contiguous() && update.scale == nullptr;
-}
-
-void update_one(const access& update, const buffer& target) {
-  update_element(*update.how, target.base, update.source.size != 0 ? update.source.base : nullptr,
-                 update.expected, update.fetches() ? update.result.base : nullptr);
-}
-
-} // namespace
-
-void update_range(const access& update, const buffer& target, std::size_t skip,
-                  std::size_t own_skip, std::size_t bytes) {
-  if (is_one_plain_element(update, target)) return update_one(update, target);
+void update_plainly(const access& update, const buffer& target, std::size_t skip,
+                    std::size_t own_skip, std::size_t bytes) {
   if (update.fetches()) memory::copy(update.result, own_skip, target, skip, bytes);
   if (update.source.size <= own_skip) return;
   const std::size_t changed = std::min(bytes, update.source.size - own_skip);
   if (update.how->does == effect::replace && update.scale == nullptr)
     return memory::copy(target, skip, update.source, own_skip, changed);
   combiner(update).run(target, skip, own_skip, changed);
+}
+
+void update_atomically(const access& update, const buffer& block, std::size_t own_skip) {
+  const arithmetic& how = *update.how;
+  const std::size_t size = how.element->size();
+  element_array<sizeof(std::uint64_t)> factor{};
+  element_array<sizeof(std::uint64_t)> operand{};
+  element_array<sizeof(std::uint64_t)> old{};
+  if (update.scale != nullptr) std::memcpy(factor.data(), update.scale, size);
+  for (std::size_t at = 0; at + size <= block.size; at += size) {
+    const bool changes = own_skip + at < update.source.size;
+    if (changes) update.source.read(own_skip + at, operand.data(), size);
+    if (update.scale != nullptr) how.multiply(factor.data(), operand.data(), 1, nullptr);
+    element_update{how, changes ? operand.data() : nullptr, nullptr,
+                   update.fetches() ? old.data() : nullptr}
+        .apply_atomically(block.base + at);
+    if (update.fetches()) update.result.write(own_skip + at, old.data(), size);
+  }
+}
+
+/// An element is in a range if its first byte is.
+void update_block(const access& update, const updated_part& part, const buffer& block,
+                  std::size_t own_skip) {
+  for (std::size_t done = 0, run = 0; done < block.size; done += run) {
+    std::byte* const first = block.base + done;
+    const auto offset = static_cast<std::size_t>(first - part.data);
+    const std::size_t left = block.size - done;
+    run = std::min(
+        left, memory::round_up(part.lock_free.run_from(offset, left), update.how->element->size()));
+    if (part.lock_free.contains(offset) && update.how->is_atomic_at(first)) {
+      update_atomically(update, {first, run}, own_skip + done);
+    } else {
+      update_plainly(update, {first, run}, 0, own_skip + done, run);
+    }
+  }
+}
+
+bool reaches_lock_free_range(const updated_part& part, const buffer& target) {
+  const std::optional<area::bounds> reach =
+      area{target.base - part.data, target.size, target.shape}.reach();
+  if (!reach) return true;
+  const auto low = static_cast<std::size_t>(reach->low);
+  const auto bytes = static_cast<std::size_t>(reach->high - reach->low);
+  return part.lock_free.contains(low) || part.lock_free.run_from(low, bytes) != bytes;
+}
+
+} // namespace
+
+void update_range(const access& update, const updated_part& part, const buffer& target,
+                  std::size_t skip, std::size_t own_skip, std::size_t bytes) {
+  if (element_update::is_single(update, target)) {
+    const element_update one = element_update::of(update);
+    return one.is_atomic_at(target.base) ? one.apply_atomically(target.base)
+                                         : one.apply_plainly(target.base);
+  }
+  const bool may_meet_others =
+      update.how->atomic != arithmetic::instruction::none && !part.lock_free.is_empty();
+  if (may_meet_others && target.contiguous())
+    return update_block(update, part, {target.base + skip, bytes}, own_skip);
+  if (!may_meet_others || !reaches_lock_free_range(part, target))
+    return update_plainly(update, target, skip, own_skip, bytes);
+  target.shape->for_each_piece(skip, bytes, [&](memory::layout::piece each) {
+    update_block(update, part, area{each.offset, each.bytes}.in(target.base),
+                 std::exchange(own_skip, own_skip + each.bytes));
+  });
 }
 
 } // namespace herald::actors

@@ -27,6 +27,7 @@ enum class to_target : std::uint8_t {
   put, ///< Its number is the offset.
   request,
   large_request, ///< Payload: the request's `remote_buffer`, for the bulk transfer `~number`.
+  wake_up,       ///< Its sender has written what a caller there waits for. See `write_watch`.
 };
 
 /// An answer's frame has the request's number, and a `verdict` as the value.

@@ -44,9 +44,9 @@ kernel arithmetic(MPI_Op op) {
 
 template <class T>
 kernel bitwise(MPI_Op op) {
-  if (op == MPI_BAND) return each<T, std::bit_and{}>;
-  if (op == MPI_BOR) return each<T, std::bit_or{}>;
-  if (op == MPI_BXOR) return each<T, std::bit_xor{}>;
+  if (op == MPI_BAND) return actors::kernels::bitwise_and<T>;
+  if (op == MPI_BOR) return actors::kernels::bitwise_or<T>;
+  if (op == MPI_BXOR) return actors::kernels::bitwise_xor<T>;
   return nullptr;
 }
 

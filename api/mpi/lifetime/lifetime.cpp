@@ -1,8 +1,8 @@
 // Starting and ending MPI.
 //
-// The world model and all sessions use one runtime, which the first of them starts. Ranks make
-// sessions on their own, and a peer may need this one in any later session. So once a job has had a
-// session, its runtimes last until their processes exit.
+// The world model, all sessions and OpenSHMEM use one runtime, which the first of them starts.
+// Ranks make sessions on their own, and a peer may need this one in any later session. So once a
+// job has had a session, its runtimes last until their processes exit.
 
 #include "api/mpi/lifetime/lifetime.hpp"
 
@@ -45,7 +45,7 @@ std::size_t runtime_users = 0; ///< The open sessions, and the world model.
 bool lasts_until_exit = false;
 bool process_is_exiting = false;
 
-void start_runtime(int level, bool waits_for_job) {
+void start_runtime(bool has_many_callers, bool waits_for_job) {
   const auto join = waits_for_job ? transport::join_job : transport::join_job_without_waiting;
   try {
     adopt_runtime(detail::runtime_state::start(seal_control_variables(), {}, join));
@@ -54,8 +54,8 @@ void start_runtime(int level, bool waits_for_job) {
   }
   if (!waits_for_job) expect_late_ranks();
   main_thread = std::this_thread::get_id();
-  running_core->set_one_caller(level != MPI_THREAD_MULTIPLE);
-  threads_share_handles = level == MPI_THREAD_MULTIPLE;
+  running_core->set_one_caller(!has_many_callers);
+  threads_share_handles = has_many_callers;
   open_datatypes();
   open_info();
   open_tools(*running_core);
@@ -65,6 +65,13 @@ void start_runtime(int level, bool waits_for_job) {
   }
   connect_to_parents();
   observers::start_observing(*running_core, running_runtime()->checks_calls);
+}
+
+void use_runtime(bool has_many_callers, bool waits_for_job) {
+  if (running_core == nullptr) return start_runtime(has_many_callers, waits_for_job);
+  if (!has_many_callers || threads_share_handles) return;
+  running_core->set_one_caller(false);
+  threads_share_handles = true;
 }
 
 void stop_runtime() {
@@ -115,15 +122,9 @@ void remove_runtime_user() {
 
 } // namespace
 
-void begin_session() {
+void begin_session(bool has_many_callers, bool waits_for_job) {
   const std::scoped_lock lock(lifetime_mutex);
-  // Sessions run side by side on any threads, whatever level each of them asks for.
-  if (running_core == nullptr) {
-    start_runtime(MPI_THREAD_MULTIPLE, false);
-  } else if (!lasts_until_exit && thread_level != MPI_THREAD_MULTIPLE) {
-    running_core->set_one_caller(false);
-    threads_share_handles = true;
-  }
+  use_runtime(has_many_callers, waits_for_job);
   keep_runtime_until_exit();
   ++runtime_users;
 }
@@ -144,7 +145,7 @@ void Init_thread(int* /*argc*/, char*** /*argv*/, int required_level, int* provi
   if (world_phase != phase::before) fail(MPI_ERR_OTHER, "MPI has been initialized before");
   require_thread_level(required_level);
   required(provided, "provided") = thread_level = required_level;
-  if (running_core == nullptr) start_runtime(thread_level, true);
+  use_runtime(thread_level == MPI_THREAD_MULTIPLE, true);
   await_late_ranks();
   main_thread = std::this_thread::get_id();
   open_communicators();

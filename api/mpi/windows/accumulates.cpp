@@ -72,8 +72,7 @@ void exchange(const void* origin_addr, const void* compare_addr, void* result_ad
   if (const auto there = to.type->dense
                              ? subject.memory.map_directly(verb::update, target.rank, where)
                              : actors::region::mapped_bytes()) {
-    const std::unique_lock held = subject.memory.hold(*there.updates);
-    return actors::update_element(how, there.data, operand, expected, old);
+    return subject.memory.update(there, {how, operand, expected, old});
   }
   until_epoch_ends()(subject, {.what = verb::update,
                                .rank = target.rank,

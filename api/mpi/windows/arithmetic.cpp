@@ -32,10 +32,22 @@ std::uint32_t number_for_unnamed(const type_definition& type) {
   return static_cast<std::uint32_t>(twin - predefined_types.begin());
 }
 
+arithmetic::instruction instruction_for(const type_definition& element, MPI_Op op) {
+  using enum arithmetic::instruction;
+  const std::size_t bytes = element.layout.size();
+  if (!element.is_basic() || element.format.is >= scalar_format::kind::ieee ||
+      bytes > sizeof(std::uint64_t) || !std::has_single_bit(bytes))
+    return none;
+  if (op == MPI_SUM) return add;
+  if (op == MPI_REPLACE || op == MPI_NO_OP) return exchange;
+  return op == MPI_BAND ? bit_and : op == MPI_BOR ? bit_or : op == MPI_BXOR ? bit_xor : loop;
+}
+
 /// Its effect is to combine with no kernel if the two do not go together.
 arithmetic describe_update(const type_definition& element, std::uint32_t number, MPI_Op op) {
   arithmetic how{.called = {number, static_cast<std::uint32_t>(number_in(op))},
-                 .element = &element.layout};
+                 .element = &element.layout,
+                 .atomic = instruction_for(element, op)};
   if (op == MPI_REPLACE) {
     how.does = arithmetic::effect::replace;
   } else if (op != MPI_NO_OP) {

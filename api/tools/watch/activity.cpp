@@ -21,6 +21,12 @@ constexpr std::size_t max_operations_shown = 3;
 /// Two ranks that name each other read better by their numbers.
 constexpr std::size_t min_relative_fold = 3;
 
+std::string variable_text(const rank_view& view, const actors::awaited_variable& variable) {
+  const auto name = view.variables.find(variable.address);
+  return name != view.variables.end() ? name->second
+                                      : memory::printable(memory::text_in(variable.place));
+}
+
 /// Puts one rank's activity into words. Peers are named by number, or by their distance from it.
 class describer {
 public:
@@ -61,6 +67,10 @@ private:
     if (entry.serial != 0) {
       return fmt::format("{}: collective {} on {}", text, entry.serial,
                          communicator_text(job_, rank_, entry.context));
+    }
+    if (entry.variable.exists() && entry.variable.wish.front() != '\0') {
+      return fmt::format("{}: for {} {}", text, variable_text(view_, entry.variable),
+                         memory::printable(memory::text_in(entry.variable.wish)));
     }
     if (waiter.awaited.empty()) return text;
     return fmt::format("{}: {}{}", text, list(waiter.awaited, waiter.awaited.size()),
@@ -198,6 +208,11 @@ std::string collective_text(const waiter_entry& waiter) {
 }
 
 std::string lock_text(const job_state& job, unsigned rank, const pending_entry& work) {
+  for (const rank_view::waiter& each : job.ranks[rank].waiters) {
+    if (each.entry.variable.exists() &&
+        std::ranges::count(each.awaited, work.bits, &pending_entry::bits) != 0)
+      return "the lock " + variable_text(job.ranks[rank], each.entry.variable);
+  }
   const auto wanted = actors::lock_claim::decode(work.bits);
   return fmt::format("the {} lock{} of {} on {}", wanted.is_shared ? "shared" : "exclusive",
                      wanted.index != 0 ? fmt::format(" {}", wanted.index) : "",

@@ -56,7 +56,7 @@ findings absences(const job_state& job) {
 /// Says how a message just fails to match a receive, if it does.
 std::optional<std::string> near_miss(const job_state& job, unsigned rank,
                                      const pending_entry& receive, const pending_entry& message) {
-  if (receive.what == role::send || receive.what == role::lock || receive.now != state::unmatched ||
+  if (receive.what == role::send || receive.what >= role::lock || receive.now != state::unmatched ||
       communicator_of(receive.context) != receive.context ||
       communicator_of(message.context) != message.context ||
       (receive.peer != pending_entry::any_peer && receive.peer != message.peer))
@@ -119,8 +119,8 @@ findings vain_polls(const job_state& job) {
   findings found;
   for (const auto& [call, ranks] : pollers) {
     found.push_back(
-        fmt::format("Polling in vain: {} {} {} again and again, but no message is on its way, and "
-                    "each rank that could send one is stuck too.",
+        fmt::format("Polling in vain: {} {} {} again and again, but nothing is on its way, and "
+                    "each rank that could send something is stuck too.",
                     ranks_text(ranks), by_number(ranks, "calls", "call"), call));
   }
   return found;

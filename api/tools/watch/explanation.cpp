@@ -44,15 +44,19 @@ bool has_long_wait(const job_sample& sample) {
 std::string explain_job(const actors::identity& member, occasion when) {
   job_sample last = sample_job(member);
   if (when == occasion::if_stuck && !has_long_wait(last)) return {};
-  const job_state job = observe(member, last);
+  job_state job = observe(member, last);
   if (when == occasion::if_stuck && (!has_long_wait(last) || !last.gone.empty() ||
                                      std::ranges::any_of(job.ranks, &rank_view::active)))
     return {};
   if (job.hosts.empty()) return "The job has ended.\n";
+  const std::vector<rank_stacks> stacks = sample_stacks(member.job, last);
+  for (const rank_stacks& each : stacks) {
+    if (job.is_rank(each.rank)) job.ranks[each.rank].variables = each.variables;
+  }
   std::string text = fmt::format(
       "{}: {} rank{} on {} host{}\n\n{}\n{}\n", memory::printable(job.program), job.ranks.size(),
       job.ranks.size() == 1 ? "" : "s", job.hosts.size(), job.hosts.size() == 1 ? "" : "s",
-      activity_text(job), stack_tree_text(job, sample_stacks(member.job, last)));
+      activity_text(job), stack_tree_text(job, stacks));
   for (const std::string& line : diagnose(job)) text += line + '\n';
   return text;
 }

@@ -68,6 +68,7 @@ struct rank_view {
   std::uint64_t budget_used_bytes = 0;
   std::map<std::uint64_t, membership> communicators; ///< By context.
   std::map<unsigned, traffic> peers;
+  std::map<std::uint64_t, std::string> variables; ///< As in `rank_stacks`.
 
   /// True unless a waiter says which operations it wants. Then `posted` is the best guess.
   bool awaits_nothing_named() const {

@@ -7,13 +7,18 @@ namespace herald::watch {
 
 std::string encode(const std::vector<rank_stacks>& ranks) {
   std::string bytes;
-  for (const auto& [rank, trouble, threads] : ranks) {
+  for (const auto& [rank, trouble, threads, variables] : ranks) {
     memory::put(bytes, rank);
     memory::put_list(bytes, trouble);
     memory::put(bytes, threads.size());
     for (const std::vector<std::string>& frames : threads) {
       memory::put(bytes, frames.size());
       for (const std::string& each : frames) memory::put_list(bytes, each);
+    }
+    memory::put(bytes, variables.size());
+    for (const auto& [address, name] : variables) {
+      memory::put(bytes, address);
+      memory::put_list(bytes, name);
     }
   }
   return bytes;
@@ -27,6 +32,10 @@ std::vector<rank_stacks> decode_stacks(std::string_view bytes) {
       std::vector<std::string>& frames = next.threads.emplace_back();
       for (auto left = input.take<std::size_t>(); left > 0; --left)
         frames.push_back(memory::printable(input.take_text()));
+    }
+    for (auto left = input.take<std::size_t>(); left > 0; --left) {
+      const auto address = input.take<std::uint64_t>();
+      next.variables[address] = memory::printable(input.take_text());
     }
     ranks.push_back(std::move(next));
   }

@@ -77,7 +77,7 @@ std::string stack_tree_text(const job_state& job, const std::vector<rank_stacks>
   frame_node root;
   std::map<std::string, rank_set> troubles;
   rank_set answered;
-  for (const auto& [rank, trouble, threads] : stacks) {
+  for (const auto& [rank, trouble, threads, variables] : stacks) {
     if (!job.is_rank(rank) || job.ranks[rank].pid == 0) continue;
     answered.insert(rank);
     for (const std::vector<std::string>& frames : threads) root.add(rank, frames);

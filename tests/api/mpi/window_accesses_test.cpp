@@ -123,6 +123,34 @@ MPI_TEST("tickets from a counter are all different, among threads too", "[window
   CHECK((all == series(2 * each * size, 0)));
 }
 
+MPI_TEST("single integers and whole arrays are updated at once, and nothing is lost", "[windows]") {
+  constexpr int count = 3000;
+  constexpr int rounds = 200;
+  const test_window target(EACH_WINDOW_KIND, count);
+  const std::vector<int> ones(count, 1);
+  MPI_Datatype even = every_nth_int(count / 2, 2);
+  std::vector<int> expected(count);
+  MPI_Win_lock_all(0, target.win);
+  for (int round = 0; round < rounds; ++round) {
+    MPI_Accumulate(ones.data(), count, MPI_INT, 0, target.at(0, 0), count, MPI_INT, MPI_SUM,
+                   target.win);
+    MPI_Accumulate(ones.data(), count / 2, MPI_INT, 0, target.at(0, 0), 1, even, MPI_SUM,
+                   target.win);
+    std::array<int, 20> old{};
+    for (int index = round * 7; int& each : old) { // The ranges without a lock grow meanwhile.
+      index = (index + 31) % 1500;
+      MPI_Fetch_and_op(ones.data(), &each, MPI_INT, 0, target.at(0, index), MPI_SUM, target.win);
+      expected[static_cast<unsigned>(index)] += size;
+    }
+    SUCCEEDS(MPI_Win_flush(0, target.win));
+  }
+  MPI_Win_unlock_all(target.win);
+  MPI_Type_free(&even);
+  MPI_Barrier(world);
+  for (int index = 0; int& each : expected) each += size * rounds * (index++ % 2 == 0 ? 2 : 1);
+  if (rank == 0) CHECK(target.content() == expected);
+}
+
 MPI_TEST("requests end when their buffers are free", "[windows]") {
   const int count = GENERATE(1, 50'000);
   const test_window target(EACH_WINDOW_KIND, count);

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "actors/metrics/rank_socket.hpp"
 #include "actors/metrics/snapshot.hpp"
 #include "api/tools/herald/stacks/live_process.hpp"
@@ -54,6 +56,7 @@ public:
       }
     }
     take_answers();
+    for (const snapshot& each : runtimes) name_variables(each);
     return std::move(ranks_);
   }
 
@@ -68,6 +71,19 @@ private:
         ranks_.push_back(
             {runtime->who.rank, "it has a debugger, or the system lets nobody trace it", {}});
       }
+    }
+  }
+
+  void name_variables(const snapshot& runtime) {
+    for (const actors::waiter_entry& each : runtime.waiters()) {
+      const std::uint64_t address = each.variable.address;
+      if (address == 0) continue;
+      std::error_code unreadable;
+      const std::string program =
+          std::filesystem::read_symlink(fmt::format("/proc/{}/exe", runtime.pid), unreadable);
+      if (const std::string name = sources_.variable_at({program, address}); !name.empty())
+        std::ranges::find(ranks_, runtime.who.rank, &watch::rank_stacks::rank)->variables[address] =
+            name;
     }
   }
 
@@ -109,6 +125,7 @@ private:
     const std::string symbol = sources_.symbol_at(outermost);
     if (symbol.starts_with("PMPI") || symbol.starts_with("MPI"))
       return symbol.substr(symbol.find('M'));
+    if (symbol.starts_with("pshmem_")) return symbol.substr(1);
     return !call.empty() ? call : !symbol.empty() ? symbol : "Herald";
   }
 

@@ -125,6 +125,16 @@ std::string source_map::symbol_at(const memory::code_place& place) {
   return symbol != nullptr ? memory::printable(function_name(symbol)) : "";
 }
 
+std::string source_map::variable_at(const memory::code_place& place) {
+  GElf_Off offset = 0;
+  GElf_Sym details;
+  const char* symbol = ::dwfl_module_addrinfo(module_of(place.file), place.offset, &offset,
+                                              &details, nullptr, nullptr, nullptr);
+  if (symbol == nullptr || offset >= details.st_size) return {};
+  const std::string name = memory::printable(function_name(symbol));
+  return offset == 0 ? name : fmt::format("{}+{}", name, offset);
+}
+
 std::vector<std::string> source_map::look_up(const memory::code_place& place) {
   Dwfl_Module* const module = module_of(place.file);
   if (module == nullptr) return {actors::bare_text_of(place)};

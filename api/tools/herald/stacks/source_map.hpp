@@ -21,6 +21,9 @@ public:
   /// Its function's name by the symbol table alone, or nothing.
   std::string symbol_at(const memory::code_place& place);
 
+  /// Such as `flags` or `flags+16`, for a place in a program's data. Or else nothing.
+  std::string variable_at(const memory::code_place& place);
+
 private:
   struct opened_file {
     dwfl_session session;

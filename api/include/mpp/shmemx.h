@@ -1,0 +1,3 @@
+/* Where programs looked for the header before OpenSHMEM 1.1. */
+
+#include <shmemx.h>
