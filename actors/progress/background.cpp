@@ -23,6 +23,7 @@ constexpr duration pause_after_lost_slice = std::chrono::milliseconds(200);
 
 void scheduler::run_in_background() {
   while (!kernel_.halted) {
+    std::unique_lock awake(background_awake_);
     timer_set_ = false;
     start_spinning(false);
     const bool watched = roles_.look.lend({});
@@ -45,6 +46,7 @@ void scheduler::run_in_background() {
     if (!watched) ::sched_yield();
 
     kernel_.for_each(kernel_.everybody(), [](actor& each) { each.give_up_turn(); });
+    awake.unlock();
     background_asleep_ = true;
     if ((kernel_.ready == 0 || kernel_.spinners != 0) && !kernel_.halted)
       watches_.background_sleep();

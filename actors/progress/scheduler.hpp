@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <optional>
 
 #include "actors/network/network.hpp"
@@ -113,6 +114,11 @@ public:
   /// The body of the runtime's thread. Returns once the runtime has halted.
   void run_in_background();
 
+  /// Waits until that thread sleeps, and keeps it from running any actor while the result lives.
+  std::unique_lock<std::mutex> pause_background() { return std::unique_lock(background_awake_); }
+
+  bool has_unfinished_transfers() const { return kernel_.unfinished != 0; }
+
 private:
   static constexpr unsigned steps_per_look = 64;
 
@@ -166,6 +172,7 @@ private:
   yield_guard yields_;
   wait_meter waits_;
 
+  std::mutex background_awake_;
   std::atomic<bool> background_asleep_{false};
   std::atomic<bool> timer_set_{false};
   std::atomic<bool> caller_polled_{false};

@@ -45,7 +45,7 @@ heap_blocks::block block_at(const void* start) {
 
 void free_block(const heap_blocks::block& freed) {
   symmetric_memory& memory = this_pe().memory;
-  if (freed.bytes >= least_returned_bytes && !memory.region().is_pinned())
+  if (freed.bytes >= least_returned_bytes && memory.can_discard_pages())
     memory.clear(memory.heap().subspan(freed.offset, freed.bytes));
   const std::scoped_lock lock(memory.blocks_mutex);
   memory.blocks.give_back(freed.offset);

@@ -1,5 +1,5 @@
 // Starting and ending OpenSHMEM. It uses the process's one runtime as an MPI session does, so a
-// program may start and end MPI before, meanwhile or afterwards.
+// program may start MPI before or after it, and end the two in either order.
 
 #include "api/mpi/lifetime/lifetime.hpp"
 
@@ -41,11 +41,16 @@ void show_memory(pe_state& own) {
              team_of(SHMEM_TEAM_SHARED).size(), own.size);
 }
 
-/// A process that fails waits for nobody, since its peers may be waiting for it.
-void finalize_at_exit(int status, void* /*unused*/) {
+/// Set once the process has begun to exit.
+std::optional<int> exit_status;
+
+/// This runs after the program's own exit handlers and destructors, which may still make calls. A
+/// process that fails waits for nobody, since its peers may be waiting for it.
+[[gnu::destructor]] void end_with_process() {
   static constexpr herald_shmem_routine exit{"exit", 1, HERALD_SHMEM_UNSIGNED, HERALD_SHMEM_NONE,
                                              false};
-  if (status == 0) herald_shmem_finalize(&exit);
+  abort_if_exiting_globally();
+  if (exit_status == 0) herald_shmem_finalize(&exit);
 }
 
 void start(int thread_level, caller it) {
@@ -80,7 +85,7 @@ void start(int thread_level, caller it) {
   check(region.open("symmetric memory"));
   if (fences.first == 0) region.expect_silent_writes(running_pe->rank);
   open_shared_team();
-  ::on_exit(finalize_at_exit, nullptr);
+  ::on_exit([](int status, void* /*unused*/) { exit_status = status; }, nullptr);
 
   if (running_pe->rank == 0) settings.introduce();
   if (settings.debugs) show_memory(*running_pe);
@@ -102,7 +107,8 @@ void herald_shmem_init(int requested, int* provided, caller it) {
 }
 
 void herald_shmem_finalize(caller it) {
-  if (running_pe == nullptr || running_pe->runtime.inherited()) return; // A forked child is no PE.
+  if (running_pe == nullptr || global_exit_status) return;
+  if (running_pe->runtime.inherited()) return; // A forked child is no PE.
   boundary(it, [&] {
     std::fflush(nullptr);
     quiet(it);
@@ -117,7 +123,9 @@ void herald_shmem_finalize(caller it) {
 }
 
 void herald_shmem_global_exit(int status) {
-  mpi::abort_job(status, false);
+  global_exit_status = status;
+  if (exit_status) abort_if_exiting_globally(); // A process may call `exit` only once.
+  std::exit(status);
 }
 
 int herald_shmem_thread_level(caller it) {

@@ -2,6 +2,7 @@
 
 // This process as a PE. OpenSHMEM needs such global state, and the core has none.
 
+#include "api/mpi/common/library.hpp"
 #include "api/shmem/symmetric_memory.hpp"
 
 namespace herald::shmem {
@@ -18,6 +19,14 @@ struct pe_state {
 /// Null before `shmem_init`, and after `shmem_finalize`.
 inline constinit pe_state* running_pe = nullptr;
 inline constinit bool has_finalized = false;
+
+/// Set by `shmem_global_exit`, which ends the job once the program's exit handlers have run.
+inline constinit std::optional<int> global_exit_status;
+
+inline void abort_if_exiting_globally() {
+  if (global_exit_status) [[unlikely]]
+    mpi::abort_job(*global_exit_status, false);
+}
 
 inline pe_state& this_pe() {
   if (running_pe == nullptr) [[unlikely]]

@@ -11,6 +11,8 @@ constexpr std::size_t max_heap_alignment = 1 << 30;
 /// Below this size, stores are quicker than having pages taken away and faulted in again.
 constexpr std::size_t least_discarded_bytes = 1 << 20;
 
+constexpr std::chrono::seconds transfer_patience(10);
+
 /// It is never freed, since the program's variables live in it.
 const memory::shared_heap::span* symmetric_pages = nullptr;
 
@@ -40,7 +42,8 @@ symmetric_memory::symmetric_memory(actors::core& runtime, const actors::communic
                                    memory::program_data program, const plan& wish)
     : blocks(memory::round_up(wish.heap_bytes, memory::page_bytes())),
       program_(std::move(program)),
-      has_variables_(wish.has_variables) {
+      has_variables_(wish.has_variables),
+      has_adapters_(runtime.net().registrar() != nullptr) {
   if (program_.writable.size() >= ranges_.size())
     fail("the program has {} writable segments, which is too many", program_.writable.size());
   std::size_t bytes = ranges_[0].bytes = memory::round_up(wish.heap_bytes, memory::page_bytes());
@@ -51,16 +54,35 @@ symmetric_memory::symmetric_memory(actors::core& runtime, const actors::communic
   memory::shared_heap& home = *runtime.heap();
   std::byte* const start = ranges_[0].start =
       memory::align_up(map_pages(home, bytes + heap_alignment()).data(), heap_alignment());
-  if (has_variables_) {
-    program_.share(home.file(), home.place_of(start, bytes).offset + heap().size(),
-                   wish.has_other_threads);
-  }
+  if (has_variables_)
+    share_variables(runtime, home.place_of(start, bytes).offset + heap().size(),
+                    wish.has_other_threads);
   region_.emplace(runtime, world,
                   actors::part_options{.from = actors::part_options::source::registered,
                                        .data = start,
                                        .bytes = bytes,
                                        .find_arithmetic = find_atomic,
                                        .is_lock_free = true});
+}
+
+/// MPI may be using the variables already. The runtime's thread must not write to them meanwhile,
+/// and an adapter would stay with their old pages.
+void symmetric_memory::share_variables(actors::core& runtime, std::uint64_t offset,
+                                       bool has_other_threads) const {
+  memory::shared_heap& home = *runtime.heap();
+  const auto is_registered = [&](const auto& each) {
+    return home.registrations().overlaps_stable(each.pages);
+  };
+  if (std::ranges::any_of(program_.writable, is_registered))
+    fail("RDMA reaches an MPI window on a global or static variable; make that after shmem_init");
+  actors::scheduler& progress = runtime.progress();
+  for (const actors::time_point limit = progress.now() + transfer_patience;; runtime.poll()) {
+    const std::unique_lock paused = progress.pause_background();
+    if (!has_adapters_ || !progress.has_unfinished_transfers())
+      return program_.share(home.file(), offset, has_other_threads);
+    if (progress.now() > limit)
+      fail("MPI has transfers under way over RDMA; complete those before shmem_init");
+  }
 }
 
 symmetric_memory::~symmetric_memory() {
@@ -112,9 +134,9 @@ void symmetric_memory::describe(const void* address, actors::awaited_variable& v
   }
 }
 
-void symmetric_memory::clear(std::span<std::byte> bytes) {
+void symmetric_memory::clear(std::span<std::byte> bytes) const {
   const std::size_t page = memory::page_bytes();
-  if (bytes.size() >= least_discarded_bytes && !region_->is_pinned()) {
+  if (bytes.size() >= least_discarded_bytes && can_discard_pages()) {
     const auto lead = static_cast<std::size_t>(memory::align_up(bytes.data(), page) - bytes.data());
     const std::size_t whole = (bytes.size() - lead) / page * page;
     if (::madvise(bytes.data() + lead, whole, MADV_REMOVE) == 0) {

@@ -64,7 +64,10 @@ public:
   void describe(const void* address, actors::awaited_variable& variable) const;
 
   /// Zeroes some of the heap, with no new memory if it can.
-  void clear(std::span<std::byte> bytes);
+  void clear(std::span<std::byte> bytes) const;
+
+  /// False where adapters may have pinned pages, and would go on using those.
+  bool can_discard_pages() const { return !has_adapters_; }
 
   heap_blocks blocks;
   mutable std::mutex blocks_mutex; ///< Held to change them, since `describe` reads them.
@@ -79,10 +82,13 @@ private:
   [[noreturn, gnu::noinline]] void refuse(const void* first, std::size_t bytes,
                                           const char* name) const;
 
+  void share_variables(actors::core& runtime, std::uint64_t offset, bool has_other_threads) const;
+
   /// The heap, and the program's segments. Linkers make one, and another for large arrays.
   std::array<range, 4> ranges_{};
   const memory::program_data program_;
   const bool has_variables_;
+  const bool has_adapters_;
   std::optional<actors::region> region_;
 };
 

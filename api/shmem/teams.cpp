@@ -136,6 +136,7 @@ void team::finish(caller it, bool is_done) {
 
 team& team_of(shmem_team_t handle) {
   this_pe();
+  abort_if_exiting_globally(); // No other PE would come to an exit handler's collective.
   if (handle == SHMEM_TEAM_WORLD) return *lists->world;
   if (handle == SHMEM_TEAM_SHARED) return *lists->shared;
   team* const found = teams.find(handle);

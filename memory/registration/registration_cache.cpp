@@ -4,14 +4,22 @@
 
 namespace herald::memory {
 
+bool registration_cache::overlaps_range(std::span<std::byte> bytes) const {
+  const auto next = ranges_.upper_bound(bytes.data());
+  return range_at(bytes.data()) != nullptr ||
+         (next != ranges_.end() && next->first <= &bytes.back());
+}
+
+bool registration_cache::overlaps_stable(std::span<std::byte> bytes) const {
+  const std::scoped_lock lock(mutex_);
+  return !bytes.empty() && overlaps_range(bytes);
+}
+
 registration_cache::stable_range registration_cache::declare_stable(std::span<std::byte> bytes) {
   if (bytes.empty()) return nullptr;
   {
     const std::scoped_lock lock(mutex_);
-    const auto next = ranges_.upper_bound(bytes.data());
-    if (range_at(bytes.data()) != nullptr ||
-        (next != ranges_.end() && next->first <= &bytes.back()))
-      return nullptr;
+    if (overlaps_range(bytes)) return nullptr;
     ranges_.emplace(bytes.data(), range{bytes, next_serial_++});
   }
   return {bytes.data(), [this, bytes](const void* /*first*/) { forget(bytes); }};

@@ -39,6 +39,8 @@ public:
   /// Has no effect on bytes that overlap some which have been declared stable already.
   stable_range declare_stable(std::span<std::byte> bytes);
 
+  bool overlaps_stable(std::span<std::byte> bytes) const;
+
   /// The block around `address`, which `make` registers unless it is kept. There is no registration
   /// if the address is in no stable range, if the limit is below a block's size, or if `make` has
   /// none.
@@ -70,6 +72,7 @@ private:
   using entry_list = std::list<entry>;
 
   const range* range_at(const std::byte* address) const;
+  bool overlaps_range(std::span<std::byte> bytes) const;
   void forget(std::span<std::byte> bytes);
   void evict(entry_list::iterator which, entry_list& leaving);
   void trim(std::size_t bytes, entry_list& leaving);

@@ -51,8 +51,8 @@ std::uint64_t secret_for_client(std::uint64_t secret, peer_id client) {
 } // namespace
 
 abstract_name::abstract_name(std::string_view name) {
-  name = name.substr(0, name.find('.'));
-  const std::size_t copied = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  name = name.substr(0, sizeof address.sun_path - 1);
+  const std::size_t copied = name.copy(&address.sun_path[1], name.find('.'));
   length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + copied);
 }
 

@@ -119,7 +119,11 @@ void region::do_directly(const access& what, const view& to) {
   const memory::buffer target = what.where.in(to.data);
   if (what.what == verb::get) return memory::copy(what.result, 0, target, 0, target.size);
   if (what.what == verb::put) {
-    memory::copy(target, 0, what.source, 0, target.size);
+    if (target.size <= sizeof(std::uint64_t) && target.contiguous() && what.source.contiguous()) {
+      memory::copy_whole(target.base, what.source.base, target.size);
+    } else {
+      memory::copy(target, 0, what.source, 0, target.size);
+    }
   } else if (element_update::is_single(what, target) && !own_.is_dynamic) {
     update({target.base, to.control, static_cast<std::size_t>(what.where.offset)},
            element_update::of(what));

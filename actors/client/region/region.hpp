@@ -125,7 +125,7 @@ public:
   access_fault start(const access& what, operation& receipt, access_fault& fault);
 
   /// Does any access, and waits for it as for that receipt.
-  access_fault perform(const char* call, const access& what);
+  [[gnu::noinline]] access_fault perform(const char* call, const access& what);
 
   /// Does a flush if it has nothing to wait for, and says whether it has.
   bool try_flush(verb how_far, int rank) {
@@ -164,7 +164,7 @@ public:
   /// For a face that has locks of its own in the region.
   const held_locks& shown_locks() const { return remote_.shown_locks; }
 
-  /// True if this rank's part is pinned for adapters, so that its pages must stay.
+  /// True if this rank's part is pinned for adapters.
   bool is_pinned() const { return remote_key_.place.has_keys(); }
 
   // For a dynamic part. These return false for an overlap, and for a block that is not attached.

@@ -30,8 +30,12 @@ shm_exchange* shm_collectives::on_demand::get(shm_exchange::participant& by,
                                               std::size_t staging_bytes) {
   by.plan.enrol_alone();
   if (calls_to_go != 0 && --calls_to_go == 0) [[unlikely]]
-    shared = shm_exchange::share(by, staging_bytes);
+    share(by, staging_bytes);
   return shared ? &*shared : nullptr;
+}
+
+void shm_collectives::on_demand::share(shm_exchange::participant& by, std::size_t staging_bytes) {
+  shared = shm_exchange::share(by, staging_bytes);
 }
 
 bool shm_collectives::barrier(core& runtime, const char* call, schedule& plan) {
@@ -51,14 +55,17 @@ bool shm_collectives::allreduce(core& runtime, const char* call, schedule& plan,
     return false;
   plan.open(schedule::kind::allreduce, result.size);
   shm_exchange::participant by{runtime, call, plan};
-  const int size = plan.comm().members.size();
-  if (result.size <= combining_tree::note_bytes) {
-    shm_exchange* shared = small_.get(by, 0);
-    if (shared != nullptr) shared->exchange_notes(by, input, result.base);
-    return conclude(by, shared != nullptr);
-  }
+  if (result.size > combining_tree::note_bytes) return allreduce_in_slices(by, input, result);
+  shm_exchange* shared = small_.get(by, 0);
+  if (shared != nullptr) shared->exchange_notes(by, input, result.base);
+  return conclude(by, shared != nullptr);
+}
+
+bool shm_collectives::allreduce_in_slices(shm_exchange::participant& by, const buffer& input,
+                                          const buffer& result) {
+  const int size = by.plan.comm().members.size();
   const shm_exchange* shared =
-      collective::allreduces_by_ring(plan, result, size)
+      collective::allreduces_by_ring(by.plan, result, size)
           ? large_.get(by, 2 * slice_part_bytes * static_cast<std::size_t>(size))
           : nullptr;
   if (shared != nullptr) {

@@ -12,20 +12,25 @@ namespace herald::actors {
 /// All ranks decide alike.
 class shm_collectives {
 public:
-  bool barrier(core& runtime, const char* call, schedule& plan);
-  bool allreduce(core& runtime, const char* call, schedule& plan, const memory::buffer& input,
-                 const memory::buffer& result);
+  [[gnu::noinline, gnu::flatten]] bool barrier(core& runtime, const char* call, schedule& plan);
+  [[gnu::noinline, gnu::flatten]] bool allreduce(core& runtime, const char* call, schedule& plan,
+                                                 const memory::buffer& input,
+                                                 const memory::buffer& result);
 
 private:
   /// An `shm_exchange` costs as much as some dozens of collectives, so it waits for a sign that
   /// more are to come.
   struct on_demand {
     shm_exchange* get(shm_exchange::participant& by, std::size_t staging_bytes);
+    [[gnu::noinline]] void share(shm_exchange::participant& by, std::size_t staging_bytes);
 
     unsigned calls_to_go;
     std::optional<shm_exchange> shared{};
   };
 
+  [[gnu::noinline]] bool allreduce_in_slices(shm_exchange::participant& by,
+                                             const memory::buffer& input,
+                                             const memory::buffer& result);
   void add_up_slices(shm_exchange::participant& by, const memory::buffer& input,
                      const memory::buffer& result);
 

@@ -181,10 +181,13 @@ void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, s
 
 void shm_exchange::post(participant& by, mark& own, int first_waiter) const {
   const outcome news = by.fault.result;
-  auto waiters = static_cast<std::uint8_t>(own.exchange(
+  const auto waiters = static_cast<std::uint8_t>(own.exchange(
       std::uint64_t{round_} << 32 | static_cast<std::uint64_t>(news) << outcome_shift));
-  if (waiters == 0) [[likely]]
-    return;
+  if (waiters != 0) [[unlikely]]
+    wake(by, waiters, first_waiter);
+}
+
+void shm_exchange::wake(participant& by, std::uint8_t waiters, int first_waiter) {
   for (; waiters != 0; waiters &= static_cast<std::uint8_t>(waiters - 1))
     exchange_nothing(by, first_waiter + std::countr_zero(waiters));
   const bool had_met_mismatch = by.has_met_mismatch();

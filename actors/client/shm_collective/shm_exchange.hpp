@@ -39,7 +39,7 @@ public:
     bool has_met_mismatch() const { return is_mismatch(fault.result); }
 
     /// Runs the plan's steps, and then empties it.
-    void run_steps();
+    [[gnu::noinline]] void run_steps();
   };
 
   /// Collective. All ranks get one, with `staging_bytes` besides the tree, or else none does.
@@ -90,6 +90,7 @@ private:
   }
 
   void post(participant& by, mark& own, int first_waiter) const;
+  [[gnu::noinline]] static void wake(participant& by, std::uint8_t waiters, int first_waiter);
   bool await_all(participant& by, std::uint64_t call);
   [[gnu::noinline]] void report_mismatch(participant& by, std::uint64_t call) const;
   [[gnu::noinline]] void sleep(participant& by);

@@ -77,7 +77,7 @@ void exchange(schedule& plan, const neighbourhood& around, const parts& outgoing
 
 /// `result` matters at the root only.
 void reduce(schedule& plan, const own_data& input, const buffer& result, int root);
-void allreduce(schedule& plan, const own_data& input, const buffer& result);
+[[gnu::noinline]] void allreduce(schedule& plan, const own_data& input, const buffer& result);
 
 /// `input` is one array, cut into a part for each rank of this one's group. `result` may be its
 /// start.

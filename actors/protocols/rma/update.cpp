@@ -95,9 +95,9 @@ void update_plainly(const access& update, const buffer& target, std::size_t skip
 void update_atomically(const access& update, const buffer& block, std::size_t own_skip) {
   const arithmetic& how = *update.how;
   const std::size_t size = how.element->size();
-  element_array<sizeof(std::uint64_t)> factor{};
-  element_array<sizeof(std::uint64_t)> operand{};
-  element_array<sizeof(std::uint64_t)> old{};
+  element_array<arithmetic::max_element_bytes> factor{};
+  element_array<arithmetic::max_element_bytes> operand{};
+  element_array<arithmetic::max_element_bytes> old{};
   if (update.scale != nullptr) std::memcpy(factor.data(), update.scale, size);
   for (std::size_t at = 0; at + size <= block.size; at += size) {
     const bool changes = own_skip + at < update.source.size;

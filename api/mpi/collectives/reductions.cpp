@@ -39,8 +39,8 @@ operands operands_of_each(call& it, const void* sendbuf, void* recvbuf, MPI_Coun
   return own;
 }
 
-void allreduce(call& it, const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype datatype,
-               MPI_Op op) {
+[[gnu::flatten]] void allreduce(call& it, const void* sendbuf, void* recvbuf, MPI_Count count,
+                                MPI_Datatype datatype, MPI_Op op) {
   const auto [input, result] = operands_of_each(it, sendbuf, recvbuf, count, datatype, op);
   if (it.takes<&actors::shm_collectives::allreduce>(input.value_or(result), result)) return;
   algorithm::allreduce(it.plan, input, result);

@@ -9,7 +9,7 @@ add_dependencies(shmem_tests mpiexec)
 add_executable(faulty_pe faulty_pe.c)
 target_compile_definitions(faulty_pe PRIVATE _GNU_SOURCE)
 target_compile_options(faulty_pe PRIVATE -g) # The tools are to name its lines.
-target_link_libraries(faulty_pe PRIVATE Herald::herald_shmem Threads::Threads)
+target_link_libraries(faulty_pe PRIVATE Herald::herald_shmem Herald::mpi_abi Threads::Threads)
 add_dependencies(tool_tests faulty_pe histogram shmem_tests)
 
 set(launch ${launch} -x SHMEM_SYMMETRIC_SIZE=24M)

@@ -5,10 +5,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include <mpi.h>
 
 static long flags[4];
 static long first_lock;
@@ -106,11 +109,38 @@ static int start_beside_a_writer(void) {
   return 0; /* It finalizes at exit. */
 }
 
+/* The runtime's thread of PE 0 is taking the message while PE 0 starts. */
+static int start_while_receiving(void) {
+  static char message[64 << 20];
+  int rank = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Init(NULL, NULL);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  memset(message, rank, sizeof message);
+  if (rank == 0) MPI_Irecv(message, sizeof message, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &request);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) MPI_Isend(message, sizeof message, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &request);
+  shmem_init();
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (rank == 0) puts(memchr(message, 0, sizeof message) == NULL ? "whole" : "holes");
+  shmem_finalize();
+  return MPI_Finalize();
+}
+
+static void say_goodbye(void) {
+  printf("goodbye\n");
+  shmem_barrier_all();
+  shmem_finalize();
+}
+
 int main(int argc, char** argv) {
   scene = argc > 1 ? argv[1] : "";
   if (is("writer")) return start_beside_a_writer();
+  if (is("receiving")) return start_while_receiving();
   if (is("early")) shmem_barrier_all();
+  if (is("global_exit") || is("handler")) atexit(say_goodbye);
   shmem_init();
+  if (is("handler")) return 0;
   const int me = shmem_my_pe();
   if (is("sleep") || is("pointer")) wake_sleeper(me);
   if (is("sparse")) count_touched_pages(me);

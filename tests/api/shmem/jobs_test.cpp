@@ -35,7 +35,21 @@ TEST_CASE("a PE's death or its global exit ends those that wait", "[shmem]") {
   CHECK_THAT(killed.error, Contains("rank 1") && Contains("SIGKILL"));
   CHECK_THAT(shell("oshrun --keep-going -n 2 faulty_pe death").error,
              Contains("shmem_long_wait_until: rank 1 of the job is out of reach"));
-  CHECK(shell("oshrun -n 2 faulty_pe global_exit").status == 7);
+  const finished ended = shell("oshrun -n 2 faulty_pe global_exit");
+  CHECK(ended.status == 7);
+  CHECK(ended.out == "goodbye\n");
+}
+
+TEST_CASE("an exit handler from before shmem_init may still make calls", "[shmem]") {
+  const finished job = shell("oshrun -n 2 faulty_pe handler");
+  CHECK(job.status == 0);
+  CHECK(job.out == "goodbye\ngoodbye\n");
+}
+
+TEST_CASE("MPI may be receiving into variables while they become symmetric", "[shmem]") {
+  const std::string transports = GENERATE("shm", "tcp");
+  CHECK(shell("oshrun -x HERALD_TRANSPORTS=" + transports + " -n 2 faulty_pe receiving").out ==
+        "whole\n");
 }
 
 TEST_CASE("why names the variable or the lock that a PE waits for", "[shmem]") {
