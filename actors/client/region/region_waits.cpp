@@ -6,6 +6,9 @@
 namespace herald::actors {
 namespace {
 
+/// A write from this host needs no progress, and an answer to one comes within a microsecond.
+constexpr int prompt_looks = 256;
+
 /// A silent write is seen up to a millisecond late once its waiter sleeps. So that spins this many
 /// times as long as others first, which makes the delay a small part of the wait.
 constexpr int spins_for_silent_writers = 100;
@@ -41,6 +44,10 @@ bool region::await_writes(const purpose& why, const area& where, condition done,
                           bool has_own_writers) {
   scheduler& progress = runtime_.progress();
   const write_watch& watch = own_.control->watch;
+  runtime_.flush();
+  for (int left = progress.crowded() ? 0 : prompt_looks; left != 0; --left) {
+    if (done()) return true;
+  }
   while (!runtime_.halted()) {
     const bool spins_long = watch.has_silent_writers() && !progress.crowded();
     for (int left = spins_long ? spins_for_silent_writers : 1; left != 0; --left) {
