@@ -138,14 +138,17 @@ void check_hand_off(finished (*run)(const std::string&), const std::string& setu
   CHECK_THAT(watched.error, Contains(": pid ") && Contains("    MPI_Recv\n"));
   CHECK(watched.error.find("Deadlock") == watched.error.rfind("Deadlock"));
 
-  // As at a scheduler's time limit, the ranks get the signal too.
-  CHECK_THAT(run(why_functions + setup + R"sh(
-    start --hosts $a,$b sh -c 'echo $$ >pid$PMI_RANK; exec stuck ring' & job=$!
-    until [ -s pid0 ] && [ -s pid1 ]; do sleep 0.1; done
-    why $(<pid0) 'for [0-9.]* s' >/dev/null
-    kill $(</proc/$job/task/$job/children) $(<pid0) $(<pid1); wait $job)sh")
-                 .error,
-             Contains("Deadlock: ranks 0-1"));
+  // At a scheduler's time limit, the ranks and their supervisors may get the signal too.
+  for (const char* others : {"", "$(cat pids0 pids1)"}) {
+    CHECK_THAT(run(why_functions + setup + R"sh(
+      start --hosts $a,$b sh -c 'echo $PPID $$ >pids$PMI_RANK; exec stuck ring' & job=$!
+      until [ -s pids0 ] && [ -s pids1 ]; do sleep 0.1; done
+      why $(cut -d ' ' -f 2 pids0) 'for [0-9.]* s' >/dev/null
+      kill $(</proc/$job/task/$job/children) )sh" +
+                   others + "; wait $job")
+                   .error,
+               Contains("Deadlock: ranks 0-1"));
+  }
 
   CHECK_THAT(run(setup + "\nstart --hosts $a,$b meeting fail_to_spawn absent").out,
              Contains("cannot run absent"));

@@ -35,9 +35,10 @@ struct routine {
                              list.empty() ? "void" : ""));
   }
 
-  /// C++ has `_Complex` only as an extension.
+  /// C++ has `_Complex` only as an extension, and C89 `long long`.
   std::string declaration(const char* prefix) const {
-    return (type.kind == "COMPLEX" ? "__extension__ " : "") + signature(prefix) + ";\n";
+    const bool is_extension = type.kind == "COMPLEX" || type.c_type.ends_with("long long");
+    return (is_extension ? "__extension__ " : "") + signature(prefix) + ";\n";
   }
 
   /// Its own name is weak, so that a profiler can replace it.

@@ -154,7 +154,7 @@ TEST_CASE("only the public interface is exported, under versioned names", "[pack
   expect(shell(installed + R"sh(
     readelf -d "$prefix"/lib/lib{herald,mpi_abi}.so | sed -n 's/.*soname: //p'
     nm -DC --defined-only "$prefix/lib/libherald.so" | cut -d' ' -f3- >symbols
-    grep -vE '^herald_mpi_\w+@@HERALD_PRIVATE$|@@HERALD_0$|^HERALD_(0|PRIVATE)$' symbols || true
+    grep -vE '^herald_(mpi|shmem)_\w+@@HERALD_PRIVATE$|@@HERALD_0$|^HERALD_(0|PRIVATE)$' symbols || true
     # Every part of every C++ name is one that the installed headers have.
     grep '@@HERALD_0$' symbols | sed -E 's/^(typeinfo|vtable) for //; s/[(@[].*//' | grep -oE '\w+' | sort -u |
       while read -r word; do grep -rqw "$word" "$prefix/include/herald" || echo "$word"; done
