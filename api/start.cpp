@@ -11,6 +11,18 @@
 #include "memory/fork/fork_handlers.hpp"
 
 namespace herald {
+namespace {
+
+bool is_first_on_its_host(const transport::job_place& place) {
+  if (place.hosts.empty()) return place.rank % place.ranks_on_host == 0;
+  const auto own = static_cast<int>(place.rank);
+  for (int rank = own - 1; rank >= 0; --rank) {
+    if (place.hosts[rank] == place.hosts[own]) return false;
+  }
+  return true;
+}
+
+} // namespace
 
 void warn_on_stderr(std::string_view line) {
   std::fputs(fmt::format("herald: warning: {}\n", line).c_str(), stderr);
@@ -41,6 +53,12 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
     if (verdict.needed) {
       throw std::runtime_error(
           fmt::format("the {} transport cannot be used: {}", verdict.name, verdict.reason));
+    }
+    if (verdict.is_missed && is_first_on_its_host(place)) {
+      log(
+          fmt::format("the host of rank {} has an RDMA device, but goes without it: {}. "
+                      "HERALD_TRANSPORTS=^verbs silences this",
+                      place.rank, verdict.reason));
     }
     if (verdict.usable()) {
       reaches_others |= !verdict.made.info.self_only;

@@ -92,7 +92,7 @@ foreach(program mourner sluggish c_tests)
 endforeach()
 
 add_executable(tool_tests
-  api/tools/abi_test.cpp api/tools/debugging_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
+  api/tools/abi_test.cpp api/tools/check_test.cpp api/tools/debugging_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
   api/tools/dynamic_test.cpp api/tools/services_test.cpp api/tools/typed_calls_test.cpp
   hosts/encryption_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
@@ -208,9 +208,9 @@ guest_test(verbs mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
            "HERALD_TRANSPORTS=^shm HERALD_PROGRESS=thread mpiexec -n 2 cpp_tests"
            "SHMEM_SYMMETRIC_SIZE=24M mpiexec -n 2 shmem_tests")
 guest_test(verbs jobs "tool_tests [verbs_jobs]")
-add_library(slotted_inline MODULE verbs/slotted_inline.cpp)
-set_target_properties(slotted_inline PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_dependencies(tool_tests slotted_inline core_tests)
+add_library(other_adapters MODULE verbs/other_adapters.cpp)
+set_target_properties(other_adapters PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(tool_tests other_adapters core_tests)
 
 add_executable(nfs_tests api/mpi/nfs.cpp api/mpi/world.cpp)
 target_include_directories(nfs_tests PRIVATE ${PROJECT_SOURCE_DIR})

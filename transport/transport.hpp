@@ -141,8 +141,8 @@ public:
   /// Reports that a link has ended, after every frame that came over it.
   virtual void lose(peer_id peer, const departure& how) = 0;
 
-  /// Tells the user of a shortage that costs a peer its link, though no operation here need fail.
-  virtual void warn_of_shortage(std::string_view /*cause*/) {}
+  /// Tells the user of trouble, though no operation here need fail. Only the first call counts.
+  virtual void warn_once(std::string_view /*cause*/) {}
 
   /// Asks for `on_readable(fd)` if `fd` is readable now, and each time that more comes.
   virtual void watch(int fd) = 0;
@@ -197,6 +197,9 @@ public:
   /// Forgets a peer at once, with no `lose`. The peer still gets what was posted, and then hears of
   /// an orderly end.
   virtual void disconnect(peer_id peer) = 0;
+
+  /// The same, but a rank is waited for, as `owes_ranks` tells.
+  virtual void close_link(peer_id peer) { disconnect(peer); }
 
   /// Does that for all, and takes no more. Returns true once the transport can be destroyed with
   /// nothing lost; until then it is called again after each poll.

@@ -78,7 +78,9 @@ memory::remote_address bulk_transfer::place_of(const link& to, registered& sourc
                      (setup_.path == large_path::automatic && data.size >= least_registered_bytes);
   memory::registrar* const adapters = channel_.registrar_for(to);
   if (adapters != nullptr && suits) {
-    source.access = adapters->expose({data.base, data.size}, memory::remote_access::read);
+    if (setup_.path == large_path::automatic && !adapters->pays_to_expose({data.base, data.size}))
+      return {};
+    source.access = adapters->expose_message({data.base, data.size});
     if (source.access) return source.access.place;
   }
   if (adapters == nullptr && to.carrier != nullptr && to.carrier->info.scope.empty()) return {};

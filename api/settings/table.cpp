@@ -43,6 +43,7 @@ constexpr std::array table{
             [](configuration& c, text value) {
               c.progress.mode =
                   static_cast<actors::progress_mode>(parse_choice(value, progress_modes));
+              c.verbs.answers_while_away = c.progress.mode != actors::progress_mode::manual;
             }},
     setting{"HERALD_SPIN", "progress", "time", "200us",
             "How long a waiter looks for work before it sleeps. With more threads than processors "
@@ -216,6 +217,12 @@ constexpr std::array table{
     setting{"HERALD_VERBS_SERVICE_LEVEL", "verbs", "0-15", "0", "The packets' service level.",
             [](configuration& c, text value) {
               c.verbs.service_level = static_cast<std::uint8_t>(parse_number(value, 0, 15));
+            }},
+    setting{"HERALD_VERBS_QUEUE_PAIRS", "verbs", "auto|count", "auto",
+            "The most queue pairs that a rank makes on each rail. With auto, a host's ranks share "
+            "seven eighths of the device's.",
+            [](configuration& c, text value) {
+              c.verbs.queue_pairs = parse_number_or_auto(value, 1 << 24);
             }},
     setting{"HERALD_VERBS_CACHE", "verbs", "size", "256MiB",
             "How much of regions, and of the memory that Herald has allocated, may stay registered "

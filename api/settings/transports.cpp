@@ -5,6 +5,7 @@
 #include "transport/host_scope.hpp"
 #include "transport/self/self_transport.hpp"
 #include "transport/tcp/tcp_transport.hpp"
+#include "transport/verbs/port_discovery.hpp"
 #include "transport/verbs/verbs_transport.hpp"
 
 namespace herald::config {
@@ -51,6 +52,7 @@ transport_verdict make_verbs(const configuration& values, const transport::job_p
   } catch (const std::runtime_error& failure) {
     verdict.reason = failure.what();
     verdict.needed = is_asked_for;
+    verdict.is_missed = transport::verbs::has_devices() && values.verbs.devices.empty();
   }
   return verdict;
 }

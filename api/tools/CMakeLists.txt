@@ -10,9 +10,9 @@ list(TRANSFORM watching REPLACE ".+" "watch/\\0.cpp")
 herald_layer(herald_watch ${watching})
 target_link_libraries(herald_watch PUBLIC herald_setup nlohmann_json::nlohmann_json)
 
-# What `herald stats` and `herald top` show, with no terminal. The tests use this too.
+# What `herald check`, `herald stats` and `herald top` show, with no terminal. The tests use this too.
 herald_layer(herald_views
-  herald/stats.cpp herald/top/frame.cpp herald/top/heat_map.cpp herald/top/history.cpp
+  check/report.cpp herald/stats.cpp herald/top/frame.cpp herald/top/heat_map.cpp herald/top/history.cpp
   herald/top/lines.cpp herald/top/tables.cpp)
 target_link_libraries(herald_views PUBLIC herald_watch)
 
@@ -21,6 +21,14 @@ add_executable(herald_tool
   herald/stacks/live_process.cpp herald/stacks/source_map.cpp herald/top/terminal.cpp herald/top/top.cpp)
 set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
 target_link_libraries(herald_tool PRIVATE herald_views CLI11::CLI11 PkgConfig::dw PkgConfig::ncurses)
+
+# `herald check` is a job, so it is a program of its own, on the library that users link.
+add_executable(herald_check check/main.cpp check/trial.cpp)
+set_target_properties(herald_check PROPERTIES OUTPUT_NAME check
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/herald INSTALL_RPATH "$ORIGIN/..")
+target_link_libraries(herald_check PRIVATE herald herald_views CLI11::CLI11)
+add_dependencies(herald_tool herald_check)
+install(TARGETS herald_check RUNTIME DESTINATION lib/herald)
 
 # From a command line to each rank's host and cores. The tests use this too.
 set(planning allocation command_line cpu_lists help host_bindings host_list host_names job_request

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "memory/cpu/processor.hpp"
+
 namespace herald::memory {
 
 bool registration_cache::overlaps_range(std::span<std::byte> bytes) const {
@@ -29,8 +31,8 @@ void registration_cache::forget(std::span<std::byte> bytes) {
   entry_list leaving;
   const std::scoped_lock lock(mutex_);
   ranges_.erase(bytes.data());
-  const auto end = by_name_.lower_bound({bytes.data() + bytes.size(), 0});
-  for (auto next = by_name_.lower_bound({bytes.data(), 0}); next != end;)
+  const auto end = by_name_.lower_bound({bytes.data() + bytes.size(), 0, 0});
+  for (auto next = by_name_.lower_bound({bytes.data(), 0, 0}); next != end;)
     evict(next++->second, leaving);
 }
 
@@ -41,28 +43,42 @@ const registration_cache::range* registration_cache::range_at(const std::byte* a
   return std::less_equal<>()(address, &before.bytes.back()) ? &before : nullptr;
 }
 
+/// Empty if they are not to be kept.
+std::span<std::byte> registration_cache::blocks_around(std::span<const std::byte> wanted) const {
+  const range* home = range_at(wanted.data());
+  if (home == nullptr) return {};
+  const std::span<std::byte> all = home->bytes;
+  const auto start = static_cast<std::size_t>(wanted.data() - all.data());
+  if (wanted.size() > all.size() - start) return {};
+  const std::size_t first = start / block_bytes * block_bytes;
+  const std::size_t end = std::min(round_up(start + wanted.size(), block_bytes), all.size());
+  return end - first <= limit_bytes_ ? all.subspan(first, end - first) : std::span<std::byte>();
+}
+
+bool registration_cache::can_keep(std::span<const std::byte> wanted) const {
+  const std::scoped_lock lock(mutex_);
+  return !blocks_around(wanted).empty();
+}
+
 registration_cache::block registration_cache::find(
-    const std::byte* address, unsigned adapter,
+    std::span<const std::byte> wanted, unsigned purpose,
     const std::function<registration(std::span<std::byte>)>& make) {
   entry_list leaving;
   std::unique_lock lock(mutex_);
-  const range* home = range_at(address);
-  if (home == nullptr) return {};
-  const auto [all, serial] = *home;
-  const std::size_t skip =
-      static_cast<std::size_t>(address - all.data()) / block_bytes * block_bytes;
-  const std::span<std::byte> bytes = all.subspan(skip, std::min(block_bytes, all.size() - skip));
-  const key name{bytes.data(), adapter};
+  const std::span<std::byte> bytes = blocks_around(wanted);
+  if (bytes.empty()) return {};
+  const std::uint64_t serial = range_at(bytes.data())->serial;
+  const key name{bytes.data(), bytes.size(), purpose};
   if (const auto found = by_name_.find(name); found != by_name_.end()) {
     by_age_.splice(by_age_.end(), by_age_, found->second);
     return found->second->kept;
   }
-  if (bytes.size() > limit_bytes_) return {};
 
   lock.unlock();
   block fresh{bytes, make(bytes)};
   lock.lock();
-  home = range_at(address); // The range may have been released meanwhile, and another declared.
+  // The range may have been released meanwhile, and another declared.
+  const range* const home = range_at(bytes.data());
   if (!fresh.made || home == nullptr || home->serial != serial || by_name_.contains(name))
     return fresh;
   by_name_.emplace(name, by_age_.insert(by_age_.end(), {name, {bytes, fresh.made, true}}));

@@ -17,8 +17,8 @@ namespace herald::memory {
 /// stable, and drops it when that declaration ends.
 class registration_cache {
 public:
-  /// Memory is registered in blocks, counted from the start of a stable range. So entries never
-  /// overlap, and a small transfer from a huge range pins little.
+  /// Memory is registered in blocks, counted from the start of a stable range. So transfers that
+  /// lie near each other share an entry, and a small one from a huge range pins little.
   static constexpr std::size_t block_bytes = 2 << 20;
 
   /// Adapters have room for only so many registrations, however small.
@@ -41,11 +41,15 @@ public:
 
   bool overlaps_stable(std::span<std::byte> bytes) const;
 
-  /// The block around `address`, which `make` registers unless it is kept. There is no registration
-  /// if the address is in no stable range, if the limit is below a block's size, or if `make` has
+  /// The blocks around `wanted` as one, which `make` registers unless that is kept. Entries with
+  /// another `purpose`, such as another adapter, are apart. There is no registration if the bytes
+  /// are not within one stable range, if the limit is below their blocks' size, or if `make` has
   /// none.
-  block find(const std::byte* address, unsigned adapter,
+  block find(std::span<const std::byte> wanted, unsigned purpose,
              const std::function<registration(std::span<std::byte>)>& make);
+
+  /// True if `find` could keep those.
+  bool can_keep(std::span<const std::byte> wanted) const;
 
   /// Drops the least recently used blocks as needed. At first the limit is 0.
   void set_limit(std::size_t bytes);
@@ -61,7 +65,7 @@ private:
     std::uint64_t serial;
   };
 
-  using key = std::pair<const std::byte*, unsigned>;
+  using key = std::tuple<const std::byte*, std::size_t, unsigned>;
 
   struct entry {
     key name;
@@ -72,6 +76,7 @@ private:
   using entry_list = std::list<entry>;
 
   const range* range_at(const std::byte* address) const;
+  std::span<std::byte> blocks_around(std::span<const std::byte> wanted) const;
   bool overlaps_range(std::span<std::byte> bytes) const;
   void forget(std::span<std::byte> bytes);
   void evict(entry_list::iterator which, entry_list& leaving);

@@ -14,11 +14,11 @@ inline constexpr std::size_t max_adapters = 4;
 
 /// Where bytes lie in another process. It travels as it is, in the host's byte order.
 struct remote_address {
-  bool has_keys() const { return keys[0] != 0; }
+  bool has_keys() const { return keys != decltype(keys){}; }
   remote_address operator+(std::uint64_t bytes) const { return {address + bytes, keys}; }
 
   std::uint64_t address = 0; ///< Without keys it may be a heap token, or 0 for nowhere.
-  std::array<std::uint32_t, max_adapters> keys{}; ///< What each of the owner's adapters asks for.
+  std::array<std::uint32_t, max_adapters> keys{}; ///< What each adapter asks for, or 0.
 };
 static_assert(sizeof(remote_address) == 24);
 
@@ -38,6 +38,13 @@ class registrar {
 public:
   /// Opens these bytes and no others. The key is empty if they cannot be pinned.
   virtual remote_key expose(std::span<std::byte> bytes, remote_access rights) = 0;
+
+  /// False if registering a message's bytes would cost more than copying them.
+  virtual bool pays_to_expose(std::span<std::byte> message) const = 0;
+
+  /// Opens them for reading, on as many adapters as pay. Memory that is stable stays open, with the
+  /// blocks around it, for as long as the cache keeps that.
+  virtual remote_key expose_message(std::span<std::byte> message) = 0;
 
 protected:
   ~registrar() = default;

@@ -3,8 +3,7 @@
 //   print HOW        prints lines without flushing, and then does HOW: crash, abort or wait
 //   print buffered   the same with a buffer of its own, and then crashes
 //   fail HOW REST    the last rank does HOW: crash, abort, exit or dump. The others notice, and
-//   then
-//                    do REST: exit, abort or crash
+//                    then do REST: exit, abort or crash
 //   save SECONDS     on SIGTERM or SIGINT, rank R takes R times so long to save, and then exits
 //   stall            rank 0 works with rank 1 while it waits for the launcher to introduce rank 2
 

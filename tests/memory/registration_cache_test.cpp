@@ -43,7 +43,7 @@ TEST_CASE("the cache keeps to its limit, and serves nothing from an earlier tenu
     const std::pair stamp(at.generation, adapter);
     {
       const registration_cache::block found =
-          cache.find(address, adapter, [&](std::span<std::byte> bytes) {
+          cache.find({address, 1}, adapter, [&](std::span<std::byte> bytes) {
             registered += bytes.size();
             return registration_cache::registration(new std::pair(stamp),
                                                     [&registered, bytes](const auto* ended) {
@@ -79,9 +79,12 @@ TEST_CASE("the cache drops the block that was used longest ago", "[memory]") {
   std::string kept;
   for (const std::size_t index : {0U, 1U, 0U, 2U, 0U, 1U}) {
     const auto make = [](std::span<std::byte> /*bytes*/) { return std::make_shared<int>(); };
-    kept += cache.find(land.data() + index * block, 0, make).was_kept ? 'y' : 'n';
+    kept += cache.find({land.data() + index * block, 1}, 0, make).was_kept ? 'y' : 'n';
   }
   CHECK(kept == "nnynyn");
+  CHECK(cache.can_keep({land.data() + block - 1, 2}));
+  CHECK(!cache.can_keep({land.data() + block - 1, block + 2})); // Three blocks pass the limit.
+  CHECK(!cache.can_keep({land.data() + 2 * block, block + 1}));
 }
 
 } // namespace

@@ -15,14 +15,17 @@ TEST_CASE("a small send is one work request, and few ask for a completion", "[.v
   const growth requests("work_requests");
   const growth completions("send_completions");
   const growth arrivals("receive_completions");
+  const growth acknowledgements("acknowledgements");
   const growth staged("staged_out_bytes");
   constexpr std::size_t count = 128;
   for (std::size_t i = 0; i < count; ++i) job.pass(size);
   const bool is_inline = size <= 232;
   const std::size_t credits = local_job::count("0", "sent_control_frames", "peer");
   CHECK(credits <= count * size / (128 << 10));
-  CHECK(requests() == count + credits);
-  CHECK(arrivals() == count + credits);
+  job[0].poll();
+  CHECK(acknowledgements() <= count / 32);
+  CHECK(requests() == count + credits + acknowledgements());
+  CHECK(arrivals() == requests());
   CHECK(completions() <= count / (is_inline ? 32 : 16));
   CHECK(staged() == (is_inline ? 0 : count * size));
   CHECK(verbs_count("registrations") == 0);
@@ -35,20 +38,22 @@ TEST_CASE("each path for large messages moves them in its own way", "[.verbs]") 
                row{"push", 0, mebibyte, 2, 4}, row{"stream", 0, 0, 0, 131});
   CAPTURE(path);
   verbs_job job(2, {{"HERALD_LARGE_PATH", path}, {"HERALD_VERBS_RAILS", "1"}});
+  job.pass(mebibyte); // The first copy makes its queue pairs.
   const growth requests("work_requests");
   const growth nudges("nudges");
+  const growth acknowledgements("acknowledgements");
   const growth completions("send_completions");
   job.pass(mebibyte);
   CHECK(completions() <= (path == "stream" ? 131 / 16 + 8 : 1));
-  CHECK(verbs_count("pulled_bytes") == pulled);
-  CHECK(verbs_count("pushed_bytes") == pushed);
-  CHECK(verbs_count("staged_out_bytes") == mebibyte - pulled - pushed);
-  CHECK(verbs_count("registrations") == registered);
+  CHECK(verbs_count("pulled_bytes") == 2 * pulled);
+  CHECK(verbs_count("pushed_bytes") == 2 * pushed);
+  CHECK(verbs_count("staged_out_bytes") == 2 * (mebibyte - pulled - pushed));
+  CHECK(verbs_count("registrations") == 2 * registered);
   CHECK(verbs_count("registered_bytes") == 0);
   CHECK(verbs_count("striped_bytes") == 0);
   // A stream also asks for a completion whenever it has to wait for buffers.
-  CHECK(requests() - nudges() >= requested);
-  CHECK(requests() - nudges() <= requested + (path == "stream" ? 8 : 0));
+  CHECK(requests() - nudges() - acknowledgements() >= requested);
+  CHECK(requests() - nudges() - acknowledgements() <= requested + (path == "stream" ? 8 : 0));
 }
 
 TEST_CASE("scattered data goes through the registered buffers", "[.verbs]") {
@@ -83,22 +88,39 @@ TEST_CASE("large messages are striped over both rails, and match in order", "[.v
 
 TEST_CASE("links form on demand, and add nothing to a rank's buffers", "[.verbs]") {
   constexpr int size = 6;
-  verbs_job job(size);
+  verbs_job job(size, {{"HERALD_PROGRESS", "auto"}});
   const growth buffers("buffer_bytes");
-  constexpr std::uint64_t per_link = 6; // Each side has one for frames, and one on each rail.
+  constexpr std::uint64_t per_link = 2;
   CHECK(verbs_count("queue_pairs") == per_link);
   for (int one = 0; one < size; ++one) {
     for (int other = 0; other < one; ++other) job.catch_up(one, other);
   }
   CHECK(verbs_count("queue_pairs") == per_link * size * (size - 1) / 2);
   CHECK(buffers() == 0);
+  const growth for_copies("queue_pairs");
+  job.pass(mebibyte);
+  CHECK(for_copies() == 4); // Each side has one on each rail.
 }
 
-TEST_CASE("senders wait for a receiver that has no buffer left, and overrun nothing", "[.verbs]") {
+TEST_CASE("past the budget of queue pairs, large messages stream", "[.verbs]") {
+  verbs_job job(3, {{"HERALD_VERBS_QUEUE_PAIRS", "4"}, {"HERALD_VERBS_RAILS", "1"}});
+  job.pass(mebibyte);
+  const bytes data = noise(mebibyte, 1);
+  bytes into(mebibyte);
+  for (const int at : {0, 2}) { // First the reader has no room, and then its peer.
+    job.send(2 - at, at, 1, data);
+    REQUIRE(job.finish(job.receive(at, 2 - at, 1, into)) == outcome::success);
+    CHECK((into == data));
+  }
+  CHECK(verbs_count("pulled_bytes") == mebibyte);
+}
+
+TEST_CASE("senders stay within their windows at a receiver that takes nothing", "[.verbs]") {
   verbs_job job(3);
   job.catch_up(0, 2);
   const std::size_t size = GENERATE(8U, 300U);
   constexpr std::size_t count = 700;
+  const growth requests("work_requests");
   std::deque<bytes> data;
   for (std::size_t i = 0; i < count; ++i) {
     data.push_back(noise(size, i));
@@ -107,7 +129,7 @@ TEST_CASE("senders wait for a receiver that has no buffer left, and overrun noth
       job[from].poll();
     }
   }
-  CHECK(verbs_count("queued_posts") > 0);
+  CHECK(requests() <= 2 * (64 + 4)); // A few ask for a completion, or wake the receiver.
   bytes into(size);
   for (const bytes& each : data) {
     for (const int from : {1, 2}) {

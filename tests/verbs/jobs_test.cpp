@@ -101,9 +101,74 @@ TEST_CASE("jobs on several hosts meet, whether or not their adapters reach", "[.
   CHECK((jobs.error.find("falls back on tcp") != std::string::npos) == (device == "rxe1"));
 }
 
-TEST_CASE("small messages are whole where inline entries are laid out in slots", "[.verbs_jobs]") {
-  CHECK_THAT(over_verbs("LD_PRELOAD=$BUILD/tests/libslotted_inline.so core_tests 'a small send*'"),
-             Contains("inline sends go through slots") && Contains("All tests passed"));
+std::string with_adapter(const std::string& adapter, const std::string& command) {
+  return over_verbs("export LD_PRELOAD=$BUILD/tests/libother_adapters.so ADAPTER=" + adapter +
+                    "\n" + command);
+}
+
+TEST_CASE("messages pass on adapters that act unlike Soft-RoCE", "[.verbs_jobs]") {
+  const auto [adapter, tests] = GENERATE(table<std::string, std::string>({
+      {"inline", "a small send*"},
+      {"late_limit", "*more senders than its buffers*"},
+      {"flaky", "[flaky_adapter]"},
+      {"hole:rxe0", "[dead_rail]"},
+      {"hole:rxe1", "[dead_rail]"},
+  }));
+  // Their ranks share a thread, so one that stops must not wait for another without end.
+  CHECK_THAT(with_adapter(adapter, "HERALD_STOP_TIMEOUT=1s core_tests '" + tests + "'"),
+             Contains("imitating " + adapter) && Contains("All tests passed"));
+}
+
+TEST_CASE("a dead rail is named, and the other serves", "[.verbs_jobs]") {
+  const std::string device = GENERATE("rxe0", "rxe1");
+  CHECK_THAT(with_adapter("hole:" + device, "mpiexec -n 2 traveller all"),
+             Contains("0: verbs") && Contains("1: verbs") && Contains("does not answer " + device));
+}
+
+TEST_CASE("herald check tries each rail, and tcp", "[.verbs_jobs]") {
+  const finished job = on_hosts(R"sh(wire 10.0.0.1/24 10.0.0.2/24
+    check="herald check --format json --max-size 300KiB"
+    mpiexec -n 2 ip netns exec a $check : ip netns exec b $check)sh");
+  CHECK(job.status == 0);
+  const auto found = nlohmann::json::parse(job.out);
+  std::string ways;
+  for (const auto& each : found["pairs"])
+    ways += each["path"].get<std::string>() + " by " + each["transport"].get<std::string>() + ", ";
+  CHECK(ways == "default by verbs, rail 0 by verbs, rail 1 by verbs, tcp by tcp, ");
+  CHECK(found["faults"].empty());
+}
+
+TEST_CASE("herald check names what is wrong with a fabric", "[.verbs_jobs]") {
+  const auto [adapter, second_rank, fault] = GENERATE(table<std::string, std::string, std::string>({
+      {"hole:rxe1", "", "Fault: rail 1: .*the rail is dead.*does not answer rxe1:1"},
+      {"narrow", "", "1024 bytes pass, but not 1537: .* smaller MTU"},
+      {"garbling", "", "1024 bytes pass, but not 1537: rank 0 has received wrong data"},
+      {"", "env HERALD_VERBS_GID_INDEX=9", "rank 1. cannot use RDMA: .*GID"},
+      {"", "setpriv --bounding-set -ipc_lock prlimit --memlock=8388608",
+       "rank 1. has a memlock limit of 8.* MiB"},
+  }));
+  const std::string check = " herald check --max-size 4KiB";
+  const std::string said =
+      with_adapter(adapter, "export HERALD_TRANSPORTS=^shm HERALD_PEER_TIMEOUT=2s\nmpiexec" +
+                                check + " : " + second_rank + check + " | tr '\\n' ' '");
+  CHECK_THAT(said.substr(0, said.find('\n')), Catch::Matches(".*" + fault + ".*"));
+}
+
+TEST_CASE("a device may have many GIDs, or few queue pairs for its host's ranks", "[.verbs_jobs]") {
+  CHECK(with_adapter("many_ports", "mpiexec -n 2 traveller all | sort") == "0: verbs\n1: verbs\n");
+  CHECK_THAT(with_adapter("few_pairs",
+                          "HERALD_VERBS_RAILS=1 HERALD_TRANSPORTS=^shm mpiexec -n 6 traveller all"),
+             Contains("no room within this rank's 4 queue pairs") && Contains("5: ") &&
+                 Contains(" tcp verbs"));
+}
+
+TEST_CASE("a host whose device cannot be used says so once", "[.verbs_jobs]") {
+  const finished job =
+      shell("HERALD_TRANSPORTS=^shm HERALD_VERBS_PKEY=0x8002 mpiexec -n 3 traveller all | sort");
+  CHECK(job.out == "0: tcp\n1: tcp\n2: tcp\n");
+  CHECK_THAT(job.error,
+             Contains("has an RDMA device, but goes without it") && Contains("no full member"));
+  CHECK(std::ranges::count(job.error, '\n') == 1);
 }
 
 TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
@@ -115,8 +180,9 @@ TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
   for (const std::string bytes : {"65536", "262144"})
     CHECK(over_verbs(limited + bytes + " mpiexec -n 2 matrix_product") == "192 by 192: correct\n");
   CHECK_THAT(over_verbs(limited + "4096 traveller all"), Contains("memlock limit (ulimit -l)"));
-  CHECK(over_verbs("HERALD_TRANSPORTS=^shm " + limited + "0 mpiexec -n 2 traveller all | sort") ==
-        "0: tcp\n1: tcp\n");
+  CHECK_THAT(
+      over_verbs("HERALD_TRANSPORTS=^shm " + limited + "0 mpiexec -n 2 traveller all | sort"),
+      Catch::StartsWith("0: tcp\n1: tcp\n") && Contains("memlock limit"));
 }
 
 /// A shell stands around rank 1, so that the launcher does not end the job for its death.

@@ -8,6 +8,7 @@
 
 #include "tests/support/data.hpp"
 #include "transport/verbs/port_choice.hpp"
+#include "transport/verbs/registration_costs.hpp"
 #include "transport/verbs/setup_messages.hpp"
 
 namespace herald::transport::verbs {
@@ -114,7 +115,7 @@ TEST_CASE("rails are paired by their networks, and not by their order", "[ports]
   std::array theirs{address_at("::ffff:10.2.0.9"), address_at("::ffff:10.1.0.9")};
   CHECK((pair_rails(ours, theirs, true) == std::vector<rail_pair>{{0, 1}, {1, 0}}));
   theirs[1].is_up = 0;
-  CHECK((pair_rails(ours, theirs, true) == std::vector<rail_pair>{{1, 0}}));
+  CHECK((pair_rails(ours, theirs, true) == std::vector<rail_pair>{{1, 0}, {0, 1}}));
 }
 
 TEST_CASE("both sides lay the same tracks, and no rail is on two", "[ports]") {
@@ -137,13 +138,22 @@ TEST_CASE("both sides lay the same tracks, and no rail is on two", "[ports]") {
   REQUIRE(here.size() == there.size());
   std::set<unsigned> ours;
   std::set<unsigned> theirs;
+  bool has_met_one_down = false;
   for (std::size_t index = 0; index < here.size(); ++index) {
     const auto [one, other] = here[index];
     CHECK((there[index] == rail_pair{other, one}));
     CHECK((ours.insert(one).second && theirs.insert(other).second));
-    CHECK((sides[0][one].is_up != 0 && sides[1][other].is_up != 0));
+    const bool is_up = sides[0][one].is_up != 0 && sides[1][other].is_up != 0;
+    CHECK((!std::exchange(has_met_one_down, !is_up) || !is_up));
     if (seed % 2 != 0) CHECK(sides[0][one].global[7] == sides[1][other].global[7]);
   }
+}
+
+TEST_CASE("memory is registered with as many adapters as repay it", "[ports]") {
+  CHECK(rails_worth_registering(64 << 10, 2, 200'000) == 0);
+  CHECK(rails_worth_registering(1 << 20, 4, 200'000) == 1);
+  CHECK(rails_worth_registering(1 << 20, 2, 10'000) == 2);
+  CHECK(rails_worth_registering(1 << 20, 0, 10'000) == 0);
 }
 
 } // namespace

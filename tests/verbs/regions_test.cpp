@@ -35,6 +35,24 @@ TEST_CASE("puts, gets and flushes need no processor at their target", "[.verbs]"
   CHECK(region.shown("served_requests") == 0);
 }
 
+// jobs_test.cpp runs this with other_adapters.cpp.
+TEST_CASE("no put overtakes a get whose queue pair has failed", "[.flaky_adapter]") {
+  served_region region(2, part_source::allocated, "verbs");
+  constexpr long count = 200;
+  std::deque<std::vector<long>> put;
+  std::deque<std::vector<long>> got;
+  for (long value = 0; value < count; ++value) {
+    const std::vector<long>& from = put.emplace_back(1, value);
+    const std::vector<long>& into = got.emplace_back(1, -1);
+    region.start({verb::put, 0, area_of(0, from), words_in(from)}, 1);
+    region.start({verb::get, 0, area_of(0, into), {}, words_in(into)}, 1);
+    region.job[1].poll();
+  }
+  region.finish(region.start({.what = verb::flush, .rank = 0}, 1));
+  CHECK(got == put);
+  CHECK(region.shown("served_requests") > 0);
+}
+
 TEST_CASE("in a large region, adapters take over once a part's owner has described it",
           "[.verbs]") {
   served_region region(2, part_source::registered, "verbs", {0, 1});

@@ -69,15 +69,23 @@ TEST_CASE("an address whose pages have changed is never served from the old ones
 TEST_CASE("Herald's own memory stays registered until it is freed", "[.verbs]") {
   verbs_job job(2, {{"HERALD_VERBS_RAILS", "1"}});
   for (std::size_t round = 0; round < 2; ++round) {
-    const growth hits("registration_cache_hits");
     {
-      const memory::shared_heap::span own = job[1].heap()->allocate(span_bytes);
-      use_both_ways(job, own.data(), 1);
-      REQUIRE(::madvise(own.data(), span_bytes, MADV_DONTNEED) == 0);
-      use_both_ways(job, own.data(), 2);
-      with_forked_child([&] { use_both_ways(job, own.data(), 3); });
-      CHECK(hits() == 2); // Of the three receives, since rank 1 alone has vouched for it.
-      CHECK(verbs_count("registered_bytes") == span_bytes);
+      const memory::shared_heap::span one = job[0].heap()->allocate(span_bytes);
+      const memory::shared_heap::span other = job[1].heap()->allocate(span_bytes);
+      const auto pass = [&](std::size_t seed) {
+        std::ranges::copy(noise(span_bytes, seed), one.data());
+        job.pass({one.data(), span_bytes}, {other.data(), span_bytes});
+        REQUIRE(std::ranges::equal(noise(span_bytes, seed), std::span(other.data(), span_bytes)));
+      };
+      pass(1);
+      const growth registrations("registrations");
+      for (std::byte* each : {one.data(), other.data()})
+        REQUIRE(::madvise(each, span_bytes, MADV_DONTNEED) == 0);
+      pass(2);
+      with_forked_child([&] { pass(3); });
+      CHECK(registrations() == 0);
+      CHECK(verbs_count("staged_out_bytes") == 0);
+      CHECK(verbs_count("registered_bytes") == 2 * span_bytes);
     }
     CHECK(verbs_count("registered_bytes") == 0);
   }

@@ -32,5 +32,19 @@ TEST_CASE("a rank that is computing takes more small messages than it has buffer
   CHECK(verbs_count("refills") > 10);
 }
 
+/// No sender's window is full, so only the adapter's event can wake the receiver.
+TEST_CASE("a rank that is computing takes messages from more senders than its buffers serve",
+          "[.verbs]") {
+  constexpr int senders = 7;
+  verbs_job job(senders + 1,
+                {{"HERALD_PROGRESS", "auto"}, {"HERALD_SPIN", "0"}, {"HERALD_VERBS_RAILS", "1"}});
+  for (int from = 1; from <= senders; ++from) job.catch_up(0, from);
+  const growth arrivals("receive_completions");
+  const bytes data(8);
+  for (int i = 0; i < 50 * senders; ++i) job.send(1 + i % senders, 0, 1, data);
+  while (arrivals() < 50 * senders - 192) std::this_thread::yield();
+  CHECK(verbs_count("refills") > 0);
+}
+
 } // namespace
 } // namespace herald::test

@@ -121,7 +121,7 @@ void link_set::accept_pending() {
     if (pending_sockets_.empty() || !gives_up) callers_wait_since_.reset();
   } catch (const std::system_error& failure) {
     if (!memory::may_pass(failure.code())) throw;
-    if (gives_up) host_->warn_of_shortage(failure.what());
+    if (gives_up) host_->warn_once(failure.what());
     if (!callers_wait_since_) callers_wait_since_ = clock::now();
     retries_.set();
   }

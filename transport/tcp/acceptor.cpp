@@ -89,7 +89,7 @@ void acceptor::begin_handshake(const std::shared_ptr<service>& listener, memory:
   context_.watch_handshake(next.talk.fd());
   context_.wake_by(next.since + context_.settings.connect_timeout);
 } catch (const handshake_failure& failure) {
-  context_.home.warn_of_shortage(std::string("a peer is turned away: ") + failure.what());
+  context_.home.warn_once(std::string("a peer is turned away: ") + failure.what());
   context_.connections_rejected.add();
 }
 

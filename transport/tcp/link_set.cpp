@@ -255,9 +255,9 @@ void link_set::finish_pausing(link& with) {
 
 // Ending.
 
-void link_set::remove(peer_id peer) {
+void link_set::remove(peer_id peer, bool is_owed) {
   paused_.erase(peer);
-  if (link* const* found = by_peer_.find(peer)) say_goodbye(**found, false);
+  if (link* const* found = by_peer_.find(peer)) say_goodbye(**found, is_owed);
 }
 
 void link_set::remove_all(const std::function<bool(peer_id)>& is_owed) {

@@ -28,10 +28,10 @@ public:
   bool empty() const { return links_.empty(); }
 
   /// Disconnects from the peer at once. Its connection stays until the peer has all that was
-  /// posted.
-  void remove(peer_id peer);
+  /// posted. A peer that `is_owed` that is waited for as long as it lives.
+  void remove(peer_id peer, bool is_owed);
 
-  /// Does that for all. `is_owed` picks the peers that are waited for as long as they live.
+  /// Does that for all.
   void remove_all(const std::function<bool(peer_id)>& is_owed);
   bool owes_any() const;
 

@@ -65,13 +65,8 @@ public:
          {side->proof, side->addresses, {0, introduction}, side->not_before, side->retry_until});
   }
 
-  void disconnect(peer_id peer) override {
-    if (peer.index < job_size_) ranks_[peer].is_given_up = true; // Even if its link is paused.
-    if (peer.is_external()) ranks_.erase(peer);
-    callers_.erase(peer);
-    parts_->calls.erase(peer);
-    parts_->links.remove(peer);
-  }
+  void disconnect(peer_id peer) override { part_from(peer, false); }
+  void close_link(peer_id peer) override { part_from(peer, is_rank(peer)); }
 
   bool close() override {
     parts_->listeners.close();
@@ -173,6 +168,14 @@ private:
     return host_->recognize(note.take<global_name>(), rank_address::no_port); // It has this link.
   }
 
+  void part_from(peer_id peer, bool is_owed) {
+    if (peer.index < job_size_) ranks_[peer].is_given_up = true; // Even if its link is paused.
+    if (peer.is_external()) ranks_.erase(peer);
+    callers_.erase(peer);
+    parts_->calls.erase(peer);
+    parts_->links.remove(peer, is_owed);
+  }
+
   bool is_rank(peer_id peer) const { return peer.index < job_size_ || peer.is_external(); }
 
   void call(peer_id peer, connector::target&& target) {
@@ -220,8 +223,7 @@ private:
 
   void refuse(handshake& talk, int shortage) {
     if (shortage != 0)
-      host_->warn_of_shortage("a peer is turned away: " +
-                              std::generic_category().message(shortage));
+      host_->warn_once("a peer is turned away: " + std::generic_category().message(shortage));
     connect_reply refusal{answer::refused, {}};
     refusal.shortage = shortage;
     talk.send(refusal);

@@ -24,7 +24,8 @@ slab::slab(ibv_pd* domain, std::size_t allowance_bytes) {
     pages_ = memory::mapping(plan_.total_bytes());
     memory::checked(pages_ ? 0 : -1, "mapping buffers");
     ::madvise(pages_.data(), pages_.size(), MADV_DONTFORK); // A fork would copy pinned pages.
-    ibv_mr* made = ibv().reg_mr(domain, pages_.data(), pages_.size(), IBV_ACCESS_LOCAL_WRITE);
+    ibv_mr* made =
+        ibv().reg_mr(domain, pages_.data(), pages_.size(), IBV_ACCESS_LOCAL_WRITE | relaxed_order);
     if (made == nullptr && plan_.shrink()) continue;
     region_ = own(made, "registering buffers, for which the memlock limit (ulimit -l) needs room");
     return;

@@ -21,6 +21,7 @@ class completion_queues {
     owned<ibv_cq> handle;
     unsigned room;
     unsigned returning = 0; ///< Room that is free once the queue has been seen empty.
+    std::uint64_t times_emptied = 0;
     bool is_armed = false;
     bool wakes_for_all = false;
   };
@@ -62,7 +63,7 @@ public:
   bool has_failed() const { return has_failed_; }
 
   /// How often the queue for receives has been seen empty.
-  std::uint64_t times_emptied() const { return times_emptied_; }
+  std::uint64_t times_emptied() const { return queues_.front().times_emptied; }
 
   /// Says whether any completion is to make the channel readable. It cannot be taken back, so one
   /// more may after that has ended. The caller polls next, to find what came before.
@@ -83,7 +84,7 @@ private:
     if (found > 0) return;
     has_failed_ |= found < 0;
     from.room += std::exchange(from.returning, 0);
-    if (&from == &queues_.front()) ++times_emptied_;
+    ++from.times_emptied;
   }
 
   const port& port_;
@@ -91,7 +92,6 @@ private:
   std::list<queue> queues_;
   bool all_wanted_ = false;
   bool has_failed_ = false;
-  std::uint64_t times_emptied_ = 0;
   std::array<ibv_wc, 32> batch_{};
   unsigned next_ = 0;
   unsigned count_ = 0;

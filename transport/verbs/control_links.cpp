@@ -8,18 +8,42 @@ void control_links::open(host& owner) {
   tcp_->arm(audience::runtime);
 }
 
-/// All that a link ever says fits a socket's buffer. So only a connection that has failed refuses
-/// it, and that is reported anyway.
-void control_links::say(peer_id to, setup_message kind, std::uint64_t value,
+void control_links::say(peer_id to, setup_message kind, const values_of_message& values,
                         std::span<const std::byte> payload) {
-  tcp_->post(to, {static_cast<std::uint64_t>(kind), value, 0},
-             memory::buffer::of(payload.data(), payload.size()), 0, urgency::urgent);
+  std::deque<message>& line = unsent_[to];
+  line.push_back(
+      {{static_cast<std::uint64_t>(kind), values[0], values[1]}, {payload.begin(), payload.end()}});
+  if (send(to, line)) unsent_.erase(to);
+}
+
+/// Returns true if all has gone.
+bool control_links::send(peer_id to, std::deque<message>& line) {
+  while (!line.empty()) {
+    auto& [header, payload, sent_bytes] = line.front();
+    const post_result posted =
+        tcp_->post(to, header, {payload.data(), payload.size()}, sent_bytes, urgency::urgent);
+    if (!posted.done) return false;
+    sent_bytes += posted.bytes;
+    if (sent_bytes == payload.size()) line.pop_front();
+  }
+  return true;
+}
+
+void control_links::tell_cause(peer_id to, std::string_view cause) {
+  say(to, setup_message::cause, {}, std::as_bytes(std::span(cause.substr(0, max_cause_bytes))));
+}
+
+void control_links::hang_up(peer_id peer, bool is_owed) {
+  unsent_.erase(peer);
+  is_owed ? tcp_->close_link(peer) : tcp_->disconnect(peer);
 }
 
 void control_links::poll() {
   wants_poll_ = false;
   tcp_->arm(audience::runtime);
   if (tcp_->poll() != 0) request_poll();
+  for (auto next = unsent_.begin(); next != unsent_.end();)
+    next = send(next->first, next->second) ? unsent_.erase(next) : std::next(next);
 }
 
 void control_links::request_poll() {
@@ -30,13 +54,13 @@ void control_links::request_poll() {
 bool control_links::deliver(peer_id from, const frame_header& header,
                             std::span<const std::byte> payload) {
   note({from, received{static_cast<setup_message>(header[0]),
-                       header[1],
+                       {header[1], header[2]},
                        {reinterpret_cast<const char*>(payload.data()), payload.size()}}});
   return true;
 }
 
-void control_links::note(event news) {
-  events_.push_back(std::move(news));
+void control_links::note(event next) {
+  events_.push_back(std::move(next));
   request_poll();
 }
 

@@ -1,11 +1,23 @@
 #pragma once
 
+#include <cstring>
 #include <deque>
+#include <map>
+#include <stdexcept>
 #include <variant>
 
 #include "transport/verbs/setup_messages.hpp"
 
 namespace herald::transport::verbs {
+
+/// The peer has said something that ends its link.
+struct broken_protocol : std::logic_error {
+  using logic_error::logic_error;
+};
+
+inline void expect(bool holds) {
+  if (!holds) throw broken_protocol("it broke the protocol of the control link");
+}
 
 /// The TCP connections over which links are agreed. They are those of a tcp transport of its own,
 /// so a peer proves the key before any queue pair is made for it. They stay, since an idle queue
@@ -16,16 +28,30 @@ class control_links final : private host {
 public:
   struct opened {};
 
-  /// A `cause` may come in several of these.
+  using values_of_message = std::array<std::uint64_t, 2>;
+
+  static constexpr std::size_t max_cause_bytes = 512;
+
+  /// A payload of more than `whole_payload_bytes` may come in several of these.
   struct received {
+    template <class Fields>
+    Fields fields() const {
+      Fields found{};
+      expect(payload.size() == sizeof found);
+      std::memcpy(&found, payload.data(), sizeof found);
+      return found;
+    }
+
     setup_message kind;
-    std::uint64_t value;
+    values_of_message values;
     std::string payload;
   };
 
+  using news = std::variant<opened, received, departure>;
+
   struct event {
     peer_id peer;
-    std::variant<opened, received, departure> what;
+    news what;
   };
 
   explicit control_links(std::unique_ptr<transport> tcp) : tcp_(std::move(tcp)) {}
@@ -35,9 +61,15 @@ public:
 
   void open(host& owner);
   void dial(peer_id peer, std::string_view address) { tcp_->connect(peer, address); }
-  void say(peer_id to, setup_message kind, std::uint64_t value = 0,
+
+  /// What the connection does not take at once waits here, and it is then `backed_up`.
+  void say(peer_id to, setup_message kind, const values_of_message& values = {},
            std::span<const std::byte> payload = {});
-  void hang_up(peer_id peer) { tcp_->disconnect(peer); }
+  bool is_backed_up(peer_id peer) const { return unsent_.contains(peer); }
+  void tell_cause(peer_id to, std::string_view cause);
+
+  void hang_up(peer_id peer, bool is_owed = false);
+  bool owes_ranks() const { return tcp_->owes_ranks(); }
   bool close() { return tcp_->close(); }
   void on_readable(int fd) { tcp_->on_readable(fd); }
 
@@ -48,7 +80,14 @@ public:
   std::optional<event> next_event();
 
 private:
-  void note(event news);
+  struct message {
+    frame_header header;
+    std::vector<std::byte> payload;
+    std::size_t sent_bytes = 0;
+  };
+
+  bool send(peer_id to, std::deque<message>& line);
+  void note(event next);
 
   bool deliver(peer_id from, const frame_header& header,
                std::span<const std::byte> payload) override;
@@ -88,6 +127,7 @@ private:
   host* owner_ = nullptr;
   std::unique_ptr<transport> tcp_;
   std::deque<event> events_;
+  std::map<peer_id, std::deque<message>> unsent_;
   bool wants_poll_ = false;
 };
 

@@ -17,6 +17,13 @@ struct counters {
       owner.count({"failed_completions", "Completions that told of an error."});
   memory::counter wakeup_sends =
       owner.count({"nudges", "Empty sends that were to wake a peer which had not answered."});
+  memory::counter acknowledgements =
+      owner.count({"acknowledgements", "Empty sends that gave a peer room in its window."});
+  memory::counter resent_frames =
+      owner.count({"resent_frames", "Frames that were sent again, since their queue pair failed."});
+  memory::counter links_on_tcp = owner.count(
+      {"links_on_tcp", "Links whose frames take the control connection, for want of a rail.",
+       memory::metric_kind::level});
   memory::counter refills =
       owner.count({"refills", "Times that it gave buffers back to a shared receive queue."});
   memory::counter staged_out_bytes =

@@ -45,7 +45,7 @@ struct library : private memory::shared_library {
   decltype(&ibv_open_device) open_device = find("ibv_open_device");
   decltype(&ibv_port_state_str) port_state_str = find("ibv_port_state_str");
   decltype(&ibv_query_device) query_device = find("ibv_query_device");
-  decltype(&_ibv_query_gid_table) query_gid_table = find("_ibv_query_gid_table");
+  decltype(&_ibv_query_gid_ex) query_gid = find("_ibv_query_gid_ex");
   decltype(&ibv_query_pkey) query_pkey = find("ibv_query_pkey");
   decltype(&ibv_reg_mr) reg_mr = find("ibv_reg_mr");
   decltype(&ibv_wc_status_str) wc_status_str = find("ibv_wc_status_str");
@@ -53,6 +53,11 @@ struct library : private memory::shared_library {
   /// It fills in the fields up to `flags`.
   int (*query_port)(ibv_context*, std::uint8_t, ibv_port_attr*) = find("ibv_query_port");
 };
+
+/// Lets an adapter's writes pass each other on the bus, without which some processors halve its
+/// speed. A completion never passes them, so it is safe for memory that is read only after one. The
+/// library ignores it where the kernel or the device lacks it.
+inline constexpr int relaxed_order = IBV_ACCESS_RELAXED_ORDERING;
 
 /// Loads the library on first use, for good. Throws `std::runtime_error` if that fails.
 const library& ibv();

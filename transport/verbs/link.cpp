@@ -1,63 +1,84 @@
-// A link's copies, and its end. link_setup.cpp makes it.
+// A link's frames on the control link, and its end. link_setup.cpp gets it its queue pairs.
 
 #include "transport/verbs/link.hpp"
 
 #include <algorithm>
 
-#include "memory/os/mapping.hpp"
+#include "memory/encoding/record_bytes.hpp"
 
 namespace herald::transport::verbs {
 namespace {
 
-/// A smaller stripe would not repay its registration.
-constexpr std::size_t least_stripe_bytes = 128 << 10;
+constexpr std::size_t max_streamed_payload_bytes = 32 << 10;
 
 } // namespace
 
-link::~link() {
-  for (const std::unique_ptr<rdma_queue_pair>& each : rdma_pairs_) {
-    if (each) each->abandon();
-  }
+post_result link::write_to_control_link(const frame_header& header, const memory::buffer& payload,
+                                        std::size_t offset) {
+  if (way_ != way::control_link || context_.control.is_backed_up(peer_)) return {};
+  const std::size_t bytes = std::min(payload.size - offset, max_streamed_payload_bytes);
+  std::vector<std::byte> frame(sizeof header + bytes);
+  std::memcpy(frame.data(), &header, sizeof header);
+  payload.read(offset, frame.data() + sizeof header, bytes);
+  stream(frame);
+  return {true, bytes};
 }
 
-/// Rails keep no order between them, so copies that need one all take the first. Messages keep
-/// theirs in any case, since they are matched by their envelopes, which are frames.
-bool link::start_copy(const remote_copy& work) {
-  if (stage_ != stage::ready) return false;
-  const std::size_t bytes = work.local.size;
-  const std::size_t wanted =
-      work.in_order ? 1 : std::max<std::size_t>(bytes / least_stripe_bytes, 1);
-  std::array<rdma_queue_pair*, memory::max_adapters> chosen{};
-  unsigned count = 0;
-  for (const auto& each : std::span(rdma_pairs_).first(work.in_order ? 1 : rdma_pairs_.size())) {
-    if (each && !each->has_failed() && count < wanted) chosen.at(count++) = each.get();
-  }
-  if (count == 0) return false;
+void link::stream(std::span<const std::byte> frame) {
+  std::string bytes;
+  memory::put(bytes, static_cast<std::uint32_t>(frame.size()));
+  bytes.append(reinterpret_cast<const char*>(frame.data()), frame.size());
+  context_.control.say(peer_, setup_message::frames, {}, std::as_bytes(std::span(bytes)));
+}
 
-  const auto job = std::make_shared<copy_job>(copy_job{work, count});
-  const std::size_t share = bytes / count / memory::page_bytes() * memory::page_bytes();
-  for (unsigned index = 0; index < count; ++index)
-    chosen.at(index)->add(job, index * share, index + 1 == count ? bytes : (index + 1) * share);
-  if (count > 1) context_.meters->striped_bytes.add(bytes - share);
+/// Returns false if the host has refused a frame.
+bool link::deliver_streamed() {
+  std::size_t done = 0;
+  bool is_taken = true;
+  for (std::uint32_t size = 0; is_taken && streamed_.size() - done >= sizeof size;) {
+    std::memcpy(&size, &streamed_[done], sizeof size);
+    expect(size >= sizeof(frame_header) &&
+           size <= sizeof(frame_header) + max_streamed_payload_bytes);
+    const auto rest = std::as_bytes(std::span(streamed_)).subspan(done + sizeof size);
+    if (rest.size() < size) break;
+    frame_header header;
+    std::memcpy(&header, rest.data(), sizeof header);
+    is_taken = is_leaving_ ||
+               context_.home().deliver(peer_, header, rest.first(size).subspan(sizeof header));
+    if (is_taken) done += sizeof size + size;
+  }
+  streamed_.erase(0, done);
+  return is_taken;
+}
+
+void link::set_way(way next) {
+  const memory::counter on_tcp = context_.meters->links_on_tcp;
+  if (std::exchange(way_, next) == way::control_link) on_tcp.subtract();
+  if (next == way::control_link) on_tcp.add();
+  context_.home().request_poll(); // Frames may be waiting.
+}
+
+bool link::start_copy(const remote_copy& work) {
+  if (stage_ != stage::in_use || is_leaving_) return false;
+  copies_.add(work);
   return true;
 }
 
 bool link::advance() {
-  if (stage_ < stage::ending && frames_ && frames_->has_failed()) fail(frames_->fault());
-  if (stage_ == stage::probing && frames_->is_idle()) finish_probe();
-  bool has_copies_waiting = false;
-  for (std::size_t index = 0; index < rail_pairs_.size(); ++index) {
-    std::unique_ptr<rdma_queue_pair>& each = rdma_pairs_.at(index);
-    if (each && each->has_failed()) {
-      each.reset();
-      context_.control.say(peer_, setup_message::rdma_pair_lost, index);
-    }
-    if (each) has_copies_waiting |= each->advance();
+  bool has_more = false;
+  try {
+    take_news();
+    if (stage_ == stage::in_use) has_more = copies_.advance(is_leaving_);
+  } catch (const broken_protocol& failure) {
+    context_.control.tell_cause(peer_, failure.what());
+    end({false, failure.what()});
   }
-  if (stage_ == stage::leaving && frames_->is_idle()) end({});
-  if (stage_ != stage::ending) return has_copies_waiting || needs_waking();
+  if (stage_ == stage::in_use && is_leaving_ && has_sent_all()) end({});
+  if (stage_ < stage::ending)
+    return has_more || !inbox_.empty() || !streamed_.empty() || needs_waking();
+  if (stage_ != stage::ending) return false;
 
-  if (frames_ && frames_->home().horizon() < ends_at_) {
+  if (frames_.pair() != nullptr && frames_.pair()->home().horizon() < ends_at_) {
     context_.home().request_poll();
     return true;
   }
@@ -66,41 +87,39 @@ bool link::advance() {
   return false;
 }
 
-void link::leave() {
-  if (stage_ == stage::leaving) return;
-  const bool has_written = stage_ == stage::ready;
-  stage_ = stage::leaving;
-  if (!has_written) return end({});
-  drop_rdma_pairs();
-  frames_->mute();
-  frames_->ask_for_completion();
+bool link::needs_waking() const {
+  return stage_ < stage::ending &&
+         (is_leaving_ || frames_.is_probing() || frames_.is_draining() || copies_.is_probing() ||
+          (frames_pair() != nullptr && frames_pair()->owes_acknowledgement()));
 }
 
-void link::on(const departure& how) {
-  if (their_cause_.empty()) return end(how);
-  end({false, "its side of the link has failed, and says: " + their_cause_});
+void link::leave(bool is_owed) {
+  if (std::exchange(is_leaving_, true)) return;
+  is_owed_ = is_owed;
+  if (stage_ != stage::in_use) return end({});
+  if (frames_pair() != nullptr) frames_pair()->mute();
 }
 
-void link::fail(const std::string& cause) {
-  context_.control.say(peer_, setup_message::cause, 0, std::as_bytes(std::span(cause)));
-  if (stage_ >= stage::awaiting_ready) return end({false, cause});
-  context_.control.say(peer_, setup_message::declined);
-  decline(cause);
+bool link::has_sent_all() {
+  if (context_.control.is_backed_up(peer_)) return false;
+  if (way_ == way::none) return frames_pair() == nullptr || !frames_pair()->keeps_frames();
+  if (frames() == nullptr) return true;
+  frames()->ask_for_completion();
+  return frames()->is_idle();
 }
 
 void link::end(departure how) {
-  if (stage_ >= stage::ending) return;
-  stage_ = stage_ == stage::leaving ? stage::ended : stage::ending;
+  const bool had_ended = stage_ >= stage::ending;
+  if (is_leaving_) stage_ = stage::ended;
+  if (had_ended) return;
+  if (!is_leaving_) stage_ = stage::ending;
   ending_ = std::move(how);
-  context_.control.hang_up(peer_);
-  drop_rdma_pairs();
-  if (!frames_) return;
-  frames_->halt();
-  ends_at_ = frames_->home().horizon_of_arrivals();
-}
-
-void link::drop_rdma_pairs() {
-  for (std::unique_ptr<rdma_queue_pair>& each : rdma_pairs_) each.reset();
+  set_way(way::none);
+  context_.control.hang_up(peer_, is_owed_);
+  copies_.discard();
+  if (frames_.pair() == nullptr) return;
+  frames_.pair()->halt();
+  ends_at_ = frames_.pair()->home().horizon_of_arrivals();
 }
 
 } // namespace herald::transport::verbs

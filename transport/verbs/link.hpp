@@ -1,106 +1,110 @@
 #pragma once
 
-#include "transport/verbs/control_links.hpp"
+#include "transport/verbs/link_copies.hpp"
 #include "transport/verbs/message_queue_pair.hpp"
-#include "transport/verbs/rdma_queue_pair.hpp"
 
 namespace herald::transport::verbs {
 
-/// The state that all links of the verbs transport share.
-struct transport_context {
-  host& home() const { return meters->owner; }
-
-  const options settings;
-  const std::chrono::nanoseconds peer_timeout;
-  const peer_id self;
-  const std::shared_ptr<memory_domain> memory;
-  control_links control;
-  std::optional<counters> meters{};
-  std::deque<rail> rails{};
-};
-
-/// The connection to one peer: a queue pair for frames on the first pair of rails, and a queue pair
-/// for RDMA on each pair of rails.
+/// The way to one peer. It lasts as long as its control link, whatever becomes of the rails.
 ///
-/// Every failure takes the same path. Its queue pairs stop, its copies fail, the frames that have
-/// come are delivered, and then the host hears the first cause.
+/// Its frames take one queue pair, on the first pair of rails that works. If none does at first,
+/// the link is declined. If that queue pair fails later, each side tells how many frames it has
+/// delivered, and the other sends the rest again over the control link. That carries all frames
+/// until a new queue pair is ready, on any rail. Each side then holds its frames back until the
+/// other has caught up with the control link. So none is lost, doubled or overtaken.
 class link {
 public:
-  link(transport_context* context, peer_id peer) : context_(*context), peer_(peer) {}
-  link(const link&) = delete;
-  link& operator=(const link&) = delete;
-  ~link();
+  link(transport_context* context, peer_id peer)
+      : context_(*context),
+        peer_(peer),
+        frames_(*context, peer, frames_slot),
+        copies_(*context, peer, rails_) {}
 
   peer_id peer() const { return peer_; }
 
   /// Asks for a call of `host::connected` once the link is ready.
   void await();
 
-  // What happens on the control link.
-  void on(control_links::opened news);
-  void on(const control_links::received& news);
-  void on(const departure& how);
+  /// Keeps what has happened on the control link for the next `advance`.
+  void note(control_links::news what) { inbox_.push_back(std::move(what)); }
 
-  /// Null unless frames can be posted.
-  message_queue_pair* frames() { return stage_ == stage::ready ? &*frames_ : nullptr; }
+  /// Null unless frames can be posted to it.
+  message_queue_pair* frames() const { return way_ == way::queue_pair ? frames_pair() : nullptr; }
+
+  /// For when `frames` is null.
+  post_result write_to_control_link(const frame_header& header, const memory::buffer& payload,
+                                    std::size_t offset);
 
   bool start_copy(const remote_copy& work);
 
-  /// Disconnects with no call of `host::lose`, once the peer has all that was posted.
-  void leave();
+  /// Disconnects with no call of `host::lose`, once the peer has all that was posted. If that
+  /// `is_owed`, a runtime that stops waits for it.
+  void leave(bool is_owed);
+  bool owes_frames() const { return is_owed_ && stage_ == stage::in_use; }
 
-  /// Does what completions and failures have made due. Returns true if it has to be called again
-  /// after each poll.
+  /// Does what news, completions, failures and the time have made due. Returns true if it has to be
+  /// called again after each poll.
   bool advance();
 
   /// It waits for a completion, and perhaps no caller does.
-  bool needs_waking() const { return stage_ == stage::probing || stage_ == stage::leaving; }
+  bool needs_waking() const;
   bool has_ended() const { return stage_ == stage::ended; }
 
   bool is_advancing = false; ///< For the transport.
 
 private:
+  /// Those before it are for copies, one for each pair of rails.
+  static constexpr unsigned frames_slot = memory::max_adapters;
+
   enum class stage : std::uint8_t {
     dialling,
     awaiting_ports,
-    awaiting_numbers,
-    awaiting_connection,
-    probing, ///< Being on one kind of fabric does not mean that a packet gets through.
-    awaiting_ready,
-    ready,
-    leaving,  ///< This side has disconnected, and waits for its last frames to be acknowledged.
+    connecting,
+    in_use,
     ending,   ///< It has stopped, and delivers the peer's last frames.
     declined, ///< It stays, so that a later `connect` does not try again.
     ended,
   };
 
+  /// What this side's frames take.
+  enum class way : std::uint8_t { none, queue_pair, control_link, held_for_peer };
+
+  message_queue_pair* frames_pair() const {
+    return static_cast<message_queue_pair*>(frames_.pair());
+  }
+
   // These are in link_setup.cpp.
+  void take_news();
+  void on(control_links::opened news);
+  void on(const control_links::received& news);
+  void on(const departure& how);
   void on_port(const port_address& address, std::uint64_t count);
-  void make_pairs();
-  void connect_pairs(const pair_numbers& theirs);
-  void probe();
-  void finish_probe();
-  void become_ready();
+  void offer_frames_pair();
+  void advance_frames();
+  void recover();
+  void begin_use();
+  void decline(const std::string& cause);
 
-  /// Takes its own copy of the cause, which may be the fault of the queue pair that it destroys.
-  void decline(std::string cause);
-
-  void drop_rdma_pairs();
-  void fail(const std::string& cause);
+  void set_way(way next);
+  void stream(std::span<const std::byte> frame);
+  bool deliver_streamed();
+  bool has_sent_all();
   void end(departure how);
 
   transport_context& context_;
   const peer_id peer_;
   stage stage_ = stage::dialling;
+  way way_ = way::none;
   bool is_awaited_ = false;
-  bool peer_is_ready_ = false;
-  std::vector<port_address>
-      our_ports_; ///< As the peer was told, so that both pair the rails alike.
-  std::vector<port_address> their_ports_;
-  std::vector<rail_pair> rail_pairs_;
-  std::uint32_t first_packet_ = 0;
-  std::optional<message_queue_pair> frames_;
-  std::array<std::unique_ptr<rdma_queue_pair>, memory::max_adapters> rdma_pairs_; ///< By rail pair.
+  bool is_leaving_ = false;
+  bool is_owed_ = false;
+  std::vector<port_address> our_ports_; ///< As the peer was told, so both pair the rails alike.
+  paired_rails rails_;
+  connection frames_;
+  std::size_t attempts_ = 0; ///< At that. Both sides count alike, and take the rails in turn.
+  link_copies copies_;
+  std::deque<control_links::news> inbox_;
+  std::string streamed_; ///< What has come of `setup_message::frames`, and is not delivered.
   std::string their_cause_;
   departure ending_;
   std::uint64_t ends_at_ = 0; ///< The `rail::horizon` by which its last frames have been delivered.

@@ -1,155 +1,160 @@
-// How a link comes about. setup_messages.hpp gives the steps, and link.cpp has the rest of its
-// life.
+// How a link gets a queue pair for its frames, at first and after a failure.
 
-#include <sodium.h>
-
-#include <cstring>
+#include <fmt/core.h>
 
 #include "transport/verbs/link.hpp"
 
 namespace herald::transport::verbs {
 namespace {
 
-constexpr std::size_t max_cause_bytes = 512;
-
-void expect(bool holds) {
-  if (!holds) throw std::runtime_error("it broke the protocol of the control link");
-}
-
-template <class Fields>
-Fields fields_of(const control_links::received& news) {
-  Fields fields{};
-  expect(news.payload.size() == sizeof fields);
-  std::memcpy(&fields, news.payload.data(), sizeof fields);
-  return fields;
-}
-
-template <class Fields>
-std::span<const std::byte> payload_for(const Fields& fields) {
-  return std::as_bytes(std::span(&fields, 1));
-}
+/// An adapter answers within microseconds, but gives up only after seconds. So a rail gets this
+/// long where there is another way.
+constexpr std::chrono::seconds probe_patience(1);
 
 } // namespace
 
 void link::await() {
   is_awaited_ = true;
-  if (stage_ == stage::ready) context_.home().connected(peer_, {});
+  if (stage_ == stage::in_use) context_.home().connected(peer_, {});
+}
+
+/// News waits behind frames that are still to be delivered, from either way.
+void link::take_news() {
+  for (;; inbox_.pop_front()) {
+    if (stage_ == stage::connecting || stage_ == stage::in_use) advance_frames();
+    if (stage_ < stage::ending && (frames_.is_draining() || !deliver_streamed())) return;
+    if (inbox_.empty()) return;
+    std::visit([&](const auto& news) { on(news); }, inbox_.front());
+  }
 }
 
 /// This comes twice if both sides have dialled.
 void link::on(control_links::opened /*news*/) {
-  if (stage_ > stage::leaving) return context_.control.hang_up(peer_);
+  if (stage_ >= stage::ending) return context_.control.hang_up(peer_);
   if (stage_ != stage::dialling) return;
   stage_ = stage::awaiting_ports;
   for (const rail& each : context_.rails) {
-    context_.control.say(peer_, setup_message::port, context_.rails.size(),
-                         payload_for(our_ports_.emplace_back(each.address())));
+    context_.control.say(peer_, setup_message::port, {context_.rails.size()},
+                         std::as_bytes(std::span(&our_ports_.emplace_back(each.address()), 1)));
   }
 }
 
-void link::on(const control_links::received& news) try {
-  if (stage_ > stage::ready) return;
+void link::on(const control_links::received& news) {
+  if (stage_ >= stage::ending) return;
   switch (news.kind) {
-    case setup_message::port: return on_port(fields_of<port_address>(news), news.value);
-    case setup_message::numbers: return connect_pairs(fields_of<pair_numbers>(news));
-    case setup_message::connected: return probe();
-    case setup_message::ready:
-      expect(stage_ >= stage::probing && !std::exchange(peer_is_ready_, true));
-      return become_ready();
-    case setup_message::declined:
-      expect(!peer_is_ready_);
-      return decline("its side says: " + their_cause_);
-    case setup_message::rdma_pair_lost:
-      expect(news.value < rail_pairs_.size());
-      return rdma_pairs_.at(news.value).reset();
+    case setup_message::port: return on_port(news.fields<port_address>(), news.values[0]);
     case setup_message::cause:
       their_cause_ += news.payload;
-      return expect(their_cause_.size() <= max_cause_bytes);
+      return expect(their_cause_.size() <= control_links::max_cause_bytes);
+    case setup_message::frames: streamed_ += news.payload; return expect(stage_ == stage::in_use);
+    case setup_message::last_frame: return context_.control.say(peer_, setup_message::caught_up);
+    case setup_message::caught_up:
+      if (way_ == way::held_for_peer) set_way(way::queue_pair);
+      return;
+    default: break;
   }
-  expect(false);
-} catch (const std::runtime_error& failure) {
-  fail(failure.what());
+  expect(stage_ >= stage::connecting && news.kind <= setup_message::dropped);
+  const std::string cause = std::exchange(their_cause_, {});
+  if (news.values[0] != frames_slot) return copies_.hear(news, cause, is_leaving_);
+  if (frames_.is_vacant() && news.kind == setup_message::numbers) offer_frames_pair();
+  frames_.hear(news, cause);
+}
+
+void link::on(const departure& how) {
+  if (their_cause_.empty()) return end(how);
+  end({false, "its side of the link has failed, and says: " + their_cause_});
 }
 
 void link::on_port(const port_address& address, std::uint64_t count) {
-  expect(stage_ == stage::awaiting_ports && their_ports_.size() < count &&
+  std::vector<port_address>& theirs = rails_.their_ports;
+  expect(stage_ == stage::awaiting_ports && theirs.size() < count &&
          count <= memory::max_adapters && address.buffer_bytes > most_inline_bytes &&
-         address.message_bytes >= address.buffer_bytes);
-  their_ports_.push_back(address);
-  if (their_ports_.size() == count) make_pairs();
-}
-
-/// A link can do without RDMA queue pairs, and then payloads stream.
-void link::make_pairs() {
+         address.message_bytes >= address.buffer_bytes && address.window >= 2);
+  theirs.push_back(address);
+  if (theirs.size() != count) return;
   const host& home = context_.home();
-  rail_pairs_ =
-      pair_rails(our_ports_, their_ports_, home.name_of(context_.self) < home.name_of(peer_));
-  if (rail_pairs_.empty()) throw std::runtime_error("no two of our ports are up and on one subnet");
-  frames_.emplace(context_.rails[rail_pairs_[0].ours], peer_, their_ports_[rail_pairs_[0].theirs]);
-  // Packets of an earlier connection between queue pairs of these numbers may still be about.
-  first_packet_ = randombytes_uniform(1 << 24);
-  pair_numbers ours{first_packet_, frames_->number(), {}};
-  for (std::size_t index = 0; index < rail_pairs_.size(); ++index) {
-    const auto [here, there] = rail_pairs_[index];
-    if (!context_.rails[here].has_room_to_spare()) break;
-    try {
-      rdma_pairs_.at(index) = std::make_unique<rdma_queue_pair>(
-          *context_.memory, context_.rails[here], there, their_ports_[there]);
-      ours.for_copies.at(index) = rdma_pairs_.at(index)->number();
-    } catch (const std::system_error&) {
-      break;
-    }
+  rails_.pairs = pair_rails(our_ports_, theirs, home.name_of(context_.self) < home.name_of(peer_));
+  if (rails_.pairs.empty()) return decline("no two of our ports are on one subnet");
+  stage_ = stage::connecting;
+  // They come first, so that this side has done its part for them before the link is in use.
+  if (!context_.settings.answers_while_away) copies_.offer_all();
+  offer_frames_pair();
+}
+
+void link::offer_frames_pair() try {
+  if (is_leaving_) return frames_.drop({});
+  const auto [ours, theirs] = rails_.pairs[attempts_ % rails_.pairs.size()];
+  const port_address& to = rails_.their_ports[theirs];
+  frames_.offer(std::make_unique<message_queue_pair>(context_.rails[ours], peer_, to), to);
+} catch (const std::runtime_error& failure) {
+  frames_.drop(failure.what());
+}
+
+/// The last rail gets all the time that its adapter takes, since the link would be declined.
+void link::advance_frames() {
+  const bool has_other_way = stage_ == stage::in_use || attempts_ + 1 < rails_.pairs.size();
+  frames_.advance(stage_ == stage::in_use);
+  if (has_other_way && frames_.has_probed_for(probe_patience)) {
+    frames_.drop(
+        fmt::format("its adapter does not answer {}", frames_.pair()->home().where().name()));
+    frames_.advance(stage_ == stage::in_use);
   }
-  stage_ = stage::awaiting_numbers;
-  context_.home().set_polled(true);
-  context_.control.say(peer_, setup_message::numbers, 0, payload_for(ours));
-}
+  if (frames_.is_ending() && way_ != way::control_link && way_ != way::none) set_way(way::none);
+  if (frames_.is_over()) recover();
+  if (stage_ >= stage::ending) return;
 
-void link::connect_pairs(const pair_numbers& theirs) {
-  expect(stage_ == stage::awaiting_numbers);
-  const auto route_of = [&](std::size_t index) {
-    return route{context_.settings, context_.peer_timeout, their_ports_[rail_pairs_[index].theirs],
-                 first_packet_, theirs.first_packet};
-  };
-  frames_->connect(route_of(0), theirs.for_frames);
-  for (std::size_t index = 0; index < rail_pairs_.size(); ++index) {
-    std::unique_ptr<rdma_queue_pair>& each = rdma_pairs_.at(index);
-    if (theirs.for_copies.at(index) == 0) each.reset();
-    try {
-      if (each) each->connect(route_of(index), theirs.for_copies.at(index));
-    } catch (const std::system_error& failure) {
-      each->fail(failure.what());
-    }
+  if (frames_.is_vacant() && !is_leaving_) {
+    const bool has_untried_rail = frames_.failures() < rails_.pairs.size();
+    if (!has_untried_rail && clock::now() < frames_.retry_at())
+      return context_.wake_by(frames_.retry_at());
+    offer_frames_pair();
+    if (frames_.is_ending()) frames_.advance(stage_ == stage::in_use);
+  } else if (frames_.is_ready_on_both_sides() && stage_ == stage::connecting) {
+    set_way(way::queue_pair);
+    begin_use();
+  } else if (frames_.is_ready_on_both_sides() && way_ == way::control_link) {
+    context_.control.say(peer_, setup_message::last_frame);
+    set_way(way::held_for_peer);
   }
-  stage_ = stage::awaiting_connection;
-  context_.control.say(peer_, setup_message::connected);
 }
 
-void link::probe() {
-  expect(stage_ == stage::awaiting_connection);
-  stage_ = stage::probing;
-  frames_->probe();
+/// The peer may have begun to use the link before it heard of the failure.
+void link::recover() {
+  const last_words theirs = frames_.peers_last_words();
+  const std::string cause = frames_.cause();
+  if (stage_ == stage::connecting && theirs.is_link_in_use != 0) begin_use();
+  ++attempts_;
+  const bool is_in_use = stage_ == stage::in_use;
+  if (!is_in_use && attempts_ == rails_.pairs.size()) return decline(cause);
+  if (way_ != way::control_link && !cause.empty()) {
+    context_.home().warn_once(
+        fmt::format("the link to peer {} {}: {}", peer_.index,
+                    is_in_use ? "has lost its rail, and goes on over tcp until one works"
+                              : "passes over a rail",
+                    cause));
+  }
+  if (is_in_use && frames_pair() != nullptr) {
+    frames_pair()->for_each_frame_from(theirs.delivered, [&](std::span<const std::byte> frame) {
+      context_.meters->resent_frames.add();
+      stream(frame);
+    });
+  }
+  frames_.vacate();
+  if (is_in_use) set_way(way::control_link);
 }
 
-void link::finish_probe() {
-  stage_ = stage::awaiting_ready;
-  context_.control.say(peer_, setup_message::ready);
-  become_ready();
-}
-
-void link::become_ready() {
-  if (stage_ != stage::awaiting_ready || !peer_is_ready_) return;
-  stage_ = stage::ready;
+void link::begin_use() {
+  stage_ = stage::in_use;
   is_awaited_ ? context_.home().connected(peer_, {}) : context_.home().called_by(peer_);
 }
 
-void link::decline(std::string cause) {
+/// The peer has come to the same end.
+void link::decline(const std::string& cause) {
   stage_ = stage::declined;
-  ending_ = {false, std::move(cause)};
   context_.control.hang_up(peer_);
-  drop_rdma_pairs();
-  frames_.reset();
-  context_.home().declined(peer_, ending_.cause);
+  frames_.discard();
+  copies_.discard();
+  context_.home().declined(peer_, cause);
 }
 
 } // namespace herald::transport::verbs

@@ -4,8 +4,11 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <bit>
 #include <fstream>
 #include <limits>
+
+#include "transport/verbs/registration_costs.hpp"
 
 namespace herald::transport::verbs {
 namespace {
@@ -65,6 +68,32 @@ memory::remote_key memory_domain::expose(std::span<std::byte> bytes, memory::rem
   return {place, std::move(made)};
 }
 
+unsigned memory_domain::rails_for(std::size_t message_bytes) const {
+  return rails_worth_registering(message_bytes,
+                                 size() - static_cast<unsigned>(std::popcount(down_rails_.load())),
+                                 rails_.front().megabits);
+}
+
+bool memory_domain::pays_to_expose(std::span<std::byte> message) const {
+  return cache_->can_keep(message) || rails_for(message.size()) != 0;
+}
+
+memory::remote_key memory_domain::expose_message(std::span<std::byte> message) {
+  const bool is_stable = cache_->can_keep(message);
+  unsigned left = is_stable ? size() : std::max(rails_for(message.size()), 1U);
+  auto made = std::make_shared<std::array<registration, memory::max_adapters>>();
+  memory::remote_address place{reinterpret_cast<std::uintptr_t>(message.data())};
+  for (unsigned rail = 0; rail < size() && left != 0; ++rail) {
+    if (!is_up(rail)) continue;
+    registration& region = made->at(rail) = is_stable ? keep(rail, message, true) : nullptr;
+    if (!region) region = pin(rail, message, IBV_ACCESS_REMOTE_READ | relaxed_order);
+    if (!region) break;
+    place.keys.at(rail) = region->rkey;
+    --left;
+  }
+  return {place, std::move(made)};
+}
+
 memory_domain::registration memory_domain::pin(unsigned rail, std::span<std::byte> bytes,
                                                unsigned access) {
   ibv_mr* region = try_to_pin(rail, bytes, access);
@@ -98,9 +127,17 @@ void memory_domain::unpin(ibv_mr* region) {
 }
 
 memory_domain::registration memory_domain::find_kept(unsigned rail, const std::byte* address) {
-  const memory::registration_cache::block found = cache_->find(
-      address, rail,
-      [&](std::span<std::byte> bytes) { return pin(rail, bytes, IBV_ACCESS_LOCAL_WRITE); });
+  return keep(rail, {address, 1}, false);
+}
+
+memory_domain::registration memory_domain::keep(unsigned rail, std::span<const std::byte> bytes,
+                                                bool is_for_peers) {
+  const unsigned access = is_for_peers ? IBV_ACCESS_REMOTE_READ : 0;
+  // Memory that is pinned only for reading could be replaced by a copy when it is written to.
+  const memory::registration_cache::block found =
+      cache_->find(bytes, 2 * rail + (is_for_peers ? 1 : 0), [&](std::span<std::byte> blocks) {
+        return pin(rail, blocks, access | IBV_ACCESS_LOCAL_WRITE | relaxed_order);
+      });
   if (found.was_kept) meters_->cache_hits.add_shared();
   return std::static_pointer_cast<const ibv_mr>(found.made);
 }

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "transport/verbs/control_links.hpp"
+
 namespace herald::transport::verbs {
 namespace {
 
 constexpr std::size_t header_bytes = sizeof(frame_header);
 
-ibv_sge entry_for(const void* first, std::size_t bytes, std::uint32_t key = 0) {
+ibv_sge entry_for(const void* first, std::size_t bytes, std::uint32_t key) {
   return {reinterpret_cast<std::uintptr_t>(first), static_cast<std::uint32_t>(bytes), key};
 }
 
@@ -20,63 +22,90 @@ message_queue_pair::message_queue_pair(rail& home, peer_id peer, const port_addr
       peer_(peer),
       frame_bytes_(std::min<std::size_t>(home.memory().plan().bytes_each, to.buffer_bytes)),
       inline_bytes_(home.where().limits.inline_bytes),
-      max_borrowed_(std::max<std::size_t>(home.send_buffers().size() / 4, 2)) {}
+      max_borrowed_(std::max<std::size_t>(home.send_buffers().size() / 4, 2)),
+      their_window_(to.window),
+      own_window_(home.address().window),
+      kept_(4) {}
 
 message_queue_pair::~message_queue_pair() {
   dismantle();
-  for (const borrowed_buffer& each : borrowed_) home().send_buffers().give_back(each.buffer);
+  while (first_kept_ != written_) forget_first_kept();
 }
 
 post_result message_queue_pair::write(const frame_header& header, const memory::buffer& payload,
                                       std::size_t offset) {
+  if (is_window_full()) [[unlikely]]
+    return {};
   std::size_t bytes = std::min(payload.size - offset, frame_bytes_ - header_bytes);
   if (has_room() && header_bytes + bytes <= inline_bytes_) [[likely]] {
-    send_inline(header, payload, offset, bytes, false);
+    send_frame(header, payload, offset, bytes, nullptr, false);
   } else if (has_room() && may_borrow()) {
-    send_staged(header, payload, offset, bytes);
+    // A buffer comes back only with a completion. Those that are taken while most are free can wait
+    // for a later one, since they never add up to more than half.
+    buffer_pool& pool = home().send_buffers();
+    std::byte* const buffer = pool.take();
+    ++borrowed_;
+    home().meters().staged_out_bytes.add(bytes);
+    send_frame(header, payload, offset, bytes, buffer,
+               ++times_borrowed_ % (max_borrowed_ / 2) == 0 || pool.is_low());
   } else if (has_room() && is_idle() && header_bytes + whole_payload_bytes <= inline_bytes_) {
     // Many peers that have stopped reading may keep every buffer, which must not stop this link.
     bytes = inline_bytes_ - header_bytes;
-    send_inline(header, payload, offset, bytes, true);
+    send_frame(header, payload, offset, bytes, nullptr, true);
   } else {
     ask_for_completion();
     return {};
   }
-  ++written_;
   return {true, bytes};
 }
 
 /// The last buffers go one to a link, so that a few peers which have stopped reading leave some.
 bool message_queue_pair::may_borrow() const {
   const buffer_pool& pool = home().send_buffers();
-  return borrowed_.empty() ? !pool.is_empty()
-                           : borrowed_.size() < max_borrowed_ && !pool.is_scarce();
+  return borrowed_ == 0 ? !pool.is_empty() : borrowed_ < max_borrowed_ && !pool.is_scarce();
 }
 
-/// The provider copies the bytes into the work request, so they need no key. They go as one entry,
-/// since Broadcom's provider in rdma-core 37 to 46 starts each further entry 16 bytes after the
-/// last, whatever its length, and the payload would overwrite the end of the header.
-void message_queue_pair::send_inline(const frame_header& header, const memory::buffer& payload,
-                                     std::size_t offset, std::size_t bytes, bool awaited) {
-  std::array<std::byte, most_inline_bytes> frame;
-  std::memcpy(frame.data(), &header, header_bytes);
-  payload.read(offset, frame.data() + header_bytes, bytes);
-  ibv_sge entry = entry_for(frame.data(), header_bytes + bytes);
-  send(&entry, IBV_SEND_INLINE, awaited);
+/// With no buffer, the provider copies the bytes into the work request. They go as one entry, since
+/// Broadcom's provider in rdma-core 37 to 46 starts each further entry 16 bytes after the last,
+/// whatever its length, and the payload would overwrite the end of the header.
+void message_queue_pair::send_frame(const frame_header& header, const memory::buffer& payload,
+                                    std::size_t offset, std::size_t bytes, std::byte* buffer,
+                                    bool awaited) {
+  if (written_ - first_kept_ == kept_.size()) [[unlikely]]
+    grow_kept();
+  kept_frame& frame = kept(written_++);
+  frame.bytes = header_bytes + bytes;
+  frame.buffer = buffer;
+  std::byte* const first = buffer != nullptr ? buffer : frame.inlined.data();
+  std::memcpy(first, &header, header_bytes);
+  payload.read(offset, first + header_bytes, bytes);
+  ibv_sge entry = entry_for(first, frame.bytes, home().memory().key());
+  frame.request = send(&entry, buffer != nullptr ? 0 : IBV_SEND_INLINE, awaited);
 }
 
-/// A buffer comes back only with a completion. Those that are taken while most are free can wait
-/// for a later one, since they never add up to more than half.
-void message_queue_pair::send_staged(const frame_header& header, const memory::buffer& payload,
-                                     std::size_t offset, std::size_t bytes) {
-  buffer_pool& pool = home().send_buffers();
-  std::byte* buffer = pool.take();
-  std::memcpy(buffer, &header, header_bytes);
-  payload.read(offset, buffer + header_bytes, bytes);
-  home().meters().staged_out_bytes.add(bytes);
-  ibv_sge entry = entry_for(buffer, header_bytes + bytes, home().memory().key());
-  const bool awaited = ++times_borrowed_ % (max_borrowed_ / 2) == 0 || pool.is_low();
-  borrowed_.push_back({send(&entry, 0, awaited), buffer});
+/// Doubling a ring leaves each frame where its number leads, in one half or the other.
+void message_queue_pair::grow_kept() {
+  const std::size_t size = kept_.size();
+  kept_.resize(2 * size);
+  std::copy_n(kept_.data(), size, &kept_[size]);
+}
+
+void message_queue_pair::forget_first_kept() {
+  std::byte* const buffer = kept(first_kept_++).buffer;
+  if (buffer == nullptr) return;
+  home().send_buffers().give_back(buffer);
+  --borrowed_;
+}
+
+/// An adapter that fails may lose what it had acknowledged.
+void message_queue_pair::for_each_frame_from(
+    std::uint32_t count, const std::function<void(std::span<const std::byte>)>& visit) {
+  if (count - first_kept_ > written_ - first_kept_)
+    throw broken_protocol("frames have been lost with an adapter");
+  for (std::uint32_t number = count; number != written_; ++number) {
+    const kept_frame& frame = kept(number);
+    visit({frame.buffer != nullptr ? frame.buffer : frame.inlined.data(), frame.bytes});
+  }
 }
 
 /// An empty send has no entry: to some adapters, one of no bytes is one of 2 GiB.
@@ -86,39 +115,57 @@ std::uint64_t message_queue_pair::send(ibv_sge* entry, unsigned flags, bool awai
   request.num_sge = entry != nullptr ? 1 : 0;
   request.opcode = IBV_WR_SEND_WITH_IMM;
   request.send_flags = flags;
-  request.imm_data = htonl(delivered_);
+  request.imm_data = htonl(told_ = delivered_);
   return post(request, awaited);
 }
 
-bool message_queue_pair::wake_peers() {
-  if (static_cast<std::int32_t>(urgent_until_ - acknowledged_) > 0 && !has_failed()) {
-    if (!has_room_for_wakeup()) return false;
+/// A peer that has been woken takes all that is there, so once is enough for each full window.
+bool message_queue_pair::wake_peer(bool for_room) {
+  const bool lacks_room = is_window_full() && woken_for_room_at_ != acknowledged_ && !has_failed();
+  const bool is_urgent =
+      static_cast<std::int32_t>(urgent_until_ - acknowledged_) > 0 && !has_failed();
+  if (is_urgent || (lacks_room && for_room)) {
+    if (!has_room_for_empty_send()) return false;
     send(nullptr, IBV_SEND_SOLICITED, !has_room());
     home().meters().wakeup_sends.add();
+    urgent_until_ = acknowledged_;
+    if (lacks_room) woken_for_room_at_ = acknowledged_;
+  } else if (lacks_room) {
+    return false;
   }
-  was_woken_ = false;
+  is_wakeup_due_ = false;
   return true;
 }
 
+void message_queue_pair::acknowledge() {
+  if (!owes_acknowledgement()) return;
+  if (!has_room_for_empty_send()) {
+    ask_for_completion();
+    return home().note_trouble(); // So the link has that completion wake this side.
+  }
+  send(nullptr, 0, !has_room());
+  home().meters().acknowledgements.add();
+}
+
 void message_queue_pair::on_success(std::uint64_t last) {
-  for (; !borrowed_.empty() && borrowed_.front().request <= last; borrowed_.pop_front())
-    home().send_buffers().give_back(borrowed_.front().buffer);
+  while (first_kept_ != written_ && kept(first_kept_).request <= last) forget_first_kept();
+  acknowledge();
 }
 
 bool message_queue_pair::receive(const ibv_wc& done, std::span<const std::byte> contents) {
   acknowledged_ = ntohl(done.imm_data);
-  if (contents.empty() || is_muted_) return true;
+  if (contents.empty() || is_garbled_) return true;
   if (contents.size() < header_bytes) {
     fail("it sent a malformed frame");
-    mute();
-    return true;
+    return is_garbled_ = true;
   }
   const auto payload = contents.subspan(header_bytes);
-  if (!home().meters().owner.deliver(peer_, *reinterpret_cast<const frame_header*>(contents.data()),
-                                     payload))
+  if (!is_muted_ && !home().meters().owner.deliver(
+                        peer_, *reinterpret_cast<const frame_header*>(contents.data()), payload))
     return false;
   ++delivered_;
   home().meters().staged_in_bytes.add(payload.size());
+  acknowledge();
   return true;
 }
 

@@ -19,6 +19,11 @@ struct options {
   std::uint8_t traffic_class = 0;
   std::uint8_t service_level = 0;
 
+  std::optional<unsigned> queue_pairs; ///< The most on each rail.
+
+  /// False if no thread of the runtime's can make a queue pair when a peer first wants one.
+  bool answers_while_away = true;
+
   /// How much memory may stay registered between transfers.
   std::size_t cache_bytes = 0;
 };

@@ -32,6 +32,7 @@ inline constexpr unsigned most_inline_bytes = 256;
 /// What the device says of itself.
 struct port_limits {
   unsigned inline_bytes = 0; ///< It can only be found by trying, so it is known only for rails.
+  unsigned queue_pairs = 0;  ///< This port's share of its device's.
   unsigned queue_depth = 0;
   unsigned completion_entries = 0;
   unsigned shared_receives = 0;

@@ -25,7 +25,8 @@ unsigned megabits_of(const ibv_port_attr& state) {
 
 port_limits limits_of(const ibv_device_attr& device, const ibv_port_attr& state) {
   const auto count = [](int value) { return static_cast<unsigned>(std::max(value, 0)); };
-  return {.queue_depth = count(device.max_qp_wr),
+  return {.queue_pairs = count(device.max_qp) / std::max<unsigned>(device.phys_port_cnt, 1),
+          .queue_depth = count(device.max_qp_wr),
           .completion_entries = count(device.max_cqe),
           .shared_receives = device.max_srq > 0 ? count(device.max_srq_wr) : 0,
           .scatter_entries = count(device.max_sge),
@@ -38,17 +39,16 @@ port_limits limits_of(const ibv_device_attr& device, const ibv_port_attr& state)
                                                            : "none"};
 }
 
-/// The call lists the entries of all the device's ports, and fails if they do not fit.
-std::vector<gid_entry> gids_of(const port& at, std::size_t room) {
-  std::vector<ibv_gid_entry> table(room);
-  const ssize_t count =
-      ibv().query_gid_table(at.context.get(), table.data(), room, 0, sizeof(ibv_gid_entry));
-  check(count < 0 ? static_cast<int>(-count) : 0, "reading its GIDs");
+/// The library's call for the whole table takes room for all of a device's ports, and refuses more
+/// than 2,047 entries. Nine ports of an mlx5 device have more.
+std::vector<gid_entry> gids_of(const port& at, unsigned table_size) {
   std::vector<gid_entry> found;
-  for (const ibv_gid_entry& each : std::span(table.data(), static_cast<std::size_t>(count))) {
-    if (each.port_num != at.number) continue;
-    found.push_back(
-        {each.gid_index, std::to_array(each.gid.raw), each.gid_type == IBV_GID_TYPE_ROCE_V2});
+  for (unsigned index = 0; index < table_size; ++index) {
+    ibv_gid_entry entry{};
+    const int error = ibv().query_gid(at.context.get(), at.number, index, &entry, 0, sizeof entry);
+    if (error == ENODATA) continue;
+    check(error, "reading its GIDs");
+    found.push_back({index, std::to_array(entry.gid.raw), entry.gid_type == IBV_GID_TYPE_ROCE_V2});
   }
   return found;
 }
@@ -90,7 +90,7 @@ unsigned examine(ibv_device& device, port& at, const options& settings) {
     } else if (at.limits.shared_receives == 0) {
       at.flaw = "it has no shared receive queues";
     } else {
-      at.gids = gids_of(at, static_cast<std::size_t>(state.gid_tbl_len) * abilities.phys_port_cnt);
+      at.gids = gids_of(at, static_cast<unsigned>(state.gid_tbl_len));
       choose_partition(at, state.pkey_tbl_len, settings.partition);
     }
   } catch (const std::system_error& failure) {
@@ -124,11 +124,14 @@ bool try_out(port& at) try {
 
 } // namespace
 
+bool has_devices() {
+  std::error_code absent;
+  return !std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent;
+}
+
 std::vector<port> discover_ports(const options& settings) {
   // This spares most hosts the library, which is slow to load and may print warnings.
-  std::error_code absent;
-  if (std::filesystem::is_empty("/sys/class/infiniband", absent) || absent)
-    throw std::runtime_error("this host has no RDMA device");
+  if (!has_devices()) throw std::runtime_error("this host has no RDMA device");
   int count = 0;
   const owned<ibv_device*> list = own(ibv().get_device_list(&count), "listing RDMA devices");
   if (count == 0) {

@@ -23,6 +23,12 @@ class queue_pair {
 public:
   queue_pair(const queue_pair&) = delete;
   queue_pair& operator=(const queue_pair&) = delete;
+  virtual ~queue_pair() { dismantle(); }
+
+  bool receives() const { return resources_.handle->srq != nullptr; }
+
+  /// Drops all that comes from now on. Returns how many frames it has taken, modulo 2^32.
+  virtual std::uint32_t mute() { return 0; }
 
   rail& home() const { return home_; }
   std::uint32_t number() const { return resources_.handle->qp_num; }
@@ -36,6 +42,9 @@ public:
   /// Makes sure that a completion will come for all that has been posted.
   void ask_for_completion();
   bool is_idle() const { return completed_ == posted_; }
+
+  /// How often the queue of its completions has been seen empty.
+  std::uint64_t times_emptied() const { return resources_.reserved.where->times_emptied; }
 
   const std::string& fault() const { return fault_; }
   bool has_failed() const { return !fault_.empty(); }
@@ -52,15 +61,16 @@ public:
   }
 
 protected:
-  /// Throws `std::system_error` if the device has no room for it.
+  /// Throws `std::runtime_error` if the rail is down, or has no room for it.
   queue_pair(rail& home, bool receives);
-  ~queue_pair() { dismantle(); }
 
   void dismantle();
 
-  /// The last two slots are kept for a wake-up, and for `ask_for_completion`.
+  /// The last two slots are kept for an empty send, and for `ask_for_completion`.
   bool has_room() const { return posted_ - completed_ < depth_ - 2 && !has_failed(); }
-  bool has_room_for_wakeup() const { return posted_ - completed_ < depth_ - 1 && !has_failed(); }
+  bool has_room_for_empty_send() const {
+    return posted_ - completed_ < depth_ - 1 && !has_failed();
+  }
 
   /// Returns the request's number. It asks for a completion if one is due, or it is `awaited`.
   std::uint64_t post(ibv_send_wr& request, bool awaited);

@@ -20,17 +20,18 @@ unsigned receives_for(const buffer_plan& plan, const port_limits& limits) {
 
 } // namespace
 
-rail::rail(const memory_domain& owner, unsigned index, std::size_t allowance_bytes)
-    : index_(index),
+rail::rail(memory_domain& owner, unsigned index, std::size_t allowance_bytes, std::size_t max_pairs)
+    : owner_(owner),
+      index_(index),
       port_(owner.port_of(index)),
       domain_(owner.domain_of(index)),
       allowance_bytes_(allowance_bytes),
+      max_pairs_(max_pairs),
       slab_(domain_, allowance_bytes),
       receives_(domain_, slab_, receives_for(slab_.plan(), port_.limits)),
       queues_(port_, receives_.depth()),
       send_buffers_(slab_.carve(slab_.plan().sends())),
-      copy_buffers_(slab_.carve(slab_.plan().copies())),
-      level_is_watched_(receives_.watch_level()) {
+      copy_buffers_(slab_.carve(slab_.plan().copies())) {
   make_nonblocking(port_.context->async_fd);
   wake_for_all(false);
 }
@@ -52,8 +53,8 @@ port_address rail::address() const {
           .ordinal = port_.ordinal,
           .is_infiniband = port_.is_infiniband,
           .needs_routing_header = port_.needs_routing_header,
-          .is_up = is_up_,
-          .unused = 0};
+          .is_up = is_up(),
+          .window = static_cast<std::uint8_t>(std::clamp(receives_.depth() / 4, 2U, 128U))};
 }
 
 // Queue pairs.
@@ -64,6 +65,11 @@ std::size_t rail::pinned_by(unsigned depth) const {
 }
 
 rail::pair_resources rail::make_pair(queue_pair& user, unsigned depth, bool receives) {
+  if (!is_up()) throw std::runtime_error(fmt::format("port {} is down", port_.name()));
+  if (receives ? users_.size() >= max_pairs_ : !has_room_for_copies()) {
+    throw std::runtime_error(
+        fmt::format("{} has no room within this rank's {} queue pairs", port_.name(), max_pairs_));
+  }
   const completion_queues::reservation reserved = queues_.reserve(depth);
   ibv_qp_init_attr wish{};
   wish.send_cq = reserved.get();
@@ -81,6 +87,7 @@ rail::pair_resources rail::make_pair(queue_pair& user, unsigned depth, bool rece
   pair_resources result{own(made, "making a queue pair"), reserved};
   users_.emplace(made->qp_num, &user);
   queue_bytes_ += pinned_by(depth);
+  if (!receives) ++pairs_for_copies_;
   meters_->queue_pairs.add();
   return result;
 }
@@ -89,7 +96,10 @@ void rail::give_back(pair_resources ended) {
   users_.erase(ended.handle->qp_num);
   queue_bytes_ -= pinned_by(ended.reserved.entries);
   meters_->queue_pairs.subtract();
-  if (ended.handle->srq == nullptr) return completion_queues::cancel(ended.reserved);
+  if (ended.handle->srq == nullptr) {
+    --pairs_for_copies_;
+    return completion_queues::cancel(ended.reserved);
+  }
   retired_.push_back({std::move(ended), horizon_of_arrivals()});
 }
 
@@ -104,7 +114,7 @@ void rail::destroy_retired() {
 std::size_t rail::poll() {
   const std::uint64_t received_before = received_;
   const std::size_t taken = queues_.poll([&](const ibv_wc& done) { return take(done); });
-  if (queues_.has_failed() && is_up_) [[unlikely]]
+  if (queues_.has_failed() && !is_broken_) [[unlikely]]
     fail_all(fmt::format("a completion queue of {} has failed", port_.name()));
   if (retired_.size() > max_retired) [[unlikely]]
     destroy_retired();
@@ -139,11 +149,9 @@ bool rail::take(const ibv_wc& done) {
   return true;
 }
 
-/// Some devices would raise the event again at once, if they were asked for it any earlier.
 void rail::refill() {
   meters_->refills.add();
-  if (receives_.refill() != 0 ||
-      (std::exchange(level_has_rung_, false) && !receives_.watch_level()))
+  if (!receives_.refill(std::exchange(level_has_rung_, false)))
     fail_all(fmt::format("the shared receive queue of {} has failed", port_.name()));
 }
 
@@ -175,10 +183,10 @@ void rail::on_event(const ibv_async_event& event) {
   };
   switch (event.event_type) {
     case IBV_EVENT_SRQ_LIMIT_REACHED: level_has_rung_ = true; break;
-    case IBV_EVENT_PORT_ACTIVE: is_up_ |= event.element.port_num == port_.number; break;
-    case IBV_EVENT_PORT_ERR:
-      if (event.element.port_num == port_.number)
-        fail_all(fmt::format("port {} has gone down", port_.name()));
+    case IBV_EVENT_PORT_ACTIVE:
+    case IBV_EVENT_PORT_ERR: // Queue pairs outlast that, and the port often returns.
+      if (event.element.port_num == port_.number && !is_broken_)
+        owner_.set_up(index_, event.event_type == IBV_EVENT_PORT_ACTIVE);
       break;
     case IBV_EVENT_CQ_ERR:
     case IBV_EVENT_SRQ_ERR:
@@ -194,7 +202,8 @@ void rail::on_event(const ibv_async_event& event) {
 }
 
 void rail::fail_all(const std::string& cause) {
-  is_up_ = false;
+  is_broken_ = true;
+  owner_.set_up(index_, false);
   for (const auto& [number, user] : users_) user->fail(cause);
 }
 

@@ -18,7 +18,7 @@ class rail {
 public:
   /// Its buffers may pin `allowance_bytes`, and its queue pairs as much again.
   /// Throws `std::system_error` if the device or the `memlock` limit cannot bear even a small one.
-  rail(const memory_domain& owner, unsigned index, std::size_t allowance_bytes);
+  rail(memory_domain& owner, unsigned index, std::size_t allowance_bytes, std::size_t max_pairs);
 
   void open(counters& meters);
 
@@ -36,12 +36,16 @@ public:
     completion_queues::reservation reserved;
   };
 
-  /// Makes a queue pair for `user`, who gets its completions until it is given back.
+  /// Makes a queue pair for `user`, who gets its completions until it is given back. Throws
+  /// `std::runtime_error` if the rail is down or has no room.
   pair_resources make_pair(queue_pair& user, unsigned depth, bool receives);
 
-  /// Queue pairs pin memory too. Once they have used up their allowance, new links get no queue
-  /// pairs for RDMA.
-  bool has_room_to_spare() const { return queue_bytes_ < allowance_bytes_; }
+  /// Queue pairs for reads and writes get a quarter of the budget, since a link can do without.
+  /// Queue pairs pin memory too, so none is made for those past the allowance.
+  bool has_room_for_copies() const {
+    return is_up() && queue_bytes_ < allowance_bytes_ && users_.size() < max_pairs_ &&
+           pairs_for_copies_ < (max_pairs_ + 3) / 4;
+  }
 
   /// Stops a queue pair. Once this returns, the adapter touches no memory of its reads and writes.
   void give_back(pair_resources ended);
@@ -51,7 +55,7 @@ public:
   std::uint64_t first_id() { return (++pairs_made_ % (1 << 22)) << 40; }
 
   std::size_t poll();
-  void wake_for_all(bool wanted) { queues_.wake_for_all(wanted || !level_is_watched_); }
+  void wake_for_all(bool wanted) { queues_.wake_for_all(wanted || !receives_.is_level_watched()); }
 
   /// Returns false if the descriptor is not one of its own.
   bool on_readable(int fd);
@@ -63,7 +67,7 @@ public:
 
   void note_trouble();
 
-  /// Says whether a queue pair has failed since the last call.
+  /// Says whether a queue pair has failed, or needs attention otherwise, since the last call.
   bool take_trouble() { return std::exchange(has_trouble_, false); }
 
 private:
@@ -74,6 +78,7 @@ private:
     std::uint64_t retired_at; ///< A horizon.
   };
 
+  bool is_up() const { return owner_.is_up(index_); }
   std::size_t pinned_by(unsigned depth) const;
   bool take(const ibv_wc& done);
   void refill();
@@ -82,10 +87,12 @@ private:
   void fail_all(const std::string& cause);
   void destroy_retired();
 
+  memory_domain& owner_;
   const unsigned index_;
   const port& port_;
   ibv_pd* const domain_;
   const std::size_t allowance_bytes_;
+  const std::size_t max_pairs_;
   counters* meters_ = nullptr;
 
   // Each of these has to end before the ones above it.
@@ -100,14 +107,14 @@ private:
   std::uint64_t pairs_made_ = 0;
   std::uint64_t received_ = 0;
   std::size_t queue_bytes_ = 0;
-  bool level_is_watched_;
+  std::size_t pairs_for_copies_ = 0;
   bool level_has_rung_ = false;
 
   /// Polling must go on until this horizon, since no further event will announce the completions
   /// before it.
   std::optional<std::uint64_t> drain_until_;
   bool has_trouble_ = false;
-  bool is_up_ = true;
+  bool is_broken_ = false; ///< For good, unlike a port that is down.
 };
 
 } // namespace herald::transport::verbs

@@ -64,8 +64,8 @@ std::optional<rdma_queue_pair::piece> rdma_queue_pair::next_piece(stripe& part) 
     if (writes && next.bytes <= home().where().limits.inline_bytes) return next;
     if (next.bytes > buffer_bytes) next.pinned = memory_.find_kept(home().index(), first);
     if (!next.pinned && next.bytes >= least_pinned_bytes) {
-      next.pinned =
-          memory_.pin(home().index(), {first, next.bytes}, writes ? 0 : IBV_ACCESS_LOCAL_WRITE);
+      next.pinned = memory_.pin(home().index(), {first, next.bytes},
+                                relaxed_order | (writes ? 0 : IBV_ACCESS_LOCAL_WRITE));
     }
     if (next.pinned) {
       const auto* end = static_cast<const std::byte*>(next.pinned->addr) + next.pinned->length;
@@ -135,8 +135,7 @@ void rdma_queue_pair::release(piece& done) {
 void rdma_queue_pair::finish(const stripe& part, bool completed) {
   copy_job& job = *part.job;
   job.failed |= !completed;
-  if (--job.stripes_out == 0 && !is_abandoned_)
-    home().meters().owner.copied(job.work.ticket, !job.failed);
+  if (--job.stripes_out == 0 && !is_abandoned_) job.report(home().meters().owner);
 }
 
 } // namespace herald::transport::verbs

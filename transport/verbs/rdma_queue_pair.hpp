@@ -1,14 +1,25 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "transport/verbs/queue_pair.hpp"
 
 namespace herald::transport::verbs {
 
+/// The keys of memory for which a copy that was `in_order` has failed. Its owner will do that one
+/// again, so no later one may succeed.
+using failed_keys = std::set<decltype(memory::remote_address::keys)>;
+
 /// A copy that has been accepted. It is reported when the last of its stripes lets go of it.
 struct copy_job {
+  void report(host& owner) const {
+    if (failed && work.in_order) out_of_order.insert(work.remote.keys);
+    owner.copied(work.ticket, !failed);
+  }
+
   remote_copy work;
+  failed_keys& out_of_order;
   unsigned stripes_out = 0;
   bool failed = false;
 };
@@ -26,7 +37,7 @@ public:
   rdma_queue_pair& operator=(const rdma_queue_pair&) = delete;
 
   /// Fails the stripes that it still has.
-  ~rdma_queue_pair();
+  ~rdma_queue_pair() override;
 
   /// Takes on some of a job's bytes. The job counts it already.
   void add(std::shared_ptr<copy_job> job, std::size_t from, std::size_t to);

@@ -29,11 +29,11 @@ public:
     return ++spent_count_ >= depth() / 4;
   }
 
-  /// Returns an error's number, or 0.
-  int refill();
+  /// With `has_rung`, it also asks for that event again. Returns false if the device refuses.
+  bool refill(bool has_rung);
 
-  /// Asks for that event, once. Returns false if the device cannot raise it.
-  bool watch_level();
+  /// False if the device cannot raise that event.
+  bool is_level_watched() const { return is_level_watched_; }
 
 private:
   /// A failed completion has no opcode, so the id has to say what it is for.
@@ -44,10 +44,13 @@ private:
     ibv_sge entry;
   };
 
+  int post_spent(bool watches_level);
+
   owned<ibv_srq> queue_;
   std::vector<slot> slots_;
   ibv_recv_wr* spent_ = nullptr;
   unsigned spent_count_ = 0;
+  bool is_level_watched_ = false;
 };
 
 } // namespace herald::transport::verbs

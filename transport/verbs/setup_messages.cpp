@@ -23,7 +23,7 @@ int common_bits(const gid& one, const gid& other) {
 std::vector<rail_pair> pair_rails(std::span<const port_address> ours,
                                   std::span<const port_address> theirs, bool leads) {
   struct candidate {
-    std::tuple<int, bool, unsigned, unsigned> rank;
+    std::tuple<bool, int, bool, unsigned, unsigned> rank;
     rail_pair way;
   };
   std::vector<candidate> all;
@@ -33,9 +33,9 @@ std::vector<rail_pair> pair_rails(std::span<const port_address> ours,
       const port_address& other = theirs[there];
       const int alike = common_bits(one.global, other.global);
       const bool by_lid = one.is_infiniband != 0;
-      if (one.is_up == 0 || other.is_up == 0 || (by_lid && alike < subnet_bits)) continue;
-      all.push_back({{by_lid ? 0 : -alike, one.ordinal != other.ordinal, leads ? here : there,
-                      leads ? there : here},
+      if (by_lid && alike < subnet_bits) continue;
+      all.push_back({{one.is_up == 0 || other.is_up == 0, by_lid ? 0 : -alike,
+                      one.ordinal != other.ordinal, leads ? here : there, leads ? there : here},
                      {here, there}});
     }
   }

@@ -19,14 +19,21 @@ class verbs_transport final : public transport {
 public:
   /// Of what may be pinned, half is for users' memory, a quarter for buffers, and the rest for the
   /// devices' own queues.
-  verbs_transport(const options& settings, std::vector<port> rails, peer_id self,
-                  std::chrono::nanoseconds peer_timeout, std::unique_ptr<transport> tcp)
-      : context_{settings, peer_timeout, self,
+  verbs_transport(const options& settings, std::vector<port> rails, const job_place& place,
+                  const tcp::options& control, std::unique_ptr<transport> tcp)
+      : context_{settings,
+                 control.peer_timeout,
+                 {place.rank, 0},
                  std::make_shared<memory_domain>(std::move(rails), lockable_bytes() / 2),
-                 control_links(std::move(tcp))} {
+                 control_links(std::move(tcp))},
+        outwaits_ranks_(control.outwaits_ranks) {
     const unsigned count = context_.memory->size();
-    for (unsigned index = 0; index < count; ++index)
-      context_.rails.emplace_back(*context_.memory, index, lockable_bytes() / 4 / count);
+    for (unsigned index = 0; index < count; ++index) {
+      const unsigned share =
+          context_.memory->port_of(index).limits.queue_pairs / 8 * 7 / place.ranks_on_host;
+      context_.rails.emplace_back(*context_.memory, index, lockable_bytes() / 4 / count,
+                                  settings.queue_pairs.value_or(share));
+    }
   }
 
   verbs_transport(const verbs_transport&) = delete;
@@ -40,6 +47,7 @@ public:
     context_.memory->open(meters, owner.registrations(), context_.settings.cache_bytes);
     for (rail& each : context_.rails) each.open(meters);
     context_.control.open(owner);
+    owner.watch(context_.timer.get());
   }
 
   void connect(peer_id peer, std::string_view address) override {
@@ -48,20 +56,31 @@ public:
   }
 
   void disconnect(peer_id peer) override {
-    if (link* with = links_.find(peer)) part_from(*with);
+    if (link* with = links_.find(peer)) part_from(*with, false);
   }
 
   bool close() override {
-    if (!std::exchange(is_closing_, true)) links_.for_each([&](link& each) { part_from(each); });
+    if (!std::exchange(is_closing_, true))
+      links_.for_each([&](link& each) { part_from(each, outwaits_ranks_); });
     return link_count_ == 0 && context_.control.close();
+  }
+
+  /// A link that is leaving is always among `advancing_`.
+  bool owes_ranks() const override {
+    return std::ranges::any_of(advancing_, &link::owes_frames) || context_.control.owes_ranks();
   }
 
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency level) override {
-    message_queue_pair* way = frames_to(to);
-    if (way == nullptr) return {};
+    link* const with = links_.find(to);
+    if (with == nullptr) return {};
+    message_queue_pair* const way = with->frames();
+    if (way == nullptr) [[unlikely]]
+      return with->write_to_control_link(header, payload, offset);
     const post_result result = way->write(header, payload, offset);
-    if (level == urgency::urgent && result.done && way->note_urgent()) to_wake_.push_back(to);
+    const bool is_urgent = level == urgency::urgent && result.done;
+    if (is_urgent) way->note_urgent();
+    if ((is_urgent || way->is_window_full()) && way->schedule_wakeup()) to_wake_.push_back(to);
     return result;
   }
 
@@ -73,7 +92,8 @@ public:
   bool start_copy(peer_id with, const remote_copy& work) override {
     link* way = links_.find(with);
     if (way == nullptr || !way->start_copy(work)) return false;
-    if (way->advance()) attend_to(*way);
+    attend_to(*way);
+    advance_links();
     return true;
   }
 
@@ -82,7 +102,7 @@ public:
     for (rail& each : context_.rails) {
       work += each.poll();
       if (each.take_trouble()) [[unlikely]]
-        links_.for_each([&](link& any) { attend_to(any); });
+        attend_to_all();
     }
     if (context_.control.wants_poll()) [[unlikely]]
       serve_control_links();
@@ -91,16 +111,20 @@ public:
   }
 
   void on_readable(int fd) override {
-    if (std::ranges::none_of(context_.rails, [&](rail& each) { return each.on_readable(fd); }))
+    if (fd == context_.timer.get()) {
+      context_.next_alarm = clock::time_point::max();
+      attend_to_all();
+      context_.home().request_poll();
+    } else if (std::ranges::none_of(context_.rails,
+                                    [&](rail& each) { return each.on_readable(fd); })) {
       context_.control.on_readable(fd);
+    }
   }
 
-  /// There is no need to wake a peer for room. It has run out of receive buffers, so its own
-  /// adapter has raised an event.
-  void wake_peers(bool /*for_room*/) override {
+  void wake_peers(bool for_room) override {
     std::erase_if(to_wake_, [&](peer_id peer) {
-      message_queue_pair* way = frames_to(peer);
-      return way == nullptr || way->wake_peers();
+      const link* const with = links_.find(peer);
+      return with == nullptr || with->frames() == nullptr || with->frames()->wake_peer(for_room);
     });
   }
 
@@ -115,26 +139,23 @@ private:
     return links_.obtain(peer, &context_, peer);
   }
 
-  message_queue_pair* frames_to(peer_id peer) const {
-    link* with = links_.find(peer);
-    return with != nullptr ? with->frames() : nullptr;
-  }
-
   void arm_rails() {
-    const bool for_all =
-        waiting_ != audience::nobody || std::ranges::any_of(advancing_, &link::needs_waking);
-    for (rail& each : context_.rails) each.wake_for_all(for_all);
+    for (rail& each : context_.rails)
+      each.wake_for_all(waiting_ != audience::nobody || links_need_waking_);
   }
 
-  void part_from(link& with) {
-    with.leave();
+  void part_from(link& with, bool is_owed) {
+    with.leave(is_owed);
     attend_to(with);
-    arm_rails();
     context_.home().request_poll();
   }
 
   void attend_to(link& with) {
     if (!std::exchange(with.is_advancing, true)) advancing_.push_back(&with);
+  }
+
+  void attend_to_all() {
+    links_.for_each([&](link& each) { attend_to(each); });
   }
 
   void advance_links() {
@@ -146,31 +167,33 @@ private:
       --link_count_;
       return some_ended = true;
     });
-    if (!some_ended) return;
+    const bool need_waking = std::ranges::any_of(advancing_, &link::needs_waking);
+    if (std::exchange(links_need_waking_, need_waking) == need_waking && !some_ended) return;
     arm_rails();
-    context_.home()
-        .request_poll(); // The host may be waiting to close, or for the buffers now free.
+    // A completion may have come before that. Or the host waits to close, or for free buffers.
+    context_.home().request_poll();
   }
 
   void serve_control_links() {
     context_.control.poll();
-    while (const std::optional<control_links::event> next = context_.control.next_event()) {
+    while (std::optional<control_links::event> next = context_.control.next_event()) {
       const bool is_new = links_.find(next->peer) == nullptr;
       if (is_new && !std::holds_alternative<control_links::opened>(next->what)) continue;
       link& with = link_to(next->peer);
-      if (is_new && is_closing_) with.leave();
-      std::visit([&](const auto& news) { with.on(news); }, next->what);
+      if (is_new && is_closing_) with.leave(false);
+      with.note(std::move(next->what));
       attend_to(with);
-      arm_rails();
     }
   }
 
   transport_context context_;
+  const bool outwaits_ranks_;
   peer_map<link> links_;
   std::size_t link_count_ = 0;
   std::vector<link*> advancing_;
   std::vector<peer_id> to_wake_;
   audience waiting_ = audience::nobody;
+  bool links_need_waking_ = false;
   bool is_closing_ = false;
 };
 
@@ -198,7 +221,7 @@ std::unique_ptr<transport> make_transport(const options& settings, tcp::options 
   control.max_addresses = max_control_addresses;
   transport_info of_tcp;
   auto made = std::make_unique<verbs_transport>(
-      settings, std::move(rails), self, control.peer_timeout,
+      settings, std::move(rails), place, control,
       tcp::make_transport(control, self, place.size,
                           is_local ? tcp::reach::this_host : tcp::reach::all_hosts, of_tcp));
   description = {

@@ -302,7 +302,7 @@ void transport_actor::mark(std::atomic<actor_set>& set, bool member) const {
 void transport_actor::lose(peer_id peer, const transport::departure& how) {
   // The peer may never hear, and this rank may be waiting for something else.
   if (how.peer_may_be_well && !how.orderly && !peers_.is_client(peer))
-    warn_of_shortage("a peer is out of reach: " + how.cause);
+    warn_once("a peer is out of reach: " + how.cause);
   report({how.orderly    ? outcome::peer_closed
           : how.rejected ? outcome::rejected
           : how.is_full  ? outcome::no_memory
@@ -310,7 +310,7 @@ void transport_actor::lose(peer_id peer, const transport::departure& how) {
           peer, how.cause, how.peer_may_be_well});
 }
 
-void transport_actor::warn_of_shortage(std::string_view cause) {
+void transport_actor::warn_once(std::string_view cause) {
   if (!std::exchange(has_warned_, true)) net_.warn({name() + ": " + std::string(cause)});
 }
 

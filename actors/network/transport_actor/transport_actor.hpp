@@ -104,7 +104,7 @@ private:
   void set_polled(bool polled) override { mark(shared().polled, polled); }
   void set_holding(bool holding) override { mark(shared().holding, holding); }
   memory::counter count(const memory::metric& what) override { return add_counter(what); }
-  void warn_of_shortage(std::string_view cause) override;
+  void warn_once(std::string_view cause) override;
   void watch(int fd) override { watches_.add(index_, fd); }
   void unwatch(int fd) override { watches_.remove(fd); }
   void watch_for_room(int fd, bool wanted) override { watches_.report_room(index_, fd, wanted); }

@@ -25,6 +25,7 @@ json describe(const transport::verbs::port& port) {
                      {"mtu_bytes", limits.mtu_bytes},
                      {"inline_bytes", limits.inline_bytes},
                      {"message_bytes", limits.message_bytes},
+                     {"queue_pairs", limits.queue_pairs},
                      {"queue_depth", limits.queue_depth},
                      {"shared_receives", limits.shared_receives},
                      {"completion_entries", limits.completion_entries},

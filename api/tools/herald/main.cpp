@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <cstdio>
 #include <limits>
 
@@ -8,6 +10,7 @@
 #include "api/tools/herald/stacks/helper_commands.hpp"
 #include "api/tools/herald/stats.hpp"
 #include "api/tools/herald/top/top.hpp"
+#include "api/tools/private_folder.hpp"
 #include "api/tools/watch/explanation.hpp"
 #include "api/tools/watch/selection.hpp"
 #include "memory/os/descriptor.hpp"
@@ -25,6 +28,16 @@ template <class Target>
 CLI::Option* add_pid(CLI::App& command, Target& process) {
   return command.add_option("PID", process, "A rank, or its launcher")
       ->check(CLI::Range(1, std::numeric_limits<pid_t>::max()).description(""));
+}
+
+/// `run` has handed it over before this is parsed.
+void list_check(CLI::App& app) {
+  app.add_subcommand("check", "Under a launcher, try each pair of hosts and name what is wrong");
+}
+
+void become_check(char** arguments) {
+  const std::filesystem::path program = private_folder() / "check";
+  memory::checked(::execv(program.c_str(), arguments), ("running " + program.string()).c_str());
 }
 
 void add_info(CLI::App& app) {
@@ -82,9 +95,11 @@ void add_why(CLI::App& app) {
 
 int run(int argc, char** argv) {
   if (run_helper_command(std::vector<std::string>(argv + 1, argv + argc))) return 0;
+  if (argc > 1 && argv[1] == std::string_view("check")) become_check(argv + 1);
   CLI::App app("Inspects Herald.", "herald");
   app.set_version_flag("--version", "Herald " HERALD_VERSION);
   app.require_subcommand(1);
+  list_check(app);
   add_info(app);
   add_key(app);
   add_stats(app);

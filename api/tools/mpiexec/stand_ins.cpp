@@ -8,13 +8,10 @@
 #include <fmt/core.h>
 
 #include "api/tools/mpiexec/process.hpp"
+#include "api/tools/private_folder.hpp"
 
 namespace herald::launcher {
 namespace {
-
-std::filesystem::path private_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/herald";
-}
 
 /// How many words `env` and its assignments take, if a program follows them.
 std::size_t words_of_env(const program& what) {
