@@ -48,7 +48,8 @@ bool run_backtrace_program(std::span<void* const> frames) {
   const auto* const file = prepared_setup->program.c_str();
   auto* const arguments = const_cast<char* const*>(words.data());
   auto* const environment = const_cast<char* const*>(prepared_setup->environment.data());
-  const pid_t child = ::vfork(); // NOLINT(*vfork): the others run handlers, or allocate.
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): the other ways run handlers, or allocate.
+  const pid_t child = ::vfork();
   if (child == 0) {
     ::execve(file, arguments, environment);
     ::_exit(1);

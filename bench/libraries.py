@@ -76,7 +76,9 @@ def find_openshmem(name: str) -> Library:
     found = find(name, over_tcp=False)
     if name == "herald":
         return replace(found, soname="libherald_shmem.so")
-    return replace(found, soname="liboshmem.so.40", settings={**found.settings, "UCX_TLS": "sm,self"})
+    return replace(
+        found, soname="liboshmem.so.40", settings={**found.settings, "UCX_TLS": "sm,self"}
+    )
 
 
 def find(name: str, over_tcp: bool) -> Library:

@@ -38,6 +38,7 @@ void trace_file::take(const event& happened) noexcept {
   std::array<std::uint8_t, 2 * sizeof happened> record;
   std::size_t length = 0;
   const auto put = [&](auto field) {
+    // NOLINTNEXTLINE(*-signed-char-misuse): such a field is a number, and keeps its sign.
     auto rest = static_cast<std::uint64_t>(field);
     for (; rest >= 0x80; rest >>= 7) record[length++] = static_cast<std::uint8_t>(rest | 0x80);
     record[length++] = static_cast<std::uint8_t>(rest);

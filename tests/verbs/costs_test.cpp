@@ -129,7 +129,7 @@ TEST_CASE("senders stay within their windows at a receiver that takes nothing", 
       job[from].poll();
     }
   }
-  CHECK(requests() <= 2 * (64 + 4)); // A few ask for a completion, or wake the receiver.
+  CHECK(requests() <= 2UL * (64 + 4)); // A few ask for a completion, or wake the receiver.
   bytes into(size);
   for (const bytes& each : data) {
     for (const int from : {1, 2}) {

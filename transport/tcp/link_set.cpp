@@ -319,7 +319,7 @@ void link_set::end(link& with, const departure& how) {
   const bool has_lost_frames =
       with.in.has_paused() && !how.orderly && (has(with.peer) || has_paused(with.peer));
   if (with.leave_by && !has_lost_frames) return;
-  with.leave_by ? remove(with.peer) : by_peer_.erase(with.peer);
+  with.leave_by ? remove(with.peer, false) : by_peer_.erase(with.peer);
   context_.home.lose(with.peer, how);
 }
 

@@ -155,7 +155,7 @@ void keep_until_synchronised(std::uintptr_t window, int target, std::shared_ptr<
   auto& kept = flights().accesses[window];
   if (std::has_single_bit(kept.size())) // Some have ended through their requests.
     std::erase_if(kept, [](const auto& each) { return each.second->is_over(); });
-  if (kept.size() <= max_accesses_per_window) kept.emplace(target, access);
+  if (kept.size() <= max_accesses_per_window) kept.emplace(target, std::move(access));
 }
 
 void land_accesses(std::uintptr_t window, std::optional<int> target) {

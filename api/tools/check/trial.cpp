@@ -43,8 +43,8 @@ bytes pattern(std::size_t size, int from, int to) {
 
 class trial {
 public:
-  trial(const runtime& tried, communicator control, int peer)
-      : tried_(tried), world_(tried.world()), control_(std::move(control)), peer_(peer) {}
+  trial(const runtime& tried, const communicator& control, int peer)
+      : tried_(tried), world_(tried.world()), control_(control), peer_(peer) {}
 
   pair_result run(std::size_t max_bytes) {
     pair_result found{.path{},

@@ -193,7 +193,7 @@ std::string call_text(const waiter_entry& waiter) {
 std::string collective_text(const waiter_entry& waiter) {
   using signature = actors::collective_signature;
   const signature& it = waiter.collective;
-  const std::string call = call_text(waiter);
+  std::string call = call_text(waiter);
   if (it.client != signature::origin::program) return call;
   const auto words = call.starts_with("MPI") ? signature::wording::mpi : signature::wording::plain;
   std::vector<std::string> parts;

@@ -15,7 +15,7 @@ std::vector<long> numbers_from(long first, std::size_t count) {
 }
 
 TEST_CASE("a put frees its source at once, and a get brings the data back", "[accesses]") {
-  const std::size_t count = GENERATE(1, 3, 1000, 1500, 9000, 300'000);
+  const std::size_t count = GENERATE(1U, 3U, 1000U, 1500U, 9000U, 300'000U);
   const bool is_blocking = GENERATE(true, false);
   const symmetric<long> block(count + 1);
   std::vector<long> own = numbers_from(me, count);
@@ -50,7 +50,7 @@ TEST_CASE("strided puts and gets touch only their elements", "[accesses]") {
 }
 
 TEST_CASE("a signal, or a flag behind a fence, comes after its data", "[accesses]") {
-  const std::size_t count = GENERATE(0, 2, 5000, 100'000);
+  const std::size_t count = GENERATE(0U, 2U, 5000U, 100'000U);
   static std::uint64_t signal;
   static long flag;
   const symmetric<long> block(2 * count + 1);

@@ -87,7 +87,7 @@ TEST_CASE("the heap is as large as SHMEM_SYMMETRIC_SIZE, and then gives null", "
 }
 
 TEST_CASE("blocks are aligned, zeroed and moved as asked", "[memory]") {
-  const std::size_t bytes = GENERATE(100, 3 << 20);
+  const std::size_t bytes = GENERATE(100U, 3U << 20);
   void* small = shmem_malloc(1);
   auto* dirty = static_cast<char*>(shmem_malloc(bytes));
   std::fill_n(dirty, bytes, 'a');

@@ -33,8 +33,8 @@ std::string function_name(const char* symbol) {
   int depth = 0;
   for (const char letter : whole) {
     if (letter == '<' || letter == '(') ++depth;
-    if (depth == 0 && !(letter == ':' && name.empty()) && !(letter == ':' && name.ends_with("::")))
-      name += letter;
+    const bool is_spare_colon = letter == ':' && (name.empty() || name.ends_with("::"));
+    if (depth == 0 && !is_spare_colon) name += letter;
     if (letter == '>' || letter == ')') --depth;
   }
   return name.ends_with("::operator") ? name + "()" : name;
