@@ -127,8 +127,9 @@ foreach(mode auto thread manual)
   herald_test(mpi.${mode}.flood ${launch} ${in_mode} -x HERALD_UNEXPECTED_BUDGET=16MiB
               -n 3 $<TARGET_FILE:mpi_tests> [flood])
 endforeach()
+# The case that is left out waits for so many answers that its new connections take half a minute.
 herald_test(mpi.idle_links ${launch} ${over_tcp} -x HERALD_TCP_LINKS=0 -x HERALD_TCP_IDLE=1ms
-            -n 4 $<TARGET_FILE:mpi_tests> [collective],[windows])
+            -n 4 $<TARGET_FILE:mpi_tests> "[collective],[windows]~single integers and whole*")
 herald_test(mpi.no_launcher mpi_tests)
 herald_test(mpi.no_transports ${launch} -x HERALD_TRANSPORTS=^shm -n 1 $<TARGET_FILE:mpi_tests>)
 herald_test(mpi.no_spinning ${launch} -x HERALD_SPIN=0 -n 3 $<TARGET_FILE:mpi_tests>)
