@@ -5,6 +5,21 @@
 #include "actors/operations/receipt.hpp"
 
 namespace herald::actors {
+namespace {
+
+/// The part's owner may wait on this word, and then read what was put before it.
+void store_after_earlier_puts(std::byte* to, frame::bytes data) {
+  using word = std::uint64_t;
+  if (data.size() != sizeof(word) || reinterpret_cast<std::uintptr_t>(to) % sizeof(word) != 0) {
+    std::atomic_thread_fence(std::memory_order_release);
+    return memory::copy_whole(to, data.data(), data.size());
+  }
+  word value = 0;
+  std::memcpy(&value, data.data(), sizeof value);
+  std::atomic_ref(*reinterpret_cast<word*>(to)).store(value, std::memory_order_release);
+}
+
+} // namespace
 
 rma_target::rma_target(const protocol_setup& setup, const request_handlers& notices)
     : protocol(setup),
@@ -58,7 +73,7 @@ void rma_target::apply_put(origin& from, const frame::header& header, frame::byt
   (is_admitted ? served_ : refused_).add();
   credit_.release(rma_wire::cost_of(where.size));
   if (is_admitted && where.size <= sizeof(std::uint64_t) && payload.size() == where.size)
-    return memory::copy_whole(where.in(part->data).base, payload.data(), where.size);
+    return store_after_earlier_puts(where.in(part->data).base, payload);
   if (channel::receive(channel_.to(from.peer),
                        is_admitted ? where.in(part->data) : memory::buffer{}, where.size, payload))
     return;
