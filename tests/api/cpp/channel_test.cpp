@@ -275,6 +275,8 @@ TEST_CASE("a call that is given up while its server's loop is busy never starts"
   bool has_run = false;
   both.handlers->handle("note", [&](const message&) { has_run = true; });
   REQUIRE(both.finish(both.client.async_call("echo")));
+  while (both.queue.poll() != 0) { // A server whose batch has just ended asks for no call yet.
+  }
   operation given_up = both.client.async_call("note");
   while (both.figure("handler", "note", "running") == 0)
     both.listener.peers().try_probe({}).value();
@@ -303,14 +305,14 @@ TEST_CASE("destroying a server cancels the handler that is on its thread", "[.][
 }
 
 TEST_CASE_METHOD(served, "a drain that expires fails the calls that are left", "[.][service]") {
-  responder held;
+  std::optional<responder> held;
   handlers->handle("hold", [&](const message&, const responder& respond) { held = respond; });
   operation call = client.async_call("hold");
-  serve_until([&] { return figure("handler", "hold", "running") == 1; });
+  serve_until([&] { return held.has_value(); });
   CHECK(finish(handlers->async_drain().expires_after(5ms)) == errc::timed_out);
   CHECK(finish(call) == errc::handler_failed);
-  CHECK(held.context().cancelled());
-  held("too late"sv);
+  CHECK(held->context().cancelled());
+  (*held)("too late"sv);
 }
 
 TEST_CASE_METHOD(service, "what is past a service's limit is refused, and not read",

@@ -47,9 +47,10 @@ TEST_CASE_METHOD(served,
   for (int round = 1; round <= 3; ++round) {
     lazy_client poller(*this);
     poller.call("poll", 70);
-    serve_until(
-        [&] { return !poller.calls.back().done() && figure("handler", "poll", "waiting") == 6; });
-    CHECK(figure("handler", "poll", "running") == 64 * round);
+    serve_until([&] {
+      return !poller.calls.back().done() && figure("handler", "poll", "running") == 64 * round &&
+             figure("handler", "poll", "waiting") == 6;
+    });
     CHECK(finish(client.async_call("echo")));
     poller.own.stop();
     serve_until([&] { return figure("handler", "poll", "waiting") == 0; });
@@ -77,17 +78,17 @@ TEST_CASE("callers take turns at a server's places", "[.][service]") {
   served both("all");
   both.handlers.emplace(both.listener.peers(), both.queue, server_options{.max_running = 1});
   std::string order;
-  responder held;
+  std::optional<responder> held;
   both.handlers->handle("hold", [&](const message&, const responder& respond) { held = respond; });
   both.handlers->handle("note", [&](const message& name) { order += name.text(); });
   const operation first = both.client.async_call("hold");
-  both.serve_until([&] { return both.figure("handler", "hold", "running") == 1; });
+  both.serve_until([&] { return held.has_value(); });
   const channel light = both.open();
   for (int i = 0; i < 6; ++i) static_cast<void>(both.client.async_notify("note", "a"sv));
   both.serve_until([&] { return both.figure("handler", "note", "waiting") == 6; });
   for (int i = 0; i < 2; ++i) static_cast<void>(light.async_notify("note", "b"sv));
   both.serve_until([&] { return both.figure("handler", "note", "waiting") == 8; });
-  held();
+  (*held)();
   both.serve_until([&] { return order.size() == 8; });
   CHECK(order == "babaaaaa");
 }

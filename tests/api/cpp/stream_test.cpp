@@ -65,13 +65,15 @@ TEST_CASE_METHOD(served, "a stream's error comes after its items, and its end re
   CHECK(finish(failing.async_read()) == errc::aborted);
   CHECK(finish(client.open_stream("unknown").async_read()) == errc::no_such_handler);
 
+  bool has_started = false;
   std::optional<errc> end;
   handlers->handle("listen", [&](const message&, const call_context& context) -> task<> {
+    has_started = true;
     end = (co_await context.async_read()).error().code();
   });
   stream silent = client.open_stream("listen");
   CHECK(finish(silent.async_read().expires_after(5ms)) == errc::timed_out);
-  serve_until([&] { return figure("handler", "listen", "running") == 1; });
+  serve_until([&] { return has_started; });
   silent = {};
   serve_until([&] { return end.has_value(); });
   CHECK(end == errc::cancelled);
