@@ -57,8 +57,8 @@ std::unique_ptr<actors::core> start_core(const config::loaded& loaded,
     if (verdict.is_missed && is_first_on_its_host(place)) {
       log(
           fmt::format("the host of rank {} has an RDMA device, but goes without it: {}. "
-                      "HERALD_TRANSPORTS=^verbs silences this",
-                      place.rank, verdict.reason));
+                      "HERALD_TRANSPORTS=^{} silences this",
+                      place.rank, verdict.reason, verdict.name));
     }
     if (verdict.usable()) {
       reaches_others |= !verdict.made.info.self_only;

@@ -22,22 +22,32 @@ target_compile_definitions(test_shell PUBLIC
 add_executable(core_tests
   memory/counter_page_test.cpp memory/heap_test.cpp memory/layout_test.cpp memory/system_test.cpp
   memory/registration_cache_test.cpp memory/run_list_test.cpp
-  transport/inbox_test.cpp transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
+  transport/inbox_test.cpp transport/ofi_test.cpp transport/ring_test.cpp transport/shm_test.cpp transport/tcp_test.cpp
   actors/channel_test.cpp actors/checkpoint_files_test.cpp actors/collective_test.cpp actors/failure_test.cpp
   actors/combining_tree_test.cpp actors/leftovers_test.cpp
   actors/many_peers_test.cpp actors/other_jobs_test.cpp actors/matching_test.cpp actors/one_sided_test.cpp
   actors/protocol_test.cpp actors/turn_test.cpp actors/failure_detector_test.cpp actors/waiting_test.cpp
   actors/metrics_test.cpp actors/schedules_test.cpp actors/stamp_test.cpp api/settings_test.cpp support/local_job.cpp
-  verbs/costs_test.cpp verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
+  verbs/costs_test.cpp verbs/datagram_stream_test.cpp verbs/datagrams_test.cpp
+  verbs/faults_test.cpp verbs/ports_test.cpp verbs/regions_test.cpp
   verbs/registrations_test.cpp verbs/waking_test.cpp)
 target_link_libraries(core_tests PRIVATE herald_setup test_shell Catch2::Catch2WithMain)
 foreach(part memory transport tcp turn channel matching protocol collective one_sided failure waiting metrics
-        settings ports checkpoint_files many_peers combining_tree)
+        settings ports checkpoint_files many_peers combining_tree datagrams)
   herald_test(core.${part} core_tests [${part}])
 endforeach()
 
 foreach(part matching protocol collective metrics) # Every transport passes the same tests.
   herald_test(core.${part}.tcp env HERALD_TRANSPORTS=tcp $<TARGET_FILE:core_tests> [${part}]~[shm])
+endforeach()
+
+# Jobs find each other over tcp.
+set(transport_suite "[matching]~[shm],[protocol]~[shm]~[two_jobs],[collective]~[shm],[metrics]~[shm]")
+
+# Of libfabric's providers, tcp counts from a region's start and has a wait object. shm does neither.
+foreach(provider tcp shm)
+  set(over_${provider}_provider env HERALD_TRANSPORTS=ofi HERALD_OFI_PROVIDER=${provider})
+  herald_test(core.ofi.${provider} ${over_${provider}_provider} $<TARGET_FILE:core_tests> [ofi],${transport_suite})
 endforeach()
 
 herald_test(core.tls env HERALD_TRANSPORTS=tcp HERALD_ENCRYPTION=always $<TARGET_FILE:core_tests>
@@ -95,7 +105,7 @@ add_executable(tool_tests
   api/tools/abi_test.cpp api/tools/check_test.cpp api/tools/debugging_test.cpp api/tools/herald_test.cpp api/tools/install_test.cpp
   api/tools/mpiexec_test.cpp api/tools/stats_test.cpp api/tools/top_test.cpp api/tools/why_test.cpp
   api/tools/dynamic_test.cpp api/tools/services_test.cpp api/tools/typed_calls_test.cpp
-  hosts/encryption_test.cpp hosts/hosts_test.cpp survival/restart_test.cpp
+  hosts/encryption_test.cpp hosts/hosts_test.cpp hosts/ofi_jobs_test.cpp survival/restart_test.cpp
   api/fortran/programs_test.cpp api/shmem/jobs_test.cpp survival/soak_test.cpp survival/stored_formats_test.cpp survival/survival_test.cpp
   verbs/jobs_test.cpp)
 target_link_libraries(tool_tests PRIVATE herald_views test_shell Catch2::Catch2WithMain)
@@ -127,6 +137,11 @@ foreach(mode auto thread manual)
   herald_test(mpi.${mode}.flood ${launch} ${in_mode} -x HERALD_UNEXPECTED_BUDGET=16MiB
               -n 3 $<TARGET_FILE:mpi_tests> [flood])
 endforeach()
+foreach(provider tcp shm)
+  herald_test(mpi.ofi.${provider} ${over_${provider}_provider} ${launch} -n 3 $<TARGET_FILE:mpi_tests>)
+endforeach()
+herald_test(mpi.ofi.manual ${over_tcp_provider} HERALD_PROGRESS=manual HERALD_LARGE_PATH=push
+            ${launch} -n 2 $<TARGET_FILE:mpi_tests>)
 # The case that is left out waits for so many answers that its new connections take half a minute.
 herald_test(mpi.idle_links ${launch} ${over_tcp} -x HERALD_TCP_LINKS=0 -x HERALD_TCP_IDLE=1ms
             -n 4 $<TARGET_FILE:mpi_tests> "[collective],[windows]~single integers and whole*")
@@ -178,7 +193,8 @@ foreach(part mpiexec hosts herald install packages build_systems fetch_content r
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 foreach(part dynamic stats other_user endpoint prometheus top why debugging records survival restart soak
-        shortage every_function stored_formats services address_space encryption typed_calls fortran fortran_abi shmem)
+        shortage every_function stored_formats services address_space encryption typed_calls fortran fortran_abi shmem
+        ofi_jobs)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
@@ -202,12 +218,14 @@ function(guest_test subject name)
 endfunction()
 set(HERALD_GUEST_DIR ${PROJECT_SOURCE_DIR}/build/guest CACHE PATH "Where make-guest has put its files")
 set(over_verbs "export HERALD_TRANSPORTS=verbs")
-guest_test(verbs core "core_tests [verbs]" ${over_verbs} # Jobs find each other over tcp.
-           "core_tests [matching]~[shm],[protocol]~[shm]~[two_jobs],[collective]~[shm],[metrics]~[shm]")
+guest_test(verbs core "core_tests [verbs]" ${over_verbs} "core_tests ${transport_suite}")
 guest_test(verbs mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
            "HERALD_PROGRESS=manual HERALD_LARGE_PATH=push mpiexec -n 2 mpi_tests"
+           "HERALD_VERBS_DATAGRAM=on HERALD_VERBS_QUEUE_PAIRS=3 HERALD_TCP_IDLE=10ms mpiexec -n 3 mpi_tests"
            "HERALD_TRANSPORTS=^shm HERALD_PROGRESS=thread mpiexec -n 2 cpp_tests"
            "SHMEM_SYMMETRIC_SIZE=24M mpiexec -n 2 shmem_tests")
+guest_test(verbs ofi "export HERALD_TRANSPORTS=ofi HERALD_OFI_PROVIDER=verbs"
+           "core_tests [ofi],[protocol]~[shm]~[two_jobs]" "mpiexec -n 2 mpi_tests")
 guest_test(verbs jobs "tool_tests [verbs_jobs]")
 add_library(other_adapters MODULE verbs/other_adapters.cpp)
 set_target_properties(other_adapters PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -201,7 +201,10 @@ public:
   /// The same, but a rank is waited for, as `owes_ranks` tells.
   virtual void close_link(peer_id peer) { disconnect(peer); }
 
-  /// Does that for all, and takes no more. Returns true once the transport can be destroyed with
+  /// Closes what lies under a link, if the transport can make it again when it is next needed.
+  virtual void pause_link(peer_id /*peer*/) {}
+
+  /// Closes all links, and takes no more. Returns true once the transport can be destroyed with
   /// nothing lost; until then it is called again after each poll.
   virtual bool close() { return true; }
 

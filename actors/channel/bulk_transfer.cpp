@@ -12,6 +12,16 @@ memory_sort sort_of(const memory::remote_address& place) {
   return memory::heap_token::is_one(place.address) ? heap_memory : private_memory;
 }
 
+/// A push goes in pieces of this size.
+constexpr std::size_t push_piece_bytes = 4 << 20;
+
+/// The piece that starts at `offset`, which is empty past the end.
+std::span<std::byte> piece_at(const operation& sink, std::size_t offset) {
+  const std::span<std::byte> rest =
+      std::span(sink.data.base, sink.bytes_received()).subspan(offset);
+  return rest.first(std::min(rest.size(), push_piece_bytes));
+}
+
 inflow inflow_of(const operation& sink) {
   return {sink.data, sink.bytes_received(), sink.moved};
 }
@@ -48,7 +58,7 @@ void bulk_transfer::on_peer_lost(peer_id peer, const peer_failure& failure) {
   for (; operation* sink = with->streaming.pop_front(); --awaited_)
     completions_.release(*sink, failure);
   for (auto& [number, each] : with->pushes) {
-    each.access = {};
+    each.access = each.next_access = {};
     --awaited_;
     completions_.release(*each.work, failure);
   }
@@ -80,6 +90,9 @@ memory::remote_address bulk_transfer::place_of(const link& to, registered& sourc
   if (adapters != nullptr && suits) {
     if (setup_.path == large_path::automatic && !adapters->pays_to_expose({data.base, data.size}))
       return {};
+    if (setup_.path == large_path::automatic && data.size > 2 * push_piece_bytes &&
+        adapters->is_slow_to_expose({data.base, data.size}))
+      return plain; // So the sink asks for a push, where registering overlaps the transfer.
     source.access = adapters->expose_message({data.base, data.size});
     if (source.access) return source.access.place;
   }
@@ -150,25 +163,33 @@ void bulk_transfer::on_answer(link& from, const frame::header& header, frame::by
   memory::remote_address landing;
   if (type == frame::type::write_here) {
     landing = frame::fields_in<memory::remote_address>(payload);
-    if (value == 0 || !landing.has_keys())
+    if (value == 0 || !landing.has_keys() ||
+        (value > push_piece_bytes && !found->second.work->data.contiguous()))
       throw frame::violation("it asked for a write to nowhere");
   }
   operation& source = *take_back(from.peer, frame::number_of(header));
   if (type == frame::type::clear_to_send) return channel_.stream(from, source, value);
-  if (type == frame::type::write_here)
-    return channel_.copy(from, source, copy_kind::push, value, landing);
+  if (type == frame::type::write_here) {
+    const std::size_t start = (value - 1) / push_piece_bytes * push_piece_bytes;
+    return channel_.copy(from, source, copy_kind::push, {start, value}, landing, header);
+  }
   is(outcome::success) ? completions_.release(source)
                        : completions_.release(source, static_cast<outcome>(value));
 }
 
-/// After a write that has failed, the source waits again, and the sink asks for a stream.
+/// The source waits again if more pieces follow, or if the write has failed. Then the sink asks for
+/// a stream.
 void bulk_transfer::on_pushed(link& to, outgoing& frame) {
   if (frame.failed && to.failure != nullptr) return;
   const bool written = !std::exchange(frame.failed, false);
   const std::uint64_t number = frame.owner->number;
-  if (!written) await_sink(*std::exchange(frame.owner, nullptr));
+  const bool is_over = written && frame::source_of(frame.header) == 0;
+  if (!is_over) {
+    await_sink(*std::exchange(frame.owner, nullptr));
+    peers_.find(to.peer)->sources.at(number).is_readable = written;
+  }
   channel_.send_control(to, frame::make(frame::type::written, number, written ? 1 : 0),
-                        written ? urgency::relaxed : urgency::urgent);
+                        is_over ? urgency::relaxed : urgency::urgent);
 }
 
 // The sink's side.
@@ -182,7 +203,7 @@ void bulk_transfer::fetch(link& from, operation& sink, const memory::remote_addr
   }
   if (!sink.data.contiguous()) return stream(from, sink);
   if (should_pull(from, place))
-    return channel_.copy(from, sink, copy_kind::pull, sink.bytes_received(), place);
+    return channel_.copy(from, sink, copy_kind::pull, {0, sink.bytes_received()}, place);
   if (!try_push(from, sink, place)) stream(from, sink);
 }
 
@@ -207,31 +228,44 @@ bool bulk_transfer::should_pull(const link& from, const memory::remote_address& 
 /// use has no working adapter either.
 bool bulk_transfer::try_push(link& from, operation& sink, const memory::remote_address& place) {
   const std::size_t bytes = sink.bytes_received();
-  const bool suits = setup_.path == large_path::push ||
-                     (setup_.path == large_path::automatic && place.address != 0 &&
-                      !place.has_keys() && bytes >= least_registered_bytes);
+  const bool suits = setup_.path == large_path::push
+                         ? place.address != 0 || bytes <= push_piece_bytes
+                         : setup_.path == large_path::automatic && place.address != 0 &&
+                               !place.has_keys() && bytes >= least_registered_bytes;
   memory::registrar* adapters = channel_.registrar_for(from);
   if (!suits || adapters == nullptr || from.peer == setup_.self) return false;
-  memory::remote_key access =
-      adapters->expose({sink.data.base, bytes}, memory::remote_access::write);
+  memory::remote_key access = adapters->expose(piece_at(sink, 0), memory::remote_access::write);
   if (!access) return false;
-  const memory::remote_address here = access.place;
-  peers_.obtain(from.peer).pushes.emplace(sink.number, registered{&sink, std::move(access)});
   ++awaited_;
-  channel_.send_control(from, frame::make(frame::type::write_here, sink.number, bytes),
-                        urgency::urgent, frame::bytes_of(here));
+  ask_for_piece(from,
+                peers_.obtain(from.peer).pushes[sink.number] = {&sink, {}, std::move(access)});
   return true;
 }
 
+/// Asks for the piece that has been registered, and registers the next while that moves.
+void bulk_transfer::ask_for_piece(link& from, push& under_way) {
+  operation& sink = *under_way.work;
+  sink.moved += piece_at(sink, sink.moved).size();
+  const std::span<std::byte> next = piece_at(sink, sink.moved);
+  channel_.send_control(
+      from, frame::make(frame::type::write_here, sink.number, sink.moved, 0, next.empty() ? 0 : 1),
+      urgency::urgent, frame::bytes_of(under_way.next_access.place));
+  under_way.access = std::exchange(under_way.next_access, {});
+  if (memory::registrar* adapters = channel_.registrar_for(from))
+    under_way.next_access = adapters->expose(next, memory::remote_access::write);
+}
+
 void bulk_transfer::on_written(link& from, std::uint64_t number, bool completed) {
-  std::map<std::uint64_t, registered>& pushes = peers_.obtain(from.peer).pushes;
+  std::map<std::uint64_t, push>& pushes = peers_.obtain(from.peer).pushes;
   const auto found = pushes.find(number);
   if (found == pushes.end()) throw frame::violation("it wrote data that was not asked for");
+  if (completed && found->second.next_access) return ask_for_piece(from, found->second);
   operation& sink = *found->second.work;
   // An adapter may acknowledge a write before it is in memory, but gives up no key until it is.
   pushes.erase(found);
   --awaited_;
-  completed ? completions_.release(sink) : stream(from, sink);
+  const bool is_whole = std::exchange(sink.moved, 0) == sink.bytes_received() && completed;
+  is_whole ? completions_.release(sink) : stream(from, sink);
 }
 
 void bulk_transfer::stream(link& from, operation& sink) {

@@ -26,7 +26,8 @@ struct remote_buffer {
 ///  - **Pull.** The sink copies it alone: through a mapping of the source's shared heap, by its
 ///    network adapter, or by cross-memory attach. The last pays only on a crowded host when every
 ///    rank is sending, since a stream needs a thread switch at each turn.
-///  - **Push.** The source's adapter writes it, if the source could not register its buffer.
+///  - **Push.** The source's adapter writes it, a piece at a time, if the source could not register
+///    its buffer or would take long over that.
 ///
 /// Whatever fails, a stream is left.
 class bulk_transfer {
@@ -56,7 +57,8 @@ public:
   /// transfer is not waiting for that answer.
   bool abandon(operation& source);
 
-  /// True while the sink could read the data with no help, so that it cannot be abandoned.
+  /// True while the sink could read the data with no help, or has a part of it, so that it cannot
+  /// be abandoned.
   bool is_readable(const operation& source) const;
 
   bool awaits_sink(const operation& source) const;
@@ -83,7 +85,7 @@ public:
   /// Has an adapter get or put an operation's data, with no help from the peer. It may be
   /// `rejected`.
   void access(link& with, operation& work, copy_kind purpose, const memory::remote_address& place) {
-    channel_.copy(with, work, purpose, work.data.size, place);
+    channel_.copy(with, work, purpose, {0, work.data.size}, place);
   }
 
   // For `protocol`.
@@ -106,11 +108,18 @@ private:
     bool is_readable = false;
   };
 
+  /// A sink that an adapter writes to. Its `moved` is where the piece that was asked for ends.
+  struct push {
+    operation* work;
+    memory::remote_key access;
+    memory::remote_key next_access;
+  };
+
   struct transfers {
     boost::unordered_flat_map<std::uint64_t, registered> sources;
     chain<operation> streaming; ///< Sinks, in the order in which their data will come.
-    std::map<std::uint64_t, registered> pushes; ///< Sinks that an adapter writes to.
-    std::array<bool, 3> pull_refused{};         ///< From private memory, the heap, and by key.
+    std::map<std::uint64_t, push> pushes;
+    std::array<bool, 3> pull_refused{}; ///< From private memory, the heap, and by key.
   };
 
   memory::remote_address place_of(const link& to, registered& source) const;
@@ -119,6 +128,7 @@ private:
 
   bool should_pull(const link& from, const memory::remote_address& place) const;
   bool try_push(link& from, operation& sink, const memory::remote_address& place);
+  void ask_for_piece(link& from, push& under_way);
   void stream(link& from, operation& sink);
   void on_data(link& from, frame::bytes part, bool is_broken_off);
   void on_written(link& from, std::uint64_t number, bool completed);

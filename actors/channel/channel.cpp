@@ -121,10 +121,12 @@ void channel::send_rest(link& to, const frame::header& header, const memory::buf
   post(to, frame);
 }
 
-void channel::copy(link& with, operation& owner, copy_kind purpose, std::size_t bytes,
-                   const memory::remote_address& far) {
+void channel::copy(link& with, operation& owner, copy_kind purpose,
+                   std::pair<std::size_t, std::size_t> part, const memory::remote_address& far,
+                   const frame::header& request) {
   outgoing& frame = new_frame(with, lane::copy, urgency::relaxed, &owner);
-  frame.payload = {owner.data.base, bytes, owner.data.shape};
+  frame.payload = {owner.data.base + part.first, part.second - part.first, owner.data.shape};
+  frame.header = request;
   frame.purpose = purpose;
   frame.far = far;
   ++copies_out_;

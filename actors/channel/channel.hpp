@@ -86,8 +86,12 @@ public:
 
   // For `bulk_transfer`. Each takes over one of the operation's holds.
   void stream(link& to, operation& source, std::size_t bytes);
-  void copy(link& with, operation& owner, copy_kind purpose, std::size_t bytes,
-            const memory::remote_address& far);
+
+  /// Only data that is one block has a `part` which starts after 0. `far` is where that part lies.
+  /// The `request` comes back with the frame.
+  void copy(link& with, operation& owner, copy_kind purpose,
+            std::pair<std::size_t, std::size_t> part, const memory::remote_address& far,
+            const frame::header& request = {});
 
   /// Of the network adapters that lead to a peer, if there are any.
   memory::registrar* registrar_for(const link& with) const;

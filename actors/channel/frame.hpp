@@ -34,8 +34,9 @@ enum class type : std::uint8_t {
   clear_to_send, ///< Value: the bytes to stream.
   data,          ///< Payload for the oldest `clear_to_send` that is not yet satisfied. With the
                  ///< number 1, its source has given that transfer up.
-  write_here,    ///< Value: the bytes to write. Payload: the `remote_address` for them.
-  written,       ///< Value: 1 if they are in place, or 0 if a `clear_to_send` must follow.
+  write_here,    ///< Value: where the piece to write ends. Source: 1 if another follows.
+                 ///< Payload: the `remote_address` for it.
+  written,       ///< Value: 1 if it is in place, or 0 if a `clear_to_send` must follow.
   done,          ///< The sink needs nothing more. Value: the `outcome` for the source.
 };
 

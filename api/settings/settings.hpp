@@ -8,6 +8,7 @@
 
 #include "actors/runtime/core_options.hpp"
 #include "api/settings/values.hpp"
+#include "transport/ofi/options.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/tcp/options.hpp"
 #include "transport/verbs/options.hpp"
@@ -28,6 +29,7 @@ struct configuration {
   transport::shm::options shm;
   transport::tcp::options tcp;
   transport::verbs::options verbs;
+  transport::ofi::options ofi;
 };
 
 struct setting {

@@ -17,8 +17,9 @@ constexpr std::size_t max_memory_bytes = std::size_t{1} << 46;
 constexpr std::array<text, 3> progress_modes{"auto", "thread", "manual"};
 constexpr std::array<text, 4> large_paths{"auto", "stream", "pull", "push"};
 constexpr std::array<text, 3> encryptions{"auto", "always", "off"};
+constexpr std::array<text, 3> datagram_uses{"auto", "on", "off"};
 
-constexpr std::array<text, 4> transport_names{"self", "shm", "tcp", "verbs"};
+constexpr std::array<text, 5> transport_names{"self", "shm", "tcp", "verbs", "ofi"};
 
 std::size_t parse_budget(text value) {
   const std::size_t bytes = parse_size(value, max_memory_bytes);
@@ -224,12 +225,29 @@ constexpr std::array table{
             [](configuration& c, text value) {
               c.verbs.queue_pairs = parse_number_or_auto(value, 1 << 24);
             }},
+    setting{
+        "HERALD_VERBS_DATAGRAM", "verbs", "auto|on|off", "auto",
+        "Whether links start on datagrams, until they are busy. With auto they do in a job with "
+        "over 1024 ranks on other hosts, or once the queue pairs are used up.",
+        [](configuration& c, text value) {
+          c.verbs.datagrams =
+              static_cast<transport::verbs::datagram_use>(parse_choice(value, datagram_uses));
+        }},
+    setting{"HERALD_VERBS_ON_DEMAND_PAGING", "verbs", "on|off", "on",
+            "Whether an adapter that can page on demand reads and writes this rank's buffers with "
+            "no registration.",
+            [](configuration& c, text value) { c.verbs.pages_on_demand = parse_flag(value); }},
     setting{"HERALD_VERBS_CACHE", "verbs", "size", "256MiB",
             "How much of regions, and of the memory that Herald has allocated, may stay registered "
             "between transfers. It is at most a quarter of the memlock limit.",
             [](configuration& c, text value) {
               c.verbs.cache_bytes = parse_size(value, max_memory_bytes);
             }},
+
+    setting{"HERALD_OFI_PROVIDER", "ofi", "auto|name", "auto",
+            "The provider of libfabric to use (efa, cxi, verbs), in place of the verbs transport. "
+            "With auto, one for this host's hardware serves where that transport cannot.",
+            [](configuration& c, text value) { c.ofi.provider = value == "auto" ? "" : value; }},
 
     setting{
         "HERALD_METRICS_HTTP", "metrics", "address", "off",

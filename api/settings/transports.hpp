@@ -14,8 +14,9 @@ struct transport_verdict {
   std::string reason;
   actors::configured_transport made; ///< Without a mechanism if it is not usable.
 
-  bool needed = false;    ///< It has failed, and the job cannot do without it.
-  bool is_missed = false; ///< It has failed, though this host has the hardware for it.
+  bool needed = false;        ///< It has failed, and the job cannot do without it.
+  bool is_missed = false;     ///< It has failed, though this host has the hardware for it.
+  bool leaves_device = false; ///< That hardware is of a kind that another transport may suit.
 
   bool usable() const { return made.mechanism != nullptr; }
 };

@@ -42,8 +42,10 @@ public:
   /// False if registering a message's bytes would cost more than copying them.
   virtual bool pays_to_expose(std::span<std::byte> message) const = 0;
 
-  /// Opens them for reading, on as many adapters as pay. Memory that is stable stays open, with the
-  /// blocks around it, for as long as the cache keeps that.
+  /// True if that would hold a long message up, and this side can take part in moving it instead.
+  virtual bool is_slow_to_expose(std::span<std::byte> /*message*/) const { return false; }
+
+  /// Opens them for reading, on as many adapters as pay.
   virtual remote_key expose_message(std::span<std::byte> message) = 0;
 
 protected:

@@ -35,11 +35,12 @@ TEST_CASE("a message of any size arrives whole, whichever side comes first", "[p
   const auto has = [](const char* actor, const char* name) {
     return local_job::count(actor, name) != 0;
   };
-  const bool by_verbs = has("verbs", "links_made");
-  const bool by_shm = to == 1 && !by_verbs && !has("tcp", "links_made");
+  const char* const fabric = has("ofi", "links_made") ? "ofi" : "verbs";
+  const bool by_fabric = has(fabric, "links_made");
+  const bool by_shm = to == 1 && !by_fabric && !has("tcp", "links_made");
   CHECK(has("shm", "pulled_bytes") == (path == "pull" && by_shm));
-  CHECK(has("verbs", "pulled_bytes") == (path == "pull" && by_verbs));
-  CHECK(has("verbs", "pushed_bytes") == (path == "push" && by_verbs));
+  CHECK(has(fabric, "pulled_bytes") == (path == "pull" && by_fabric));
+  CHECK(has(fabric, "pushed_bytes") == (path == "push" && by_fabric));
 }
 
 TEST_CASE("a truncated receive keeps the start, and writes nothing past its buffer", "[protocol]") {

@@ -39,7 +39,7 @@ TEST_CASE("a bad value is refused with what would be accepted", "[settings]") {
       {"HERALD_VERBS_RAILS", "0", "from 1 to 4"},
       {"HERALD_VERBS_GID_INDEX", "256", "auto, or a whole number from 0 to 255"},
       {"HERALD_SPIN", "5", "ns, us, ms or s"},
-      {"HERALD_TRANSPORTS", "shm,", "self, shm, tcp, verbs"},
+      {"HERALD_TRANSPORTS", "shm,", "self, shm, tcp, verbs, ofi"},
   }));
   CHECK_THROWS_WITH(load({{name, value}}),
                     Contains(name) && Contains('"' + value + '"') && Contains(accepted));

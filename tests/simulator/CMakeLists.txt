@@ -8,6 +8,7 @@ endforeach()
 
 if(HERALD_SANITIZE MATCHES address)
   herald_test(simulator.seeds simulator 0 300)
+  herald_test(simulator.lossy simulator lossy 0 60)
   herald_test(simulator.false_blame simulator 29589) # A rank that is cut off ends a collective.
   herald_test(simulator.cut_coordinator simulator 16312) # The others hang up on it.
   herald_test(simulator.scale simulator scale 256 512)

@@ -1,5 +1,6 @@
-// simulator FIRST [COUNT]   runs COUNT seeds from FIRST on. One alone replays a failure
-// simulator scale SIZE...   reports what each rank costs in jobs of those sizes
+// simulator FIRST [COUNT]         runs COUNT seeds from FIRST on. One alone replays a failure
+// simulator lossy FIRST [COUNT]   does that with datagrams that are lost, doubled and reordered
+// simulator scale SIZE...         reports what each rank costs in jobs of those sizes
 
 #include <csignal>
 #include <cstdio>
@@ -25,16 +26,18 @@ void say_farewell(int signal) {
 }
 
 /// Returns a number that depends on all that has happened.
-std::uint64_t run_seed(unsigned seed, tally& seen) {
+std::uint64_t run_seed(unsigned seed, bool is_lossy, tally& seen) {
   constexpr std::array scenarios{run_traffic, run_agreements, run_checkpoints};
   dice luck(seed);
-  cluster job(blueprint::at_random(luck), luck);
+  blueprint plan = blueprint::at_random(luck);
+  if (is_lossy) plan.conditions.loss_odds = 3 + luck.below(30);
+  cluster job(plan, luck);
   scenarios[seed % scenarios.size()](job, seen);
   seen["runs with faults"] += job.has_had_faults() ? 1U : 0U;
   return job.net.history();
 }
 
-int run_seeds(unsigned first, unsigned count) {
+int run_seeds(unsigned first, unsigned count, bool is_lossy) {
   tally seen;
   tally again;
   unsigned failures = 0;
@@ -42,8 +45,9 @@ int run_seeds(unsigned first, unsigned count) {
   for (unsigned seed = first; seed != first + count; ++seed) {
     farewell = fmt::format("seed {} has crashed\n", seed);
     try {
-      const std::uint64_t history = run_seed(seed, seen);
-      require(seed % 20 != 0 || run_seed(seed, again) == history, "a second run went otherwise");
+      const std::uint64_t history = run_seed(seed, is_lossy, seen);
+      require(seed % 20 != 0 || run_seed(seed, is_lossy, again) == history,
+              "a second run went otherwise");
     } catch (const std::exception& failure) {
       fmt::print(stderr, "seed {}: {}\n", seed, failure.what());
       ++failures;
@@ -61,8 +65,10 @@ int run_seeds(unsigned first, unsigned count) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto number_at = [&](std::size_t place) { return unsigned(std::stoul(words.at(place))); };
-  if (words.empty() || words[0] != "scale")
-    return run_seeds(number_at(0), words.size() > 1 ? number_at(1) : 1);
+  if (words.at(0) != "scale") {
+    const std::size_t at = words[0] == "lossy" ? 1 : 0;
+    return run_seeds(number_at(at), words.size() > at + 1 ? number_at(at + 1) : 1, at == 1);
+  }
   std::vector<int> sizes;
   for (std::size_t place = 1; place < words.size(); ++place) sizes.push_back(int(number_at(place)));
   run_at_scale(sizes);
@@ -70,7 +76,8 @@ int main(int argc, char** argv) try {
   fmt::print(stderr, "simulator: {}\n", failure.what());
   return 1;
 } catch (const std::exception& failure) {
-  fmt::print(stderr, "simulator: {}\nUsage: simulator FIRST [COUNT], or simulator scale SIZE...\n",
+  fmt::print(stderr,
+             "simulator: {}\nUsage: simulator [lossy] FIRST [COUNT], or simulator scale SIZE...\n",
              failure.what());
   return 2;
 }

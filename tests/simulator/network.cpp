@@ -52,7 +52,9 @@ private:
 };
 
 network::network(int size, const weather& conditions, dice& luck)
-    : weather_(conditions), luck_(luck), nodes_(static_cast<std::size_t>(size), node{this}) {}
+    : weather_(conditions), luck_(luck) {
+  for (int rank = 0; rank < size; ++rank) nodes_.push_back({this});
+}
 
 actors::configured_transport network::transport_for(int rank) {
   return {{.name = "simulated", .address = {}, .polled = true},
@@ -79,6 +81,7 @@ bool network::skip_ahead(time_point limit) {
     for (const auto& [from, in] : each.inbound) {
       if (in.is_forgotten) continue;
       if (!in.frames.empty()) next = std::min(next, in.frames.front().due);
+      if (in.datagrams) next = std::min(next, in.datagrams->next_event(now_));
       if (in.end) next = std::min(next, in.last_due);
     }
   }
@@ -95,9 +98,29 @@ bool network::take_alarm(int rank) {
   return true;
 }
 
+void network::arrive(wire& along, std::span<const std::byte> whole) {
+  const auto payload = whole.subspan(sizeof(transport::frame_header));
+  frame& next = along.frames.emplace_back(frame{{}, {}, {payload.begin(), payload.end()}});
+  std::memcpy(&next.header, whole.data(), sizeof next.header);
+}
+
+void network::carry_datagrams(wire& along) {
+  const bool was_full = along.datagrams->ends[0].is_window_full();
+  along.datagrams->advance(now_, [&](std::size_t /*end*/, std::span<const std::byte> whole) {
+    arrive(along, whole);
+    return true;
+  });
+  if (was_full && !along.datagrams->ends[0].is_window_full()) note(3);
+}
+
+/// A sender that leaves in good order stays until its datagrams have got through.
 void network::end(int from, int to, bool orderly) {
   wire& out = wire_of(from, to);
   if (out.end) return;
+  if (const std::unique_ptr<lossy_path> path = std::move(out.datagrams); path && orderly) {
+    for (std::uint32_t next = path->ends[1].delivered(); next != path->ends[0].written(); ++next)
+      arrive(out, path->ends[0].kept(next));
+  }
   if (!orderly) out.frames.resize(luck_.below(out.frames.size() + 1));
   out.last_due = std::max(out.last_due, some_time_on());
   out.end = {orderly, orderly ? "it has closed the link" : "the link has broken"};
@@ -151,6 +174,9 @@ transport::post_result network::post(int from, int to, const transport::frame_he
   wire& out = wire_of(from, to);
   const bool is_heard = !out.end && !node_of(from).has_ended;
   if (is_heard && out.frames.size() >= weather_.frames_in_flight) return {};
+  if (is_heard && weather_.loss_odds != 0 && !out.datagrams)
+    out.datagrams = std::make_unique<lossy_path>(luck_, weather_.loss_odds, weather_.longest_delay);
+  if (out.datagrams && out.datagrams->ends[0].is_window_full()) return {};
   note(header[0] + header[2] + static_cast<std::uint64_t>(from << 16 | to));
   if (is_heard && weather_.refusal_odds != 0 && luck_.one_in(weather_.refusal_odds)) return {};
   bytes part(std::min(payload.size - offset,
@@ -158,7 +184,14 @@ transport::post_result network::post(int from, int to, const transport::frame_he
   if (!part.empty()) payload.read(offset, part.data(), part.size());
   const std::size_t taken = part.size();
   ++node_of(from).frames;
-  if (is_heard) forge(from, to, header, std::move(part));
+  if (is_heard && out.datagrams) {
+    wire_of(to, from);
+    const auto first = std::as_bytes(std::span(header));
+    part.insert(part.begin(), first.begin(), first.end());
+    out.datagrams->ends[0].append(std::move(part), false, now_);
+  } else if (is_heard) {
+    forge(from, to, header, std::move(part));
+  }
   return {true, taken};
 }
 
@@ -176,6 +209,7 @@ std::size_t network::poll(int rank) {
     note(++work);
   }
   for (auto& [from, in] : self.inbound) {
+    if (in.datagrams) carry_datagrams(in);
     for (; !self.has_ended && !in.is_forgotten && !in.frames.empty(); in.frames.pop_front()) {
       const frame& next = in.frames.front();
       if (next.due > now_ || !self.owner->deliver(peer_of(from), next.header, next.payload)) break;

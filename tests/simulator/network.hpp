@@ -5,7 +5,7 @@
 #include <set>
 
 #include "actors/runtime/core_options.hpp"
-#include "tests/support/data.hpp"
+#include "tests/support/lossy_path.hpp"
 
 namespace herald::test::simulator {
 
@@ -19,6 +19,9 @@ struct weather {
   std::size_t frames_in_flight = 1024; ///< On one wire. A further post is refused.
   std::size_t largest_frame = 1 << 16;
   bool allows_pulls = false;
+
+  /// If this is set, frames go as datagrams, of which one in so many is lost and another doubled.
+  std::size_t loss_odds = 0;
 };
 
 /// Links and a clock for runtimes on one thread. It keeps `transport::transport`'s promises and
@@ -76,6 +79,7 @@ private:
     time_point last_due{};
     std::optional<transport::departure> end{}; ///< It follows the frames, at `last_due`.
     bool is_forgotten = false;                 ///< By its receiver.
+    std::unique_ptr<lossy_path> datagrams{};   ///< Frames pass through these first.
   };
 
   struct node {
@@ -92,6 +96,8 @@ private:
   node& node_of(int rank) { return nodes_.at(static_cast<std::size_t>(rank)); }
   wire& wire_of(int from, int to) { return node_of(to).inbound[from]; }
   time_point some_time_on();
+  void carry_datagrams(wire& along);
+  static void arrive(wire& along, std::span<const std::byte> whole);
   void end(int from, int to, bool orderly);
 
   void connect(int from, int to);

@@ -1,5 +1,7 @@
 #include "tests/support/local_job.hpp"
 
+#include <thread>
+
 #include "api/settings/transports.hpp"
 
 namespace herald::test {
@@ -45,8 +47,11 @@ local_job::local_job(unsigned size, const config::text_map& settings,
   }
 }
 
+/// They stop side by side, as processes do, since some transports wait for their peers' answers.
 local_job::~local_job() {
-  for (const auto& each : cores_) each->stop();
+  std::vector<std::jthread> stopping;
+  stopping.reserve(cores_.size());
+  for (const auto& each : cores_) stopping.emplace_back([&each] { each->stop(); });
 }
 
 operation& local_job::start(int rank, action kind, const memory::buffer& data, int peer,

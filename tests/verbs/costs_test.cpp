@@ -56,6 +56,26 @@ TEST_CASE("each path for large messages moves them in its own way", "[.verbs]") 
   CHECK(requests() - nudges() - acknowledgements() <= requested + (path == "stream" ? 8 : 0));
 }
 
+TEST_CASE("a long message is registered piece by piece while it moves", "[.verbs]") {
+  verbs_job job(2, {{"HERALD_PROGRESS", "auto"}, {"HERALD_VERBS_RAILS", "1"}});
+  bytes data = noise(21 * mebibyte + 5, 1);
+  for (const std::size_t room : {data.size(), 8 * mebibyte}) {
+    bytes into(room);
+    const growth pushed("pushed_bytes");
+    const operation& sending = job.start(action::send, {data.data(), data.size()});
+    CHECK(verbs_count("registered_bytes") == 0);
+    const operation& receiving = job.start(action::receive, {into.data(), room});
+    std::uint64_t most = 0;
+    job.run_until([&] {
+      most = std::max(most, verbs_count("registered_bytes"));
+      return sending.settled() && receiving.settled();
+    });
+    CHECK(std::equal(into.begin(), into.end(), data.begin()));
+    CHECK(pushed() == room);
+    CHECK(most <= (2 * 4 + 2) * mebibyte);
+  }
+}
+
 TEST_CASE("scattered data goes through the registered buffers", "[.verbs]") {
   verbs_job job;
   const auto every_other_word = memory::layout::repeat(memory::layout::plain(8), mebibyte / 8, 16);

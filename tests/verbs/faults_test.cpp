@@ -2,46 +2,10 @@
 
 #include <future>
 
-#include "tests/support/shell.hpp"
 #include "tests/verbs/verbs_job.hpp"
 
 namespace herald::test {
 namespace {
-
-/// Takes one of the guest's interfaces down for a while.
-class outage {
-public:
-  explicit outage(const std::string& interface) : command_("ip link set " + interface) {
-    REQUIRE(shell(command_ + " down").status == 0);
-  }
-  outage(const outage&) = delete;
-  outage& operator=(const outage&) = delete;
-  ~outage() { shell(command_ + " up"); }
-
-private:
-  std::string command_;
-};
-
-/// Has both ranks send messages of all sizes, and does `meanwhile` before any is received.
-void exchange_in_order(verbs_job& job, std::size_t count, const std::function<void()>& meanwhile) {
-  constexpr std::array<std::size_t, 7> sizes{8, 0, 300, 9000, 20, 70'000, 100};
-  std::deque<bytes> sent;
-  std::vector<const operation*> sends;
-  for (std::size_t index = 0; index < count; ++index) {
-    if (index == count / 2) meanwhile();
-    sent.push_back(noise(index % 50 == 49 ? 600'000 : sizes.at(index % sizes.size()), index));
-    for (const int from : {0, 1}) sends.push_back(&job.send(from, 1 - from, 1, sent.back()));
-  }
-  for (const bytes& each : sent) {
-    for (const int at : {0, 1}) {
-      bytes into(each.size());
-      const operation& receive = job.receive(at, 1 - at, 1, into);
-      REQUIRE(job.finish(receive) == outcome::success);
-      REQUIRE((receive.size == each.size() && into == each));
-    }
-  }
-  for (const operation* each : sends) REQUIRE(job.finish(*each) == outcome::success);
-}
 
 /// The test's time limit ends this if RDMA never takes the messages.
 void pass_until_pulled(verbs_job& job, const char* counter = "pulled_bytes") {
@@ -132,7 +96,9 @@ TEST_CASE("a rank that stops waits until a slow peer has the frames that took tc
 // jobs_test.cpp runs these with other_adapters.cpp.
 
 TEST_CASE("frames keep their order while queue pairs keep failing", "[.flaky_adapter]") {
-  verbs_job job(2, {{"HERALD_PROGRESS", EACH_MODE}});
+  const auto [mode, datagrams] = GENERATE(table<std::string, std::string>(
+      {{"auto", "off"}, {"thread", "off"}, {"manual", "off"}, {"auto", "on"}}));
+  verbs_job job(2, {{"HERALD_PROGRESS", mode}, {"HERALD_VERBS_DATAGRAM", datagrams}});
   for (int round = 0; round < 3; ++round) {
     exchange_in_order(job, 100, [] {});
     while (verbs_count("links_on_tcp") != 0) job.pass(8);

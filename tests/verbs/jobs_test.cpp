@@ -111,6 +111,9 @@ TEST_CASE("messages pass on adapters that act unlike Soft-RoCE", "[.verbs_jobs]"
       {"inline", "a small send*"},
       {"late_limit", "*more senders than its buffers*"},
       {"flaky", "[flaky_adapter]"},
+      {"lossy", "[lossy]"},
+      {"no_windows", "[no_windows]"},
+      {"paging", "[paging]"},
       {"hole:rxe0", "[dead_rail]"},
       {"hole:rxe1", "[dead_rail]"},
   }));
@@ -120,8 +123,10 @@ TEST_CASE("messages pass on adapters that act unlike Soft-RoCE", "[.verbs_jobs]"
 }
 
 TEST_CASE("a dead rail is named, and the other serves", "[.verbs_jobs]") {
-  const std::string device = GENERATE("rxe0", "rxe1");
-  CHECK_THAT(with_adapter("hole:" + device, "mpiexec -n 2 traveller all"),
+  const auto [device, datagrams] =
+      GENERATE(table<std::string, std::string>({{"rxe0", "off"}, {"rxe1", "off"}, {"rxe0", "on"}}));
+  CHECK_THAT(with_adapter("hole:" + device,
+                          "HERALD_VERBS_DATAGRAM=" + datagrams + " mpiexec -n 2 traveller all"),
              Contains("0: verbs") && Contains("1: verbs") && Contains("does not answer " + device));
 }
 
@@ -156,8 +161,9 @@ TEST_CASE("herald check names what is wrong with a fabric", "[.verbs_jobs]") {
 
 TEST_CASE("a device may have many GIDs, or few queue pairs for its host's ranks", "[.verbs_jobs]") {
   CHECK(with_adapter("many_ports", "mpiexec -n 2 traveller all | sort") == "0: verbs\n1: verbs\n");
-  CHECK_THAT(with_adapter("few_pairs",
-                          "HERALD_VERBS_RAILS=1 HERALD_TRANSPORTS=^shm mpiexec -n 6 traveller all"),
+  const std::string job = "HERALD_VERBS_RAILS=1 HERALD_TRANSPORTS=^shm mpiexec -n 6 traveller all";
+  CHECK(with_adapter("few_pairs", job + " | grep -c '^.: verbs$'") == "6\n");
+  CHECK_THAT(with_adapter("few_pairs", "HERALD_VERBS_DATAGRAM=off " + job),
              Contains("no room within this rank's 4 queue pairs") && Contains("5: ") &&
                  Contains(" tcp verbs"));
 }
@@ -169,6 +175,11 @@ TEST_CASE("a host whose device cannot be used says so once", "[.verbs_jobs]") {
   CHECK_THAT(job.error,
              Contains("has an RDMA device, but goes without it") && Contains("no full member"));
   CHECK(std::ranges::count(job.error, '\n') == 1);
+}
+
+TEST_CASE("libfabric serves by itself on a device that does not suit verbs", "[.verbs_jobs]") {
+  CHECK_THAT(with_adapter("no_srq", "HERALD_TRANSPORTS=^shm mpiexec -n 2 traveller all | sort"),
+             Contains("0: ofi\n1: ofi\n") && !Contains("warning"));
 }
 
 TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
@@ -187,7 +198,9 @@ TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
 
 /// A shell stands around rank 1, so that the launcher does not end the job for its death.
 TEST_CASE("a killed peer ends the operations that wait for it", "[.verbs_jobs]") {
-  CHECK_THAT(over_verbs(R"sh(
+  const std::string datagrams = GENERATE("off", "on");
+  CHECK_THAT(over_verbs("export HERALD_TCP_IDLE=1ms HERALD_KEEP_GOING=on HERALD_VERBS_DATAGRAM=" +
+                        datagrams + R"sh(
     mpiexec traveller wait 'kill -KILL $(cat victim)' : sh -c 'traveller wait & echo $! >victim; wait; exec sleep 100' >out &
     until [ -s out ]; do sleep 0.1; done; cat out; kill $!; wait)sh"),
              Contains("0: rank 1 of the job") && Contains("its process ended"));
@@ -195,8 +208,9 @@ TEST_CASE("a killed peer ends the operations that wait for it", "[.verbs_jobs]")
 
 TEST_CASE("a rank that is only stopped is waited for, though its buffers run out",
           "[.verbs_jobs]") {
-  CHECK(over_verbs("HERALD_PEER_TIMEOUT=2s mpiexec -n 2 traveller stall 'sleep 4' | sort") ==
-        "0: verbs\n1: verbs\n");
+  const std::string datagrams = GENERATE("off", "on HERALD_VERBS_QUEUE_PAIRS=2");
+  CHECK(over_verbs("HERALD_PEER_TIMEOUT=2s HERALD_VERBS_DATAGRAM=" + datagrams +
+                   " mpiexec -n 2 traveller stall 'sleep 4' | sort") == "0: verbs\n1: verbs\n");
 }
 
 } // namespace

@@ -3,8 +3,9 @@
 #include <sys/wait.h>
 
 #include "memory/os/mapping.hpp"
-#include "tests/support/shell.hpp"
 #include "tests/verbs/verbs_job.hpp"
+#include "transport/verbs/memory_domain.hpp"
+#include "transport/verbs/route.hpp"
 
 namespace herald::test {
 namespace {
@@ -116,6 +117,83 @@ TEST_CASE("a send's own bytes are open to its peer, and only until it ends", "[.
     CHECK(job.finish(send) == (is_cancelled ? outcome::cancelled : outcome::success));
     CHECK_THAT(kernel_list("mr"), !Catch::Contains(open));
   }
+}
+
+/// Reads one byte by RDMA, as a peer would that has this key.
+bool can_read(transport::verbs::memory_domain& domain, const memory::remote_address& place) {
+  using namespace transport::verbs;
+  const auto& at = domain.port_of(0);
+  std::byte into{};
+  const auto landing = domain.pin(0, {&into, 1}, IBV_ACCESS_LOCAL_WRITE);
+  const owned<ibv_cq> queue(ibv().create_cq(at.context.get(), 4, nullptr, nullptr, 0));
+  ibv_qp_init_attr attributes{};
+  attributes.send_cq = attributes.recv_cq = queue.get();
+  attributes.cap = {1, 1, 1, 1, 0};
+  attributes.qp_type = IBV_QPT_RC;
+  const std::array<owned<ibv_qp>, 2> ends{
+      owned<ibv_qp>(ibv().create_qp(domain.domain_of(0), &attributes)),
+      owned<ibv_qp>(ibv().create_qp(domain.domain_of(0), &attributes))};
+  for (const unsigned end : {0U, 1U}) {
+    connect_reliably(ends.at(end).get(), at, {{}, std::chrono::seconds(8), address_of(at)}, {},
+                     {ends.at(1 - end)->qp_num, 0});
+  }
+  ibv_sge entry{reinterpret_cast<std::uintptr_t>(&into), 1, landing->lkey};
+  ibv_send_wr request{};
+  request.sg_list = &entry;
+  request.num_sge = 1;
+  request.opcode = IBV_WR_RDMA_READ;
+  request.send_flags = IBV_SEND_SIGNALED;
+  request.wr.rdma = {place.address, place.keys[0]};
+  ibv_send_wr* refused = nullptr;
+  REQUIRE(ibv_post_send(ends[0].get(), &request, &refused) == 0);
+  ibv_wc done{};
+  while (ibv_poll_cq(queue.get(), 1, &done) == 0) std::this_thread::yield();
+  return done.status == IBV_WC_SUCCESS;
+}
+
+/// Soft-RoCE does not check a window's bounds, so this looks at what the device is told.
+TEST_CASE("a key to Herald's own memory opens one message, and ends with it", "[.verbs]") {
+  verbs_job job(2, {{"HERALD_VERBS_RAILS", "1"}});
+  auto& domain = static_cast<transport::verbs::memory_domain&>(*job[0].net().registrar());
+  const memory::shared_heap::span memory = job[0].heap()->allocate(3 * span_bytes);
+  ibv_context_ops& device = domain.port_of(0).context->ops;
+  static const auto providers_bind = device.bind_mw;
+  static ibv_mw_bind_info bound;
+  device.bind_mw = [](ibv_qp* pair, ibv_mw* window, ibv_mw_bind* request) {
+    bound = request->bind_info;
+    return providers_bind(pair, window, request);
+  };
+  for (int round = 0; round < 2; ++round) {
+    memory::remote_key key = domain.expose_message({memory.data() + span_bytes, span_bytes});
+    const memory::remote_address place = key.place;
+    CHECK(can_read(domain, place));
+    CHECK(can_read(domain, place + (span_bytes - 1)));
+    CHECK((bound.addr == place.address && bound.length == span_bytes));
+    CHECK_FALSE(can_read(domain, {place.address, {bound.mr->rkey}}));
+    key = {};
+    CHECK_FALSE(can_read(domain, place));
+  }
+  CHECK(verbs_count("registration_cache_hits") == 1);
+}
+
+// jobs_test.cpp runs these two with other_adapters.cpp.
+
+TEST_CASE("with no memory windows, each send from Herald's own memory is registered",
+          "[.no_windows]") {
+  verbs_job job(2, {{"HERALD_VERBS_RAILS", "1"}});
+  const memory::shared_heap::span memory = job[0].heap()->allocate(span_bytes);
+  bytes into(span_bytes);
+  job.pass({memory.data(), span_bytes}, {into.data(), span_bytes});
+  CHECK(verbs_count("pulled_bytes") == span_bytes);
+  CHECK(verbs_count("registered_bytes") == 0);
+}
+
+TEST_CASE("an adapter that pages on demand reads into memory that is not registered", "[.paging]") {
+  const std::string setting = GENERATE("on", "off");
+  verbs_job job(2, {{"HERALD_VERBS_RAILS", "1"}, {"HERALD_VERBS_ON_DEMAND_PAGING", setting}});
+  job.pass(span_bytes);
+  CHECK(verbs_count("pulled_bytes") == span_bytes);
+  CHECK(verbs_count("registrations") == (setting == "on" ? 1 : 2));
 }
 
 /// The kernel refuses to destroy an object that another still uses, and a leaked one keeps its

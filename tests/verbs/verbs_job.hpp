@@ -5,6 +5,7 @@
 #include <catch2/catch.hpp>
 
 #include "tests/support/local_job.hpp"
+#include "tests/support/shell.hpp"
 
 namespace herald::test {
 
@@ -59,5 +60,41 @@ private:
   const char* name_;
   std::uint64_t start_;
 };
+
+/// Takes one of the guest's interfaces down for a while.
+class outage {
+public:
+  explicit outage(const std::string& interface) : command_("ip link set " + interface) {
+    REQUIRE(shell(command_ + " down").status == 0);
+  }
+  outage(const outage&) = delete;
+  outage& operator=(const outage&) = delete;
+  ~outage() { shell(command_ + " up"); }
+
+private:
+  std::string command_;
+};
+
+/// Has both ranks send messages of all sizes, and does `meanwhile` before any is received.
+inline void exchange_in_order(verbs_job& job, std::size_t count,
+                              const std::function<void()>& meanwhile) {
+  constexpr std::array<std::size_t, 7> sizes{8, 0, 300, 9000, 20, 70'000, 100};
+  std::deque<bytes> sent;
+  std::vector<const operation*> sends;
+  for (std::size_t index = 0; index < count; ++index) {
+    if (index == count / 2) meanwhile();
+    sent.push_back(noise(index % 50 == 49 ? 600'000 : sizes.at(index % sizes.size()), index));
+    for (const int from : {0, 1}) sends.push_back(&job.send(from, 1 - from, 1, sent.back()));
+  }
+  for (const bytes& each : sent) {
+    for (const int at : {0, 1}) {
+      bytes into(each.size());
+      const operation& receive = job.receive(at, 1 - at, 1, into);
+      REQUIRE(job.finish(receive) == outcome::success);
+      REQUIRE((receive.size == each.size() && into == each));
+    }
+  }
+  for (const operation* each : sends) REQUIRE(job.finish(*each) == outcome::success);
+}
 
 } // namespace herald::test

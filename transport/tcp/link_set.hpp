@@ -27,6 +27,10 @@ public:
   bool has_paused(peer_id peer) const { return paused_.contains(peer); }
   bool empty() const { return links_.empty(); }
 
+  void pause(peer_id peer) {
+    if (link* const* found = by_peer_.find(peer)) pause(**found);
+  }
+
   /// Disconnects from the peer at once. Its connection stays until the peer has all that was
   /// posted. A peer that `is_owed` that is waited for as long as it lives.
   void remove(peer_id peer, bool is_owed);

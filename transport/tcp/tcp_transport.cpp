@@ -67,6 +67,7 @@ public:
 
   void disconnect(peer_id peer) override { part_from(peer, false); }
   void close_link(peer_id peer) override { part_from(peer, is_rank(peer)); }
+  void pause_link(peer_id peer) override { parts_->links.pause(peer); }
 
   bool close() override {
     parts_->listeners.close();
@@ -135,7 +136,7 @@ private:
 
   bool wants_redial(peer_id peer) const {
     return parts_->links.has_paused(peer) && !parts_->calls.contains(peer) &&
-           !record_of(peer).is_given_up;
+           !record_of(peer).is_given_up && !record_of(peer).address.empty();
   }
 
   connect_request request_for(peer_id peer) const {

@@ -14,7 +14,7 @@ namespace herald::transport::verbs {
 struct buffer_plan {
   unsigned receives() const { return 4 * share; }
   unsigned sends() const { return 2 * share; }
-  unsigned copies() const { return share; }
+  unsigned copies() const { return share; } ///< These serve datagrams too.
   std::size_t total_bytes() const { return (receives() + sends() + copies()) * bytes_each; }
 
   /// Halves the total, unless it is the least already.

@@ -1,7 +1,5 @@
 #include "transport/verbs/connection.hpp"
 
-#include <sodium.h>
-
 #include <bit>
 
 namespace herald::transport::verbs {
@@ -13,17 +11,13 @@ constexpr std::chrono::milliseconds first_retry_pause(250);
 /// A rail may answer probes and yet lose larger packets, as when a switch has too small an MTU.
 constexpr std::chrono::minutes proof_of_health(1);
 
-/// An adapter may complete a receive after its queue pair has been halted, and not every one
-/// reports the last.
-constexpr std::chrono::milliseconds time_to_halt(10);
-
 } // namespace
 
 /// An answer may have waited unread while the process was busy elsewhere.
 bool connection::has_probed_for(clock::duration time) {
   if (!is_probing() || !has_come(probed_at_ + time)) return false;
-  if (!emptied_when_due_) emptied_when_due_ = pair_->times_emptied();
-  if (pair_->times_emptied() != emptied_when_due_) return true;
+  if (!emptied_when_due_) emptied_when_due_ = end_->pair().times_emptied();
+  if (end_->pair().times_emptied() != emptied_when_due_) return true;
   context_.home().request_poll();
   return false;
 }
@@ -31,17 +25,15 @@ bool connection::has_probed_for(clock::duration time) {
 /// Otherwise it sets the timer for then.
 bool connection::has_come(clock::time_point time) const {
   if (clock::now() >= time) return true;
-  context_.wake_by(time);
+  context_.wake_at(peer_, time);
   return false;
 }
 
-void connection::offer(std::unique_ptr<queue_pair> made, const port_address& to) {
-  pair_ = std::move(made);
+void connection::offer(std::unique_ptr<endpoint> made, const port_address& to) {
+  end_ = std::move(made);
   to_ = to;
   stage_ = stage::offered;
-  // Packets of an earlier connection between queue pairs of these numbers may still be about.
-  first_packet_ = randombytes_uniform(1 << 24);
-  const pair_numbers ours{first_packet_, pair_->number()};
+  const pair_numbers ours = end_->numbers();
   context_.home().set_polled(true);
   context_.control.say(peer_, setup_message::numbers, {slot_}, std::as_bytes(std::span(&ours, 1)));
 }
@@ -60,14 +52,12 @@ void connection::hear(const control_links::received& news, const std::string& pe
   stage_ = stage::probing;
   probed_at_ = clock::now();
   emptied_when_due_.reset();
-  pair_->probe();
+  end_->probe();
 }
 
 void connection::connect(const pair_numbers& theirs) try {
   expect(stage_ == stage::offered);
-  pair_->connect(
-      {context_.settings, context_.peer_timeout, to_, first_packet_, theirs.first_packet},
-      theirs.queue_pair);
+  end_->connect({context_.settings, context_.peer_timeout, to_}, theirs);
   stage_ = stage::connected;
   context_.control.say(peer_, setup_message::connected, {slot_});
 } catch (const std::system_error& failure) {
@@ -78,41 +68,43 @@ void connection::drop(std::string cause) {
   if (is_ending()) return;
   cause_ = std::move(cause);
   stage_ = stage::draining;
-  if (pair_ && !pair_->receives()) pair_.reset(); // That fails its copies.
-  if (!pair_) return;
-  pair_->halt();
+  if (end_ && end_->frames() == nullptr) end_.reset(); // That fails its copies.
+  if (!end_) return;
+  end_->halt();
   halted_at_ = clock::now();
   drained_at_.reset();
 }
 
 bool connection::has_drained() {
-  if (!has_come(halted_at_ + time_to_halt)) return false;
-  if (!drained_at_) drained_at_ = pair_->home().horizon_of_arrivals();
-  if (pair_->home().horizon() >= drained_at_) return true;
+  if (!has_come(halted_at_ + end_->frames()->time_to_halt())) return false;
+  if (!drained_at_) drained_at_ = end_->pair().home().horizon_of_arrivals();
+  if (end_->pair().home().horizon() >= drained_at_) return true;
   context_.home().request_poll();
   return false;
 }
 
-void connection::advance(bool is_link_in_use) {
-  if (pair_ && pair_->has_failed()) drop(pair_->fault());
-  if (is_probing() && pair_->is_idle()) {
+void connection::advance(bool is_link_in_use, wish next) {
+  if (end_ && !end_->fault().empty()) drop(end_->fault());
+  if (is_probing() && end_->is_idle()) {
     stage_ = stage::ready;
     was_ready_ = true;
     context_.control.say(peer_, setup_message::ready, {slot_});
   }
-  if (!is_draining() || (pair_ && !has_drained())) return;
+  if (!is_draining() || (end_ && !has_drained())) return;
   stage_ = stage::dropped;
   if (!peers_last_words_) context_.control.tell_cause(peer_, cause_);
-  const last_words ours{pair_ ? pair_->mute() : 0, is_link_in_use ? 1U : 0U};
-  context_.control.say(peer_, setup_message::dropped, {slot_, std::bit_cast<std::uint64_t>(ours)});
+  own_last_words_ = {end_ ? end_->frames()->mute() : 0, is_link_in_use, !cause_.empty(), next};
+  context_.control.say(peer_, setup_message::dropped,
+                       {slot_, std::bit_cast<std::uint64_t>(own_last_words_)});
 }
 
 void connection::vacate() {
   const clock::time_point now = clock::now();
-  const bool has_lasted = std::exchange(was_ready_, false) && now >= probed_at_ + proof_of_health;
+  const bool has_lasted = std::exchange(was_ready_, false) &&
+                          (!is_rail_to_blame() || now >= probed_at_ + proof_of_health);
   failures_ = has_lasted ? 0 : failures_ + 1;
   retry_at_ = now + first_retry_pause * ((1U << std::min(failures_, 9U)) / 2);
-  pair_.reset();
+  end_.reset();
   peers_last_words_.reset();
   peer_is_ready_ = false;
   stage_ = stage::vacant;

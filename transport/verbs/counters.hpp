@@ -24,6 +24,10 @@ struct counters {
   memory::counter links_on_tcp = owner.count(
       {"links_on_tcp", "Links whose frames take the control connection, for want of a rail.",
        memory::metric_kind::level});
+  memory::counter links_on_datagrams = owner.count(
+      {"links_on_datagrams", "Links whose frames go as datagrams.", memory::metric_kind::level});
+  memory::counter resent_datagrams =
+      owner.count({"resent_datagrams", "Datagrams that were lost or unanswered, and sent again."});
   memory::counter refills =
       owner.count({"refills", "Times that it gave buffers back to a shared receive queue."});
   memory::counter staged_out_bytes =

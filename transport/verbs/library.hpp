@@ -23,12 +23,14 @@ struct library : private memory::shared_library {
   decltype(&ibv_ack_cq_events) ack_cq_events = find("ibv_ack_cq_events");
   decltype(&ibv_alloc_pd) alloc_pd = find("ibv_alloc_pd");
   decltype(&ibv_close_device) close_device = find("ibv_close_device");
+  decltype(&ibv_create_ah) create_ah = find("ibv_create_ah");
   decltype(&ibv_create_comp_channel) create_comp_channel = find("ibv_create_comp_channel");
   decltype(&ibv_create_cq) create_cq = find("ibv_create_cq");
   decltype(&ibv_create_qp) create_qp = find("ibv_create_qp");
   decltype(&ibv_create_srq) create_srq = find("ibv_create_srq");
   decltype(&ibv_dealloc_pd) dealloc_pd = find("ibv_dealloc_pd");
   decltype(&ibv_dereg_mr) dereg_mr = find("ibv_dereg_mr");
+  decltype(&ibv_destroy_ah) destroy_ah = find("ibv_destroy_ah");
   decltype(&ibv_destroy_comp_channel) destroy_comp_channel = find("ibv_destroy_comp_channel");
   decltype(&ibv_destroy_cq) destroy_cq = find("ibv_destroy_cq");
   decltype(&ibv_destroy_qp) destroy_qp = find("ibv_destroy_qp");
@@ -67,6 +69,8 @@ struct releaser {
   void operator()(ibv_context* context) const { ibv().close_device(context); }
   void operator()(ibv_pd* domain) const { ibv().dealloc_pd(domain); }
   void operator()(ibv_mr* region) const { ibv().dereg_mr(region); }
+  void operator()(ibv_mw* window) const { ibv_dealloc_mw(window); }
+  void operator()(ibv_ah* path) const { ibv().destroy_ah(path); }
   void operator()(ibv_comp_channel* channel) const { ibv().destroy_comp_channel(channel); }
   void operator()(ibv_cq* queue) const { ibv().destroy_cq(queue); }
   void operator()(ibv_srq* queue) const { ibv().destroy_srq(queue); }

@@ -1,4 +1,4 @@
-// A link's frames on the control link, and its end. link_setup.cpp gets it its queue pairs.
+// A link's frames on the control link, and its end. link_setup.cpp gets it its carrier.
 
 #include "transport/verbs/link.hpp"
 
@@ -69,6 +69,7 @@ bool link::advance() {
   try {
     take_news();
     if (stage_ == stage::in_use) has_more = copies_.advance(is_leaving_);
+    if (stage_ == stage::in_use && datagrams_ != nullptr) pause_control_link_if_idle();
   } catch (const broken_protocol& failure) {
     context_.control.tell_cause(peer_, failure.what());
     end({false, failure.what()});
@@ -78,7 +79,7 @@ bool link::advance() {
     return has_more || !inbox_.empty() || !streamed_.empty() || needs_waking();
   if (stage_ != stage::ending) return false;
 
-  if (frames_.pair() != nullptr && frames_.pair()->home().horizon() < ends_at_) {
+  if (frames_.end() != nullptr && frames_.end()->pair().home().horizon() < ends_at_) {
     context_.home().request_poll();
     return true;
   }
@@ -90,22 +91,20 @@ bool link::advance() {
 bool link::needs_waking() const {
   return stage_ < stage::ending &&
          (is_leaving_ || frames_.is_probing() || frames_.is_draining() || copies_.is_probing() ||
-          (frames_pair() != nullptr && frames_pair()->owes_acknowledgement()));
+          (carrier_ != nullptr && carrier_->awaits_room()));
 }
 
 void link::leave(bool is_owed) {
   if (std::exchange(is_leaving_, true)) return;
   is_owed_ = is_owed;
   if (stage_ != stage::in_use) return end({});
-  if (frames_pair() != nullptr) frames_pair()->mute();
+  if (carrier_ != nullptr) carrier_->mute();
 }
 
 bool link::has_sent_all() {
-  if (context_.control.is_backed_up(peer_)) return false;
-  if (way_ == way::none) return frames_pair() == nullptr || !frames_pair()->keeps_frames();
-  if (frames() == nullptr) return true;
-  frames()->ask_for_completion();
-  return frames()->is_idle();
+  if (is_awaited_ && context_.control.is_backed_up(peer_)) return false;
+  if (way_ == way::none) return carrier_ == nullptr || !carrier_->keeps_frames();
+  return frames() == nullptr || frames()->finish_sending();
 }
 
 void link::end(departure how) {
@@ -117,9 +116,9 @@ void link::end(departure how) {
   set_way(way::none);
   context_.control.hang_up(peer_, is_owed_);
   copies_.discard();
-  if (frames_.pair() == nullptr) return;
-  frames_.pair()->halt();
-  ends_at_ = frames_.pair()->home().horizon_of_arrivals();
+  if (frames_.end() == nullptr) return;
+  frames_.end()->halt();
+  ends_at_ = frames_.end()->pair().home().horizon_of_arrivals();
 }
 
 } // namespace herald::transport::verbs

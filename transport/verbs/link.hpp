@@ -1,17 +1,18 @@
 #pragma once
 
+#include "transport/verbs/datagram_endpoint.hpp"
 #include "transport/verbs/link_copies.hpp"
-#include "transport/verbs/message_queue_pair.hpp"
 
 namespace herald::transport::verbs {
 
 /// The way to one peer. It lasts as long as its control link, whatever becomes of the rails.
 ///
-/// Its frames take one queue pair, on the first pair of rails that works. If none does at first,
-/// the link is declined. If that queue pair fails later, each side tells how many frames it has
-/// delivered, and the other sends the rest again over the control link. That carries all frames
-/// until a new queue pair is ready, on any rail. Each side then holds its frames back until the
-/// other has caught up with the control link. So none is lost, doubled or overtaken.
+/// Its frames take one carrier, which is a connection or else datagrams, on the first pair of rails
+/// that works. If none does at first, the link is declined. If that carrier fails later, or is to
+/// make way for the other kind, each side tells how many frames it has delivered, and the other
+/// sends the rest again over the control link. That carries all frames until a new carrier is
+/// ready, on any rail. Each side then holds its frames back until the other has caught up with the
+/// control link. So none is lost, doubled or overtaken.
 class link {
 public:
   link(transport_context* context, peer_id peer)
@@ -26,10 +27,13 @@ public:
   void await();
 
   /// Keeps what has happened on the control link for the next `advance`.
-  void note(control_links::news what) { inbox_.push_back(std::move(what)); }
+  void note(control_links::news what) {
+    inbox_.push_back(std::move(what));
+    pause_at_ = clock::now() + context_.idle_time;
+  }
 
   /// Null unless frames can be posted to it.
-  message_queue_pair* frames() const { return way_ == way::queue_pair ? frames_pair() : nullptr; }
+  frame_carrier* frames() const { return way_ == way::carrier ? carrier_ : nullptr; }
 
   /// For when `frames` is null.
   post_result write_to_control_link(const frame_header& header, const memory::buffer& payload,
@@ -67,23 +71,28 @@ private:
   };
 
   /// What this side's frames take.
-  enum class way : std::uint8_t { none, queue_pair, control_link, held_for_peer };
-
-  message_queue_pair* frames_pair() const {
-    return static_cast<message_queue_pair*>(frames_.pair());
-  }
+  enum class way : std::uint8_t { none, carrier, control_link, held_for_peer };
 
   // These are in link_setup.cpp.
   void take_news();
   void on(control_links::opened news);
   void on(const control_links::received& news);
   void on(const departure& how);
-  void on_port(const port_address& address, std::uint64_t count);
-  void offer_frames_pair();
+  void on_port(const port_address& address, std::uint64_t count, wish theirs);
+  void offer_carrier();
+  void forget_carrier() { carrier_ = datagrams_ = nullptr; }
   void advance_frames();
   void recover();
   void begin_use();
   void decline(const std::string& cause);
+
+  // These are in link_datagrams.cpp.
+  wish own_wish() const;
+  void advance_datagrams();
+  void note_traffic(clock::time_point now);
+  void ping();
+  void on_pong(wish theirs);
+  void pause_control_link_if_idle();
 
   void set_way(way next);
   void stream(std::span<const std::byte> frame);
@@ -101,9 +110,23 @@ private:
   std::vector<port_address> our_ports_; ///< As the peer was told, so both pair the rails alike.
   paired_rails rails_;
   connection frames_;
-  std::size_t attempts_ = 0; ///< At that. Both sides count alike, and take the rails in turn.
+  frame_carrier* carrier_ = nullptr;       ///< That one's.
+  datagram_endpoint* datagrams_ = nullptr; ///< The same, if it is of that kind.
+
+  // Both sides have the same in these.
+  std::size_t attempts_ = 0; ///< Those that a rail has failed. The rails are taken in turn.
+  bool uses_datagrams_ = false;
+  bool may_use_datagrams_ = false;
+
+  wish first_wish_{};
+  bool is_busy_ = false;
+  bool awaits_pong_ = false;
+  std::optional<clock::time_point> pause_at_; ///< For the control link, if no more comes over it.
+  bool watches_peer_ = false; ///< Its control link stays, to tell of the peer's end.
+  clock::time_point counted_at_;
+  std::uint32_t counted_frames_ = 0;
   link_copies copies_;
-  std::deque<control_links::news> inbox_;
+  std::list<control_links::news> inbox_;
   std::string streamed_; ///< What has come of `setup_message::frames`, and is not delivered.
   std::string their_cause_;
   departure ending_;

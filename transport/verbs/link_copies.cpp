@@ -16,8 +16,8 @@ constexpr std::chrono::milliseconds silence_of_a_dead_rail(250);
 } // namespace
 
 link_copies::~link_copies() {
-  for (const connection& each : slots_) {
-    if (pair_in(each) != nullptr) pair_in(each)->abandon();
+  for (const slot& each : slots_) {
+    if (each.pair() != nullptr) each.pair()->abandon();
   }
 }
 
@@ -29,8 +29,10 @@ void link_copies::make_slots() {
 void link_copies::offer(unsigned index) try {
   const auto [ours, theirs] = rails_.pairs[index];
   const port_address& to = rails_.their_ports[theirs];
-  slots_[index].offer(
-      std::make_unique<rdma_queue_pair>(*context_.memory, context_.rails[ours], theirs, to), to);
+  auto made =
+      std::make_unique<rdma_queue_pair>(*context_.memory, context_.rails[ours], peer_, theirs, to);
+  made->may_be_recalled = context_.settings.answers_while_away;
+  slots_[index].offer(std::move(made), to);
 } catch (const std::runtime_error& failure) {
   slots_[index].drop(failure.what());
 }
@@ -47,21 +49,43 @@ void link_copies::hear(const control_links::received& news, const std::string& p
   make_slots();
   expect(news.values[0] < slots_.size());
   const auto index = static_cast<unsigned>(news.values[0]);
-  connection& slot = slots_[index];
-  if (slot.is_vacant() && news.kind == setup_message::numbers)
-    is_leaving ? slot.drop({}) : offer(index);
-  slot.hear(news, peers_cause);
-  advance(slot);
+  slot& place = slots_[index];
+  if (news.kind == setup_message::recall) {
+    place.peer_has_recalled = !place.is_ending();
+    return;
+  }
+  if (place.is_vacant() && news.kind == setup_message::numbers)
+    is_leaving ? place.drop({}) : offer(index);
+  place.hear(news, peers_cause);
+  advance(place);
 }
 
-void link_copies::advance(connection& slot) {
-  slot.advance(true);
-  if (slot.is_over()) slot.vacate();
+void link_copies::advance(slot& place) {
+  place.advance(true);
+  if (!place.is_over()) return;
+  place.vacate();
+  place.peer_has_recalled = place.is_closing = place.has_said_recall = false;
+}
+
+/// Returns true while that waits for this side's copies. Those that have waited for the queue pair
+/// start first, so that each one serves some.
+bool link_copies::give_back_if_recalled(unsigned index) {
+  slot& place = slots_[index];
+  if (!place.is_ready_on_both_sides()) return false;
+  place.is_closing |= waiting_.empty() && (place.peer_has_recalled || place.pair()->is_recalled());
+  if (!place.is_closing || place.pair()->has_stripes()) return place.is_closing;
+  if (place.peer_has_recalled) {
+    place.drop({});
+    advance(place);
+  } else if (!std::exchange(place.has_said_recall, true)) {
+    context_.control.say(peer_, setup_message::recall, {index});
+  }
+  return false;
 }
 
 bool link_copies::advance(bool is_leaving) {
   if (is_leaving) fail_waiting();
-  for (connection& each : slots_) {
+  for (slot& each : slots_) {
     if (is_leaving && !each.is_vacant()) each.drop({});
     advance(each);
     if (!each.has_probed_for(silence_of_a_dead_rail)) continue;
@@ -71,7 +95,8 @@ bool link_copies::advance(bool is_leaving) {
   }
   while (!waiting_.empty() && try_to_start(waiting_.front())) waiting_.pop_front();
   bool has_more = !waiting_.empty();
-  for (const connection& each : slots_) has_more |= each.is_ready() && pair_in(each)->advance();
+  for (const slot& each : slots_) has_more |= each.is_ready() && each.pair()->post_more();
+  for (unsigned index = 0; index < slots_.size(); ++index) has_more |= give_back_if_recalled(index);
   return has_more;
 }
 
@@ -96,15 +121,17 @@ bool link_copies::try_to_start(const remote_copy& work) {
   for (unsigned step = 0; step < slots_.size() && count + coming < wanted; ++step) {
     const auto index = static_cast<unsigned>((ordered_slot_ + step) % slots_.size());
     const auto [ours, theirs] = rails_.pairs[index];
-    connection& slot = slots_[index];
+    slot& place = slots_[index];
     if (work.remote.keys.at(theirs) == 0) continue;
-    if (slot.is_vacant() && context_.rails[ours].has_room_for_copies() &&
-        clock::now() >= slot.retry_at()) {
+    if (place.is_vacant() && context_.rails[ours].has_room_for_copies() &&
+        clock::now() >= place.retry_at()) {
       offer(index);
-      advance(slot);
+      advance(place);
     }
-    if (slot.is_ready()) chosen.at(count++) = index;
-    if (slot.is_forming() && slot.failures() == 0 && !slot.has_probed_for(silence_of_a_dead_rail))
+    if (place.is_closing) return false;
+    if (place.is_ready()) chosen.at(count++) = index;
+    if (place.is_forming() && place.failures() == 0 &&
+        !place.has_probed_for(silence_of_a_dead_rail))
       ++coming;
   }
   if (coming != 0) return false;
@@ -114,8 +141,8 @@ bool link_copies::try_to_start(const remote_copy& work) {
   const auto job = std::make_shared<copy_job>(copy_job{work, out_of_order_, count});
   const std::size_t share = bytes / count / memory::page_bytes() * memory::page_bytes();
   for (unsigned stripe = 0; stripe < count; ++stripe) {
-    pair_in(slots_[chosen.at(stripe)])
-        ->add(job, stripe * share, stripe + 1 == count ? bytes : (stripe + 1) * share);
+    slots_[chosen.at(stripe)].pair()->add(job, stripe * share,
+                                          stripe + 1 == count ? bytes : (stripe + 1) * share);
   }
   if (count > 1) context_.meters->striped_bytes.add(bytes - share);
   return true;
@@ -127,7 +154,7 @@ void link_copies::fail_waiting() {
 }
 
 void link_copies::discard() {
-  for (connection& each : slots_) each.discard();
+  for (slot& each : slots_) each.discard();
   fail_waiting();
 }
 

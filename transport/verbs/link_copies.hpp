@@ -12,6 +12,10 @@ struct paired_rails {
 
 /// A link's reads and writes. Each pair of rails gets a queue pair for them when a copy first wants
 /// it, and another if that fails.
+///
+/// The queue pairs are only lent. When its rail recalls one, a side starts no more copies on it,
+/// and says `recall` once its last has ended. The other does likewise, and then drops it. So no
+/// copy fails for that.
 class link_copies {
 public:
   link_copies(transport_context& context, peer_id peer, const paired_rails& rails)
@@ -34,18 +38,26 @@ public:
   bool advance(bool is_leaving);
 
   bool is_probing() const { return std::ranges::any_of(slots_, &connection::is_probing); }
+  bool has_queue_pairs() const { return !std::ranges::all_of(slots_, &connection::is_vacant); }
 
   /// Fails all copies, and tells the peer nothing.
   void discard();
 
 private:
-  static rdma_queue_pair* pair_in(const connection& slot) {
-    return static_cast<rdma_queue_pair*>(slot.pair());
-  }
+  struct slot : connection {
+    using connection::connection;
+
+    rdma_queue_pair* pair() const { return static_cast<rdma_queue_pair*>(end()); }
+
+    bool peer_has_recalled = false;
+    bool is_closing = false; ///< New copies wait for its successor.
+    bool has_said_recall = false;
+  };
 
   void make_slots();
   void offer(unsigned index);
-  void advance(connection& slot);
+  static void advance(slot& place);
+  bool give_back_if_recalled(unsigned index);
   bool try_to_start(const remote_copy& work);
   void fail_waiting();
 
@@ -53,8 +65,8 @@ private:
   const peer_id peer_;
   const paired_rails& rails_;
   failed_keys out_of_order_;
-  std::vector<connection> slots_; ///< By rail pair, once there has been a copy.
-  std::deque<remote_copy> waiting_;
+  std::vector<slot> slots_; ///< By rail pair, once there has been a copy.
+  std::list<remote_copy> waiting_;
   unsigned ordered_slot_ = 0;
 };
 

@@ -37,15 +37,26 @@ std::size_t lockable_bytes() {
 
 memory_domain::memory_domain(std::vector<port> rails, std::size_t budget_bytes)
     : rails_(std::move(rails)), budget_bytes_(budget_bytes) {
-  for (const port& each : rails_)
-    domains_.push_back(own(ibv().alloc_pd(each.context.get()), "making a protection domain"));
+  for (const port& each : rails_) {
+    ibv_pd* const domain =
+        domains_.emplace_back(own(ibv().alloc_pd(each.context.get()), "making a protection domain"))
+            .get();
+    windows_.emplace_back(each, domain);
+    // It follows the page tables, so it cannot go stale. It has no key for peers.
+    ibv_mr* const whole =
+        each.limits.pages_on_demand
+            ? ibv().reg_mr(domain, nullptr, SIZE_MAX, IBV_ACCESS_ON_DEMAND | IBV_ACCESS_LOCAL_WRITE)
+            : nullptr;
+    whole_memory_.emplace_back(owned<ibv_mr>(whole));
+  }
 }
 
 void memory_domain::open(const counters& meters, memory::registration_cache& cache,
-                         std::size_t cache_bytes) {
+                         const options& settings) {
   meters_.emplace(meters);
   cache_ = &cache;
-  cache.set_limit(std::min(cache_bytes, budget_bytes_ / 2));
+  answers_while_away_ = settings.answers_while_away;
+  cache.set_limit(std::min(settings.cache_bytes, budget_bytes_ / 2));
 }
 
 void memory_domain::close() {
@@ -74,24 +85,46 @@ unsigned memory_domain::rails_for(std::size_t message_bytes) const {
                                  rails_.front().megabits);
 }
 
+bool memory_domain::fits_window(std::span<std::byte> message) const {
+  return windows_.front().work() && cache_->can_keep(message);
+}
+
 bool memory_domain::pays_to_expose(std::span<std::byte> message) const {
-  return cache_->can_keep(message) || rails_for(message.size()) != 0;
+  return fits_window(message) || rails_for(message.size()) != 0;
+}
+
+bool memory_domain::is_slow_to_expose(std::span<std::byte> message) const {
+  return answers_while_away_ && !fits_window(message);
 }
 
 memory::remote_key memory_domain::expose_message(std::span<std::byte> message) {
-  const bool is_stable = cache_->can_keep(message);
-  unsigned left = is_stable ? size() : std::max(rails_for(message.size()), 1U);
-  auto made = std::make_shared<std::array<registration, memory::max_adapters>>();
+  unsigned worth_pinning = std::max(rails_for(message.size()), 1U);
+  auto keys =
+      std::make_shared<std::array<std::shared_ptr<const std::uint32_t>, memory::max_adapters>>();
   memory::remote_address place{reinterpret_cast<std::uintptr_t>(message.data())};
-  for (unsigned rail = 0; rail < size() && left != 0; ++rail) {
+  for (unsigned rail = 0; rail < size(); ++rail) {
     if (!is_up(rail)) continue;
-    registration& region = made->at(rail) = is_stable ? keep(rail, message, true) : nullptr;
-    if (!region) region = pin(rail, message, IBV_ACCESS_REMOTE_READ | relaxed_order);
-    if (!region) break;
-    place.keys.at(rail) = region->rkey;
-    --left;
+    auto& key = keys->at(rail) = open_window(rail, message);
+    if (!key && worth_pinning != 0) {
+      const registration region = pin(rail, message, IBV_ACCESS_REMOTE_READ | relaxed_order);
+      if (!region) break;
+      key = {region, &region->rkey};
+      --worth_pinning;
+    }
+    if (key) place.keys.at(rail) = *key;
   }
-  return {place, std::move(made)};
+  return {place, std::move(keys)};
+}
+
+/// Gives the window's key, or null if there can be none.
+std::shared_ptr<const std::uint32_t> memory_domain::open_window(unsigned rail,
+                                                                std::span<std::byte> message) {
+  const registration region = windows_[rail].work() ? keep(rail, message) : nullptr;
+  ibv_mw* const window = region ? windows_[rail].open(*region, message) : nullptr;
+  if (window == nullptr) return nullptr;
+  return {&window->rkey, [self = shared_from_this(), rail, region, window](auto /*key*/) {
+            if (!self->origin_.in_child()) self->windows_[rail].close(*region, window);
+          }};
 }
 
 memory_domain::registration memory_domain::pin(unsigned rail, std::span<std::byte> bytes,
@@ -127,17 +160,16 @@ void memory_domain::unpin(ibv_mr* region) {
 }
 
 memory_domain::registration memory_domain::find_kept(unsigned rail, const std::byte* address) {
-  return keep(rail, {address, 1}, false);
+  const registration kept = keep(rail, {address, 1});
+  return kept ? kept : whole_memory_[rail];
 }
 
-memory_domain::registration memory_domain::keep(unsigned rail, std::span<const std::byte> bytes,
-                                                bool is_for_peers) {
-  const unsigned access = is_for_peers ? IBV_ACCESS_REMOTE_READ : 0;
-  // Memory that is pinned only for reading could be replaced by a copy when it is written to.
-  const memory::registration_cache::block found =
-      cache_->find(bytes, 2 * rail + (is_for_peers ? 1 : 0), [&](std::span<std::byte> blocks) {
-        return pin(rail, blocks, access | IBV_ACCESS_LOCAL_WRITE | relaxed_order);
-      });
+/// Memory that is pinned only for reading could be replaced by a copy when it is written to.
+memory_domain::registration memory_domain::keep(unsigned rail, std::span<const std::byte> bytes) {
+  const unsigned access = IBV_ACCESS_LOCAL_WRITE | relaxed_order |
+                          (rails_[rail].limits.has_windows ? IBV_ACCESS_MW_BIND : 0);
+  const memory::registration_cache::block found = cache_->find(
+      bytes, rail, [&](std::span<std::byte> blocks) { return pin(rail, blocks, access); });
   if (found.was_kept) meters_->cache_hits.add_shared();
   return std::static_pointer_cast<const ibv_mr>(found.made);
 }

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "transport/verbs/control_links.hpp"
-
 namespace herald::transport::verbs {
 namespace {
 
@@ -18,8 +16,7 @@ ibv_sge entry_for(const void* first, std::size_t bytes, std::uint32_t key) {
 } // namespace
 
 message_queue_pair::message_queue_pair(rail& home, peer_id peer, const port_address& to)
-    : queue_pair(home, true),
-      peer_(peer),
+    : reliable_queue_pair(home, pair_role::frames, peer),
       frame_bytes_(std::min<std::size_t>(home.memory().plan().bytes_each, to.buffer_bytes)),
       inline_bytes_(home.where().limits.inline_bytes),
       max_borrowed_(std::max<std::size_t>(home.send_buffers().size() / 4, 2)),
@@ -98,8 +95,7 @@ void message_queue_pair::forget_first_kept() {
 }
 
 /// An adapter that fails may lose what it had acknowledged.
-void message_queue_pair::for_each_frame_from(
-    std::uint32_t count, const std::function<void(std::span<const std::byte>)>& visit) {
+void message_queue_pair::for_each_frame_from(std::uint32_t count, const frame_visitor& visit) {
   if (count - first_kept_ > written_ - first_kept_)
     throw broken_protocol("frames have been lost with an adapter");
   for (std::uint32_t number = count; number != written_; ++number) {
@@ -119,29 +115,23 @@ std::uint64_t message_queue_pair::send(ibv_sge* entry, unsigned flags, bool awai
   return post(request, awaited);
 }
 
-/// A peer that has been woken takes all that is there, so once is enough for each full window.
-bool message_queue_pair::wake_peer(bool for_room) {
-  const bool lacks_room = is_window_full() && woken_for_room_at_ != acknowledged_ && !has_failed();
-  const bool is_urgent =
-      static_cast<std::int32_t>(urgent_until_ - acknowledged_) > 0 && !has_failed();
-  if (is_urgent || (lacks_room && for_room)) {
-    if (!has_room_for_empty_send()) return false;
-    send(nullptr, IBV_SEND_SOLICITED, !has_room());
-    home().meters().wakeup_sends.add();
-    urgent_until_ = acknowledged_;
-    if (lacks_room) woken_for_room_at_ = acknowledged_;
-  } else if (lacks_room) {
-    return false;
-  }
-  is_wakeup_due_ = false;
+bool message_queue_pair::send_wakeup() {
+  if (!has_room_for_empty_send()) return has_failed();
+  send(nullptr, IBV_SEND_SOLICITED, !has_room());
+  home().meters().wakeup_sends.add();
   return true;
 }
 
+bool message_queue_pair::finish_sending() {
+  ask_for_completion();
+  return is_idle();
+}
+
 void message_queue_pair::acknowledge() {
-  if (!owes_acknowledgement()) return;
+  if (!awaits_room()) return;
   if (!has_room_for_empty_send()) {
     ask_for_completion();
-    return home().note_trouble(); // So the link has that completion wake this side.
+    return ask_for_attention(); // So the link has that completion wake this side.
   }
   send(nullptr, 0, !has_room());
   home().meters().acknowledgements.add();
@@ -161,7 +151,7 @@ bool message_queue_pair::receive(const ibv_wc& done, std::span<const std::byte> 
   }
   const auto payload = contents.subspan(header_bytes);
   if (!is_muted_ && !home().meters().owner.deliver(
-                        peer_, *reinterpret_cast<const frame_header*>(contents.data()), payload))
+                        peer(), *reinterpret_cast<const frame_header*>(contents.data()), payload))
     return false;
   ++delivered_;
   home().meters().staged_in_bytes.add(payload.size());

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <functional>
-
-#include "transport/verbs/queue_pair.hpp"
+#include "transport/verbs/frame_carrier.hpp"
+#include "transport/verbs/reliable_queue_pair.hpp"
 
 namespace herald::transport::verbs {
 
@@ -17,42 +16,14 @@ namespace herald::transport::verbs {
 /// raises a completion event at a peer which is busy outside Herald.
 ///
 /// Each frame is kept until its send completes, so that it can take another way if that fails.
-class message_queue_pair final : public queue_pair {
+class message_queue_pair final : public reliable_queue_pair, private frame_carrier {
 public:
   message_queue_pair(rail& home, peer_id peer, const port_address& to);
   message_queue_pair(const message_queue_pair&) = delete;
   message_queue_pair& operator=(const message_queue_pair&) = delete;
   ~message_queue_pair() override;
 
-  post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset);
-
-  /// Notes that the last frame was urgent.
-  void note_urgent() { urgent_until_ = written_; }
-
-  bool is_window_full() const { return written_ - acknowledged_ >= their_window_; }
-
-  /// Returns false if a `wake_peer` was due already.
-  bool schedule_wakeup() { return !std::exchange(is_wakeup_due_, true); }
-
-  /// Sends a wake-up, if the peer has not acknowledged the urgent frames or, with `for_room`, its
-  /// window is full. Returns false if one may still be needed.
-  bool wake_peer(bool for_room);
-
-  /// True if one waits for room in the send queue.
-  bool owes_acknowledgement() const {
-    return delivered_ - told_ >= own_window_ / 2 && !has_failed();
-  }
-
-  std::uint32_t mute() override {
-    is_muted_ = true;
-    return delivered_;
-  }
-
-  bool keeps_frames() const { return first_kept_ != written_; }
-
-  /// Gives the frames that follow the first `count`. Throws `broken_protocol` if it lacks any.
-  void for_each_frame_from(std::uint32_t count,
-                           const std::function<void(std::span<const std::byte>)>& visit);
+  frame_carrier* frames() override { return this; }
 
 private:
   struct kept_frame {
@@ -67,6 +38,28 @@ private:
   void forget_first_kept();
   void acknowledge();
 
+  post_result write(const frame_header& header, const memory::buffer& payload,
+                    std::size_t offset) override;
+  progress sending() const override { return {written_, acknowledged_, is_window_full()}; }
+  bool send_wakeup() override;
+  bool keeps_frames() const override { return first_kept_ != written_; }
+  bool finish_sending() override;
+  void for_each_frame_from(std::uint32_t count, const frame_visitor& visit) override;
+
+  /// An acknowledgement does.
+  bool awaits_room() const override {
+    return delivered_ - told_ >= own_window_ / 2 && !has_failed();
+  }
+
+  std::uint32_t mute() override {
+    is_muted_ = true;
+    return delivered_;
+  }
+
+  /// An adapter may complete a receive after that, and not every one reports the last.
+  clock::duration time_to_halt() const override { return std::chrono::milliseconds(10); }
+
+  bool is_window_full() const { return written_ - acknowledged_ >= their_window_; }
   bool receive(const ibv_wc& done, std::span<const std::byte> contents) override;
   void on_success(std::uint64_t last) override;
   bool may_borrow() const;
@@ -74,7 +67,6 @@ private:
                   std::size_t bytes, std::byte* buffer, bool awaited);
   std::uint64_t send(ibv_sge* entry, unsigned flags, bool awaited);
 
-  const peer_id peer_;
   const std::size_t frame_bytes_; ///< The most that the buffers on both sides hold.
   const std::size_t inline_bytes_;
   const std::size_t max_borrowed_;
@@ -88,9 +80,6 @@ private:
   std::uint32_t delivered_ = 0;
   std::uint32_t told_ = 0; ///< The last `delivered_` that the peer was sent.
   std::uint32_t acknowledged_ = 0;
-  std::uint32_t urgent_until_ = 0;
-  std::optional<std::uint32_t> woken_for_room_at_; ///< What was `acknowledged_` then.
-  bool is_wakeup_due_ = false;
   bool is_garbled_ = false;
   bool is_muted_ = false;
 };

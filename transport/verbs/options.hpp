@@ -8,6 +8,13 @@
 
 namespace herald::transport::verbs {
 
+/// Whether links carry their frames as datagrams.
+enum class datagram_use : std::uint8_t {
+  automatic, ///< At first in a large job, and otherwise once the budget of queue pairs is used up.
+  on,        ///< At first.
+  off,
+};
+
 struct options {
   /// Devices (mlx5_0) or ports (mlx5_0:1): those to use, best first, or else those to leave out.
   std::vector<std::string> devices;
@@ -20,8 +27,10 @@ struct options {
   std::uint8_t service_level = 0;
 
   std::optional<unsigned> queue_pairs; ///< The most on each rail.
+  datagram_use datagrams = datagram_use::automatic;
+  bool pages_on_demand = true;
 
-  /// False if no thread of the runtime's can make a queue pair when a peer first wants one.
+  /// False if no thread of the runtime's can make a queue pair for a peer, or resend a datagram.
   bool answers_while_away = true;
 
   /// How much memory may stay registered between transfers.

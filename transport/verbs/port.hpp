@@ -42,6 +42,8 @@ struct port_limits {
   unsigned reads_served = 0; ///< At once, by one queue pair.
   unsigned reads_issued = 0;
   std::string_view atomics; ///< Among whom they are atomic.
+  bool has_windows = false;
+  bool pages_on_demand = false; ///< One registration can serve reads and writes of all memory.
 };
 
 /// A port of one of this host's devices. Those that Herald uses are its rails.
@@ -53,6 +55,7 @@ struct port {
   std::uint8_t number = 1;
   std::uint8_t ordinal = 0; ///< Its place among the host's ports, by name.
   std::string flaw;         ///< Why it cannot be used at all.
+  bool is_unsuited = false; ///< That is for its kind, and not for its state or a setting.
   bool is_infiniband = false;
   bool needs_routing_header = false; ///< Even within its subnet.
   std::uint16_t lid = 0;

@@ -36,7 +36,19 @@ port_limits limits_of(const ibv_device_attr& device, const ibv_port_attr& state)
           .reads_issued = count(device.max_qp_init_rd_atom),
           .atomics = device.atomic_cap == IBV_ATOMIC_GLOB  ? "global"
                      : device.atomic_cap == IBV_ATOMIC_HCA ? "adapter"
-                                                           : "none"};
+                                                           : "none",
+          .has_windows = (device.device_cap_flags & IBV_DEVICE_MEM_WINDOW) != 0};
+}
+
+/// The header's own call would link the library, for devices that lack the extended one.
+bool pages_on_demand(ibv_context* context) {
+  constexpr unsigned needed = IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_WRITE;
+  const verbs_context* extended = verbs_get_ctx_op(context, query_device_ex);
+  ibv_device_attr_ex device{};
+  return extended != nullptr &&
+         extended->query_device_ex(context, nullptr, &device, sizeof device) == 0 &&
+         (device.odp_caps.general_caps & IBV_ODP_SUPPORT_IMPLICIT) != 0 &&
+         (device.odp_caps.per_transport_caps.rc_odp_caps & needed) == needed;
 }
 
 /// The library's call for the whole table takes room for all of a device's ports, and refuses more
@@ -83,6 +95,8 @@ unsigned examine(ibv_device& device, port& at, const options& settings) {
     at.near_cpus = memory::cpus_near(std::filesystem::path(device.ibdev_path) / "device")
                        .count_in_common(memory::cpu_set::of(0));
     at.limits = limits_of(abilities, state);
+    at.limits.pages_on_demand = settings.pages_on_demand && pages_on_demand(at.context.get());
+    at.is_unsuited = device.transport_type != IBV_TRANSPORT_IB || at.limits.shared_receives == 0;
     if (device.transport_type != IBV_TRANSPORT_IB) {
       at.flaw = "it is neither InfiniBand nor RoCE";
     } else if (state.state != IBV_PORT_ACTIVE) {

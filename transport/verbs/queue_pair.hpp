@@ -1,21 +1,10 @@
 #pragma once
 
-#include <chrono>
-
 #include "transport/verbs/rail.hpp"
 
 namespace herald::transport::verbs {
 
-/// What it takes to connect a queue pair, besides the other's number.
-struct route {
-  const options& settings;
-  std::chrono::nanoseconds timeout; ///< How long the peer's adapter may be silent.
-  port_address to;
-  std::uint32_t our_first_packet;
-  std::uint32_t their_first_packet;
-};
-
-/// One end of a reliable connection. It keeps its send queue from overrunning.
+/// A queue pair of any kind. It keeps its send queue from overrunning.
 ///
 /// Requests are numbered, and complete in order. So only some ask for a completion, which then
 /// stands for all before it. The first failure sticks, and the owner finds it after the poll.
@@ -25,34 +14,19 @@ public:
   queue_pair& operator=(const queue_pair&) = delete;
   virtual ~queue_pair() { dismantle(); }
 
-  bool receives() const { return resources_.handle->srq != nullptr; }
-
-  /// Drops all that comes from now on. Returns how many frames it has taken, modulo 2^32.
-  virtual std::uint32_t mute() { return 0; }
-
+  pair_role role() const { return resources_.role; }
   rail& home() const { return home_; }
   std::uint32_t number() const { return resources_.handle->qp_num; }
 
-  /// Throws `std::system_error` if the device refuses, as it does on RoCE when there is no route.
-  void connect(const route& way, std::uint32_t their_number);
-
-  /// Posts a request that completes if the peer's adapter answers, and does nothing else.
-  void probe();
-
-  /// Makes sure that a completion will come for all that has been posted.
-  void ask_for_completion();
-  bool is_idle() const { return completed_ == posted_; }
+  bool has_completed_all() const { return completed_ == posted_; }
 
   /// How often the queue of its completions has been seen empty.
   std::uint64_t times_emptied() const { return resources_.reserved.where->times_emptied; }
 
-  const std::string& fault() const { return fault_; }
   bool has_failed() const { return !fault_.empty(); }
+  const std::string& cause_of_failure() const { return fault_; }
   void fail(const std::string& cause);
   void fail(const ibv_wc& done);
-
-  /// Stops it for good. What it has received is still delivered.
-  void halt();
 
   // For the rail.
   void on_completion(const ibv_wc& done);
@@ -60,11 +34,35 @@ public:
     return true;
   }
 
+  /// When it was first seen to have posted all that it has.
+  clock::time_point last_use(clock::time_point now) {
+    if (std::exchange(seen_posted_, posted_) != posted_) last_use_ = now;
+    return last_use_;
+  }
+
+  /// Asks its user to give it back, if that `may_be_recalled`.
+  void recall() {
+    is_recalled_ = true;
+    ask_for_attention();
+  }
+
+  bool is_recalled() const { return is_recalled_; }
+  bool may_be_recalled = false;
+
 protected:
   /// Throws `std::runtime_error` if the rail is down, or has no room for it.
-  queue_pair(rail& home, bool receives);
+  queue_pair(rail& home, pair_role role);
 
+  ibv_qp* handle() const { return resources_.handle.get(); }
+
+  /// Stops it for good. What it has received is still delivered.
+  void stop();
   void dismantle();
+
+  /// Has the links that use it advanced.
+  virtual void ask_for_attention() = 0;
+
+  bool will_complete_all() const { return asked_ == posted_; }
 
   /// The last two slots are kept for an empty send, and for `ask_for_completion`.
   bool has_room() const { return posted_ - completed_ < depth_ - 2 && !has_failed(); }
@@ -79,14 +77,15 @@ protected:
   virtual void on_success(std::uint64_t last) = 0;
 
 private:
-  void change(ibv_qp_attr& to, int fields, const char* attempt);
-
   rail& home_;
   const unsigned depth_;
   rail::pair_resources resources_;
   std::uint64_t posted_;
   std::uint64_t asked_; ///< The last request that asked for a completion.
   std::uint64_t completed_;
+  std::uint64_t seen_posted_;
+  clock::time_point last_use_ = clock::now();
+  bool is_recalled_ = false;
   std::string fault_;
 };
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "transport/verbs/queue_pair.hpp"
+#include "transport/verbs/datagram_queue_pair.hpp"
 
 namespace herald::transport::verbs {
 namespace {
@@ -20,13 +20,13 @@ unsigned receives_for(const buffer_plan& plan, const port_limits& limits) {
 
 } // namespace
 
-rail::rail(memory_domain& owner, unsigned index, std::size_t allowance_bytes, std::size_t max_pairs)
+rail::rail(memory_domain& owner, unsigned index, std::size_t allowance_bytes, pair_budget budget)
     : owner_(owner),
       index_(index),
       port_(owner.port_of(index)),
       domain_(owner.domain_of(index)),
       allowance_bytes_(allowance_bytes),
-      max_pairs_(max_pairs),
+      budget_(budget),
       slab_(domain_, allowance_bytes),
       receives_(domain_, slab_, receives_for(slab_.plan(), port_.limits)),
       queues_(port_, receives_.depth()),
@@ -44,17 +44,11 @@ void rail::open(counters& meters) {
 }
 
 port_address rail::address() const {
-  return {.global = port_.source.value,
-          .message_bytes = port_.limits.message_bytes,
-          .buffer_bytes = static_cast<std::uint16_t>(slab_.plan().bytes_each),
-          .mtu_bytes = static_cast<std::uint16_t>(port_.limits.mtu_bytes),
-          .lid = port_.lid,
-          .reads_served = static_cast<std::uint8_t>(std::min(port_.limits.reads_served, 16U)),
-          .ordinal = port_.ordinal,
-          .is_infiniband = port_.is_infiniband,
-          .needs_routing_header = port_.needs_routing_header,
-          .is_up = is_up(),
-          .window = static_cast<std::uint8_t>(std::clamp(receives_.depth() / 4, 2U, 128U))};
+  port_address made = address_of(port_);
+  made.buffer_bytes = static_cast<std::uint16_t>(slab_.plan().bytes_each);
+  made.is_up = is_up() ? 1 : 0;
+  made.window = static_cast<std::uint8_t>(std::clamp(receives_.depth() / 4, 2U, 128U));
+  return made;
 }
 
 // Queue pairs.
@@ -64,11 +58,12 @@ std::size_t rail::pinned_by(unsigned depth) const {
   return std::bit_ceil(std::size_t{depth} * (port_.limits.inline_bytes + 64));
 }
 
-rail::pair_resources rail::make_pair(queue_pair& user, unsigned depth, bool receives) {
+rail::pair_resources rail::make_pair(queue_pair& user, unsigned depth, pair_role role) {
   if (!is_up()) throw std::runtime_error(fmt::format("port {} is down", port_.name()));
-  if (receives ? users_.size() >= max_pairs_ : !has_room_for_copies()) {
-    throw std::runtime_error(
-        fmt::format("{} has no room within this rank's {} queue pairs", port_.name(), max_pairs_));
+  const bool receives = role != pair_role::copies;
+  if (receives ? role == pair_role::frames && !has_room_for_frames() : !has_room_for_copies()) {
+    throw std::runtime_error(fmt::format("{} has no room within this rank's {} queue pairs",
+                                         port_.name(), budget_.in_all));
   }
   const completion_queues::reservation reserved = queues_.reserve(depth);
   ibv_qp_init_attr wish{};
@@ -81,23 +76,47 @@ rail::pair_resources rail::make_pair(queue_pair& user, unsigned depth, bool rece
               .max_send_sge = 1,
               .max_recv_sge = receives ? 0U : 1U,
               .max_inline_data = port_.limits.inline_bytes};
-  wish.qp_type = IBV_QPT_RC;
+  wish.qp_type = role == pair_role::datagrams ? IBV_QPT_UD : IBV_QPT_RC;
   ibv_qp* made = ibv().create_qp(domain_, &wish);
   if (made == nullptr) completion_queues::cancel(reserved);
-  pair_resources result{own(made, "making a queue pair"), reserved};
+  pair_resources result{own(made, "making a queue pair"), reserved, role};
+  // Recalling takes a while, so it begins before the last of them has been lent.
+  if (!receives && pairs_in(role) - recalled_for_copies_ >= budget_.for_copies / 2)
+    recall_idlest(role, {});
   users_.emplace(made->qp_num, &user);
   queue_bytes_ += pinned_by(depth);
-  if (!receives) ++pairs_for_copies_;
+  ++pairs_.at(static_cast<std::size_t>(role));
   meters_->queue_pairs.add();
   return result;
 }
 
+void rail::recall_idlest(pair_role role, clock::duration at_least) {
+  const clock::time_point now = clock::now();
+  queue_pair* idlest = nullptr;
+  for (const auto& [number, each] : users_) {
+    if (each->role() != role || !each->may_be_recalled || each->is_recalled()) continue;
+    if (each->last_use(now) <= (idlest != nullptr ? idlest->last_use(now) : now - at_least))
+      idlest = each;
+  }
+  if (idlest == nullptr) return;
+  idlest->recall();
+  if (role == pair_role::copies) ++recalled_for_copies_;
+}
+
+std::shared_ptr<datagram_queue_pair> rail::datagrams() {
+  std::shared_ptr<datagram_queue_pair> current = datagrams_.lock();
+  if (!is_up() || !current || current->has_failed())
+    datagrams_ = current = std::make_shared<datagram_queue_pair>(*this);
+  return current;
+}
+
 void rail::give_back(pair_resources ended) {
-  users_.erase(ended.handle->qp_num);
+  const bool was_recalled = users_.extract(ended.handle->qp_num).mapped()->is_recalled();
+  --pairs_.at(static_cast<std::size_t>(ended.role));
   queue_bytes_ -= pinned_by(ended.reserved.entries);
   meters_->queue_pairs.subtract();
-  if (ended.handle->srq == nullptr) {
-    --pairs_for_copies_;
+  if (ended.role == pair_role::copies) {
+    if (was_recalled) --recalled_for_copies_;
     return completion_queues::cancel(ended.reserved);
   }
   retired_.push_back({std::move(ended), horizon_of_arrivals()});
@@ -207,8 +226,8 @@ void rail::fail_all(const std::string& cause) {
   for (const auto& [number, user] : users_) user->fail(cause);
 }
 
-void rail::note_trouble() {
-  has_trouble_ = true;
+void rail::attend_to(peer_id peer) {
+  to_attend_to_.push_back(peer);
   meters_->owner.request_poll();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <unordered_map>
 
@@ -10,7 +11,25 @@
 
 namespace herald::transport::verbs {
 
+using clock = std::chrono::steady_clock;
+
 class queue_pair;
+class datagram_queue_pair;
+
+enum class pair_role : std::uint8_t { frames, copies, datagrams };
+
+/// How many queue pairs a rail may have: in all, and as connections for frames and for copies.
+struct pair_budget {
+  /// Copies get a quarter, since a link can do without. With datagrams, frames leave them that.
+  pair_budget(std::size_t pairs, bool has_datagrams)
+      : in_all(pairs),
+        for_copies((pairs + 3) / 4),
+        for_frames(has_datagrams ? pairs - std::min(pairs, for_copies + 1) : pairs) {}
+
+  std::size_t in_all;
+  std::size_t for_copies;
+  std::size_t for_frames;
+};
 
 /// One port in use, with what all its queue pairs share. It passes each of them its completions,
 /// and the device's asynchronous errors.
@@ -18,12 +37,13 @@ class rail {
 public:
   /// Its buffers may pin `allowance_bytes`, and its queue pairs as much again.
   /// Throws `std::system_error` if the device or the `memlock` limit cannot bear even a small one.
-  rail(memory_domain& owner, unsigned index, std::size_t allowance_bytes, std::size_t max_pairs);
+  rail(memory_domain& owner, unsigned index, std::size_t allowance_bytes, pair_budget budget);
 
   void open(counters& meters);
 
   unsigned index() const { return index_; }
   const port& where() const { return port_; }
+  ibv_pd* domain() const { return domain_; }
   port_address address() const;
   const slab& memory() const { return slab_; }
   buffer_pool& send_buffers() { return send_buffers_; }
@@ -34,18 +54,30 @@ public:
   struct pair_resources {
     owned<ibv_qp> handle;
     completion_queues::reservation reserved;
+    pair_role role;
   };
 
   /// Makes a queue pair for `user`, who gets its completions until it is given back. Throws
   /// `std::runtime_error` if the rail is down or has no room.
-  pair_resources make_pair(queue_pair& user, unsigned depth, bool receives);
+  pair_resources make_pair(queue_pair& user, unsigned depth, pair_role role);
 
-  /// Queue pairs for reads and writes get a quarter of the budget, since a link can do without.
-  /// Queue pairs pin memory too, so none is made for those past the allowance.
+  /// Queue pairs pin memory too, so none is made for copies past the allowance.
   bool has_room_for_copies() const {
-    return is_up() && queue_bytes_ < allowance_bytes_ && users_.size() < max_pairs_ &&
-           pairs_for_copies_ < (max_pairs_ + 3) / 4;
+    return is_up() && queue_bytes_ < allowance_bytes_ && users_.size() < budget_.in_all &&
+           pairs_in(pair_role::copies) < budget_.for_copies;
   }
+
+  bool has_room_for_frames() const {
+    return users_.size() < budget_.in_all && pairs_in(pair_role::frames) < budget_.for_frames;
+  }
+
+  /// Recalls the queue pair of this role that has been unused for longest, if that is `at_least` so
+  /// long.
+  void recall_idlest(pair_role role, clock::duration at_least);
+
+  /// The one that carries all peers' datagrams. It lasts as long as any use it, and one that has
+  /// failed gets a successor. Throws as `make_pair` does.
+  std::shared_ptr<datagram_queue_pair> datagrams();
 
   /// Stops a queue pair. Once this returns, the adapter touches no memory of its reads and writes.
   void give_back(pair_resources ended);
@@ -65,10 +97,9 @@ public:
   std::uint64_t horizon_of_arrivals() const { return horizon() + receives_.depth(); }
   std::uint64_t horizon() const { return received_ + queues_.times_emptied() * receives_.depth(); }
 
-  void note_trouble();
-
-  /// Says whether a queue pair has failed, or needs attention otherwise, since the last call.
-  bool take_trouble() { return std::exchange(has_trouble_, false); }
+  /// Has a peer's link advanced at the end of this poll, or else in one that follows soon.
+  void attend_to(peer_id peer);
+  std::vector<peer_id>& to_attend_to() { return to_attend_to_; }
 
 private:
   /// A stopped queue pair whose destruction is put off. It may still hold a buffer of the shared
@@ -79,6 +110,7 @@ private:
   };
 
   bool is_up() const { return owner_.is_up(index_); }
+  std::size_t pairs_in(pair_role role) const { return pairs_[static_cast<std::size_t>(role)]; }
   std::size_t pinned_by(unsigned depth) const;
   bool take(const ibv_wc& done);
   void refill();
@@ -92,7 +124,7 @@ private:
   const port& port_;
   ibv_pd* const domain_;
   const std::size_t allowance_bytes_;
-  const std::size_t max_pairs_;
+  const pair_budget budget_;
   counters* meters_ = nullptr;
 
   // Each of these has to end before the ones above it.
@@ -107,13 +139,15 @@ private:
   std::uint64_t pairs_made_ = 0;
   std::uint64_t received_ = 0;
   std::size_t queue_bytes_ = 0;
-  std::size_t pairs_for_copies_ = 0;
+  std::array<std::size_t, 3> pairs_{}; ///< By role.
+  std::size_t recalled_for_copies_ = 0;
+  std::weak_ptr<datagram_queue_pair> datagrams_;
   bool level_has_rung_ = false;
 
   /// Polling must go on until this horizon, since no further event will announce the completions
   /// before it.
   std::optional<std::uint64_t> drain_until_;
-  bool has_trouble_ = false;
+  std::vector<peer_id> to_attend_to_;
   bool is_broken_ = false; ///< For good, unlike a port that is down.
 };
 

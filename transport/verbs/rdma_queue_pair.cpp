@@ -8,7 +8,7 @@ namespace {
 using direction = remote_copy::direction;
 
 /// One piece is registered while the one before it moves.
-constexpr std::size_t most_piece_bytes = 4 << 20;
+constexpr std::size_t most_piece_bytes = 1 << 20;
 constexpr std::size_t pieces_in_flight = 2;
 
 /// Below this size, copying is cheaper than registering and deregistering.
@@ -16,9 +16,9 @@ constexpr std::size_t least_pinned_bytes = 32 << 10;
 
 } // namespace
 
-rdma_queue_pair::rdma_queue_pair(memory_domain& memory, rail& home, unsigned their_rail,
-                                 const port_address& to)
-    : queue_pair(home, false),
+rdma_queue_pair::rdma_queue_pair(memory_domain& memory, rail& home, peer_id peer,
+                                 unsigned their_rail, const port_address& to)
+    : reliable_queue_pair(home, pair_role::copies, peer),
       memory_(memory),
       their_rail_(their_rail),
       piece_bytes_(std::min<std::size_t>(
@@ -36,7 +36,7 @@ void rdma_queue_pair::add(std::shared_ptr<copy_job> job, std::size_t from, std::
   stripes_.push_back({std::move(job), from, to});
 }
 
-bool rdma_queue_pair::advance() {
+bool rdma_queue_pair::post_more() {
   while (stripes_posted_ != stripes_.size()) {
     stripe& part = stripes_[stripes_posted_];
     std::optional<piece> next;
@@ -68,8 +68,8 @@ std::optional<rdma_queue_pair::piece> rdma_queue_pair::next_piece(stripe& part) 
                                 relaxed_order | (writes ? 0 : IBV_ACCESS_LOCAL_WRITE));
     }
     if (next.pinned) {
-      const auto* end = static_cast<const std::byte*>(next.pinned->addr) + next.pinned->length;
-      next.bytes = std::min(next.bytes, static_cast<std::size_t>(end - first));
+      const auto end = reinterpret_cast<std::uintptr_t>(next.pinned->addr) + next.pinned->length;
+      next.bytes = std::min(next.bytes, end - reinterpret_cast<std::uintptr_t>(first));
       return next;
     }
     part.is_staged = true;

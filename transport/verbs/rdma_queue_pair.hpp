@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "transport/verbs/queue_pair.hpp"
+#include "transport/verbs/reliable_queue_pair.hpp"
 
 namespace herald::transport::verbs {
 
@@ -30,9 +30,10 @@ struct copy_job {
 ///
 /// A stripe goes in pieces, whose local side is the first of these that works: the work request
 /// itself, a registration that is kept, one that is made for the piece, or a buffer.
-class rdma_queue_pair final : public queue_pair {
+class rdma_queue_pair final : public reliable_queue_pair {
 public:
-  rdma_queue_pair(memory_domain& memory, rail& home, unsigned their_rail, const port_address& to);
+  rdma_queue_pair(memory_domain& memory, rail& home, peer_id peer, unsigned their_rail,
+                  const port_address& to);
   rdma_queue_pair(const rdma_queue_pair&) = delete;
   rdma_queue_pair& operator=(const rdma_queue_pair&) = delete;
 
@@ -43,7 +44,9 @@ public:
   void add(std::shared_ptr<copy_job> job, std::size_t from, std::size_t to);
 
   /// Posts what there is room for. Returns true if more is waiting.
-  bool advance();
+  bool post_more();
+
+  bool has_stripes() const { return !stripes_.empty(); }
 
   /// Suppresses `host::copied` for the stripes that are left, as the host is being destroyed.
   void abandon() { is_abandoned_ = true; }

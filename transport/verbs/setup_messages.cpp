@@ -18,6 +18,19 @@ int common_bits(const gid& one, const gid& other) {
 
 } // namespace
 
+port_address address_of(const port& at) {
+  port_address made{};
+  made.global = at.source.value;
+  made.message_bytes = at.limits.message_bytes;
+  made.mtu_bytes = static_cast<std::uint16_t>(at.limits.mtu_bytes);
+  made.lid = at.lid;
+  made.reads_served = static_cast<std::uint8_t>(std::min(at.limits.reads_served, 16U));
+  made.ordinal = at.ordinal;
+  made.is_infiniband = at.is_infiniband ? 1 : 0;
+  made.needs_routing_header = at.needs_routing_header ? 1 : 0;
+  return made;
+}
+
 /// Rails are often separate networks. On RoCE their addresses show which belong together. Separate
 /// InfiniBand fabrics may have the same prefix, but hosts tend to be cabled alike.
 std::vector<rail_pair> pair_rails(std::span<const port_address> ours,

@@ -5,34 +5,49 @@
 #include <fmt/core.h>
 
 #include "transport/peer_map.hpp"
-#include "transport/tcp/tcp_transport.hpp"
 #include "transport/verbs/link.hpp"
 #include "transport/verbs/port_discovery.hpp"
 
 namespace herald::transport::verbs {
 namespace {
 
-/// They share a launcher's value with those of the tcp transport.
-constexpr std::size_t max_control_addresses = 6;
+/// Adapters cache the state of a few hundred connections, and slow down with more. So a job with
+/// more ranks on other hosts than this starts on datagrams, and then a rank makes no more queue
+/// pairs than the second figure.
+constexpr unsigned most_peers_for_connections = 1024;
+constexpr unsigned pairs_beside_datagrams = 256;
+
+/// A lost datagram is sent again only while its sender makes progress, so `manual` mode has none
+/// unless it asks.
+options settle(options settings, const job_place& place) {
+  if (settings.datagrams != datagram_use::automatic) return settings;
+  if (place.size - place.ranks_on_host > most_peers_for_connections)
+    settings.datagrams = datagram_use::on;
+  if (!settings.answers_while_away) settings.datagrams = datagram_use::off;
+  return settings;
+}
 
 class verbs_transport final : public transport {
 public:
   /// Of what may be pinned, half is for users' memory, a quarter for buffers, and the rest for the
   /// devices' own queues.
   verbs_transport(const options& settings, std::vector<port> rails, const job_place& place,
-                  const tcp::options& control, std::unique_ptr<transport> tcp)
+                  const tcp::options& control)
       : context_{settings,
                  control.peer_timeout,
+                 control.idle_time,
                  {place.rank, 0},
                  std::make_shared<memory_domain>(std::move(rails), lockable_bytes() / 2),
-                 control_links(std::move(tcp))},
+                 control_links(control, place)},
         outwaits_ranks_(control.outwaits_ranks) {
     const unsigned count = context_.memory->size();
     for (unsigned index = 0; index < count; ++index) {
-      const unsigned share =
+      unsigned share =
           context_.memory->port_of(index).limits.queue_pairs / 8 * 7 / place.ranks_on_host;
+      if (settings.datagrams == datagram_use::on) share = std::min(share, pairs_beside_datagrams);
       context_.rails.emplace_back(*context_.memory, index, lockable_bytes() / 4 / count,
-                                  settings.queue_pairs.value_or(share));
+                                  pair_budget(settings.queue_pairs.value_or(share),
+                                              settings.datagrams != datagram_use::off));
     }
   }
 
@@ -40,18 +55,24 @@ public:
   verbs_transport& operator=(const verbs_transport&) = delete;
   ~verbs_transport() override { context_.memory->close(); }
 
-  std::shared_ptr<memory::registrar> registrar() const { return context_.memory; }
+  transport_info describe() const {
+    const auto kind = static_cast<std::size_t>(context_.rails.front().where().kind);
+    transport_info made = context_.control.describe("verbs", fabric_names.at(kind));
+    made.registrar = context_.memory;
+    return made;
+  }
 
   void open(host& owner) override {
     counters& meters = context_.meters.emplace(counters{owner});
-    context_.memory->open(meters, owner.registrations(), context_.settings.cache_bytes);
+    context_.memory->open(meters, owner.registrations(), context_.settings);
     for (rail& each : context_.rails) each.open(meters);
     context_.control.open(owner);
     owner.watch(context_.timer.get());
   }
 
   void connect(peer_id peer, std::string_view address) override {
-    if (links_.find(peer) == nullptr) context_.control.dial(peer, address);
+    links_.find(peer) == nullptr ? context_.control.dial(peer, address)
+                                 : context_.control.remember(peer, address);
     link_to(peer).await();
   }
 
@@ -74,13 +95,11 @@ public:
                    std::size_t offset, urgency level) override {
     link* const with = links_.find(to);
     if (with == nullptr) return {};
-    message_queue_pair* const way = with->frames();
+    frame_carrier* const way = with->frames();
     if (way == nullptr) [[unlikely]]
       return with->write_to_control_link(header, payload, offset);
     const post_result result = way->write(header, payload, offset);
-    const bool is_urgent = level == urgency::urgent && result.done;
-    if (is_urgent) way->note_urgent();
-    if ((is_urgent || way->is_window_full()) && way->schedule_wakeup()) to_wake_.push_back(to);
+    if (way->note_write(level == urgency::urgent && result.done)) to_wake_.push_back(to);
     return result;
   }
 
@@ -101,8 +120,8 @@ public:
     std::size_t work = 0;
     for (rail& each : context_.rails) {
       work += each.poll();
-      if (each.take_trouble()) [[unlikely]]
-        attend_to_all();
+      for (const peer_id peer : each.to_attend_to()) attend_to(peer);
+      each.to_attend_to().clear();
     }
     if (context_.control.wants_poll()) [[unlikely]]
       serve_control_links();
@@ -112,9 +131,7 @@ public:
 
   void on_readable(int fd) override {
     if (fd == context_.timer.get()) {
-      context_.next_alarm = clock::time_point::max();
-      attend_to_all();
-      context_.home().request_poll();
+      take_alarms();
     } else if (std::ranges::none_of(context_.rails,
                                     [&](rail& each) { return each.on_readable(fd); })) {
       context_.control.on_readable(fd);
@@ -154,8 +171,17 @@ private:
     if (!std::exchange(with.is_advancing, true)) advancing_.push_back(&with);
   }
 
-  void attend_to_all() {
-    links_.for_each([&](link& each) { attend_to(each); });
+  void attend_to(peer_id peer) {
+    if (link* const with = links_.find(peer)) attend_to(*with);
+  }
+
+  void take_alarms() {
+    const clock::time_point now = clock::now();
+    auto& alarms = context_.alarms;
+    for (; !alarms.empty() && alarms.begin()->first <= now; alarms.erase(alarms.begin()))
+      attend_to(alarms.begin()->second);
+    if (!alarms.empty()) memory::set_timer(context_.timer, alarms.begin()->first - now);
+    context_.home().request_poll();
   }
 
   void advance_links() {
@@ -200,7 +226,9 @@ private:
 std::vector<port> rails_among(std::vector<port> ports) {
   std::string reasons;
   for (const port& each : ports) reasons += fmt::format("; {}: {}", each.name(), each.reason);
+  const bool has_unsuited = std::ranges::any_of(ports, &port::is_unsuited);
   std::erase_if(ports, [](const port& each) { return !each.rail; });
+  if (ports.empty() && has_unsuited) throw unsuited_device("no port can be used" + reasons);
   if (ports.empty()) throw std::runtime_error("no port can be used" + reasons);
   std::ranges::sort(ports, {}, &port::rail);
   return ports;
@@ -208,24 +236,11 @@ std::vector<port> rails_among(std::vector<port> ports) {
 
 } // namespace
 
-std::unique_ptr<transport> make_transport(const options& settings, tcp::options control,
+std::unique_ptr<transport> make_transport(const options& settings, const tcp::options& control,
                                           const job_place& place, transport_info& description) {
-  std::vector<port> rails = rails_among(discover_ports(settings));
-  std::string scope(fabric_names.at(static_cast<std::size_t>(rails.front().kind)));
-  // A job on one host listens only on loopback, so other jobs must not count on reaching it.
-  const bool is_local = !place.spans_hosts || place.size == 1;
-  if (is_local) scope += fmt::format(".{:x}", std::hash<std::string>()(place.job));
-
-  const peer_id self{place.rank, 0};
-  control.may_hold = false;
-  control.max_addresses = max_control_addresses;
-  transport_info of_tcp;
   auto made = std::make_unique<verbs_transport>(
-      settings, std::move(rails), place, control,
-      tcp::make_transport(control, self, place.size,
-                          is_local ? tcp::reach::this_host : tcp::reach::all_hosts, of_tcp));
-  description = {
-      .name = "verbs", .address = of_tcp.address, .scope = scope, .registrar = made->registrar()};
+      settle(settings, place), rails_among(discover_ports(settings)), place, control);
+  description = made->describe();
   return made;
 }
 

@@ -28,11 +28,13 @@ host_facts describe_this_host(int rank) {
   config::configuration values = config::load().values;
   transport::job_place anywhere;
   anywhere.spans_hosts = true;
+  bool has_rails = false;
   for (const config::transport_verdict& each : config::make_transports(values, anywhere)) {
-    if (each.name != "verbs" || each.usable()) continue;
+    if (each.name != "verbs" && each.name != "ofi") continue;
     if (each.needed || each.is_missed) host.verbs_trouble = each.reason;
-    return host;
+    if (each.name == "verbs") has_rails = each.usable();
   }
+  if (!has_rails) return host;
   values.verbs.rails = memory::max_adapters; // Ranks on other cores choose other ones.
   for (const verbs::port& each : verbs::discover_ports(values.verbs)) {
     if (!each.rail) {
@@ -52,7 +54,7 @@ public:
 
   /// The first rank gets all the results.
   std::optional<results> run() {
-    const settings without_verbs{{"HERALD_TRANSPORTS", "^verbs"}};
+    const settings without_verbs{{"HERALD_TRANSPORTS", "^verbs,ofi"}};
     try_path("default", host_.verbs_trouble.empty() ? settings() : without_verbs);
     const std::size_t most_rails = std::ranges::max(testers_, {}, &member::rails).rails;
     for (std::size_t rail = 0; rail < most_rails; ++rail) {
@@ -138,7 +140,7 @@ private:
   }
 
   const std::size_t max_bytes_;
-  const runtime control_runtime_ = runtime::start({{"HERALD_TRANSPORTS", "^verbs"}}).value();
+  const runtime control_runtime_ = runtime::start({{"HERALD_TRANSPORTS", "^verbs,ofi"}}).value();
   const communicator control_ = control_runtime_.world();
   std::vector<member> testers_;
   std::optional<std::size_t> place_; ///< This rank's among those.

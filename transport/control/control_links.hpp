@@ -5,10 +5,13 @@
 #include <map>
 #include <stdexcept>
 #include <variant>
+#include <vector>
 
-#include "transport/verbs/setup_messages.hpp"
+#include "transport/bootstrap/bootstrap.hpp"
+#include "transport/tcp/options.hpp"
+#include "transport/transport.hpp"
 
-namespace herald::transport::verbs {
+namespace herald::transport {
 
 /// The peer has said something that ends its link.
 struct broken_protocol : std::logic_error {
@@ -19,9 +22,9 @@ inline void expect(bool holds) {
   if (!holds) throw broken_protocol("it broke the protocol of the control link");
 }
 
-/// The TCP connections over which links are agreed. They are those of a tcp transport of its own,
-/// so a peer proves the key before any queue pair is made for it. They stay, since an idle queue
-/// pair never finds out that its peer has gone.
+/// The TCP connections over which a fabric's links are agreed. They are those of a tcp transport of
+/// its own, so a peer proves the key before the fabric knows of it. They also tell of a peer's end,
+/// which an idle fabric does not.
 ///
 /// What happens on them is queued, so that nothing calls that transport from within itself.
 class control_links final : private host {
@@ -30,6 +33,8 @@ public:
 
   using values_of_message = std::array<std::uint64_t, 2>;
 
+  /// The kind of message that `tell_cause` sends. The others are the fabric's to number.
+  static constexpr std::uint8_t cause_message = 0;
   static constexpr std::size_t max_cause_bytes = 512;
 
   /// A payload of more than `whole_payload_bytes` may come in several of these.
@@ -42,7 +47,7 @@ public:
       return found;
     }
 
-    setup_message kind;
+    std::uint8_t kind;
     values_of_message values;
     std::string payload;
   };
@@ -54,16 +59,26 @@ public:
     news what;
   };
 
-  explicit control_links(std::unique_ptr<transport> tcp) : tcp_(std::move(tcp)) {}
+  /// Throws `std::runtime_error` if it cannot listen.
+  control_links(tcp::options settings, const job_place& place);
   control_links(const control_links&) = delete;
   control_links& operator=(const control_links&) = delete;
   ~control_links() = default;
 
+  /// For a transport that reaches the peers which are on the same kind of `fabric`.
+  transport_info describe(std::string name, std::string_view fabric) const;
+
   void open(host& owner);
   void dial(peer_id peer, std::string_view address) { tcp_->connect(peer, address); }
 
+  /// For a peer that has called: where to call it back, if its connection has been paused.
+  void remember(peer_id peer, std::string_view address);
+
+  /// Closes a connection until either side has something to say.
+  void pause(peer_id peer) { tcp_->pause_link(peer); }
+
   /// What the connection does not take at once waits here, and it is then `backed_up`.
-  void say(peer_id to, setup_message kind, const values_of_message& values = {},
+  void say(peer_id to, std::uint8_t kind, const values_of_message& values = {},
            std::span<const std::byte> payload = {});
   bool is_backed_up(peer_id peer) const { return unsent_.contains(peer); }
   void tell_cause(peer_id to, std::string_view cause);
@@ -87,6 +102,7 @@ private:
   };
 
   bool send(peer_id to, std::deque<message>& line);
+  void call_back(peer_id peer);
   void note(event next);
 
   bool deliver(peer_id from, const frame_header& header,
@@ -125,10 +141,12 @@ private:
   memory::registration_cache& registrations() override { return owner_->registrations(); }
 
   host* owner_ = nullptr;
+  transport_info of_tcp_;
   std::unique_ptr<transport> tcp_;
+  std::map<peer_id, std::string> remembered_;
   std::deque<event> events_;
   std::map<peer_id, std::deque<message>> unsent_;
   bool wants_poll_ = false;
 };
 
-} // namespace herald::transport::verbs
+} // namespace herald::transport

@@ -1,0 +1,254 @@
+#include "transport/ofi/link.hpp"
+
+#include <fmt/core.h>
+
+namespace herald::transport::ofi {
+namespace {
+
+constexpr std::size_t overhead_bytes = sizeof(message_prefix) + sizeof(frame_header);
+constexpr std::size_t most_injected_bytes = 256;
+constexpr std::size_t most_name_bytes = 256;
+
+/// A probe needs both sides' processors, and a peer may be computing. So its time is counted in
+/// answers to pings.
+constexpr std::chrono::milliseconds ping_pause(100);
+constexpr unsigned pongs_of_a_dead_fabric = 80;
+
+/// Some providers never complete an operation whose peer has gone.
+constexpr std::chrono::seconds patience_with_copies(1);
+
+} // namespace
+
+// Setting up.
+
+void link::await() {
+  is_awaited_ = true;
+  if (stage_ == stage::in_use) context_.home.connected(peer_, {});
+}
+
+/// This comes twice if both sides have dialled.
+void link::on(control_links::opened /*news*/) {
+  if (!is_open()) return context_.control.hang_up(peer_);
+  if (stage_ != stage::dialling) return;
+  stage_ = stage::probing;
+  ping_at_ = clock::now() + ping_pause;
+  const std::string& name = context_.fabric.name();
+  context_.control.say(peer_, control_message::name, {token_, name.size()},
+                       std::as_bytes(std::span(name)));
+}
+
+void link::on(const control_links::received& news) {
+  if (!is_open()) return;
+  switch (news.kind) {
+    case control_message::cause:
+      their_cause_ += news.payload;
+      return expect(their_cause_.size() <= control_links::max_cause_bytes);
+    case control_message::name:
+      their_token_ = static_cast<std::uint32_t>(news.values[0]);
+      their_name_ += news.payload;
+      expect(!address_ && their_name_.size() <= most_name_bytes);
+      if (their_name_.size() == news.values[1])
+        address_ = context_.fabric.add_peer(std::exchange(their_name_, {}));
+      return;
+    case control_message::ping: return context_.control.say(peer_, control_message::pong);
+    case control_message::pong:
+      ++pongs_;
+      ping_at_ = clock::now() + ping_pause;
+      return;
+    case control_message::verdict: their_verdict_ = news.values[0] != 0; return decide();
+    case control_message::goodbye: their_last_ = static_cast<std::uint32_t>(news.values[0]); return;
+    default: expect(false);
+  }
+}
+
+void link::on(const departure& how) {
+  if (their_cause_.empty()) return end(how);
+  end({false, "its side of the link has failed, and says: " + their_cause_});
+}
+
+void link::probe() {
+  context_.watch.note_traffic(); // A provider may be making a connection of its own.
+  if (address_ && !has_sent_probe_ && !has_failed()) {
+    const message_prefix prefix{their_token_, 0};
+    message_buffer* const buffer = context_.buffers.borrow();
+    if (buffer != nullptr) std::memcpy(buffer->first, &prefix, sizeof prefix);
+    has_sent_probe_ = buffer != nullptr && send(buffer, buffer->first, sizeof prefix);
+  }
+  const bool works = has_got_probe_ && address_ && !has_failed();
+  if (!verdict_ &&
+      (works || has_failed() || their_verdict_ == false || pongs_ >= pongs_of_a_dead_fabric)) {
+    verdict_ = works;
+    context_.control.say(peer_, control_message::verdict, {works ? 1U : 0U});
+    return decide();
+  }
+  if (verdict_ || !ping_at_) return;
+  if (clock::now() < *ping_at_) return context_.wake_by(*ping_at_);
+  ping_at_.reset();
+  context_.control.say(peer_, control_message::ping);
+}
+
+/// The peer comes to the same end.
+void link::decide() {
+  if (!verdict_ || !their_verdict_ || stage_ != stage::probing) return;
+  if (*verdict_ && *their_verdict_) {
+    stage_ = stage::in_use;
+    return is_awaited_ ? context_.home.connected(peer_, {}) : context_.home.called_by(peer_);
+  }
+  stage_ = stage::declined;
+  context_.control.hang_up(peer_);
+  context_.home.declined(peer_, has_failed()
+                                    ? fault_
+                                    : fmt::format("no message gets through on {}",
+                                                  context_.fabric.info().domain_attr->name));
+}
+
+// Frames.
+
+post_result link::write(const frame_header& header, const memory::buffer& payload,
+                        std::size_t offset) {
+  if (stage_ != stage::in_use || has_failed() || is_leaving_) [[unlikely]]
+    return {};
+  const std::size_t injected =
+      std::min(context_.fabric.info().tx_attr->inject_size, most_injected_bytes);
+  std::size_t bytes = overhead_bytes + payload.size - offset;
+  message_buffer* const buffer = bytes > injected && borrowed_ < context_.buffers.share()
+                                     ? context_.buffers.borrow()
+                                     : nullptr;
+  // Many peers that have stopped reading may keep every buffer, which must not stop this link.
+  if (bytes > injected && buffer == nullptr &&
+      (borrowed_ != 0 || injected < overhead_bytes + whole_payload_bytes))
+    return {};
+  bytes = std::min(bytes, buffer != nullptr ? context_.buffers.bytes_each() : injected);
+  std::array<std::byte, most_injected_bytes> small;
+  std::byte* const first = buffer != nullptr ? buffer->first : small.data();
+  const message_prefix prefix{their_token_, written_};
+  std::memcpy(first, &prefix, sizeof prefix);
+  std::memcpy(first + sizeof prefix, &header, sizeof header);
+  payload.read(offset, first + overhead_bytes, bytes - overhead_bytes);
+  if (!send(buffer, first, bytes)) return {};
+  ++written_;
+  return {true, bytes - overhead_bytes};
+}
+
+/// With no buffer, the provider copies the bytes, and reports no completion.
+bool link::send(message_buffer* buffer, const std::byte* first, std::size_t bytes) {
+  context_.watch.note_traffic();
+  fid_ep* const fabric = context_.fabric.get();
+  const ssize_t result = buffer == nullptr
+                             ? fi_inject(fabric, first, bytes, *address_)
+                             : fi_send(fabric, first, bytes, context_.buffers.descriptor(),
+                                       *address_, static_cast<request*>(buffer));
+  if (result != 0) [[unlikely]] {
+    if (buffer != nullptr) context_.buffers.give_back(*buffer);
+    result == -FI_EAGAIN ? context_.refusals.add()
+                         : fail("libfabric has refused a send: " + describe_error(result));
+    return false;
+  }
+  context_.sends.add();
+  if (buffer == nullptr) return true;
+  buffer->peer = peer_;
+  ++borrowed_;
+  return true;
+}
+
+bool link::deliver(std::span<const std::byte> frame) {
+  const bool is_wanted = !is_leaving_ && (is_open() || ending_);
+  if (is_wanted &&
+      !context_.home.deliver(peer_, *reinterpret_cast<const frame_header*>(frame.data()),
+                             frame.subspan(sizeof(frame_header))))
+    return false;
+  ++delivered_;
+  return true;
+}
+
+bool link::receive(std::uint32_t number, std::span<const std::byte> frame) {
+  if (frame.size() < sizeof(frame_header)) [[unlikely]]
+    return has_got_probe_ = true;
+  const auto ahead = static_cast<std::int32_t>(number - delivered_);
+  if (ahead == 0 && !deliver(frame)) return false;
+  if (ahead > 0) early_.try_emplace(number, frame.begin(), frame.end());
+  for (auto next = early_.find(delivered_); next != early_.end(); next = early_.find(delivered_)) {
+    if (!deliver(next->second)) return false;
+    early_.erase(next);
+  }
+  return true;
+}
+
+bool link::start_copy(const remote_copy& work) {
+  if (stage_ != stage::in_use || is_leaving_) return false;
+  copies_.add(work);
+  return true;
+}
+
+// Ending.
+
+void link::fail(const std::string& cause) {
+  if (!has_failed()) fault_ = cause;
+  context_.home.request_poll();
+}
+
+void link::leave(bool is_owed) {
+  if (std::exchange(is_leaving_, true)) return;
+  is_owed_ = is_owed;
+  ending_.reset();
+  if (stage_ == stage::declined) stage_ = stage::ended;
+  if (stage_ != stage::in_use || written_ == 0) return end({});
+  copies_.stop();
+  context_.control.say(peer_, control_message::goodbye, {written_});
+}
+
+void link::end(departure how) {
+  if (!is_open()) return;
+  stage_ = stage::ending;
+  if (!is_leaving_) ending_ = std::move(how);
+  ends_at_ = context_.times_emptied + 2;
+  abandon_at_ = clock::now() + patience_with_copies;
+  context_.control.hang_up(peer_);
+  copies_.stop();
+}
+
+/// Returns true while there is more to do. Forgetting the peer ends a provider's connection to it,
+/// and with that what it would still write to this process.
+bool link::finish_ending(std::list<copy>& graveyard) {
+  if (ending_ && context_.times_emptied < ends_at_) {
+    context_.home.request_poll();
+    return true;
+  }
+  if (ending_) context_.home.lose(peer_, *std::exchange(ending_, std::nullopt));
+  if (!copies_.is_empty()) {
+    if (clock::now() < abandon_at_) {
+      context_.wake_by(abandon_at_);
+      return true;
+    }
+    context_.fabric.remove_peer(*address_);
+    copies_.abandon(graveyard);
+  }
+  stage_ = stage::ended;
+  return false;
+}
+
+bool link::advance(std::list<copy>& graveyard) {
+  bool has_more = false;
+  try {
+    for (; !inbox_.empty(); inbox_.pop_front())
+      std::visit([&](const auto& news) { on(news); }, inbox_.front());
+    if (stage_ == stage::probing) probe();
+    if (stage_ == stage::in_use && !has_failed()) has_more = copies_.advance(*address_);
+  } catch (const broken_protocol& failure) {
+    inbox_.clear();
+    context_.control.tell_cause(peer_, failure.what());
+    end({false, failure.what()});
+  } catch (const std::runtime_error& failure) {
+    fail(failure.what());
+  }
+  if (is_open() && their_last_ && (is_leaving_ || delivered_ == *their_last_))
+    end({true, "it has closed the link"});
+  if (stage_ == stage::in_use && has_failed()) {
+    context_.control.tell_cause(peer_, fault_);
+    end({false, fault_});
+  }
+  if (stage_ == stage::ending) return finish_ending(graveyard);
+  return is_open() && (has_more || stage_ == stage::probing || is_leaving_ || their_last_);
+}
+
+} // namespace herald::transport::ofi

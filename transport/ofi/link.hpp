@@ -1,0 +1,124 @@
+#pragma once
+
+#include <map>
+
+#include "transport/ofi/copies.hpp"
+
+namespace herald::transport::ofi {
+
+/// What begins each message, in the host's byte order. A frame's header and payload follow.
+struct message_prefix {
+  std::uint32_t token;  ///< Its receiver's name for the link, which is random.
+  std::uint32_t number; ///< Providers may complete receives in any order.
+};
+
+/// The way to one peer. It lasts as long as its control link, over which both sides say the same.
+///
+/// Each tells its endpoint's name, and sends the other an empty message, since having one provider
+/// does not mean that a packet gets through. Each then says whether the other's has come. To end
+/// the link, a side tells how many frames it has sent, and waits for the other to take them and
+/// hang up.
+class link {
+public:
+  link(transport_context* context, peer_id peer, std::uint32_t token)
+      : context_(*context), peer_(peer), token_(token), copies_(*context, peer) {}
+
+  peer_id peer() const { return peer_; }
+  std::uint32_t token() const { return token_; }
+
+  /// Asks for a call of `host::connected` once the link is ready.
+  void await();
+
+  /// Keeps what has happened on the control link for the next `advance`.
+  void note(control_links::news what) { inbox_.push_back(std::move(what)); }
+
+  post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset);
+  bool start_copy(const remote_copy& work);
+
+  /// Returns false if the host has refused a frame. The same message then has to come again.
+  bool receive(std::uint32_t number, std::span<const std::byte> frame);
+  void on_sent() { --borrowed_; }
+  void on_copied(copy& done, bool succeeded) { copies_.on_completion(done, succeeded); }
+
+  /// Has the next `advance` end the link.
+  void fail(const std::string& cause);
+  bool has_failed() const { return !fault_.empty(); }
+
+  /// Disconnects with no call of `host::lose`, once the peer has all that was posted. If that
+  /// `is_owed`, a runtime that stops waits for it.
+  void leave(bool is_owed);
+  bool owes_frames() const { return is_owed_ && stage_ == stage::in_use; }
+
+  /// Does what news, completions and the time have made due. Returns true if it has to be called
+  /// again after each poll. Copies that the provider never gives back end in `graveyard`.
+  bool advance(std::list<copy>& graveyard);
+  bool has_ended() const { return stage_ == stage::ended; }
+  bool is_open() const { return stage_ < stage::ending; }
+
+  bool is_advancing = false; ///< For the transport.
+
+private:
+  struct control_message {
+    enum : std::uint8_t {
+      cause = control_links::cause_message,
+      name, ///< Values: the token, and the name's length. Payload: some of the name.
+      ping,
+      pong,
+      verdict, ///< Value: whether the empty message has come.
+      goodbye, ///< Value: how many frames have been sent.
+    };
+  };
+
+  enum class stage : std::uint8_t {
+    dialling,
+    probing,
+    in_use,
+    ending,   ///< It delivers the peer's last frames, and waits for its copies.
+    declined, ///< It stays, so that a later `connect` does not try again.
+    ended,
+  };
+
+  void on(control_links::opened news);
+  void on(const control_links::received& news);
+  void on(const departure& how);
+  void probe();
+  void decide();
+  bool send(message_buffer* buffer, const std::byte* first, std::size_t bytes);
+  bool deliver(std::span<const std::byte> frame);
+  void end(departure how);
+  bool finish_ending(std::list<copy>& graveyard);
+
+  transport_context& context_;
+  const peer_id peer_;
+  const std::uint32_t token_;
+  stage stage_ = stage::dialling;
+  bool is_awaited_ = false;
+  bool is_leaving_ = false;
+  bool is_owed_ = false;
+  std::list<control_links::news> inbox_;
+
+  std::string their_name_;
+  std::uint32_t their_token_ = 0;
+  std::optional<fi_addr_t> address_;
+  bool has_sent_probe_ = false;
+  bool has_got_probe_ = false;
+  unsigned pongs_ = 0;
+  std::optional<clock::time_point> ping_at_;
+  std::optional<bool> verdict_;
+  std::optional<bool> their_verdict_;
+
+  std::uint32_t written_ = 0;
+  std::uint32_t delivered_ = 0;
+  std::size_t borrowed_ = 0;
+  std::map<std::uint32_t, std::vector<std::byte>> early_;
+  copies copies_;
+
+  std::optional<std::uint32_t> their_last_; ///< How many frames the peer has sent in all.
+  std::string fault_;
+  std::string their_cause_;
+  std::optional<departure> ending_; ///< Until the host has been told.
+  std::uint64_t ends_at_ = 0;       ///< A `times_emptied`.
+  clock::time_point abandon_at_;
+};
+
+} // namespace herald::transport::ofi

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "transport/control/control_links.hpp"
+#include "transport/ofi/message_buffers.hpp"
+#include "transport/ofi/watcher.hpp"
+
+namespace herald::transport::ofi {
+
+using clock = std::chrono::steady_clock;
+
+/// The state that all links of the ofi transport share.
+struct transport_context {
+  /// Has the links that are not at rest advanced by then.
+  void wake_by(clock::time_point time) {
+    if (time < next_alarm) memory::set_timer(timer, (next_alarm = time) - clock::now());
+  }
+
+  host& home;
+  endpoint& fabric;
+  message_buffers& buffers;
+  control_links& control;
+  watcher watch{fabric, home};
+  const memory::descriptor timer = memory::new_timer();
+  clock::time_point next_alarm = clock::time_point::max();
+  std::uint64_t times_emptied = 0; ///< Polls that have found no completion.
+  std::size_t copies_posted = 0;
+
+  memory::counter sends = home.count({"sends", "Messages that it has given to the provider."});
+  memory::counter reads_and_writes = home.count({"reads_and_writes", "Its RMA operations."});
+  memory::counter refusals =
+      home.count({"refusals", "Times that the provider had no room, and said to try again."});
+};
+
+} // namespace herald::transport::ofi
