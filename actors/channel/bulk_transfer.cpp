@@ -180,10 +180,11 @@ void bulk_transfer::on_answer(link& from, const frame::header& header, frame::by
 /// The source waits again if more pieces follow, or if the write has failed. Then the sink asks for
 /// a stream.
 void bulk_transfer::on_pushed(link& to, outgoing& frame) {
-  if (frame.failed && to.failure != nullptr) return;
-  const bool written = !std::exchange(frame.failed, false);
-  const std::uint64_t number = frame.owner->number;
+  const bool written = !frame.failed;
   const bool is_over = written && frame::source_of(frame.header) == 0;
+  frame.failed = !is_over && to.failure != nullptr;
+  if (frame.failed) return;
+  const std::uint64_t number = frame.owner->number;
   if (!is_over) {
     await_sink(*std::exchange(frame.owner, nullptr));
     peers_.find(to.peer)->sources.at(number).is_readable = written;

@@ -45,24 +45,58 @@ private:
   std::atomic<time_point> barred_until_{};
 };
 
+/// Waking takes tens of microseconds, which a program that waits a millisecond at each step pays
+/// each time. So a rank spins on, until that would be a negligible part of the wait. It stops doing
+/// so once that has been in vain, and begins again after some waits that it would have served.
+///
+/// Threads may race here, and at worst lose a count.
+class long_spin_guard {
+public:
+  long_spin_guard(duration spin, duration long_spin) : spin_(spin), long_spin_(long_spin) {}
+
+  /// Zero while there is to be none.
+  duration allowance() const {
+    return owed_waits_.load(std::memory_order_relaxed) == 0 ? long_spin_ : duration::zero();
+  }
+
+  void note_vain_spin() { owed_waits_.store(waits_to_resume, std::memory_order_relaxed); }
+
+  void note_wait(duration length) {
+    const int owed = owed_waits_.load(std::memory_order_relaxed);
+    if (length > long_spin_) return note_vain_spin();
+    if (length > spin_ && owed != 0) owed_waits_.store(owed - 1, std::memory_order_relaxed);
+  }
+
+private:
+  static constexpr int waits_to_resume = 2;
+
+  const duration spin_;
+  const duration long_spin_;
+  std::atomic<int> owed_waits_{0};
+};
+
 /// Decides what a waiter does after each step that found no work.
 ///
 /// With a core to itself it spins, since nothing else answers in under a microsecond. At first it
 /// only looks, with no pause to delay a prompt answer. Soon it wakes the peers that owe it one.
 /// From then on it yields between steps, in case the thread that it waits for shares its core after
-/// all. In the end it sleeps. On a crowded machine it skips the spinning, and yields a few times at
-/// most.
+/// all. If it may spin long, it then yields only now and then, until it finds that its core is
+/// wanted. In the end it sleeps. On a crowded machine it skips the spinning, and yields a few times
+/// at most.
 class backoff {
 public:
   enum class advice { look, spin, wake_peers, yield, sleep };
 
-  backoff(const clock& time, duration spin) : clock_(time), spin_(spin) {}
+  backoff(const clock& time, duration spin, duration long_spin = {})
+      : clock_(time), spin_(spin), long_spin_(long_spin) {}
+
+  bool spins_long() const { return yielded_at_ != never; }
 
   /// To be called when a step has found work.
   void reset() {
     idle_steps_ = 0;
     has_woken_peers_ = false;
-    since_ = never;
+    since_ = yielded_at_ = never;
   }
 
   /// For a waiter that has spun and yielded already.
@@ -70,6 +104,7 @@ public:
     idle_steps_ = crowded_yields;
     has_woken_peers_ = true;
     since_ = time_point();
+    long_spin_ = {};
   }
 
   /// A waiter whose answer is to come from a runtime's thread yields from the start, since that
@@ -82,7 +117,7 @@ public:
       return idle_steps_ < steps_per_reading ? advice::look : advice::spin;
     const time_point now = clock_.now();
     since_ = std::min(since_, now);
-    if (now - since_ >= spin_) return advice::sleep;
+    if (now - since_ >= spin_) return long_spin_ > spin_ ? spin_on(now) : advice::sleep;
     if (has_woken_peers_) return advice::yield;
     has_woken_peers_ = now - since_ >= wake_after;
     if (has_woken_peers_) return advice::wake_peers;
@@ -90,6 +125,26 @@ public:
   }
 
 private:
+  advice spin_on(time_point now) {
+    const bool has_just_yielded = spins_long() && yielded_at_ == looked_at_;
+    if (spins_long() && now - looked_at_ >= (has_just_yielded ? handed_over : preempted))
+      ++times_displaced_;
+    looked_at_ = now;
+    if (now - since_ >= long_spin_ || times_displaced_ == most_displacements) {
+      yielded_at_ = now;
+      long_spin_ = {};
+      return advice::sleep;
+    }
+    if (spins_long() && now - yielded_at_ < wake_after) return advice::spin;
+    yielded_at_ = now;
+    return advice::yield;
+  }
+
+  /// A yield, or any other step, that takes so long has let another thread run. A few are normal.
+  static constexpr duration handed_over = std::chrono::microseconds(10);
+  static constexpr duration preempted = std::chrono::microseconds(250);
+  static constexpr unsigned most_displacements = 4;
+
   /// A prompt answer comes before the clock is first read.
   static constexpr unsigned steps_per_reading = 64;
 
@@ -101,6 +156,10 @@ private:
 
   const clock& clock_;
   duration spin_;
+  duration long_spin_;
+  unsigned times_displaced_ = 0;
+  time_point looked_at_;
+  time_point yielded_at_ = never; ///< In the long spin.
   unsigned idle_steps_ = 0;
   bool has_woken_peers_ = false;
   time_point since_ = never;

@@ -104,7 +104,7 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
     } else {
       hand_over();
     }
-    backoff pace(clock_, options_.spin);
+    backoff pace(clock_, options_.spin, long_spins_.allowance());
     if (how >= stamina::sleeps_at_once) pace.exhaust();
     wait_meter::stopwatch watch = waits_.start();
     std::optional<wait_list::entry> listed;
@@ -117,7 +117,8 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
           (steps == steps_of_a_lengthy_wait || kernel_.unfinished != 0 || crowded()))
         waits_.mark_lengthy(watch);
       const bool sleeps = !worked && !idle(pace, callers_lend());
-      if (sleeps || steps % steps_per_snapshot == 0) [[unlikely]] {
+      if (sleeps || (steps % steps_per_snapshot == 0 && !pace.spins_long())) [[unlikely]] {
+        if (pace.spins_long()) long_spins_.note_vain_spin();
         if (how == stamina::spins) break;
         show_wait(listed, why, watch, deadline);
       }
@@ -127,7 +128,8 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
       if (check && clock_.now() >= deadline) break;
     }
     if (callers_lend()) stop_spinning();
-    waits_.stop(watch, why.call());
+    const duration length = waits_.stop(watch, why.call());
+    if (watch.lengthy && finished) long_spins_.note_wait(length);
     if (listed) [[unlikely]] {
       listed.reset();
       if (wait_list_.has_blocked()) ask_for_snapshot(); // The last one shows this caller too.

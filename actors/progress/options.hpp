@@ -17,6 +17,9 @@ struct progress_options {
   /// How long a waiter looks for work before it sleeps.
   duration spin{};
 
+  /// The same for a rank of a job, while its core is not wanted and that has paid of late.
+  duration long_spin{};
+
   /// How long unfinished transfers wait for a caller before the runtime's thread takes them on.
   duration takeover{};
 

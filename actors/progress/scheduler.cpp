@@ -21,6 +21,7 @@ scheduler::scheduler(kernel& shared, const network& net, const progress_options&
       user_steps_(watches_.loop_bell()),
       wait_list_(shared.counters),
       yields_(host.ranks / std::max(host.cpus, 1U)),
+      long_spins_(options.spin, host.is_alone || !callers_lend() ? duration() : options.long_spin),
       waits_(shared),
       background_wakes_(shared.counters.add(
           {"background_wakeups", "Times that the runtime's own thread woke up."})) {
@@ -66,14 +67,17 @@ bool scheduler::crowded() const {
 bool scheduler::idle(backoff& pace, bool may_lend) {
   switch (pace.next(crowded(), (kernel_.unfinished & kernel_.await_background) != 0)) {
     case backoff::advice::look: return true;
-    case backoff::advice::spin: memory::relax(); return true;
+    case backoff::advice::spin:
+      if (pace.spins_long()) poll_quiet_transports();
+      memory::relax();
+      return true;
     case backoff::advice::wake_peers:
       // Room comes back in batches, so even a peer that is reading takes this long to give some.
       if (may_lend) wake_peers(false);
       return true;
     case backoff::advice::yield:
       if (may_lend) poll_quiet_transports();
-      return try_yield() || !crowded();
+      return try_yield() || !(crowded() || pace.spins_long());
     case backoff::advice::sleep: break;
   }
   return false;

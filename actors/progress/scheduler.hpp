@@ -20,6 +20,7 @@ namespace herald::actors {
 struct crowding {
   unsigned ranks = 1;
   unsigned cpus = 1;
+  bool is_alone = true; ///< The job has no other rank on any host, as a service has none.
 
   bool exceeded_by(unsigned threads_per_rank) const { return ranks * threads_per_rank > cpus; }
 };
@@ -170,6 +171,7 @@ private:
   user_steps user_steps_;
   wait_list wait_list_;
   yield_guard yields_;
+  long_spin_guard long_spins_;
   wait_meter waits_;
 
   std::mutex background_awake_;

@@ -29,10 +29,15 @@ public:
     watch.lengthy = true;
   }
 
-  void stop(const stopwatch& watch, const char* call) {
-    if (watch.since != never) [[unlikely]]
-      return record(watch, kernel_.time.now(), call);
-    brief_waits_.add_shared();
+  /// Returns how long the wait has lasted, or zero if it was not timed.
+  duration stop(const stopwatch& watch, const char* call) {
+    if (watch.since == never) [[likely]] {
+      brief_waits_.add_shared();
+      return {};
+    }
+    const time_point now = kernel_.time.now();
+    record(watch, now, call);
+    return now - watch.since;
   }
 
   /// The same for a timed wait, if the caller has just read the clock.

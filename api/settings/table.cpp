@@ -46,10 +46,15 @@ constexpr std::array table{
                   static_cast<actors::progress_mode>(parse_choice(value, progress_modes));
               c.verbs.answers_while_away = c.progress.mode != actors::progress_mode::manual;
             }},
-    setting{"HERALD_SPIN", "progress", "time", "200us",
+    setting{"HERALD_SPIN", "progress", "time|auto", "auto",
             "How long a waiter looks for work before it sleeps. With more threads than processors "
-            "it only yields a few times. 0 sleeps at once.",
-            [](configuration& c, text value) { c.progress.spin = parse_duration(value); }},
+            "it only yields a few times. 0 sleeps at once. With auto that is 200 us, or 10 ms for "
+            "a rank whose core is free and whose waits have been shorter than that.",
+            [](configuration& c, text value) {
+              const auto fixed = parse_duration_or_auto(value);
+              c.progress.spin = fixed.value_or(std::chrono::microseconds(200));
+              c.progress.long_spin = std::chrono::milliseconds(fixed ? 0 : 10);
+            }},
     setting{"HERALD_TAKEOVER", "progress", "time", "1ms",
             "In auto mode, how long unfinished transfers wait for a caller before the runtime's "
             "thread takes them on.",

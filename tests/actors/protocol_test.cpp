@@ -43,6 +43,29 @@ TEST_CASE("a message of any size arrives whole, whichever side comes first", "[p
   CHECK(has(fabric, "pushed_bytes") == (path == "push" && by_fabric));
 }
 
+TEST_CASE("messages to oneself keep their order, whether or not they pass a transport",
+          "[protocol]") {
+  local_job job(1, {{"HERALD_PROGRESS", EACH_MODE}});
+  dice luck(GENERATE(1U, 2U));
+  std::deque<bytes> sent;
+  std::deque<bytes> got;
+  std::vector<const operation*> all;
+  constexpr std::size_t count = 300;
+  for (std::size_t i = 0; i < count; ++i)
+    sent.push_back(noise(luck.below(200'000) >> luck.below(18), i));
+  for (std::size_t sends = 0; sends < count || got.size() < count;) {
+    if (sends < count && luck.one_in(2)) {
+      all.push_back(&job.send(0, 0, 1, sent[sends++],
+                              luck.one_in(9) ? action::send_synchronous : action::send));
+    } else if (got.size() < count) {
+      all.push_back(&job.receive(0, 0, 1, got.emplace_back(sent[got.size()].size())));
+    }
+    if (luck.one_in(3)) job[0].poll();
+  }
+  for (const operation* each : all) REQUIRE(job.finish(*each) == outcome::success);
+  CHECK((got == sent));
+}
+
 TEST_CASE("a truncated receive keeps the start, and writes nothing past its buffer", "[protocol]") {
   local_job job(2, {{"HERALD_PROGRESS", EACH_MODE},
                     {"HERALD_LARGE_PATH", GENERATE("stream", "pull", "push")}});

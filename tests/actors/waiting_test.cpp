@@ -150,6 +150,36 @@ TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host neve
                                          advice::yield, advice::sleep}));
 }
 
+TEST_CASE("a long spin yields now and then, and ends at its limit or when its core is wanted",
+          "[waiting]") {
+  using namespace std::chrono_literals;
+  using advice = actors::backoff::advice;
+  actors::time_point now;
+  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  const bool is_wanted = GENERATE(false, true);
+  actors::backoff pace(time, 200us, 10ms);
+  int yields = 0;
+  for (advice next{}; (next = pace.next(false)) != advice::sleep; now += 50ns) {
+    if (next != advice::yield || !pace.spins_long()) continue;
+    ++yields;
+    if (is_wanted) now += 15us;
+  }
+  CHECK(yields == (is_wanted ? 4 : 490));
+  CHECK((now.time_since_epoch() >= 10ms) == !is_wanted);
+}
+
+TEST_CASE("long spins stop after one in vain, until they would have served again", "[waiting]") {
+  using namespace std::chrono_literals;
+  actors::long_spin_guard guard(200us, 10ms);
+  CHECK(guard.allowance() == 10ms);
+  for (const actors::duration length : {1'000'000us, 50us, 50us, 1000us, 1'000'000us, 1000us}) {
+    guard.note_wait(length);
+    CHECK(guard.allowance() == 0ms);
+  }
+  guard.note_wait(5ms);
+  CHECK(guard.allowance() == 10ms);
+}
+
 TEST_CASE("one who waits for a runtime's thread yields from the start, and still chases",
           "[waiting]") {
   using advice = actors::backoff::advice;

@@ -128,15 +128,14 @@ TEST_CASE("datagrams reach a rank that is computing", "[.verbs][lossy]") {
   CHECK((into == data));
 }
 
-TEST_CASE("a send to a rank that has gone fails, though no connection was left to tell",
-          "[.verbs]") {
+TEST_CASE("a rank that leaves says so, though no connection is left", "[.verbs]") {
   verbs_job job(2, on_datagrams());
   job.run_until([&] { return verbs_count("links_paused") == 2; });
   job[1].stop();
-  const bytes data(8);
-  const operation& sending = job.send(0, 1, 1, data, action::send_synchronous);
-  REQUIRE(job[0].wait_for("test", sending));
-  CHECK(sending.result == outcome::peer_failed);
+  bytes into(8);
+  const operation& receiving = job.receive(0, 1, 1, into);
+  REQUIRE(job[0].wait_for("test", receiving));
+  CHECK(receiving.result == outcome::peer_closed);
 }
 
 } // namespace

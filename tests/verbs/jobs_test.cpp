@@ -206,6 +206,17 @@ TEST_CASE("a killed peer ends the operations that wait for it", "[.verbs_jobs]")
              Contains("0: rank 1 of the job") && Contains("its process ended"));
 }
 
+TEST_CASE("a datagram to a killed peer fails, though no connection was left to tell",
+          "[.verbs_jobs]") {
+  CHECK_THAT(
+      over_verbs(
+          R"sh(export HERALD_VERBS_DATAGRAM=on HERALD_VERBS_QUEUE_PAIRS=2 HERALD_TCP_IDLE=1ms HERALD_LARGE_PATH=stream
+    mpiexec traveller send 'while ss -Htn | grep -q ESTAB; do sleep 0.1; done; kill -KILL $(cat victim)' : \
+      sh -c 'traveller wait & echo $! >victim; wait; exec sleep 100' >out &
+    until [ -s out ]; do sleep 0.1; done; cat out; kill $!; wait)sh"),
+      Contains("0: rank 1 of the job is out of reach"));
+}
+
 TEST_CASE("a rank that is only stopped is waited for, though its buffers run out",
           "[.verbs_jobs]") {
   const std::string datagrams = GENERATE("off", "on HERALD_VERBS_QUEUE_PAIRS=2");

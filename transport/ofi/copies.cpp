@@ -102,11 +102,13 @@ bool copies::post(copy& next, fi_addr_t to) {
   check(result, "libfabric has refused a read or a write");
   context_.reads_and_writes.add();
   ++context_.copies_posted;
+  ++context_.fabric.transfers;
   return next.is_posted = true;
 }
 
 void copies::on_completion(copy& done, bool succeeded) {
   --context_.copies_posted;
+  --context_.fabric.transfers;
   done.is_posted = false;
   const bool is_staged = done.buffer != nullptr || !done.packed.empty();
   if (succeeded && is_staged && !writes(done)) {
@@ -145,6 +147,7 @@ void copies::stop() {
 void copies::abandon(std::list<copy>& graveyard) {
   for (copy& each : all_) {
     --context_.copies_posted;
+    --context_.fabric.transfers;
     each.registered.reset();
     context_.home.copied(std::exchange(each.work.ticket, nullptr), false);
   }

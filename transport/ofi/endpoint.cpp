@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <sodium.h>
 
+#include <algorithm>
+
 namespace herald::transport::ofi {
 namespace {
 
@@ -11,6 +13,13 @@ constexpr std::size_t completion_entries = 1024;
 
 /// Where peers count from a region's start, this stands for that, since 0 means nowhere.
 constexpr std::uint64_t first_offset = 1 << 12;
+
+/// Others hand one out too. But that of psm2 and psm3 tells only of what a poll has found, and that
+/// of net stays readable.
+bool has_working_wait_object(std::string_view provider) {
+  constexpr std::array<std::string_view, 4> known{"cxi", "efa", "tcp", "verbs"};
+  return std::ranges::count(known, provider.substr(0, provider.find(';'))) != 0;
+}
 
 template <class Object, class Opener>
 owned<Object> make(const char* attempt, Opener open) {
@@ -37,10 +46,6 @@ endpoint::endpoint(owned<fi_info> chosen) : info_(std::move(chosen)) {
   endpoint_ = make<fid_ep>("making an endpoint", [&](fid_ep** made) {
     return fi_endpoint(domain_.get(), info_.get(), made, nullptr);
   });
-  // Ranks of one host have Herald's own shared memory, and efa's would hide its wait object.
-  constexpr int shared_memory_permitted = 11; // FI_OPT_SHARED_MEMORY_PERMITTED, from 1.19.
-  if (const bool no = false; provider() == "efa")
-    fi_setopt(&get()->fid, FI_OPT_ENDPOINT, shared_memory_permitted, &no, sizeof no);
   check(fi_ep_bind(get(), &peers_->fid, 0), "binding an address vector");
   check(fi_ep_bind(get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "binding a completion queue");
   check(fi_enable(get()), "enabling an endpoint");
@@ -59,8 +64,7 @@ void endpoint::open_completions() {
   const auto open = [&](fid_cq** made) {
     return fi_cq_open(domain_.get(), &attributes, made, nullptr);
   };
-  // The net provider's fi_trywait does nothing, so its descriptor stays readable.
-  if (fid_cq* made = nullptr; provider() != "net" && open(&made) == 0) {
+  if (fid_cq* made = nullptr; has_working_wait_object(provider()) && open(&made) == 0) {
     completions_.reset(made);
     if (fi_control(&made->fid, FI_GETWAIT, &fd_) == 0) return;
   }
@@ -144,6 +148,15 @@ memory::remote_key endpoint::expose(std::span<std::byte> bytes, memory::remote_a
       {has_mode(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes.data()) : first_offset,
        {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32), 1}},
       std::move(region)};
+}
+
+memory::remote_key endpoint::expose_message(std::span<std::byte> message) {
+  memory::remote_key key = expose(message, memory::remote_access::read);
+  if (!key) return key;
+  ++transfers;
+  key.registrations = {nullptr, [self = shared_from_this(),
+                                 region = key.registrations](auto /*none*/) { --self->transfers; }};
+  return key;
 }
 
 fi_rma_iov endpoint::locate(const memory::remote_address& place, std::size_t bytes) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -50,6 +51,10 @@ public:
   /// True if all that happens from now on makes that readable, and nothing has yet.
   bool prepare_to_wait();
 
+  /// Reads and writes that are under way, and messages that wait to be read. The provider may need
+  /// polls for those, with no completion to show for them.
+  std::atomic<std::size_t> transfers{0};
+
   // Memory.
 
   bool needs_local_registration() const { return has_mode(FI_MR_LOCAL); }
@@ -59,9 +64,7 @@ public:
 
   memory::remote_key expose(std::span<std::byte> bytes, memory::remote_access rights) override;
   bool pays_to_expose(std::span<std::byte> /*message*/) const override { return true; }
-  memory::remote_key expose_message(std::span<std::byte> message) override {
-    return expose(message, memory::remote_access::read);
-  }
+  memory::remote_key expose_message(std::span<std::byte> message) override;
 
   /// Turns a place in what a peer has exposed into the provider's terms.
   fi_rma_iov locate(const memory::remote_address& place, std::size_t bytes) const;

@@ -12,6 +12,8 @@ const library& fi() {
     // Its cache hooks the allocator, and leaves a key valid after its registration is closed.
     ::setenv("FI_MR_CACHE_MAX_COUNT", "0", 0);
     ::setenv("FI_MR_CACHE_MONITOR", "disabled", 0);
+    // Ranks of one host have Herald's own shared memory, and with efa's it has no wait object.
+    ::setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 0);
     // The PSM libraries, which it may bring with it, would take over the program's signals.
     ::setenv("IPATH_NO_BACKTRACE", "1", 0);
     ::setenv("HFI_NO_BACKTRACE", "1", 0);

@@ -25,6 +25,7 @@ struct library : private memory::shared_library {
   decltype(&fi_freeinfo) freeinfo = find("fi_freeinfo");
   decltype(&fi_getinfo) getinfo = find("fi_getinfo");
   decltype(&fi_strerror) strerror = find("fi_strerror");
+  decltype(&fi_version) version = find("fi_version");
 };
 
 /// Loads the library on first use, for good. Throws `std::runtime_error` if that fails.

@@ -9,8 +9,8 @@ constexpr std::size_t overhead_bytes = sizeof(message_prefix) + sizeof(frame_hea
 constexpr std::size_t most_injected_bytes = 256;
 constexpr std::size_t most_name_bytes = 256;
 
-/// A probe needs both sides' processors, and a peer may be computing. So its time is counted in
-/// answers to pings.
+/// A message may need both sides' processors, and a peer may be computing. So the time that it may
+/// take is counted in answers to pings.
 constexpr std::chrono::milliseconds ping_pause(100);
 constexpr unsigned pongs_of_a_dead_fabric = 80;
 
@@ -56,12 +56,17 @@ void link::on(const control_links::received& news) {
       ping_at_ = clock::now() + ping_pause;
       return;
     case control_message::verdict: their_verdict_ = news.values[0] != 0; return decide();
-    case control_message::goodbye: their_last_ = static_cast<std::uint32_t>(news.values[0]); return;
+    case control_message::goodbye: has_peer_left_ = true; [[fallthrough]];
+    case control_message::count:
+      expected_ = static_cast<std::uint32_t>(news.values[0]);
+      if (news.values[1] != 0) context_.control.say(peer_, control_message::count, {written_});
+      return;
     default: expect(false);
   }
 }
 
 void link::on(const departure& how) {
+  has_peer_hung_up_ = true;
   if (their_cause_.empty()) return end(how);
   end({false, "its side of the link has failed, and says: " + their_cause_});
 }
@@ -71,20 +76,28 @@ void link::probe() {
   if (address_ && !has_sent_probe_ && !has_failed()) {
     const message_prefix prefix{their_token_, 0};
     message_buffer* const buffer = context_.buffers.borrow();
-    if (buffer != nullptr) std::memcpy(buffer->first, &prefix, sizeof prefix);
-    has_sent_probe_ = buffer != nullptr && send(buffer, buffer->first, sizeof prefix);
+    const auto* first = reinterpret_cast<const std::byte*>(&prefix);
+    if (buffer != nullptr) std::copy_n(first, sizeof prefix, buffer->first);
+    has_sent_probe_ = send(buffer, buffer != nullptr ? buffer->first : first, sizeof prefix);
   }
   const bool works = has_got_probe_ && address_ && !has_failed();
-  if (!verdict_ &&
-      (works || has_failed() || their_verdict_ == false || pongs_ >= pongs_of_a_dead_fabric)) {
-    verdict_ = works;
-    context_.control.say(peer_, control_message::verdict, {works ? 1U : 0U});
-    return decide();
+  if (verdict_ ||
+      !(works || has_failed() || their_verdict_ == false || has_pinged_for(pongs_of_a_dead_fabric)))
+    return;
+  verdict_ = works;
+  context_.control.say(peer_, control_message::verdict, {works ? 1U : 0U});
+  decide();
+}
+
+/// Otherwise it goes on with that.
+bool link::has_pinged_for(unsigned pongs) {
+  if (pongs_ >= pongs) return true;
+  if (ping_at_ && clock::now() < *ping_at_) {
+    context_.wake_by(*ping_at_);
+  } else if (std::exchange(ping_at_, std::nullopt)) {
+    context_.control.say(peer_, control_message::ping);
   }
-  if (verdict_ || !ping_at_) return;
-  if (clock::now() < *ping_at_) return context_.wake_by(*ping_at_);
-  ping_at_.reset();
-  context_.control.say(peer_, control_message::ping);
+  return false;
 }
 
 /// The peer comes to the same end.
@@ -183,8 +196,29 @@ bool link::start_copy(const remote_copy& work) {
 // Ending.
 
 void link::fail(const std::string& cause) {
-  if (!has_failed()) fault_ = cause;
+  if (has_failed()) return;
+  fault_ = cause;
+  pongs_ = 0;
   context_.home.request_poll();
+}
+
+void link::audit() {
+  if (stage_ == stage::in_use) context_.control.say(peer_, control_message::count, {written_, 1});
+}
+
+/// The first pong after a fault may be older than that.
+void link::check_health() {
+  if (expected_ && (is_leaving_ || static_cast<std::int32_t>(delivered_ - *expected_) >= 0)) {
+    expected_.reset();
+    if (has_peer_left_) return end({true, "it has closed the link"});
+  }
+  if (!has_failed() &&
+      (std::exchange(delivered_when_checked_, delivered_) != delivered_ || !expected_))
+    pongs_ = 0;
+  if (expected_ && has_pinged_for(pongs_of_a_dead_fabric)) fail("libfabric has lost a message");
+  if (!has_failed() || !has_pinged_for(2)) return;
+  context_.control.tell_cause(peer_, fault_);
+  end({false, fault_});
 }
 
 void link::leave(bool is_owed) {
@@ -207,8 +241,8 @@ void link::end(departure how) {
   copies_.stop();
 }
 
-/// Returns true while there is more to do. Forgetting the peer ends a provider's connection to it,
-/// and with that what it would still write to this process.
+/// Returns true while there is more to do. A living peer could still answer a read, unless
+/// forgetting it ends the provider's connection, as it does in rxm.
 bool link::finish_ending(std::list<copy>& graveyard) {
   if (ending_ && context_.times_emptied < ends_at_) {
     context_.home.request_poll();
@@ -216,6 +250,7 @@ bool link::finish_ending(std::list<copy>& graveyard) {
   }
   if (ending_) context_.home.lose(peer_, *std::exchange(ending_, std::nullopt));
   if (!copies_.is_empty()) {
+    if (!has_peer_hung_up_ && !context_.fabric.provider().ends_with("ofi_rxm")) return true;
     if (clock::now() < abandon_at_) {
       context_.wake_by(abandon_at_);
       return true;
@@ -241,14 +276,10 @@ bool link::advance(std::list<copy>& graveyard) {
   } catch (const std::runtime_error& failure) {
     fail(failure.what());
   }
-  if (is_open() && their_last_ && (is_leaving_ || delivered_ == *their_last_))
-    end({true, "it has closed the link"});
-  if (stage_ == stage::in_use && has_failed()) {
-    context_.control.tell_cause(peer_, fault_);
-    end({false, fault_});
-  }
+  if (stage_ == stage::in_use) check_health();
   if (stage_ == stage::ending) return finish_ending(graveyard);
-  return is_open() && (has_more || stage_ == stage::probing || is_leaving_ || their_last_);
+  return is_open() &&
+         (has_more || stage_ == stage::probing || is_leaving_ || expected_ || has_failed());
 }
 
 } // namespace herald::transport::ofi

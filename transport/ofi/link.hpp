@@ -40,7 +40,10 @@ public:
   void on_sent() { --borrowed_; }
   void on_copied(copy& done, bool succeeded) { copies_.on_completion(done, succeeded); }
 
-  /// Has the next `advance` end the link.
+  /// Has both sides make sure that they get all frames that the other has sent so far.
+  void audit();
+
+  /// Ends the link, unless the control link shows that the peer has gone, and how.
   void fail(const std::string& cause);
   bool has_failed() const { return !fault_.empty(); }
 
@@ -65,6 +68,7 @@ private:
       ping,
       pong,
       verdict, ///< Value: whether the empty message has come.
+      count,   ///< Values: how many frames have been sent, and 1 to ask for the same.
       goodbye, ///< Value: how many frames have been sent.
     };
   };
@@ -83,6 +87,8 @@ private:
   void on(const departure& how);
   void probe();
   void decide();
+  bool has_pinged_for(unsigned pongs);
+  void check_health();
   bool send(message_buffer* buffer, const std::byte* first, std::size_t bytes);
   bool deliver(std::span<const std::byte> frame);
   void end(departure how);
@@ -102,8 +108,6 @@ private:
   std::optional<fi_addr_t> address_;
   bool has_sent_probe_ = false;
   bool has_got_probe_ = false;
-  unsigned pongs_ = 0;
-  std::optional<clock::time_point> ping_at_;
   std::optional<bool> verdict_;
   std::optional<bool> their_verdict_;
 
@@ -113,7 +117,13 @@ private:
   std::map<std::uint32_t, std::vector<std::byte>> early_;
   copies copies_;
 
-  std::optional<std::uint32_t> their_last_; ///< How many frames the peer has sent in all.
+  unsigned pongs_ = 0;
+  std::optional<clock::time_point> ping_at_ = clock::time_point(); ///< Unless one is out.
+
+  std::optional<std::uint32_t> expected_; ///< How many frames the peer is known to have sent.
+  std::uint32_t delivered_when_checked_ = 0;
+  bool has_peer_left_ = false;
+  bool has_peer_hung_up_ = false;
   std::string fault_;
   std::string their_cause_;
   std::optional<departure> ending_; ///< Until the host has been told.

@@ -3,23 +3,25 @@
 namespace herald::transport::ofi {
 namespace {
 
-constexpr std::size_t receive_count = 64;
-constexpr std::size_t send_count = 64;
+constexpr std::size_t bytes_each_way = 1 << 20;
 
-/// The most that rxm sends in one piece by default.
-constexpr std::size_t most_message_bytes = 16 << 10;
+/// Where each message costs system calls, one holds all of an eager frame. Otherwise it is the most
+/// that rxm sends in one piece by default.
+std::size_t most_message_bytes(const endpoint& home) {
+  return home.provider().starts_with("tcp") ? 65 << 10 : 16 << 10;
+}
 
 } // namespace
 
 message_buffers::message_buffers(endpoint& home)
     : home_(home),
-      bytes_each_(std::min(most_message_bytes, home.info().ep_attr->max_msg_size) / 8 * 8),
-      all_(std::min(receive_count, home.info().rx_attr->size) + send_count),
+      bytes_each_(std::min(most_message_bytes(home), home.info().ep_attr->max_msg_size) / 8 * 8),
+      all_(2 * std::min(bytes_each_way / most_message_bytes(home), home.info().rx_attr->size)),
       pages_(all_.size() * bytes_each_) {
   memory::checked(pages_ ? 0 : -1, "mapping buffers");
   ::madvise(pages_.data(), pages_.size(), MADV_DONTFORK); // A fork would copy pinned pages.
   for (std::size_t index = 0; index < all_.size(); ++index) {
-    const bool sends = index < send_count;
+    const bool sends = index < all_.size() / 2;
     all_[index].kind = sends ? request::purpose::send : request::purpose::receive;
     all_[index].first = pages_.data() + index * bytes_each_;
     (sends ? free_ : unposted_).push_back(&all_[index]);

@@ -122,6 +122,8 @@ private:
       count_ = found > 0 ? static_cast<std::size_t>(found) : 0;
       if (found == -FI_EAVAIL) return take_error();
       if (found <= 0) ++context_->times_emptied;
+      if (std::exchange(may_have_lost_frames_, false)) [[unlikely]]
+        links_.for_each([](link& each) { each.audit(); });
     }
     for (; next_ != count_; ++next_, ++taken) {
       request& done = *static_cast<request*>(batch_[next_].op_context);
@@ -147,17 +149,18 @@ private:
     return true;
   }
 
-  /// A message that was injected has no context. If its peer has gone, the control link tells.
+  /// The error of a receive, or of a message that was injected, does not tell its peer.
   std::size_t take_error() {
     fi_cq_err_entry error{};
-    if (fi_cq_readerr(fabric_->completions(), &error, 0) != 1 || error.op_context == nullptr)
+    if (fi_cq_readerr(fabric_->completions(), &error, 0) != 1) return 1;
+    auto* const failed = static_cast<request*>(error.op_context);
+    if (failed != nullptr && failed->kind != request::purpose::receive) {
+      finish(*failed, "libfabric reports: " + describe_error(-error.err));
       return 1;
-    request& failed = *static_cast<request*>(error.op_context);
-    if (failed.kind == request::purpose::receive) {
-      buffers_.recycle(static_cast<message_buffer&>(failed));
-    } else {
-      finish(failed, "libfabric reports: " + describe_error(-error.err));
     }
+    if (failed != nullptr) buffers_.recycle(static_cast<message_buffer&>(*failed));
+    may_have_lost_frames_ = true;
+    context_->home.request_poll();
     return 1;
   }
 
@@ -232,6 +235,7 @@ private:
   std::array<fi_cq_msg_entry, 32> batch_{};
   std::size_t next_ = 0;
   std::size_t count_ = 0;
+  bool may_have_lost_frames_ = false;
   bool is_closing_ = false;
 };
 

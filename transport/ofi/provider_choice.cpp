@@ -56,7 +56,10 @@ owned<fi_info> offers_for(const options& settings, std::uint64_t order) {
   if (!settings.provider.empty())
     hints->fabric_attr->prov_name = ::strdup(settings.provider.c_str());
   fi_info* found = nullptr;
-  const int result = fi().getinfo(FI_VERSION(1, 9), nullptr, nullptr, 0, hints.get(), &found);
+  // Before 1.18, efa aborts on some adapters. From 1.20 on, structures that callers allocate grow.
+  const auto version =
+      std::clamp<std::uint32_t>(fi().version(), FI_VERSION(1, 9), FI_VERSION(1, 18));
+  const int result = fi().getinfo(version, nullptr, nullptr, 0, hints.get(), &found);
   if (result != -FI_ENODATA) check(result, "listing libfabric's providers");
   return owned<fi_info>(found);
 }

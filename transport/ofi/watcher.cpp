@@ -29,7 +29,7 @@ void watcher::heat() {
 void watcher::settle(bool has_worked) {
   const bool is_awaited = std::exchange(is_just_armed_, false) || sleeper_waits_;
   if (has_worked && !is_awaited) set_watched(false);
-  if (!has_worked && (home_.fd() < 0 || home_.prepare_to_wait())) {
+  if (!has_worked && (home_.fd() < 0 ? home_.transfers == 0 : home_.prepare_to_wait())) {
     polls_left_ = 0;
     return;
   }

@@ -8,6 +8,8 @@ namespace {
 /// While a rail's endpoints keep more than this, each has one frame in flight at most.
 constexpr std::size_t most_kept_bytes = 4 << 20;
 
+constexpr std::size_t goodbye_bytes = 2;
+
 } // namespace
 
 datagram_endpoint::datagram_endpoint(transport_context& context,
@@ -62,12 +64,16 @@ void datagram_endpoint::probe() {
   send_wakeup();
 }
 
-/// The last frames' acknowledgement would otherwise wait, or the peer be busy elsewhere.
+/// The peer may be busy elsewhere, and is woken for its last acknowledgement. Then a goodbye takes
+/// this side's to it, since the control link may be paused. Nobody waits for an answer to that.
 bool datagram_endpoint::finish_sending() {
   if (keeps_frames() && !std::exchange(has_asked_for_last_answer_, true)) send_wakeup();
-  stream_.hurry_answer();
-  transmit();
-  return !keeps_frames() && !awaits_room();
+  if (!keeps_frames() && !std::exchange(has_said_goodbye_, true)) {
+    has_asked_for_last_answer_ = true;
+    stream_.wake_peer();
+    append(std::vector<std::byte>(goodbye_bytes), false);
+  }
+  return last_request_ && pair_->has_completed(*last_request_);
 }
 
 void datagram_endpoint::append(std::vector<std::byte> frame, bool hurries) {
@@ -89,6 +95,8 @@ void datagram_endpoint::transmit() {
   if (!can_send()) return;
   stream_.transmit([this](const datagram_stream::outgoing& next) {
     if (!pair_->send(path_.get(), theirs_, next)) return false;
+    if (has_said_goodbye_ && next.wakes_peer && !last_request_)
+      last_request_ = pair_->last_request();
     if (next.is_resent) context_.meters->resent_datagrams.add();
     if (next.contents.empty() && !next.wakes_peer) context_.meters->acknowledgements.add();
     return true;
@@ -112,6 +120,7 @@ bool datagram_endpoint::receive(std::uint32_t from_pair, const datagram_header& 
   const std::size_t kept_before = stream_.kept_bytes();
   const bool is_taken =
       stream_.receive(header, frame, clock::now(), [this](std::span<const std::byte> next) {
+        has_peer_left_ |= next.size() == goodbye_bytes;
         if (next.size() < sizeof(frame_header) || is_muted_) return true;
         const auto payload = next.subspan(sizeof(frame_header));
         if (!context_.home().deliver(peer_, *reinterpret_cast<const frame_header*>(next.data()),
@@ -122,7 +131,7 @@ bool datagram_endpoint::receive(std::uint32_t from_pair, const datagram_header& 
       });
   pair_->kept_bytes -= kept_before - stream_.kept_bytes();
   if (stream_.kept_bytes() != kept_before) times_seen_running_ = 0;
-  if (awaits_room()) pair_->home().attend_to(peer_);
+  if (awaits_room() || has_peer_left_) pair_->home().attend_to(peer_);
   if (can_send()) set_alarm();
   return is_taken;
 }

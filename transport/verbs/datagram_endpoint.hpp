@@ -7,7 +7,7 @@
 namespace herald::transport::verbs {
 
 /// Carries a link's frames as datagrams, one in each. It takes no queue pair and no registered
-/// memory of its own. A frame too short for a header is a probe.
+/// memory of its own. A frame of one byte is a probe, and one of two is a goodbye.
 class datagram_endpoint final : public endpoint, public frame_carrier {
 public:
   datagram_endpoint(transport_context& context, std::shared_ptr<datagram_queue_pair> shared,
@@ -22,6 +22,8 @@ public:
 
   /// Those that it has written and delivered.
   std::uint32_t frames_carried() const { return stream_.written() + stream_.delivered(); }
+
+  bool has_peer_left() const { return has_peer_left_; }
 
   /// Sends what the time or a completion has made due.
   void advance(clock::time_point now);
@@ -73,7 +75,10 @@ private:
   unsigned times_seen_running_ = 0;
   bool is_halted_ = false;
   bool is_muted_ = false;
+  bool has_peer_left_ = false;
   bool has_asked_for_last_answer_ = false;
+  bool has_said_goodbye_ = false;
+  std::optional<std::uint64_t> last_request_;
 };
 
 } // namespace herald::transport::verbs

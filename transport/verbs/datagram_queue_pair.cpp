@@ -54,7 +54,7 @@ bool datagram_queue_pair::send(ibv_ah* path, const pair_numbers& to,
   request.send_flags =
       (is_inline ? IBV_SEND_INLINE : 0) | (datagram.wakes_peer ? IBV_SEND_SOLICITED : 0);
   request.wr.ud = {path, to.queue_pair, to.key};
-  last_request_ = post(request, !is_inline);
+  last_request_ = post(request, !is_inline || datagram.wakes_peer);
   if (!is_inline) loans_.push_back({last_request_, first, nullptr});
   return true;
 }

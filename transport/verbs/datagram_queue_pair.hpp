@@ -33,6 +33,9 @@ public:
   /// Returns false if there is no room now. A completion then makes some.
   bool send(ibv_ah* path, const pair_numbers& to, const datagram_stream::outgoing& datagram);
 
+  /// One that wakes its peer asks for a completion.
+  std::uint64_t last_request() const { return last_request_; }
+
   std::size_t kept_bytes = 0; ///< Of all its endpoints' frames.
 
 private:

@@ -74,9 +74,6 @@ public:
   bool receive(const datagram_header& header, frame contents, time_point now,
                const std::function<bool(frame)>& deliver);
 
-  /// Makes an acknowledgement that would have waited due.
-  void hurry_answer() { is_answer_due_ |= answer_at_ != never; }
-
   // Time.
 
   static constexpr time_point never = time_point::max();

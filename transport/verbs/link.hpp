@@ -81,6 +81,9 @@ private:
   void on_port(const port_address& address, std::uint64_t count, wish theirs);
   void offer_carrier();
   void forget_carrier() { carrier_ = datagrams_ = nullptr; }
+  bool has_other_way() const {
+    return stage_ == stage::in_use || attempts_ + 1 < rails_.pairs.size();
+  }
   void advance_frames();
   void recover();
   void begin_use();

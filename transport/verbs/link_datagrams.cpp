@@ -20,8 +20,10 @@ constexpr clock::duration busy_time = 1s;
 constexpr clock::duration silence_before_ping = 1s;
 constexpr clock::duration silence_before_early_ping = 100ms;
 
-/// A peer that has answered so many pings, and no datagram, is cut off.
+/// A peer that has answered so many pings, and no datagram, is cut off. Its receive queue may
+/// only have overflowed, so the rail gets longer where the link would otherwise be declined.
 constexpr unsigned pongs_of_a_dead_rail = 4;
+constexpr unsigned pongs_of_a_dead_last_rail = 50;
 
 } // namespace
 
@@ -71,7 +73,8 @@ void link::ping() {
 void link::on_pong(wish theirs) {
   awaits_pong_ = false;
   if (datagrams_ == nullptr || frames_.is_ending()) return;
-  if (datagrams_->note_peer_running(clock::now()) >= pongs_of_a_dead_rail) {
+  if (datagrams_->note_peer_running(clock::now()) >=
+      (has_other_way() ? pongs_of_a_dead_rail : pongs_of_a_dead_last_rail)) {
     frames_.drop(
         fmt::format("its adapter does not answer {}", datagrams_->pair().home().where().name()));
   } else if (is_busy_ && !is_leaving_ && !agree_on_datagrams(own_wish(), theirs)) {

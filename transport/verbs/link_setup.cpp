@@ -120,11 +120,12 @@ void link::offer_carrier() try {
 
 /// The last rail gets all the time that its adapter takes, since the link would be declined.
 void link::advance_frames() {
-  const bool has_other_way = stage_ == stage::in_use || attempts_ + 1 < rails_.pairs.size();
+  if (datagrams_ != nullptr && datagrams_->has_peer_left())
+    return end({true, "it has closed the link"});
   if (datagrams_ != nullptr) advance_datagrams();
   if (frames_.is_ready_on_both_sides() && frames_.end()->pair().is_recalled()) frames_.drop({});
   frames_.advance(stage_ == stage::in_use, own_wish());
-  if (has_other_way && !uses_datagrams_ && frames_.has_probed_for(probe_patience)) {
+  if (has_other_way() && !uses_datagrams_ && frames_.has_probed_for(probe_patience)) {
     frames_.drop(
         fmt::format("its adapter does not answer {}", frames_.end()->pair().home().where().name()));
     frames_.advance(stage_ == stage::in_use, own_wish());

@@ -18,6 +18,7 @@ public:
   rail& home() const { return home_; }
   std::uint32_t number() const { return resources_.handle->qp_num; }
 
+  bool has_completed(std::uint64_t request) const { return completed_ >= request; }
   bool has_completed_all() const { return completed_ == posted_; }
 
   /// How often the queue of its completions has been seen empty.

@@ -212,6 +212,19 @@ std::size_t receiver::take_in_order(link& from, protocol_id id,
   return count;
 }
 
+bool receiver::take_from_self(link& own, const envelope& label, const memory::buffer& data) {
+  constexpr std::size_t most_bytes = 1 << 20; // More would keep the turn for too long.
+  const operation* const oldest = posted_.first_in_line();
+  if (oldest == nullptr || oldest->kind != action::receive || !oldest->match.accepts(label) ||
+      data.size > std::min(oldest->data.size, most_bytes))
+    return false;
+  operation& receive = *take_receive(label);
+  bind(receive, own.peer, label, own.received++, data.size);
+  memory::copy(receive.data, 0, data, 0, data.size);
+  completions.release(receive);
+  return true;
+}
+
 void receiver::on_request_to_send(link& from, const frame::header& header, frame::bytes payload) {
   const auto [size, place] = bulk_transfer::read_request(from, payload);
   const envelope label = wire::envelope_of(header);

@@ -43,6 +43,10 @@ public:
   [[gnu::noinline, gnu::flatten]] std::size_t take_in_order(
       link& from, protocol_id id, std::span<const transport::frame_view> burst);
 
+  /// Copies one of this rank's own messages, if the oldest receive is for it. Returns whether it
+  /// has.
+  bool take_from_self(link& own, const envelope& label, const memory::buffer& data);
+
   void on_request_to_send(link& from, const frame::header& header, frame::bytes payload);
 
   /// Ends a long eager message: it is whole, or its peer has been lost.

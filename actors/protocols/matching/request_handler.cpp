@@ -7,6 +7,7 @@ namespace herald::actors {
 request_handler::request_handler(const protocol_setup& setup, const protocol_options& options,
                                  const communicator_table& communicators)
     : protocol(setup),
+      self_(setup.bulk.self),
       sender_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}},
               options.eager_limit_bytes),
       receiver_({channel_, credit_, bulk_, completions_, {setup.shared.events, id_}}, setup.shared,
@@ -33,18 +34,45 @@ void handle_in_place(actor& handler, const start_operation& message) {
 }
 
 void request_handler::handle(const try_message& message) {
-  *message.sent = extensions_.watching_starts == 0 &&
-                  sender_.try_at_once(message.to, message.label, *message.data);
+  *message.sent =
+      extensions_.watching_starts == 0 &&
+      (message.to == self_ ? try_to_self(message.label, *message.data, nullptr)
+                           : sender_.try_at_once(message.to, message.label, *message.data));
 }
 
 void request_handler::handle(const start_operation& message) {
   operation& target = *message.target;
   target.begin();
   if (extensions_.watching_starts == 0) [[likely]] {
+    if (message.kind == action::send && target.peer == self_) [[unlikely]] {
+      if (try_to_self(target.match.wanted, target.data, &target)) return;
+    }
     if (message.kind == action::send && sender_.try_eagerly(target)) return;
     if (message.kind == action::receive && receiver_.try_posting(target)) return;
   }
   start(target);
+}
+
+/// A message to oneself needs no transport, unless it would overtake an earlier one there.
+bool request_handler::try_to_self(const envelope& label, const memory::buffer& data,
+                                  operation* send) {
+  link* const own = plain_link(self_);
+  if (own == nullptr || own->sent != own->received || !own->waiting.empty() ||
+      shared().events.is_open())
+    return false;
+  if (!receiver_.take_from_self(*own, label, data)) {
+    if (!data.contiguous() || !sender_.try_paying_for_eager(*own, data.size)) return false;
+    receiver_.on_eager(*own, wire::envelope_header(wire::type::eager, label, data.size),
+                       {data.base, data.size}, wire::type::eager, data.size);
+  }
+  const std::uint64_t number = own->sent++;
+  channel_.traffic().count_sent(own->traffic, traffic_counters::style::eager, data.size);
+  traffic_counters::count_received(own->traffic, traffic_counters::style::eager, data.size);
+  if (send == nullptr) return true;
+  send->progress = operation::stage::sent; // It may yet be cancelled.
+  send->number = number;
+  completions_.release(*send);
+  return true;
 }
 
 void request_handler::start(operation& target) {

@@ -60,6 +60,8 @@ private:
   [[gnu::noinline]] bool is_ended_by_extension(operation& target);
   [[gnu::noinline]] void cancel(operation& target);
   [[gnu::noinline]] void settle_drains();
+  [[gnu::noinline, gnu::flatten]] bool try_to_self(const envelope& label,
+                                                   const memory::buffer& data, operation* send);
   link* plain_link(peer_id from) const;
   void on_message(link& from, const frame::header& header, frame::bytes payload);
   void on_broken_stream(operation& receive);
@@ -74,6 +76,7 @@ private:
   void resume() override;
   void on_alarm() override;
 
+  const peer_id self_;
   extension_list extensions_;
   sender sender_;
   receiver receiver_;

@@ -35,6 +35,10 @@ public:
   bool try_at_once(peer_id peer, const envelope& label, const memory::buffer& data);
   bool try_eagerly(operation& send);
 
+  bool try_paying_for_eager(link& to, std::size_t bytes) const {
+    return bytes <= eager_limit_bytes_ && flow_control::try_pay(to, eager_cost(bytes));
+  }
+
   /// Ends one of the send's commands, now or when the receiver has answered.
   void cancel(operation& send);
 
