@@ -61,7 +61,7 @@ SHMEM_ROWS = [
         ("random_updates", "M/s"),
     ]
 ]
-PARTS = ["rows", "tcp", "sizes", "growth", "openshmem"]
+PARTS = ["rows", "tcp", "libfabric", "sizes", "growth", "openshmem"]
 
 
 def measure(library: Library, row: Row) -> float:
@@ -172,6 +172,10 @@ def main() -> None:
         compare_rows(
             [libraries.find(name, True) for name in names], TCP_ROWS, options.rounds, "tcp"
         )
+    if "libfabric" in parts:
+        pair = [libraries.find_over_libfabric(name) for name in ("mpich", "herald")]
+        pair[0].build("rows")
+        compare_rows(pair, TCP_ROWS, options.rounds, "libfabric")
     if "sizes" in parts:
         for each in rivals:
             each.build("sizes")

@@ -81,6 +81,20 @@ def find_openshmem(name: str) -> Library:
     )
 
 
+def find_over_libfabric(name: str) -> Library:
+    """Both use the tcp provider of the libfabric that comes with MPICH."""
+    if name == "herald":
+        settings = {
+            "HERALD_TRANSPORTS": "ofi",
+            "HERALD_OFI_PROVIDER": "tcp",
+            "LD_PRELOAD": str(_install("mpich") / "lib/libfabric.so.1"),
+        }
+    else:
+        settings = {"MPIR_CVAR_CH4_NETMOD": "ofi"}
+    found = find(name, over_tcp=True)
+    return replace(found, settings={**found.settings, **settings})
+
+
 def find(name: str, over_tcp: bool) -> Library:
     """Each library keeps its defaults, but for what holds it to one transport."""
     if name == "herald":

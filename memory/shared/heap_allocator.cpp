@@ -1,5 +1,7 @@
 #include "memory/shared/heap_allocator.hpp"
 
+#include <algorithm>
+
 #include "memory/cpu/processor.hpp"
 #include "memory/machine/available_memory.hpp"
 
@@ -8,6 +10,9 @@ namespace {
 
 constexpr std::pmr::pool_options small_blocks{.max_blocks_per_chunk = 256,
                                               .largest_required_pool_block = 64 << 10};
+
+constexpr std::size_t most_spares = 16;
+constexpr std::size_t most_spare_bytes = 16 << 20;
 
 /// Programs ask for large blocks and use little of them, as `malloc` lets them. So a block gets its
 /// pages as they are touched, unless that could raise SIGBUS.
@@ -37,17 +42,34 @@ bool heap_allocator::give_back(void* block) {
   if (entry.mapped() != 0) {
     pool_.deallocate(block, entry.mapped(), line_bytes);
   } else {
-    spans_.erase(block);
+    keep_as_spare(std::move(spans_.extract(block).mapped()));
   }
   return true;
+}
+
+void heap_allocator::keep_as_spare(pages freed) {
+  if (freed.bytes > most_spare_bytes / 2) return;
+  spare_bytes_ += spares_.emplace_front(std::move(freed)).bytes;
+  for (; spares_.size() > most_spares || spare_bytes_ > most_spare_bytes; spares_.pop_back())
+    spare_bytes_ -= spares_.back().bytes;
+}
+
+heap_allocator::pages heap_allocator::pages_for(std::size_t bytes) {
+  const auto fitting = std::ranges::find_if(
+      spares_, [&](const pages& each) { return each.bytes >= bytes && each.bytes / 2 <= bytes; });
+  if (fitting == spares_.end()) return {heap_->allocate(bytes, backing_of_blocks()), bytes};
+  pages taken = std::move(*fitting);
+  spares_.erase(fitting);
+  spare_bytes_ -= taken.bytes;
+  return taken;
 }
 
 void* heap_allocator::do_allocate(std::size_t bytes, std::size_t alignment) {
   const std::size_t slack = alignment > page_bytes() ? alignment : 0;
   if (bytes + slack < bytes) throw std::bad_alloc();
-  shared_heap::span pages = heap_->allocate(bytes + slack, backing_of_blocks());
-  void* block = align_up(pages.data(), alignment);
-  spans_.emplace(block, std::move(pages));
+  pages made = pages_for(bytes + slack);
+  void* block = align_up(made.span.data(), alignment);
+  spans_.emplace(block, std::move(made));
   return block;
 }
 

@@ -120,6 +120,21 @@ TEST_CASE_METHOD(with_heap, "blocks of any size are aligned, shareable and apart
   while (!out.empty()) give_back(0);
 }
 
+TEST_CASE_METHOD(with_heap, "a freed block keeps its pages for the next, within a limit",
+                 "[memory]") {
+  memory::heap_allocator blocks(heap);
+  const auto touched = [&](std::size_t size) { return std::memset(blocks.take(size, 1), 1, size); };
+  void* const first = touched(100'000);
+  blocks.give_back(first);
+  CHECK(memory_behind(*heap) >= 100'000);
+  CHECK(touched(90'000) == first);
+  std::vector<void*> many(10);
+  for (void*& each : many) each = touched(4 << 20);
+  many.push_back(touched(20 << 20));
+  for (void* each : many) blocks.give_back(each);
+  CHECK(memory_behind(*heap) <= (16 << 20) + 200'000);
+}
+
 TEST_CASE("headroom is the least that the host and any control group leave", "[memory]") {
   namespace fs = std::filesystem;
   const fs::path root = fs::temp_directory_path() / ("herald-room-" + std::to_string(::getpid()));

@@ -21,7 +21,11 @@ void reduce_by_tree(const subgroup& ranks, const buffer& input, const buffer& re
   for (std::size_t child = 0; distance < ranks.size && (place & distance) == 0; distance *= 2) {
     if (place + distance >= ranks.size) continue;
     buffer& incoming = spares[child % 2];
-    if (child++ < spares.size()) incoming = plan.scratch().like(input);
+    if (place == 0 && top == root && 2 * distance >= ranks.size && result.base != input.base) {
+      incoming = result; // The last sum then needs no copying.
+    } else if (child++ < spares.size()) {
+      incoming = plan.scratch().like(input);
+    }
     ranks.receive(incoming, ranks.ahead(distance));
     plan.combine(partial, incoming);
     partial = incoming;

@@ -45,8 +45,11 @@ void exchange_now(const exchange& both, const communicator& comm, MPI_Status* st
                                         both.recvtag, comm, "recvtag");
   if (sends && receives && both.replaces) side.take_copy(nullptr);
   if (both.source == MPI_ANY_SOURCE) comm.core_comm.guard(receive);
+  // A peer should not wait for the receive to be posted, but one's own message goes straight in.
+  const bool receives_first = receives && both.dest == comm.core_comm.rank;
+  if (receives_first) core().submit(receive);
   if (sends) core().submit(send);
-  if (receives) core().submit(receive);
+  if (receives && !receives_first) core().submit(receive);
   const auto halves = [&](actors::purpose::operations& out) {
     out.insert(out.end(), {&send, &receive});
     return true;
