@@ -44,7 +44,8 @@ constexpr std::array table{
             [](configuration& c, text value) {
               c.progress.mode =
                   static_cast<actors::progress_mode>(parse_choice(value, progress_modes));
-              c.verbs.answers_while_away = c.progress.mode != actors::progress_mode::manual;
+              c.tcp.may_hold = c.verbs.answers_while_away =
+                  c.progress.mode != actors::progress_mode::manual;
             }},
     setting{"HERALD_SPIN", "progress", "time|auto", "auto",
             "How long a waiter looks for work before it sleeps. With more threads than processors "

@@ -110,10 +110,8 @@ transport_verdict make_tcp(const configuration& values, const transport::job_pla
                     : place.spans_hosts ? reach::all_hosts
                     : has_shm           ? reach::nobody
                                         : reach::this_host;
-  transport::tcp::options options = values.tcp;
-  options.may_hold = values.progress.mode != actors::progress_mode::manual;
   try {
-    verdict.made.mechanism = transport::tcp::make_transport(options, {place.rank, 0}, place.size,
+    verdict.made.mechanism = transport::tcp::make_transport(values.tcp, {place.rank, 0}, place.size,
                                                             who, verdict.made.info);
     verdict.reason = "for services, and for jobs on several hosts";
   } catch (const std::runtime_error& failure) {

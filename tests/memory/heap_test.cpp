@@ -123,7 +123,11 @@ TEST_CASE_METHOD(with_heap, "blocks of any size are aligned, shareable and apart
 TEST_CASE_METHOD(with_heap, "a freed block keeps its pages for the next, within a limit",
                  "[memory]") {
   memory::heap_allocator blocks(heap);
-  const auto touched = [&](std::size_t size) { return std::memset(blocks.take(size, 1), 1, size); };
+  const auto touched = [&](std::size_t size) -> void* {
+    auto* const block = static_cast<std::byte*>(blocks.take(size, 1));
+    std::fill_n(block, size, std::byte{1});
+    return block;
+  };
   void* const first = touched(100'000);
   blocks.give_back(first);
   CHECK(memory_behind(*heap) >= 100'000);

@@ -83,6 +83,21 @@ TEST_CASE("a large message is read straight into its buffer, from a rank that is
   CHECK(local_job::count("ofi", "sends") < 20);
 }
 
+TEST_CASE("a burst shares its sends, and leaves though its sender never comes back", "[ofi]") {
+  local_job job(2, over_ofi("auto"));
+  job.catch_up(0, 1);
+  const std::uint64_t before = local_job::count("ofi", "sends");
+  constexpr std::size_t count = 500;
+  std::deque<bytes> sent;
+  for (std::size_t i = 0; i < count; ++i) job.send(0, 1, 1, sent.emplace_back(noise(i % 70, i)));
+  for (const bytes& each : sent) {
+    bytes into(each.size());
+    REQUIRE(job[1].wait_for("test", job.receive(1, 0, 1, into)));
+    REQUIRE((into == each));
+  }
+  CHECK(local_job::count("ofi", "sends") - before < count / 2);
+}
+
 TEST_CASE("puts and gets go through RMA, in order and from any layout", "[ofi]") {
   served_region region(2, part_source::registered, "ofi");
   std::deque<std::vector<long>> put;

@@ -67,10 +67,10 @@ TEST_CASE("queue pairs, registered memory and sockets stay flat as peers grow", 
   const std::size_t heap = ::mallinfo2().uordblks;
   connect(3, size / 2);
   job.run_until([&] { return open_descriptors() <= descriptors + 2; });
-  CHECK(verbs_count("links_on_datagrams") == size * (size - 1));
+  CHECK(verbs_count("links_on_datagrams") == size * (size - 1UL));
   CHECK(verbs_count("queue_pairs") == size);
   CHECK(buffers() == 0);
-  CHECK((::mallinfo2().uordblks - heap) / (size * (size - 5)) < 8000); // All layers' records.
+  CHECK((::mallinfo2().uordblks - heap) / (size * (size - 5UL)) < 8000); // All layers' records.
 }
 
 TEST_CASE("large messages are not copied, though there are more peers than queue pairs to lend",
@@ -85,7 +85,7 @@ TEST_CASE("large messages are not copied, though there are more peers than queue
       job.run_until([&] { return verbs_count("queue_pairs") <= size + 2 * 2; });
     }
   }
-  CHECK(verbs_count("pulled_bytes") == 2 * (size - 1) * large);
+  CHECK(verbs_count("pulled_bytes") == 2 * large * (size - 1));
   CHECK(verbs_count("staged_out_bytes") < large);
   CHECK(verbs_count("failed_completions") == 0);
 }

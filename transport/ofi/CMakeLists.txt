@@ -1,5 +1,5 @@
 target_sources(herald_transport PRIVATE
-  copies.cpp endpoint.cpp library.cpp link.cpp message_buffers.cpp ofi_transport.cpp provider_choice.cpp
+  copies.cpp endpoint.cpp frame_stream.cpp library.cpp link.cpp message_buffers.cpp ofi_transport.cpp provider_choice.cpp
   watcher.cpp)
 
 # Only the headers: libfabric is loaded at run time, so that one build runs where it is absent.

@@ -5,8 +5,6 @@
 namespace herald::transport::ofi {
 namespace {
 
-constexpr std::size_t overhead_bytes = sizeof(message_prefix) + sizeof(frame_header);
-constexpr std::size_t most_injected_bytes = 256;
 constexpr std::size_t most_name_bytes = 256;
 
 /// A message may need both sides' processors, and a peer may be computing. So the time that it may
@@ -44,11 +42,11 @@ void link::on(const control_links::received& news) {
       their_cause_ += news.payload;
       return expect(their_cause_.size() <= control_links::max_cause_bytes);
     case control_message::name:
-      their_token_ = static_cast<std::uint32_t>(news.values[0]);
       their_name_ += news.payload;
       expect(!address_ && their_name_.size() <= most_name_bytes);
       if (their_name_.size() == news.values[1])
         address_ = context_.fabric.add_peer(std::exchange(their_name_, {}));
+      if (address_) frames_.connect(*address_, static_cast<std::uint32_t>(news.values[0]));
       return;
     case control_message::ping: return context_.control.say(peer_, control_message::pong);
     case control_message::pong:
@@ -59,7 +57,8 @@ void link::on(const control_links::received& news) {
     case control_message::goodbye: has_peer_left_ = true; [[fallthrough]];
     case control_message::count:
       expected_ = static_cast<std::uint32_t>(news.values[0]);
-      if (news.values[1] != 0) context_.control.say(peer_, control_message::count, {written_});
+      if (news.values[1] != 0)
+        context_.control.say(peer_, control_message::count, {frames_.written()});
       return;
     default: expect(false);
   }
@@ -73,14 +72,8 @@ void link::on(const departure& how) {
 
 void link::probe() {
   context_.watch.note_traffic(); // A provider may be making a connection of its own.
-  if (address_ && !has_sent_probe_ && !has_failed()) {
-    const message_prefix prefix{their_token_, 0};
-    message_buffer* const buffer = context_.buffers.borrow();
-    const auto* first = reinterpret_cast<const std::byte*>(&prefix);
-    if (buffer != nullptr) std::copy_n(first, sizeof prefix, buffer->first);
-    has_sent_probe_ = send(buffer, buffer != nullptr ? buffer->first : first, sizeof prefix);
-  }
-  const bool works = has_got_probe_ && address_ && !has_failed();
+  if (address_ && !has_sent_probe_ && !has_failed()) has_sent_probe_ = frames_.send_probe();
+  const bool works = has_sent_probe_ && frames_.has_got_probe() && !has_failed();
   if (verdict_ ||
       !(works || has_failed() || their_verdict_ == false || has_pinged_for(pongs_of_a_dead_fabric)))
     return;
@@ -108,6 +101,7 @@ void link::decide() {
     return is_awaited_ ? context_.home.connected(peer_, {}) : context_.home.called_by(peer_);
   }
   stage_ = stage::declined;
+  frames_.mute();
   context_.control.hang_up(peer_);
   context_.home.declined(peer_, has_failed()
                                     ? fault_
@@ -118,73 +112,13 @@ void link::decide() {
 // Frames.
 
 post_result link::write(const frame_header& header, const memory::buffer& payload,
-                        std::size_t offset) {
+                        std::size_t offset, urgency level) try {
   if (stage_ != stage::in_use || has_failed() || is_leaving_) [[unlikely]]
     return {};
-  const std::size_t injected =
-      std::min(context_.fabric.info().tx_attr->inject_size, most_injected_bytes);
-  std::size_t bytes = overhead_bytes + payload.size - offset;
-  message_buffer* const buffer = bytes > injected && borrowed_ < context_.buffers.share()
-                                     ? context_.buffers.borrow()
-                                     : nullptr;
-  // Many peers that have stopped reading may keep every buffer, which must not stop this link.
-  if (bytes > injected && buffer == nullptr &&
-      (borrowed_ != 0 || injected < overhead_bytes + whole_payload_bytes))
-    return {};
-  bytes = std::min(bytes, buffer != nullptr ? context_.buffers.bytes_each() : injected);
-  std::array<std::byte, most_injected_bytes> small;
-  std::byte* const first = buffer != nullptr ? buffer->first : small.data();
-  const message_prefix prefix{their_token_, written_};
-  std::memcpy(first, &prefix, sizeof prefix);
-  std::memcpy(first + sizeof prefix, &header, sizeof header);
-  payload.read(offset, first + overhead_bytes, bytes - overhead_bytes);
-  if (!send(buffer, first, bytes)) return {};
-  ++written_;
-  return {true, bytes - overhead_bytes};
-}
-
-/// With no buffer, the provider copies the bytes, and reports no completion.
-bool link::send(message_buffer* buffer, const std::byte* first, std::size_t bytes) {
-  context_.watch.note_traffic();
-  fid_ep* const fabric = context_.fabric.get();
-  const ssize_t result = buffer == nullptr
-                             ? fi_inject(fabric, first, bytes, *address_)
-                             : fi_send(fabric, first, bytes, context_.buffers.descriptor(),
-                                       *address_, static_cast<request*>(buffer));
-  if (result != 0) [[unlikely]] {
-    if (buffer != nullptr) context_.buffers.give_back(*buffer);
-    result == -FI_EAGAIN ? context_.refusals.add()
-                         : fail("libfabric has refused a send: " + describe_error(result));
-    return false;
-  }
-  context_.sends.add();
-  if (buffer == nullptr) return true;
-  buffer->peer = peer_;
-  ++borrowed_;
-  return true;
-}
-
-bool link::deliver(std::span<const std::byte> frame) {
-  const bool is_wanted = !is_leaving_ && (is_open() || ending_);
-  if (is_wanted &&
-      !context_.home.deliver(peer_, *reinterpret_cast<const frame_header*>(frame.data()),
-                             frame.subspan(sizeof(frame_header))))
-    return false;
-  ++delivered_;
-  return true;
-}
-
-bool link::receive(std::uint32_t number, std::span<const std::byte> frame) {
-  if (frame.size() < sizeof(frame_header)) [[unlikely]]
-    return has_got_probe_ = true;
-  const auto ahead = static_cast<std::int32_t>(number - delivered_);
-  if (ahead == 0 && !deliver(frame)) return false;
-  if (ahead > 0) early_.try_emplace(number, frame.begin(), frame.end());
-  for (auto next = early_.find(delivered_); next != early_.end(); next = early_.find(delivered_)) {
-    if (!deliver(next->second)) return false;
-    early_.erase(next);
-  }
-  return true;
+  return frames_.write(header, payload, offset, level);
+} catch (const std::runtime_error& failure) {
+  fail(failure.what());
+  return {};
 }
 
 bool link::start_copy(const remote_copy& work) {
@@ -203,17 +137,20 @@ void link::fail(const std::string& cause) {
 }
 
 void link::audit() {
-  if (stage_ == stage::in_use) context_.control.say(peer_, control_message::count, {written_, 1});
+  if (stage_ == stage::in_use)
+    context_.control.say(peer_, control_message::count, {frames_.written(), 1});
 }
 
 /// The first pong after a fault may be older than that.
 void link::check_health() {
-  if (expected_ && (is_leaving_ || static_cast<std::int32_t>(delivered_ - *expected_) >= 0)) {
+  if (expected_ &&
+      (is_leaving_ || static_cast<std::int32_t>(frames_.delivered() - *expected_) >= 0)) {
     expected_.reset();
     if (has_peer_left_) return end({true, "it has closed the link"});
   }
   if (!has_failed() &&
-      (std::exchange(delivered_when_checked_, delivered_) != delivered_ || !expected_))
+      (std::exchange(delivered_when_checked_, frames_.delivered()) != frames_.delivered() ||
+       !expected_))
     pongs_ = 0;
   if (expected_ && has_pinged_for(pongs_of_a_dead_fabric)) fail("libfabric has lost a message");
   if (!has_failed() || !has_pinged_for(2)) return;
@@ -225,10 +162,11 @@ void link::leave(bool is_owed) {
   if (std::exchange(is_leaving_, true)) return;
   is_owed_ = is_owed;
   ending_.reset();
+  frames_.mute();
   if (stage_ == stage::declined) stage_ = stage::ended;
-  if (stage_ != stage::in_use || written_ == 0) return end({});
+  if (stage_ != stage::in_use || frames_.written() == 0) return end({});
   copies_.stop();
-  context_.control.say(peer_, control_message::goodbye, {written_});
+  context_.control.say(peer_, control_message::goodbye, {frames_.written()});
 }
 
 void link::end(departure how) {
@@ -248,6 +186,7 @@ bool link::finish_ending(std::list<copy>& graveyard) {
     context_.home.request_poll();
     return true;
   }
+  frames_.mute();
   if (ending_) context_.home.lose(peer_, *std::exchange(ending_, std::nullopt));
   if (!copies_.is_empty()) {
     if (!has_peer_hung_up_ && !context_.fabric.provider().ends_with("ofi_rxm")) return true;
@@ -268,7 +207,10 @@ bool link::advance(std::list<copy>& graveyard) {
     for (; !inbox_.empty(); inbox_.pop_front())
       std::visit([&](const auto& news) { on(news); }, inbox_.front());
     if (stage_ == stage::probing) probe();
-    if (stage_ == stage::in_use && !has_failed()) has_more = copies_.advance(*address_);
+    if (stage_ == stage::in_use && !has_failed()) {
+      frames_.flush();
+      has_more = copies_.advance(*address_) || holds_frames();
+    }
   } catch (const broken_protocol& failure) {
     inbox_.clear();
     context_.control.tell_cause(peer_, failure.what());

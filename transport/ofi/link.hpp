@@ -1,27 +1,24 @@
 #pragma once
 
-#include <map>
-
 #include "transport/ofi/copies.hpp"
+#include "transport/ofi/frame_stream.hpp"
 
 namespace herald::transport::ofi {
-
-/// What begins each message, in the host's byte order. A frame's header and payload follow.
-struct message_prefix {
-  std::uint32_t token;  ///< Its receiver's name for the link, which is random.
-  std::uint32_t number; ///< Providers may complete receives in any order.
-};
 
 /// The way to one peer. It lasts as long as its control link, over which both sides say the same.
 ///
 /// Each tells its endpoint's name, and sends the other an empty message, since having one provider
 /// does not mean that a packet gets through. Each then says whether the other's has come. To end
-/// the link, a side tells how many frames it has sent, and waits for the other to take them and
+/// the link, a side tells how many messages it has sent, and waits for the other to take them and
 /// hang up.
 class link {
 public:
   link(transport_context* context, peer_id peer, std::uint32_t token)
-      : context_(*context), peer_(peer), token_(token), copies_(*context, peer) {}
+      : context_(*context),
+        peer_(peer),
+        token_(token),
+        frames_(*context, peer),
+        copies_(*context, peer) {}
 
   peer_id peer() const { return peer_; }
   std::uint32_t token() const { return token_; }
@@ -32,12 +29,13 @@ public:
   /// Keeps what has happened on the control link for the next `advance`.
   void note(control_links::news what) { inbox_.push_back(std::move(what)); }
 
-  post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset);
+  post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset,
+                    urgency level);
+  bool holds_frames() const { return frames_.holds_frames(); }
   bool start_copy(const remote_copy& work);
 
-  /// Returns false if the host has refused a frame. The same message then has to come again.
-  bool receive(std::uint32_t number, std::span<const std::byte> frame);
-  void on_sent() { --borrowed_; }
+  // For completions.
+  frame_stream& frames() { return frames_; }
   void on_copied(copy& done, bool succeeded) { copies_.on_completion(done, succeeded); }
 
   /// Has both sides make sure that they get all frames that the other has sent so far.
@@ -68,8 +66,8 @@ private:
       ping,
       pong,
       verdict, ///< Value: whether the empty message has come.
-      count,   ///< Values: how many frames have been sent, and 1 to ask for the same.
-      goodbye, ///< Value: how many frames have been sent.
+      count,   ///< Values: how many messages have been sent, and 1 to ask for the same.
+      goodbye, ///< Value: how many messages have been sent.
     };
   };
 
@@ -89,8 +87,6 @@ private:
   void decide();
   bool has_pinged_for(unsigned pongs);
   void check_health();
-  bool send(message_buffer* buffer, const std::byte* first, std::size_t bytes);
-  bool deliver(std::span<const std::byte> frame);
   void end(departure how);
   bool finish_ending(std::list<copy>& graveyard);
 
@@ -104,23 +100,18 @@ private:
   std::list<control_links::news> inbox_;
 
   std::string their_name_;
-  std::uint32_t their_token_ = 0;
   std::optional<fi_addr_t> address_;
   bool has_sent_probe_ = false;
-  bool has_got_probe_ = false;
   std::optional<bool> verdict_;
   std::optional<bool> their_verdict_;
 
-  std::uint32_t written_ = 0;
-  std::uint32_t delivered_ = 0;
-  std::size_t borrowed_ = 0;
-  std::map<std::uint32_t, std::vector<std::byte>> early_;
+  frame_stream frames_;
   copies copies_;
 
   unsigned pongs_ = 0;
   std::optional<clock::time_point> ping_at_ = clock::time_point(); ///< Unless one is out.
 
-  std::optional<std::uint32_t> expected_; ///< How many frames the peer is known to have sent.
+  std::optional<std::uint32_t> expected_; ///< How many messages the peer is known to have sent.
   std::uint32_t delivered_when_checked_ = 0;
   bool has_peer_left_ = false;
   bool has_peer_hung_up_ = false;

@@ -20,7 +20,8 @@ public:
       : fabric_(std::make_shared<endpoint>(std::move(provider))),
         buffers_(*fabric_),
         control_(control, place),
-        outwaits_ranks_(control.outwaits_ranks) {
+        outwaits_ranks_(control.outwaits_ranks),
+        may_hold_(control.may_hold) {
     buffers_.post_receives();
   }
 
@@ -39,7 +40,7 @@ public:
   }
 
   void open(host& owner) override {
-    context_.reset(new transport_context{owner, *fabric_, buffers_, control_});
+    context_.emplace(owner, *fabric_, buffers_, control_, may_hold_);
     fabric_->open(owner);
     control_.open(owner);
     owner.watch(context_->timer.get());
@@ -64,11 +65,11 @@ public:
   bool owes_ranks() const override { return std::ranges::any_of(advancing_, &link::owes_frames); }
 
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
-                   std::size_t offset, urgency /*level*/) override {
+                   std::size_t offset, urgency level) override {
     link* const with = links_.find(to);
     if (with == nullptr) return {};
-    const post_result result = with->write(header, payload, offset);
-    if (!result.done && with->has_failed()) attend_to(*with);
+    const post_result result = with->write(header, payload, offset, level);
+    if (with->holds_frames() || with->has_failed()) attend_to(*with);
     return result;
   }
 
@@ -86,10 +87,14 @@ public:
   }
 
   std::size_t poll() override {
+    ++context_->polls;
     const std::size_t work = take_completions();
     if (control_.wants_poll()) [[unlikely]]
       serve_control_links();
-    if (!advancing_.empty()) advance_links();
+    if (!advancing_.empty()) {
+      context_->home.set_holding(false);
+      advance_links();
+    }
     // A host that has refused a frame polls again when it is ready.
     if (next_ == count_) context_->watch.note_poll(work != 0);
     return work;
@@ -142,8 +147,8 @@ private:
     std::memcpy(&prefix, filled.first, sizeof prefix);
     const auto found = bytes >= sizeof prefix ? by_token_.find(prefix.token) : by_token_.end();
     if (found != by_token_.end() &&
-        !found->second->receive(prefix.number,
-                                {filled.first + sizeof prefix, bytes - sizeof prefix}))
+        !found->second->frames().receive(prefix.number,
+                                         {filled.first + sizeof prefix, bytes - sizeof prefix}))
       return false;
     buffers_.recycle(filled);
     return true;
@@ -170,7 +175,7 @@ private:
       auto& buffer = static_cast<message_buffer&>(done);
       with = links_.find(buffer.peer);
       buffers_.give_back(buffer);
-      if (with != nullptr) with->on_sent();
+      if (with != nullptr) with->frames().on_sent();
     } else if (auto& piece = static_cast<copy&>(done); piece.work.ticket != nullptr) {
       with = links_.find(piece.peer);
       attend_to(*with);
@@ -187,7 +192,7 @@ private:
     if (link* known = links_.find(peer)) return *known;
     std::uint32_t token = randombytes_random();
     while (by_token_.contains(token)) ++token;
-    return *(by_token_[token] = &links_.obtain(peer, context_.get(), peer, token));
+    return *(by_token_[token] = &links_.obtain(peer, &*context_, peer, token));
   }
 
   void part_from(link& with, bool is_owed) {
@@ -227,7 +232,8 @@ private:
   message_buffers buffers_;
   control_links control_;
   const bool outwaits_ranks_;
-  std::unique_ptr<transport_context> context_;
+  const bool may_hold_;
+  std::optional<transport_context> context_;
   peer_map<link> links_;
   boost::unordered_flat_map<std::uint32_t, link*> by_token_;
   std::vector<link*> advancing_;

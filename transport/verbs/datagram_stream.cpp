@@ -90,7 +90,8 @@ void datagram_stream::take_acknowledgement(const datagram_header& header, time_p
     window_ = std::max(window_ / 2, least_window);
   }
   if (count == 0) return;
-  if ((acknowledged_in_window_ += count) >= window_) {
+  acknowledged_in_window_ += count;
+  if (acknowledged_in_window_ >= window_) {
     acknowledged_in_window_ = 0;
     window_ = std::min(window_ + 1, most_in_flight);
   }
