@@ -47,15 +47,15 @@ constexpr std::array table{
               c.tcp.may_hold = c.verbs.answers_while_away =
                   c.progress.mode != actors::progress_mode::manual;
             }},
-    setting{"HERALD_SPIN", "progress", "time|auto", "auto",
+    setting{"HERALD_SPIN", "progress", "time", "200us",
             "How long a waiter looks for work before it sleeps. With more threads than processors "
-            "it only yields a few times. 0 sleeps at once. With auto that is 200 us, or 10 ms for "
-            "a rank whose core is free and whose waits have been shorter than that.",
-            [](configuration& c, text value) {
-              const auto fixed = parse_duration_or_auto(value);
-              c.progress.spin = fixed.value_or(std::chrono::microseconds(200));
-              c.progress.long_spin = std::chrono::milliseconds(fixed ? 0 : 10);
-            }},
+            "it only yields a few times. 0 sleeps at once.",
+            [](configuration& c, text value) { c.progress.spin = parse_duration(value); }},
+    setting{
+        "HERALD_LONG_SPIN", "progress", "time", "10ms",
+        "A rank of a job looks for this long instead, while its core is free and its waits have "
+        "been shorter. It does not if this or HERALD_SPIN is 0.",
+        [](configuration& c, text value) { c.progress.long_spin = parse_duration(value); }},
     setting{"HERALD_TAKEOVER", "progress", "time", "1ms",
             "In auto mode, how long unfinished transfers wait for a caller before the runtime's "
             "thread takes them on.",

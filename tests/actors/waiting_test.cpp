@@ -43,6 +43,7 @@ TEST_CASE("no wake-up is lost among threads that keep falling asleep", "[waiting
   constexpr int rounds = 2000;
   const local_job job(2, {{"HERALD_PROGRESS", mode},
                           {"HERALD_SPIN", spin},
+                          {"HERALD_LONG_SPIN", "0"},
                           {"HERALD_TAKEOVER", "20us"},
                           {"HERALD_SHM_WIDE_BUDGET", "0"},
                           {"HERALD_UNEXPECTED_BUDGET", "64K"}});

@@ -69,6 +69,7 @@ public:
   transport_info describe(std::string name, std::string_view fabric) const;
 
   void open(host& owner);
+  host& owner() const { return *owner_; }
   void dial(peer_id peer, std::string_view address) { tcp_->connect(peer, address); }
 
   /// For a peer that has called: where to call it back, if its connection has been paused.

@@ -144,14 +144,14 @@ void copies::stop() {
     next = next->is_posted ? std::next(next) : finish(next, false);
 }
 
-void copies::abandon(std::list<copy>& graveyard) {
+void copies::abandon() {
   for (copy& each : all_) {
     --context_.copies_posted;
     --context_.fabric.transfers;
     each.registered.reset();
     context_.home.copied(std::exchange(each.work.ticket, nullptr), false);
   }
-  graveyard.splice(graveyard.end(), all_);
+  context_.abandoned.splice(context_.abandoned.end(), all_);
 }
 
 } // namespace herald::transport::ofi

@@ -7,25 +7,6 @@
 
 namespace herald::transport::ofi {
 
-/// A copy that has been accepted. It goes one piece at a time.
-struct copy : request {
-  peer_id peer;
-  remote_copy work;
-  std::size_t done_bytes = 0;
-  std::size_t piece_bytes = 0; ///< Zero unless one is ready.
-  bool is_posted = false;
-
-  // The local side of that piece, which is in the first of these that it needs.
-  message_buffer* buffer = nullptr;
-  std::vector<std::byte> packed{};
-  endpoint::registration registered{};
-
-  // A provider may read these until the piece is complete.
-  iovec local{};
-  void* descriptor = nullptr;
-  fi_rma_iov remote{};
-};
-
 /// A link's reads and writes, which start in the order in which they were added.
 class copies {
 public:
@@ -44,8 +25,8 @@ public:
 
   bool is_empty() const { return all_.empty(); }
 
-  /// Fails the rest too. Their contexts go to `graveyard`, since the provider may still use them.
-  void abandon(std::list<copy>& graveyard);
+  /// Fails the rest too, though the provider has not given them back.
+  void abandon();
 
 private:
   using place = std::list<copy>::iterator;

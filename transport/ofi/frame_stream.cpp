@@ -1,5 +1,7 @@
 #include "transport/ofi/frame_stream.hpp"
 
+#include <sodium.h>
+
 #include "memory/cpu/processor.hpp"
 
 namespace herald::transport::ofi {
@@ -29,7 +31,13 @@ std::size_t lay_out(std::byte* at, const frame_header& header, const memory::buf
 
 } // namespace
 
+frame_stream::frame_stream(transport_context& context, peer_id peer)
+    : context_(context), peer_(peer), token_(randombytes_random()) {
+  while (!context.streams.emplace(token_, this).second) ++token_;
+}
+
 frame_stream::~frame_stream() {
+  context_.streams.erase(token_);
   if (holds_frames()) context_.buffers.give_back(*held_);
 }
 

@@ -19,10 +19,12 @@ struct message_prefix {
 /// until the next poll, and share a message.
 class frame_stream {
 public:
-  frame_stream(transport_context& context, peer_id peer) : context_(context), peer_(peer) {}
+  frame_stream(transport_context& context, peer_id peer);
   frame_stream(const frame_stream&) = delete;
   frame_stream& operator=(const frame_stream&) = delete;
   ~frame_stream();
+
+  std::uint32_t token() const { return token_; }
 
   // Sending. These throw `std::runtime_error` if the provider refuses for good.
 
@@ -67,6 +69,7 @@ private:
 
   transport_context& context_;
   const peer_id peer_;
+  std::uint32_t token_;
   fi_addr_t address_ = FI_ADDR_NOTAVAIL;
   std::uint32_t their_token_ = 0;
   std::uint32_t sent_ = 0;

@@ -31,7 +31,7 @@ void link::on(control_links::opened /*news*/) {
   stage_ = stage::probing;
   ping_at_ = clock::now() + ping_pause;
   const std::string& name = context_.fabric.name();
-  context_.control.say(peer_, control_message::name, {token_, name.size()},
+  context_.control.say(peer_, control_message::name, {frames_.token(), name.size()},
                        std::as_bytes(std::span(name)));
 }
 
@@ -181,7 +181,7 @@ void link::end(departure how) {
 
 /// Returns true while there is more to do. A living peer could still answer a read, unless
 /// forgetting it ends the provider's connection, as it does in rxm.
-bool link::finish_ending(std::list<copy>& graveyard) {
+bool link::finish_ending() {
   if (ending_ && context_.times_emptied < ends_at_) {
     context_.home.request_poll();
     return true;
@@ -195,13 +195,13 @@ bool link::finish_ending(std::list<copy>& graveyard) {
       return true;
     }
     context_.fabric.remove_peer(*address_);
-    copies_.abandon(graveyard);
+    copies_.abandon();
   }
   stage_ = stage::ended;
   return false;
 }
 
-bool link::advance(std::list<copy>& graveyard) {
+bool link::advance() {
   bool has_more = false;
   try {
     for (; !inbox_.empty(); inbox_.pop_front())
@@ -219,7 +219,7 @@ bool link::advance(std::list<copy>& graveyard) {
     fail(failure.what());
   }
   if (stage_ == stage::in_use) check_health();
-  if (stage_ == stage::ending) return finish_ending(graveyard);
+  if (stage_ == stage::ending) return finish_ending();
   return is_open() &&
          (has_more || stage_ == stage::probing || is_leaving_ || expected_ || has_failed());
 }

@@ -13,15 +13,10 @@ namespace herald::transport::ofi {
 /// hang up.
 class link {
 public:
-  link(transport_context* context, peer_id peer, std::uint32_t token)
-      : context_(*context),
-        peer_(peer),
-        token_(token),
-        frames_(*context, peer),
-        copies_(*context, peer) {}
+  link(transport_context* context, peer_id peer)
+      : context_(*context), peer_(peer), frames_(*context, peer), copies_(*context, peer) {}
 
   peer_id peer() const { return peer_; }
-  std::uint32_t token() const { return token_; }
 
   /// Asks for a call of `host::connected` once the link is ready.
   void await();
@@ -51,8 +46,8 @@ public:
   bool owes_frames() const { return is_owed_ && stage_ == stage::in_use; }
 
   /// Does what news, completions and the time have made due. Returns true if it has to be called
-  /// again after each poll. Copies that the provider never gives back end in `graveyard`.
-  bool advance(std::list<copy>& graveyard);
+  /// again after each poll.
+  bool advance();
   bool has_ended() const { return stage_ == stage::ended; }
   bool is_open() const { return stage_ < stage::ending; }
 
@@ -88,11 +83,10 @@ private:
   bool has_pinged_for(unsigned pongs);
   void check_health();
   void end(departure how);
-  bool finish_ending(std::list<copy>& graveyard);
+  bool finish_ending();
 
   transport_context& context_;
   const peer_id peer_;
-  const std::uint32_t token_;
   stage stage_ = stage::dialling;
   bool is_awaited_ = false;
   bool is_leaving_ = false;

@@ -1,15 +1,13 @@
 #include "transport/ofi/ofi_transport.hpp"
 
-#include <sodium.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include <fmt/core.h>
 
+#include "transport/control/link_table.hpp"
 #include "transport/ofi/link.hpp"
 #include "transport/ofi/provider_choice.hpp"
-#include "transport/peer_map.hpp"
 
 namespace herald::transport::ofi {
 namespace {
@@ -41,35 +39,29 @@ public:
 
   void open(host& owner) override {
     context_.emplace(owner, *fabric_, buffers_, control_, may_hold_);
+    links_.emplace(*context_, control_);
     fabric_->open(owner);
     control_.open(owner);
     owner.watch(context_->timer.get());
   }
 
-  void connect(peer_id peer, std::string_view address) override {
-    if (links_.find(peer) == nullptr) control_.dial(peer, address);
-    link_to(peer).await();
-  }
+  void connect(peer_id peer, std::string_view address) override { links_->connect(peer, address); }
+  void disconnect(peer_id peer) override { links_->disconnect(peer); }
 
-  void disconnect(peer_id peer) override {
-    if (link* with = links_.find(peer)) part_from(*with, false);
-  }
-
+  /// A link that has only copies left is not waited for, since closing the endpoint ends those.
   bool close() override {
-    if (!std::exchange(is_closing_, true))
-      links_.for_each([&](link& each) { part_from(each, outwaits_ranks_); });
-    return std::ranges::none_of(advancing_, &link::is_open) && control_.close();
+    links_->close(outwaits_ranks_);
+    return std::ranges::none_of(links_->advancing(), &link::is_open) && control_.close();
   }
 
-  /// A link that is leaving is always among `advancing_`.
-  bool owes_ranks() const override { return std::ranges::any_of(advancing_, &link::owes_frames); }
+  bool owes_ranks() const override { return links_->owes_frames(); }
 
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency level) override {
-    link* const with = links_.find(to);
+    link* const with = links_->find(to);
     if (with == nullptr) return {};
     const post_result result = with->write(header, payload, offset, level);
-    if (with->holds_frames() || with->has_failed()) attend_to(*with);
+    if (with->holds_frames() || with->has_failed()) links_->attend_to(*with);
     return result;
   }
 
@@ -79,10 +71,10 @@ public:
   }
 
   bool start_copy(peer_id with, const remote_copy& work) override {
-    link* way = links_.find(with);
+    link* way = links_->find(with);
     if (way == nullptr || !way->start_copy(work)) return false;
-    attend_to(*way);
-    advance_links();
+    links_->attend_to(*way);
+    links_->advance();
     return true;
   }
 
@@ -90,10 +82,10 @@ public:
     ++context_->polls;
     const std::size_t work = take_completions();
     if (control_.wants_poll()) [[unlikely]]
-      serve_control_links();
-    if (!advancing_.empty()) {
+      links_->serve_control_links();
+    if (!links_->advancing().empty()) {
       context_->home.set_holding(false);
-      advance_links();
+      links_->advance();
     }
     // A host that has refused a frame polls again when it is ready.
     if (next_ == count_) context_->watch.note_poll(work != 0);
@@ -114,8 +106,6 @@ public:
   void arm(audience waiting) override { context_->watch.arm(waiting); }
 
 private:
-  // Completions.
-
   /// What the host refuses is offered again, before all else. Receives are posted again only at the
   /// next poll, so that their frames' answers leave first.
   std::size_t take_completions() {
@@ -128,7 +118,7 @@ private:
       if (found == -FI_EAVAIL) return take_error();
       if (found <= 0) ++context_->times_emptied;
       if (std::exchange(may_have_lost_frames_, false)) [[unlikely]]
-        links_.for_each([](link& each) { each.audit(); });
+        links_->for_each([](link& each) { each.audit(); });
     }
     for (; next_ != count_; ++next_, ++taken) {
       request& done = *static_cast<request*>(batch_[next_].op_context);
@@ -145,10 +135,10 @@ private:
   bool receive(message_buffer& filled, std::size_t bytes) {
     message_prefix prefix{};
     std::memcpy(&prefix, filled.first, sizeof prefix);
-    const auto found = bytes >= sizeof prefix ? by_token_.find(prefix.token) : by_token_.end();
-    if (found != by_token_.end() &&
-        !found->second->frames().receive(prefix.number,
-                                         {filled.first + sizeof prefix, bytes - sizeof prefix}))
+    const auto found = context_->streams.find(prefix.token);
+    if (bytes >= sizeof prefix && found != context_->streams.end() &&
+        !found->second->receive(prefix.number,
+                                {filled.first + sizeof prefix, bytes - sizeof prefix}))
       return false;
     buffers_.recycle(filled);
     return true;
@@ -173,59 +163,17 @@ private:
     link* with = nullptr;
     if (done.kind == request::purpose::send) {
       auto& buffer = static_cast<message_buffer&>(done);
-      with = links_.find(buffer.peer);
+      with = links_->find(buffer.peer);
       buffers_.give_back(buffer);
       if (with != nullptr) with->frames().on_sent();
     } else if (auto& piece = static_cast<copy&>(done); piece.work.ticket != nullptr) {
-      with = links_.find(piece.peer);
-      attend_to(*with);
+      with = links_->find(piece.peer);
+      links_->attend_to(*with);
       with->on_copied(piece, fault.empty());
     }
     if (with == nullptr || fault.empty()) return;
     with->fail(fault);
-    attend_to(*with);
-  }
-
-  // Links.
-
-  link& link_to(peer_id peer) {
-    if (link* known = links_.find(peer)) return *known;
-    std::uint32_t token = randombytes_random();
-    while (by_token_.contains(token)) ++token;
-    return *(by_token_[token] = &links_.obtain(peer, &*context_, peer, token));
-  }
-
-  void part_from(link& with, bool is_owed) {
-    with.leave(is_owed);
-    attend_to(with);
-    context_->home.request_poll();
-  }
-
-  void attend_to(link& with) {
-    if (!std::exchange(with.is_advancing, true)) advancing_.push_back(&with);
-  }
-
-  void advance_links() {
-    std::erase_if(advancing_, [&](link* each) {
-      each->is_advancing = each->advance(graveyard_);
-      if (!each->has_ended()) return !each->is_advancing;
-      by_token_.erase(each->token());
-      links_.erase(each->peer());
-      context_->home.request_poll(); // The host may be waiting to close.
-      return true;
-    });
-  }
-
-  void serve_control_links() {
-    control_.poll();
-    while (std::optional<control_links::event> next = control_.next_event()) {
-      const bool is_new = links_.find(next->peer) == nullptr;
-      if (is_new && !std::holds_alternative<control_links::opened>(next->what)) continue;
-      link& with = link_to(next->peer);
-      if (is_new && is_closing_) with.leave(false);
-      with.note(std::move(next->what));
-      attend_to(with);
-    }
+    links_->attend_to(*with);
   }
 
   const std::shared_ptr<endpoint> fabric_;
@@ -234,15 +182,11 @@ private:
   const bool outwaits_ranks_;
   const bool may_hold_;
   std::optional<transport_context> context_;
-  peer_map<link> links_;
-  boost::unordered_flat_map<std::uint32_t, link*> by_token_;
-  std::vector<link*> advancing_;
-  std::list<copy> graveyard_;
+  std::optional<link_table<link, transport_context>> links_;
   std::array<fi_cq_msg_entry, 32> batch_{};
   std::size_t next_ = 0;
   std::size_t count_ = 0;
   bool may_have_lost_frames_ = false;
-  bool is_closing_ = false;
 };
 
 } // namespace

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "transport/peer_map.hpp"
+#include "transport/control/link_table.hpp"
 #include "transport/verbs/link.hpp"
 #include "transport/verbs/port_discovery.hpp"
 
@@ -70,26 +70,15 @@ public:
     owner.watch(context_.timer.get());
   }
 
-  void connect(peer_id peer, std::string_view address) override {
-    links_.find(peer) == nullptr ? context_.control.dial(peer, address)
-                                 : context_.control.remember(peer, address);
-    link_to(peer).await();
-  }
-
-  void disconnect(peer_id peer) override {
-    if (link* with = links_.find(peer)) part_from(*with, false);
-  }
+  void connect(peer_id peer, std::string_view address) override { links_.connect(peer, address); }
+  void disconnect(peer_id peer) override { links_.disconnect(peer); }
 
   bool close() override {
-    if (!std::exchange(is_closing_, true))
-      links_.for_each([&](link& each) { part_from(each, outwaits_ranks_); });
-    return link_count_ == 0 && context_.control.close();
+    links_.close(outwaits_ranks_);
+    return links_.empty() && context_.control.close();
   }
 
-  /// A link that is leaving is always among `advancing_`.
-  bool owes_ranks() const override {
-    return std::ranges::any_of(advancing_, &link::owes_frames) || context_.control.owes_ranks();
-  }
+  bool owes_ranks() const override { return links_.owes_frames() || context_.control.owes_ranks(); }
 
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency level) override {
@@ -111,7 +100,7 @@ public:
   bool start_copy(peer_id with, const remote_copy& work) override {
     link* way = links_.find(with);
     if (way == nullptr || !way->start_copy(work)) return false;
-    attend_to(*way);
+    links_.attend_to(*way);
     advance_links();
     return true;
   }
@@ -120,12 +109,12 @@ public:
     std::size_t work = 0;
     for (rail& each : context_.rails) {
       work += each.poll();
-      for (const peer_id peer : each.to_attend_to()) attend_to(peer);
+      for (const peer_id peer : each.to_attend_to()) links_.attend_to(peer);
       each.to_attend_to().clear();
     }
     if (context_.control.wants_poll()) [[unlikely]]
-      serve_control_links();
-    if (!advancing_.empty()) advance_links();
+      links_.serve_control_links();
+    if (!links_.advancing().empty()) advance_links();
     return work;
   }
 
@@ -151,76 +140,35 @@ public:
   }
 
 private:
-  link& link_to(peer_id peer) {
-    if (links_.find(peer) == nullptr) ++link_count_;
-    return links_.obtain(peer, &context_, peer);
-  }
-
   void arm_rails() {
     for (rail& each : context_.rails)
       each.wake_for_all(waiting_ != audience::nobody || links_need_waking_);
-  }
-
-  void part_from(link& with, bool is_owed) {
-    with.leave(is_owed);
-    attend_to(with);
-    context_.home().request_poll();
-  }
-
-  void attend_to(link& with) {
-    if (!std::exchange(with.is_advancing, true)) advancing_.push_back(&with);
-  }
-
-  void attend_to(peer_id peer) {
-    if (link* const with = links_.find(peer)) attend_to(*with);
   }
 
   void take_alarms() {
     const clock::time_point now = clock::now();
     auto& alarms = context_.alarms;
     for (; !alarms.empty() && alarms.begin()->first <= now; alarms.erase(alarms.begin()))
-      attend_to(alarms.begin()->second);
+      links_.attend_to(alarms.begin()->second);
     if (!alarms.empty()) memory::set_timer(context_.timer, alarms.begin()->first - now);
     context_.home().request_poll();
   }
 
   void advance_links() {
-    bool some_ended = false;
-    std::erase_if(advancing_, [&](link* each) {
-      each->is_advancing = each->advance();
-      if (!each->has_ended()) return !each->is_advancing;
-      links_.erase(each->peer());
-      --link_count_;
-      return some_ended = true;
-    });
-    const bool need_waking = std::ranges::any_of(advancing_, &link::needs_waking);
+    const bool some_ended = links_.advance();
+    const bool need_waking = std::ranges::any_of(links_.advancing(), &link::needs_waking);
     if (std::exchange(links_need_waking_, need_waking) == need_waking && !some_ended) return;
     arm_rails();
-    // A completion may have come before that. Or the host waits to close, or for free buffers.
+    // A completion may have come before that. Or the host waits for free buffers.
     context_.home().request_poll();
-  }
-
-  void serve_control_links() {
-    context_.control.poll();
-    while (std::optional<control_links::event> next = context_.control.next_event()) {
-      const bool is_new = links_.find(next->peer) == nullptr;
-      if (is_new && !std::holds_alternative<control_links::opened>(next->what)) continue;
-      link& with = link_to(next->peer);
-      if (is_new && is_closing_) with.leave(false);
-      with.note(std::move(next->what));
-      attend_to(with);
-    }
   }
 
   transport_context context_;
   const bool outwaits_ranks_;
-  peer_map<link> links_;
-  std::size_t link_count_ = 0;
-  std::vector<link*> advancing_;
+  link_table<link, transport_context> links_{context_, context_.control};
   std::vector<peer_id> to_wake_;
   audience waiting_ = audience::nobody;
   bool links_need_waking_ = false;
-  bool is_closing_ = false;
 };
 
 std::vector<port> rails_among(std::vector<port> ports) {
