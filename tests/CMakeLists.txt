@@ -173,8 +173,11 @@ set_tests_properties(mpi.auto.flood mpi.thread.flood mpi.manual.flood mpi.flood.
   mpi.huge.pull mpi.idle_memory mpi.hot_path PROPERTIES LABELS no_sanitizer)
 # These have more ranks than others that TSan runs, but no more threads.
 set_tests_properties(mpi.auto.7 mpi.crowd mpi.tree mpi.many_communicators PROPERTIES LABELS no_tsan)
+# Each of their runtimes has libfabric clear its pools, which takes TSan minutes in all. And TSan does
+# not see how the shm provider orders its own memory.
+set_tests_properties(core.ofi.tcp core.ofi.shm PROPERTIES LABELS no_tsan)
 # These only combine modes, sizes and transports that the sanitizers see apart, and take minutes.
-set_tests_properties(mpi.thread.7 mpi.manual.7 mpi.thread.tcp mpi.manual.tcp
+set_tests_properties(mpi.thread.7 mpi.manual.7 mpi.thread.tcp mpi.manual.tcp mpi.ofi.shm mpi.ofi.manual
   PROPERTIES LABELS no_sanitizer)
 herald_test(cpp.tcp ${launch} ${over_tcp} -n 3 $<TARGET_FILE:cpp_tests>)
 foreach(mode auto thread)

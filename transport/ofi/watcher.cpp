@@ -41,7 +41,7 @@ void watcher::arm(audience waiting) {
   sleeper_waits_ = waiting == audience::runtime;
   if (waiting == audience::nobody) return;
   is_just_armed_ = true;
-  polls_left_ = polls_per_look;
+  if (polls_left_ == 0) polls_left_ = polls_per_look; // The host arms again before each of those.
   set_watched(true);
 }
 
