@@ -151,11 +151,24 @@ bool can_read(transport::verbs::memory_domain& domain, const memory::remote_addr
   return done.status == IBV_WC_SUCCESS;
 }
 
-/// Soft-RoCE does not check a window's bounds, so this looks at what the device is told.
-TEST_CASE("a key to Herald's own memory opens one message, and ends with it", "[.verbs]") {
+TEST_CASE("a key to a part of Herald's own memory opens no byte around it", "[.verbs]") {
   verbs_job job(2, {{"HERALD_VERBS_RAILS", "1"}});
   auto& domain = static_cast<transport::verbs::memory_domain&>(*job[0].net().registrar());
   const memory::shared_heap::span memory = job[0].heap()->allocate(3 * span_bytes);
+  memory::remote_key key = domain.expose_message({memory.data() + span_bytes, span_bytes});
+  const memory::remote_address place = key.place;
+  CHECK(can_read(domain, place + (span_bytes - 1)));
+  CHECK_FALSE(can_read(domain, place + span_bytes));
+  CHECK_FALSE(can_read(domain, {place.address - 1, place.keys}));
+  key = {};
+  CHECK_FALSE(can_read(domain, place));
+}
+
+/// Soft-RoCE gets a window only for a whole registration.
+TEST_CASE("a key to Herald's own memory opens one message, and ends with it", "[.verbs]") {
+  verbs_job job(2, {{"HERALD_VERBS_RAILS", "1"}});
+  auto& domain = static_cast<transport::verbs::memory_domain&>(*job[0].net().registrar());
+  const memory::shared_heap::span memory = job[0].heap()->allocate(span_bytes);
   ibv_context_ops& device = domain.port_of(0).context->ops;
   static const auto providers_bind = device.bind_mw;
   static ibv_mw_bind_info bound;
@@ -164,7 +177,7 @@ TEST_CASE("a key to Herald's own memory opens one message, and ends with it", "[
     return providers_bind(pair, window, request);
   };
   for (int round = 0; round < 2; ++round) {
-    memory::remote_key key = domain.expose_message({memory.data() + span_bytes, span_bytes});
+    memory::remote_key key = domain.expose_message({memory.data(), span_bytes});
     const memory::remote_address place = key.place;
     CHECK(can_read(domain, place));
     CHECK(can_read(domain, place + (span_bytes - 1)));

@@ -120,7 +120,9 @@ memory::remote_key memory_domain::expose_message(std::span<std::byte> message) {
 std::shared_ptr<const std::uint32_t> memory_domain::open_window(unsigned rail,
                                                                 std::span<std::byte> message) {
   const registration region = windows_[rail].work() ? keep(rail, message) : nullptr;
-  ibv_mw* const window = region ? windows_[rail].open(*region, message) : nullptr;
+  if (!region || (!rails_[rail].limits.checks_window_bounds && region->length != message.size()))
+    return nullptr;
+  ibv_mw* const window = windows_[rail].open(*region, message);
   if (window == nullptr) return nullptr;
   return {&window->rkey, [self = shared_from_this(), rail, region, window](auto /*key*/) {
             if (!self->origin_.in_child()) self->windows_[rail].close(*region, window);

@@ -43,7 +43,8 @@ struct port_limits {
   unsigned reads_issued = 0;
   std::string_view atomics; ///< Among whom they are atomic.
   bool has_windows = false;
-  bool pages_on_demand = false; ///< One registration can serve reads and writes of all memory.
+  bool checks_window_bounds = false; ///< Soft-RoCE checks only those of the registration.
+  bool pages_on_demand = false;      ///< One registration can serve reads and writes of all memory.
 };
 
 /// A port of one of this host's devices. Those that Herald uses are its rails.

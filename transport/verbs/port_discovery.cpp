@@ -14,6 +14,8 @@
 namespace herald::transport::verbs {
 namespace {
 
+constexpr std::uint32_t soft_roce_vendor = 0xffffff;
+
 /// Width and speed are each one bit of a mask.
 unsigned megabits_of(const ibv_port_attr& state) {
   constexpr std::array<unsigned, 9> lanes{1, 4, 8, 12, 2, 0, 0, 0, 0};
@@ -37,7 +39,8 @@ port_limits limits_of(const ibv_device_attr& device, const ibv_port_attr& state)
           .atomics = device.atomic_cap == IBV_ATOMIC_GLOB  ? "global"
                      : device.atomic_cap == IBV_ATOMIC_HCA ? "adapter"
                                                            : "none",
-          .has_windows = (device.device_cap_flags & IBV_DEVICE_MEM_WINDOW) != 0};
+          .has_windows = (device.device_cap_flags & IBV_DEVICE_MEM_WINDOW) != 0,
+          .checks_window_bounds = device.vendor_id != soft_roce_vendor};
 }
 
 /// The header's own call would link the library, for devices that lack the extended one.
