@@ -58,7 +58,7 @@ herald_layer(herald_runtime
   client/completion/completion_list.cpp client/completion/event_queue.cpp
   client/connect/leader_link.cpp client/connect/port.cpp
   client/region/part_table.cpp client/region/region.cpp client/region/region_setup.cpp
-  client/region/region_waits.cpp
+  client/region/blocking_fence.cpp client/region/region_waits.cpp
   client/shm_collective/combining_tree.cpp
   client/shm_collective/shm_collectives.cpp client/shm_collective/shm_exchange.cpp
   runtime/actor_system.cpp runtime/assembly.cpp runtime/core.cpp runtime/supervisor.cpp)

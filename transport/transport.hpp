@@ -255,6 +255,7 @@ struct transport_info {
   bool self_only = false;
   bool connects_unasked = false; ///< It is `connected` before the peer's process has answered.
   bool takes_clients = false;
+  bool posts_while_delivering = false; ///< Its host may call `post` from within a delivery.
 
   /// Set if clients move over to it where it reaches them. It gives the address for one client, at
   /// which that cannot pass for anybody else.

@@ -139,8 +139,12 @@ private:
   transport::post_result attempt(const link& to, const frame::header& header,
                                  const memory::buffer& payload, urgency level) {
     transport::post_result posted;
-    if (to.has_route()) [[likely]]
-      owner_.try_lend(to.attempt, {to.peer, &header, &payload, level, &posted});
+    if (!to.has_route()) [[unlikely]]
+      return posted;
+    if (!owner_.try_lend(to.attempt, {to.peer, &header, &payload, level, &posted}) &&
+        to.frames_out == 0)
+      handle_within_delivery(to.attempt.target(),
+                             try_frame{to.peer, &header, &payload, level, &posted});
     return posted;
   }
 

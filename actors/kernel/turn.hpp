@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "memory/os/thread_id.hpp"
+
 namespace herald::actors {
 
 /// The right to touch one actor's state.
@@ -80,9 +82,7 @@ private:
 
   static constexpr std::uintptr_t inside = 1;
 
-  static std::uintptr_t this_thread() {
-    return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
-  }
+  static std::uintptr_t this_thread() { return memory::thread_address(); }
 
   bool change(word from, word to) { return word_.compare_exchange_strong(from, to); }
 

@@ -85,6 +85,11 @@ struct find_destination {
 struct try_frame {
   friend void handle_in_place(actor& carrier, const try_frame& message);
 
+  /// An answer is sent while its question is being delivered, and so under the carrier's own turn.
+  /// This handles the message if that is the case, and the transport allows it. It may overtake
+  /// mail, so the sender must have no frame out to that peer.
+  friend void handle_within_delivery(actor& carrier, const try_frame& message);
+
   peer_id to;
   const transport::frame_header* header;
   const memory::buffer* payload;

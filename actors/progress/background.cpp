@@ -96,9 +96,16 @@ bool scheduler::linger() {
 }
 
 /// The delay is no guard against lost wake-ups. It spares a program that comes straight back, as
-/// most do, the cost of a thread switch for each transfer.
+/// most do, the cost of a thread switch for each transfer. While callers keep waiting, they move
+/// the transfers themselves, so they put the timer off.
 void scheduler::set_takeover_timer() {
-  if (!timer_set_ && !timer_set_.exchange(true)) watches_.wake_background_after(options_.takeover);
+  const bool is_set = timer_set_ || timer_set_.exchange(true);
+  if (is_set && !has_waited_.load(std::memory_order_relaxed)) return;
+  has_waited_.store(false, std::memory_order_relaxed);
+  const time_point now = clock_.now();
+  if (is_set && now - timer_set_at_.load(std::memory_order_relaxed) < options_.takeover / 2) return;
+  timer_set_at_.store(now, std::memory_order_relaxed);
+  watches_.wake_background_after(options_.takeover);
 }
 
 } // namespace herald::actors

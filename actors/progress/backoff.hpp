@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <utility>
 
 #include "actors/kernel/clock.hpp"
 
@@ -81,11 +82,11 @@ private:
 /// only looks, with no pause to delay a prompt answer. Soon it wakes the peers that owe it one.
 /// From then on it yields between steps, in case the thread that it waits for shares its core after
 /// all. If it may spin long, it then yields only now and then, until it finds that its core is
-/// wanted. In the end it sleeps. On a crowded machine it skips the spinning, and yields a few times
-/// at most.
+/// wanted. In the end it sleeps. On a crowded machine it never spins. It yields a few times, and
+/// goes on doing so in place of a long spin while all threads on its core are waiters.
 class backoff {
 public:
-  enum class advice { look, spin, wake_peers, yield, sleep };
+  enum class advice { look, spin, wake_peers, ask_for_room, yield, sleep };
 
   backoff(const clock& time, duration spin, duration long_spin = {})
       : clock_(time), spin_(spin), long_spin_(long_spin) {}
@@ -104,16 +105,20 @@ public:
     idle_steps_ = crowded_yields;
     has_woken_peers_ = true;
     since_ = time_point();
-    long_spin_ = {};
+    forgo_long_spin();
   }
 
-  /// A waiter whose answer is to come from a runtime's thread yields from the start, since that
-  /// thread has no core of its own and is likeliest to be given the waiter's.
+  void forgo_long_spin() { long_spin_ = {}; }
+
+  /// A waiter whose answer may have to come from a runtime's thread yields early, since that thread
+  /// has no core of its own and is likeliest to be given the waiter's.
   advice next(bool crowded, bool awaits_background = false) {
     ++idle_steps_;
     if (spin_ == duration::zero()) return advice::sleep;
-    if (crowded) return idle_steps_ <= crowded_yields ? advice::yield : advice::sleep;
-    if (!has_woken_peers_ && !awaits_background && idle_steps_ % steps_per_reading != 0)
+    if (crowded && idle_steps_ <= crowded_yields) return advice::yield;
+    if (crowded) return long_spin_ > spin_ ? yield_on(clock_.now()) : advice::sleep;
+    const bool yields_early = awaits_background && idle_steps_ >= steps_for_a_callers_answer;
+    if (!has_woken_peers_ && !yields_early && idle_steps_ % steps_per_reading != 0)
       return idle_steps_ < steps_per_reading ? advice::look : advice::spin;
     const time_point now = clock_.now();
     since_ = std::min(since_, now);
@@ -121,7 +126,7 @@ public:
     if (has_woken_peers_) return advice::yield;
     has_woken_peers_ = now - since_ >= wake_after;
     if (has_woken_peers_) return advice::wake_peers;
-    return awaits_background ? advice::yield : advice::spin;
+    return yields_early ? advice::yield : advice::spin;
   }
 
 private:
@@ -132,12 +137,27 @@ private:
     looked_at_ = now;
     if (now - since_ >= long_spin_ || times_displaced_ == most_displacements) {
       yielded_at_ = now;
-      long_spin_ = {};
+      forgo_long_spin();
       return advice::sleep;
     }
     if (spins_long() && now - yielded_at_ < wake_after) return advice::spin;
-    yielded_at_ = now;
-    return advice::yield;
+    return go_on(now);
+  }
+
+  /// A slow yield has gone to a thread that computes, which is better left alone. That says nothing
+  /// about the next wait.
+  advice yield_on(time_point now) {
+    since_ = std::min(since_, now);
+    const bool was_slow = spins_long() && now - yielded_at_ >= preempted;
+    if (!was_slow && now - since_ < long_spin_) return go_on(now);
+    yielded_at_ = was_slow ? never : now;
+    forgo_long_spin();
+    return advice::sleep;
+  }
+
+  /// A sleeper wakes the peers whose full rings hold it up, so one that stays awake must do so too.
+  advice go_on(time_point now) {
+    return std::exchange(yielded_at_, now) == never ? advice::ask_for_room : advice::yield;
   }
 
   /// A yield, or any other step, that takes so long has let another thread run. A few are normal.
@@ -147,6 +167,9 @@ private:
 
   /// A prompt answer comes before the clock is first read.
   static constexpr unsigned steps_per_reading = 64;
+
+  /// A peer that is inside Herald has answered a request by then.
+  static constexpr unsigned steps_for_a_callers_answer = steps_per_reading + 32;
 
   /// Waking a peer's background thread costs both sides about this much, so give the peer as long
   /// to come back by itself.

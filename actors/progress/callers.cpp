@@ -114,7 +114,7 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
       interrupted = !finished && has_user_steps();
       if (finished || interrupted) break;
       if (!watch.lengthy &&
-          (steps == steps_of_a_lengthy_wait || kernel_.unfinished != 0 || crowded()))
+          (steps == steps_of_a_lengthy_wait || (worked && kernel_.unfinished != 0) || crowded()))
         waits_.mark_lengthy(watch);
       const bool sleeps = !worked && !idle(pace, callers_lend());
       if (sleeps || (steps % steps_per_snapshot == 0 && !pace.spins_long())) [[unlikely]] {
@@ -128,6 +128,7 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
       if (check && clock_.now() >= deadline) break;
     }
     if (callers_lend()) stop_spinning();
+    has_waited_.store(callers_lend(), std::memory_order_relaxed);
     const duration length = waits_.stop(watch, why.call());
     if (watch.lengthy && finished) long_spins_.note_wait(length);
     if (listed) [[unlikely]] {

@@ -52,6 +52,11 @@ bool scheduler::step() {
   return work != 0;
 }
 
+void scheduler::catch_up() {
+  for (unsigned steps = 0; steps < steps_per_look && callers_lend() && step();) ++steps;
+  leave();
+}
+
 bool scheduler::run_ready() {
   bool ran = false;
   kernel_.for_each(kernel_.ready.exchange(0), [&](actor& each) { ran |= each.run(); });
@@ -65,7 +70,10 @@ bool scheduler::crowded() const {
 
 /// Passes the time after a step that found nothing. Returns false when it is time to sleep.
 bool scheduler::idle(backoff& pace, bool may_lend) {
-  switch (pace.next(crowded(), (kernel_.unfinished & kernel_.await_background) != 0)) {
+  const bool is_crowded = crowded();
+  // Yields would use up a quota, or take time from this rank's other threads.
+  if (is_crowded && (host_.has_quota || kernel_.spinners > 1)) pace.forgo_long_spin();
+  switch (pace.next(is_crowded, (kernel_.unfinished & kernel_.await_background) != 0)) {
     case backoff::advice::look: return true;
     case backoff::advice::spin:
       if (pace.spins_long()) poll_quiet_transports();
@@ -75,9 +83,12 @@ bool scheduler::idle(backoff& pace, bool may_lend) {
       // Room comes back in batches, so even a peer that is reading takes this long to give some.
       if (may_lend) wake_peers(false);
       return true;
+    case backoff::advice::ask_for_room:
+      if (may_lend) wake_peers(true);
+      return true;
     case backoff::advice::yield:
       if (may_lend) poll_quiet_transports();
-      return try_yield() || !(crowded() || pace.spins_long());
+      return try_yield() || !(is_crowded || pace.spins_long());
     case backoff::advice::sleep: break;
   }
   return false;

@@ -20,7 +20,8 @@ namespace herald::actors {
 struct crowding {
   unsigned ranks = 1;
   unsigned cpus = 1;
-  bool is_alone = true; ///< The job has no other rank on any host, as a service has none.
+  bool is_alone = true;   ///< The job has no other rank on any host, as a service has none.
+  bool has_quota = false; ///< It may not keep all its processors busy.
 
   bool exceeded_by(unsigned threads_per_rank) const { return ranks * threads_per_rank > cpus; }
 };
@@ -84,7 +85,10 @@ public:
   /// Makes one bounded step of progress.
   void poll(const purpose& why);
 
-  /// The same for an event loop. While there is no work and `done` does not hold, it tries again
+  /// Makes steps until one finds no work, or for a bounded time. It never yields.
+  void catch_up();
+
+  /// A step for an event loop. While there is no work and `done` does not hold, it tries again
   /// for up to `linger`. Returns whether there was work.
   [[gnu::flatten]] bool visit(condition done, duration linger);
 
@@ -177,6 +181,8 @@ private:
   std::mutex background_awake_;
   std::atomic<bool> background_asleep_{false};
   std::atomic<bool> timer_set_{false};
+  std::atomic<bool> has_waited_{false}; ///< A caller has, since the timer was last considered.
+  std::atomic<time_point> timer_set_at_{};
   std::atomic<bool> caller_polled_{false};
   std::atomic<unsigned> manual_steps_{0};
   std::atomic<unsigned> spins_{0};

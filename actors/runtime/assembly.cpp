@@ -74,9 +74,10 @@ void add_rma(actor_system& system, directory& ports) {
                                                  ports.requests, ports.collectives);
   auto& target =
       system.add_protocol<rma_target>("data_server", {funds(), origin_id}, ports.requests);
-  ports.rma = {port<start_access>(&origin), port<try_put>(&origin),
-               port<wake_callers>(&origin), port<expose_part>(&target),
-               port<conceal_part>(&target), port<drain_part>(&target)};
+  ports.rma = {port<start_access>(&origin),   port<try_put>(&origin),
+               port<inspect_region>(&origin), port<confirm_region>(&origin),
+               port<wake_callers>(&origin),   port<expose_part>(&target),
+               port<conceal_part>(&target),   port<drain_part>(&target)};
 }
 
 /// These wait for peers that they may have nothing more to hear from but their end.

@@ -28,6 +28,11 @@ std::shared_ptr<trace_file> open_trace(const core_options& options,
   }
 }
 
+crowding crowding_at(const transport::job_place& place) {
+  const unsigned cpus = memory::usable_cpus(place.host_cpus);
+  return {place.ranks_on_host, cpus, place.size == 1, cpus < place.host_cpus.count()};
+}
+
 } // namespace
 
 core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
@@ -39,9 +44,7 @@ core::core(core_options options, std::unique_ptr<transport::bootstrap> job)
       identity_(kernel_.counters, job_->place(), options.metrics.label, options.time.now()),
       peers_(job_->place().size),
       communicators_(std::make_shared<communicator_table>(job_->place().size)),
-      scheduler_(kernel_, net_, options.progress,
-                 {job_->place().ranks_on_host, memory::usable_cpus(job_->place().host_cpus),
-                  job_->place().size == 1}),
+      scheduler_(kernel_, net_, options.progress, crowding_at(job_->place())),
       system_({kernel_, net_, peers_, *heap_, scheduler_, *job_}, options),
       addresses_(*job_, net_, peers_, options.network),
       clock_(options.time),

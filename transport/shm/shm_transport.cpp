@@ -93,6 +93,7 @@ std::unique_ptr<transport> make_transport(const options& settings, transport_inf
                  .scope = host_scope(),
                  .polled = true,
                  .connects_unasked = true,
+                 .posts_while_delivering = true,
                  .address_for_client = std::bind_front(address_for_client, result->address())};
   return result;
 }

@@ -65,6 +65,30 @@ const part_description& region::exact_part(const char* call, int rank) {
   return parts_.keep_exact(rank, answer);
 }
 
+bool region::lacks_only_confirmation() {
+  bool is_so = false;
+  if (remote_.unsettled != 0)
+    runtime_.progress().try_lend(runtime_.actors().rma.inspect, {&remote_, &is_so});
+  return is_so;
+}
+
+region::request_balance region::balance_requests() {
+  const std::uint64_t served = own_.served_unanswered.load(std::memory_order_acquire);
+  return {remote_.sent_unanswered.load(std::memory_order_relaxed) - served,
+          own_.has_refused && own_.has_refused.exchange(false)};
+}
+
+void region::confirm_requests() {
+  runtime_.progress().submit(runtime_.actors().rma.confirm, {&remote_});
+  runtime_.progress().leave();
+}
+
+bool region::try_notifying(int rank, std::uint64_t tag) {
+  if (view_of(rank).is_direct) return false;
+  hand_over({.what = verb::put, .rank = rank, .notice = tag}, nullptr, nullptr);
+  return true;
+}
+
 void region::flush_then(schedule& plan, operation& receipt, access_fault& fault) {
   memory::fence();
   plan.allow_any_order();

@@ -135,6 +135,24 @@ public:
     return true;
   }
 
+  // For a fence that counts the requests which get no answer.
+
+  struct request_balance {
+    std::uint64_t surplus; ///< Those that this rank has sent, less those that it has served.
+    bool has_refused;      ///< It has refused one, since it was last asked.
+  };
+
+  /// True if this rank has sent some, and a flush would wait for nothing else.
+  bool lacks_only_confirmation();
+  request_balance balance_requests();
+
+  /// Says that they have all been served, which takes the place of that flush.
+  void confirm_requests();
+
+  /// Sends a rank an empty message that follows this rank's accesses to its part, and returns true.
+  /// Returns false where those are direct, so that an ordinary message would do.
+  bool try_notifying(int rank, std::uint64_t tag);
+
   /// Starts a flush of every rank, and after it a collective of `comm`. `plan` has its own fault.
   void flush_then(schedule& plan, operation& receipt, access_fault& fault);
 

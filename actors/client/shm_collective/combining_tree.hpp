@@ -52,7 +52,7 @@ public:
     std::uint32_t round;
     signature about;
     const reduction& op;
-    std::size_t bytes; ///< Of a note.
+    std::size_t bytes; ///< Of a note, or 0 if the notes are not to be added up.
   };
 
   /// `places` has one for each rank. All ranks must pass the same.
@@ -70,9 +70,14 @@ public:
   }
 
   template <class Memory>
+  static const std::byte* note_of(const Memory& at, int rank, std::uint32_t round) {
+    return note_in(at, leaf(rank), round, note_bytes);
+  }
+
+  template <class Memory>
   void arrive(const Memory& at, const turn& now, const memory::buffer& note) const {
     slot_at(at, own_, now.round).about = now.about;
-    if (now.bytes != 0) note.read(0, sums_at(at, own_, now, 0), now.bytes);
+    if (note.size != 0) note.read(0, note_in(at, own_, now.round, note.size), note.size);
     for (const node& each : path_) {
       auto& arrivals = *reinterpret_cast<std::atomic<std::uint64_t>*>(at(each.counter, 8));
       if (++arrivals % each.children.size() != 0) return;
@@ -132,6 +137,12 @@ private:
   template <class Memory>
   static slot& slot_at(const Memory& at, const slot_pair& pair, std::uint32_t round) {
     return *reinterpret_cast<slot*>(at(pair.offset + round % 2 * pair.stride, sizeof(slot)));
+  }
+
+  template <class Memory>
+  static std::byte* note_in(const Memory& at, const slot_pair& pair, std::uint32_t round,
+                            std::size_t bytes) {
+    return at(pair.offset + round % 2 * pair.stride + sizeof(slot), bytes);
   }
 
   template <class Memory>

@@ -11,6 +11,10 @@ using memory::buffer;
 /// How much of each rank's slice is on the staging area at once. It stays in a core's own cache.
 constexpr std::size_t slice_part_bytes = 64 << 10;
 
+/// A note of parts starts with a byte that has their size, or this if that is more than their room.
+constexpr std::size_t too_large = 255;
+constexpr std::size_t max_parts_bytes = combining_tree::note_bytes - 1;
+
 bool could_use_shared_memory(const core& runtime, const communicator& comm) {
   return !comm.is_inter() && comm.members.size() > 1 &&
          comm.members.size() <= shm_exchange::max_ranks && !runtime.is_revoked(comm) &&
@@ -59,6 +63,52 @@ bool shm_collectives::allreduce(core& runtime, const char* call, schedule& plan,
   shm_exchange* shared = small_.get(by, 0);
   if (shared != nullptr) shared->exchange_notes(by, input, result.base);
   return conclude(by, shared != nullptr);
+}
+
+bool shm_collectives::allgather(core& runtime, const char* call, schedule& plan, const buffer& own,
+                                const collective::parts& all) {
+  if (!could_use_shared_memory(runtime, plan.comm()) || all.first.size > max_parts_bytes)
+    return false;
+  plan.open(schedule::kind::allgather, all.bytes_in(plan.comm().members.size()));
+  return exchange_parts({runtime, call, plan}, {own}, 1, all);
+}
+
+bool shm_collectives::alltoall(core& runtime, const char* call, schedule& plan,
+                               const collective::parts& outgoing,
+                               const collective::parts& incoming) {
+  const int size = plan.comm().members.size();
+  if (!could_use_shared_memory(runtime, plan.comm()) || incoming.bytes_in(size) > max_parts_bytes)
+    return false;
+  plan.open(schedule::kind::alltoall, incoming.first.size);
+  return exchange_parts({runtime, call, plan}, outgoing, size, incoming);
+}
+
+/// Each rank's note has `count` parts: one that is for all ranks, or one for each.
+bool shm_collectives::exchange_parts(shm_exchange::participant by,
+                                     const collective::parts& outgoing, int count,
+                                     const collective::parts& incoming) {
+  shm_exchange* shared = small_.get(by, 0);
+  if (shared == nullptr) return conclude(by, false);
+  const std::size_t room = incoming.first.size;
+  const std::size_t sent = outgoing.first.size;
+  const auto place_of = [&](int part) { return 1 + room * static_cast<std::size_t>(part); };
+  std::array<std::byte, combining_tree::note_bytes> note;
+  note[0] = static_cast<std::byte>(sent <= room ? sent : too_large);
+  for (int part = 0; part < count; ++part)
+    outgoing[part].read(0, note.data() + place_of(part), std::min(sent, room));
+  shared->exchange_notes(by, {note.data(), place_of(count)}, nullptr);
+  if (!by.went_well()) return conclude(by, true);
+
+  const communicator& comm = by.plan.comm();
+  for (int rank = 0; rank < comm.members.size(); ++rank) {
+    const std::byte* theirs = shared->note_of(rank);
+    const auto bytes = static_cast<std::size_t>(theirs[0]);
+    incoming[rank].write(0, theirs + place_of(count == 1 ? 0 : comm.rank), std::min(bytes, room));
+    if (bytes > room && by.fault.result == outcome::success)
+      by.fault = {outcome::truncated, nullptr, rank != comm.rank, sent, room};
+  }
+  shared->count(sent * static_cast<std::size_t>(count));
+  return conclude(by, true);
 }
 
 bool shm_collectives::allreduce_in_slices(shm_exchange::participant& by, const buffer& input,

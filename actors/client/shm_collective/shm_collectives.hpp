@@ -1,11 +1,12 @@
 #pragma once
 
 #include "actors/client/shm_collective/shm_exchange.hpp"
+#include "actors/protocols/collective/algorithms.hpp"
 
 namespace herald::actors {
 
-/// One communicator's blocking barriers and allreduces, done on shm exchanges and with no messages.
-/// They give the same bits as their schedules.
+/// One communicator's blocking collectives in which all ranks wait for all, done on shm exchanges
+/// and with no messages. They give the same bits as their schedules.
 ///
 /// Each takes a plan that has been begun, and has no steps. It returns true if it has done the
 /// collective, and the plan then holds the result. Otherwise the caller builds the plan as usual.
@@ -16,6 +17,16 @@ public:
   [[gnu::noinline, gnu::flatten]] bool allreduce(core& runtime, const char* call, schedule& plan,
                                                  const memory::buffer& input,
                                                  const memory::buffer& result);
+
+  // These are for equal parts. An `own` part may be smaller than the room for it.
+  [[gnu::noinline, gnu::flatten]] bool allgather(core& runtime, const char* call, schedule& plan,
+                                                 const memory::buffer& own,
+                                                 const collective::parts& all);
+  [[gnu::noinline, gnu::flatten]] bool alltoall(core& runtime, const char* call, schedule& plan,
+                                                const collective::parts& outgoing,
+                                                const collective::parts& incoming);
+
+  bool has_small_exchange() const { return small_.shared.has_value(); }
 
 private:
   /// An `shm_exchange` costs as much as some dozens of collectives, so it waits for a sign that
@@ -28,6 +39,8 @@ private:
     std::optional<shm_exchange> shared{};
   };
 
+  bool exchange_parts(shm_exchange::participant by, const collective::parts& outgoing, int count,
+                      const collective::parts& incoming);
   [[gnu::noinline]] bool allreduce_in_slices(shm_exchange::participant& by,
                                              const memory::buffer& input,
                                              const memory::buffer& result);

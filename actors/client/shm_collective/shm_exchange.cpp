@@ -156,7 +156,7 @@ void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, s
   const combining_tree::turn now{++round_,
                                  {call & combining_tree::signature::mixed, by.runtime.cuts().get()},
                                  by.plan.op(),
-                                 note.size};
+                                 sum != nullptr ? note.size : 0};
   bool all_agree = true;
   if (!is_sound()) [[unlikely]] {
     by.fault = lasting_fault_;
@@ -164,7 +164,8 @@ void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, s
   } else {
     tree_.arrive(at(), now, note);
     post(by, posted_by(own_rank), 0);
-    if (note.size == by.plan.signature().bytes) count(note.size); // Here it delays nobody.
+    if (note.size == now.bytes && note.size == by.plan.signature().bytes)
+      count(note.size); // Here it delays nobody.
     all_agree = await_all(by, call);
   }
   if (const int first = (own_rank + 1) * waiters_per_mark; first < size_)
@@ -174,7 +175,7 @@ void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, s
     lasting_fault_.second_hand |= by.has_met_mismatch(); // Later calls have no details of it.
   } else if (!all_agree) [[unlikely]] {                  // All see that, and stay in step.
     report_mismatch(by, call);
-  } else if (note.size != 0) {
+  } else if (now.bytes != 0) {
     tree_.add_up(at(), now, sum);
   }
 }

@@ -45,13 +45,17 @@ public:
   /// Collective. All ranks get one, with `staging_bytes` besides the tree, or else none does.
   static std::optional<shm_exchange> share(participant& by, std::size_t staging_bytes);
 
-  /// Counts a collective's data as sent to the next rank, where a ring would take it. One that is a
-  /// single note counts itself.
+  /// Counts a collective's data as sent to the next rank, where a ring would take it. A barrier and
+  /// a reduction of single notes count themselves.
   void count(std::size_t bytes) const { traffic_->count_sent(bytes); }
 
   /// Posts a note, and waits for all the others. Whatever a rank wrote before is then visible, and
-  /// `sum` has the notes' reduction. That fails unless all ranks' plans have one signature.
+  /// `sum`, unless it is null, has the notes' reduction. That fails unless all ranks' plans have
+  /// one signature.
   void exchange_notes(participant& by, const memory::buffer& note, std::byte* sum);
+
+  /// A rank's note of the latest round. It stays until this rank enters the next.
+  const std::byte* note_of(int rank) const { return combining_tree::note_of(at(), rank, round_); }
 
   bool is_sound() const { return lasting_fault_.result == outcome::success; }
   std::byte* staging() const { return memory_.data() + staging_offset(tree_, size_); }

@@ -27,6 +27,7 @@ transport_actor::transport_actor(kernel& shared, const surroundings& around, uns
       heap_(around.heap),
       index_(index),
       self_only_(info.self_only),
+      posts_while_delivering_(info.posts_while_delivering),
       transport_(std::move(mechanism)),
       bytes_pulled_(
           add_counter({"pulled_bytes", "What it has copied straight from peers' memory."})),
@@ -68,6 +69,18 @@ void transport_actor::receive(const close_links& /*message*/) {
 
 void handle_in_place(actor& carrier, const try_frame& message) {
   static_cast<transport_actor&>(carrier).handle(message);
+}
+
+[[gnu::noinline]] void handle_within_delivery(actor& carrier, const try_frame& message) {
+  static_cast<transport_actor&>(carrier).handle_within_delivery(message);
+}
+
+void transport_actor::handle_within_delivery(const try_frame& message) {
+  if (!posts_while_delivering_ ||
+      deliverer_.load(std::memory_order_relaxed) != memory::thread_address())
+    return;
+  count_lent();
+  handle(message);
 }
 
 void transport_actor::handle(const try_frame& message) {
@@ -215,11 +228,19 @@ void transport_actor::finish(send_queue& queue, outgoing& frame) {
   give_back(frame);
 }
 
+template <class Message>
+bool transport_actor::try_delivering(const port<Message>& to, const Message& message) {
+  deliverer_.store(memory::thread_address(), std::memory_order_relaxed);
+  const bool is_taken = try_lend(to, message);
+  deliverer_.store(0, std::memory_order_relaxed);
+  return is_taken;
+}
+
 bool transport_actor::deliver(peer_id from, const transport::frame_header& header,
                               std::span<const std::byte> payload) {
   const frame_arrived frame{from, &header, payload};
-  if ((refusing_ | deferring_) != 0 || !try_lend(net_.frames[protocol_of(header)].arrived, frame))
-      [[unlikely]]
+  if ((refusing_ | deferring_) != 0 ||
+      !try_delivering(net_.frames[protocol_of(header)].arrived, frame)) [[unlikely]]
     return defer(frame);
   return true;
 }
@@ -264,7 +285,7 @@ bool transport_actor::deliver_burst(peer_id from, std::span<const transport::fra
   for (const transport::frame_view& each : frames) {
     if (protocol_of(*each.header) != id) return false;
   }
-  return deferring_ == 0 && try_lend(net_.frames[id].burst, {from, frames});
+  return deferring_ == 0 && try_delivering(net_.frames[id].burst, {from, frames});
 }
 
 std::span<std::byte> transport_actor::destination(peer_id from,

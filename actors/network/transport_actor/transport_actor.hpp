@@ -33,6 +33,7 @@ public:
                   std::unique_ptr<transport::transport> mechanism);
 
   void handle(const try_frame& message);
+  void handle_within_delivery(const try_frame& message);
   void handle(const post_frame& message);
   void handle(const poll_links& message) {
     const std::size_t work = advance();
@@ -70,6 +71,8 @@ private:
   void note_unfinished() { set_unfinished(!backlog_.empty() || copies_out_ != 0); }
   void report(const peer_failure& failure);
   void give_back(outgoing& frame) { send(net_.frames[frame.sender].returned, {&frame}); }
+  template <class Message>
+  bool try_delivering(const port<Message>& to, const Message& message);
   [[gnu::noinline]] bool defer(const frame_arrived& frame);
   [[gnu::noinline]] std::size_t deliver_deferred();
   void announce_endings();
@@ -119,6 +122,8 @@ private:
   memory::shared_heap& heap_;
   const unsigned index_;
   const bool self_only_; ///< Then nobody polls it, and nothing can wake it.
+  const bool posts_while_delivering_;
+  std::atomic<std::uintptr_t> deliverer_{0}; ///< The thread that is in a delivery. Any may read it.
   bool closing_ = false;
   bool has_warned_ = false;
   transport::audience armed_for_ = transport::audience::nobody;

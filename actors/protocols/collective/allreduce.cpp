@@ -31,7 +31,8 @@ public:
     return other < pairs_ ? 2 * other + 1 : other + pairs_;
   }
 
-  /// `rounds` turns each player's `result` into the sum of all, and has a spare array for that.
+  /// `rounds(own, spare)` gives each player's `result` the sum of all. `own` is its term, and is
+  /// either `input` or `result`.
   template <class Rounds>
   void play(const buffer& input, const buffer& result, Rounds rounds) const {
     schedule& plan = ranks_.plan;
@@ -42,13 +43,13 @@ public:
       plan.wait();
       return ranks_.receive(result, rank + 1);
     }
-    plan.copy(result, input);
     const buffer spare = plan.scratch().like(result);
     if (paired) {
       ranks_.receive(spare, rank - 1);
+      plan.copy(result, input);
       plan.combine(spare, result);
     }
-    rounds(result, spare);
+    rounds(paired ? result : input, spare);
     if (paired) ranks_.send(result, rank - 1);
   }
 
@@ -58,18 +59,23 @@ private:
   int pairs_;
 };
 
-/// Recursive doubling. Both partners compute `lower op higher`.
+/// Recursive doubling. Both partners compute `lower op higher`, into the higher term's array.
 void allreduce_by_doubling(const subgroup& ranks, const buffer& input, const buffer& result) {
+  schedule& plan = ranks.plan;
   const players game(ranks);
-  game.play(input, result, [&](buffer mine, buffer theirs) {
+  game.play(input, result, [&](buffer mine, const buffer& spare) {
     for (int bit = 1; bit < game.count(); bit *= 2) {
       const int partner = game.partner(bit);
+      const bool is_higher = partner < ranks.rank;
+      const bool must_copy = is_higher && mine.base != result.base && mine.base != spare.base;
+      buffer theirs = must_copy || mine.base == result.base ? spare : result;
       ranks.send(mine, partner);
       ranks.receive(theirs, partner);
-      if (partner > ranks.rank) std::swap(mine, theirs);
-      ranks.plan.combine(theirs, mine);
+      if (must_copy) plan.copy(mine = result, input); // While the messages are on their way.
+      if (!is_higher) std::swap(mine, theirs);
+      plan.combine(theirs, mine);
     }
-    ranks.plan.copy(result, mine);
+    plan.copy(result, mine);
   });
 }
 
@@ -85,7 +91,9 @@ void allreduce_by_halving(const subgroup& ranks, const buffer& input, const buff
     return elements(plan, whole).between(part.first, part.end);
   };
   const players game(ranks);
-  game.play(input, result, [&](buffer mine, buffer theirs) {
+  game.play(input, result, [&](const buffer& own, buffer theirs) {
+    buffer mine = result;
+    plan.copy(mine, own);
     std::array<range, std::numeric_limits<int>::digits> given_away;
     std::size_t rounds = 0;
     range kept{0, elements(plan, result).count()};
@@ -136,6 +144,8 @@ void allreduce_by_ring(const subgroup& ranks, const buffer& input, const buffer&
   }
 }
 
+} // namespace
+
 void allreduce_in(const subgroup& ranks, const buffer& input, const buffer& result) {
   const auto size = static_cast<std::size_t>(ranks.size);
   if (size == 1) return ranks.plan.copy(result, input);
@@ -145,8 +155,6 @@ void allreduce_in(const subgroup& ranks, const buffer& input, const buffer& resu
     return allreduce_by_doubling(ranks, input, result);
   allreduce_by_halving(ranks, input, result);
 }
-
-} // namespace
 
 bool allreduces_by_ring(const schedule& plan, const buffer& result, int ranks) {
   const auto size = static_cast<std::size_t>(ranks);

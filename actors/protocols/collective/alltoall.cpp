@@ -44,7 +44,6 @@ void alltoall_by_pairs(schedule& plan, const parts& outgoing, const parts& incom
   const communicator& comm = plan.comm();
   const int count = comm.members.size();
   const int rounds = std::max(count, comm.own_group().size());
-  if (!comm.is_inter()) plan.copy(incoming[comm.rank], outgoing[comm.rank]);
   for (int round = comm.is_inter() ? 0 : 1; round < rounds; pace(plan, round++)) {
     const int from = (comm.rank + rounds - round) % rounds;
     const int to = (comm.rank + round) % rounds;
@@ -52,6 +51,7 @@ void alltoall_by_pairs(schedule& plan, const parts& outgoing, const parts& incom
       plan.receive(incoming[from], from, fit::whole_part);
     if (to < count && must_travel(outgoing, to)) plan.send(outgoing[to], to, fit::whole_part);
   }
+  if (!comm.is_inter()) plan.copy(incoming[comm.rank], outgoing[comm.rank]);
 }
 
 /// In round r a rank swaps with the one whose rank adds up with its own to r. That needs room for

@@ -9,6 +9,9 @@ namespace {
 constexpr std::size_t min_reduced_slice_bytes = 16 << 10;
 constexpr std::size_t min_reduced_part_bytes = 1 << 10;
 
+/// Up to this size it is cheaper for all ranks to work out all parts than to scatter them.
+constexpr std::size_t max_shared_sum_bytes = 2 << 10;
+
 /// A binomial tree in which each rank combines a run of ranks that starts with its own. If order
 /// matters the tree is rooted at rank 0, which passes the result on.
 void reduce_by_tree(const subgroup& ranks, const buffer& input, const buffer& result, int root) {
@@ -139,6 +142,12 @@ void reduce_scatter(schedule& plan, const parts& input, const buffer& result) {
     reduce_by_pairs(
         ranks, [&](int rank) { return input[rank]; }, sum);
     return plan.copy(result, sum);
+  }
+  if (!plan.comm().is_inter() && !plan.comm().hosts && whole.size <= max_shared_sum_bytes) {
+    const buffer sum = plan.scratch().like(whole);
+    allreduce_in(ranks, whole, sum);
+    plan.wait();
+    return plan.copy(result, cut_like(plan, input, ranks.size, sum)[ranks.rank]);
   }
   const buffer sum = ranks.rank == 0 ? plan.scratch().like(whole) : buffer{};
   plan.comm().is_inter() ? reduce_across(plan, whole, sum) : reduce_at_home(plan, whole, sum, 0);

@@ -124,6 +124,7 @@ private:
 
 void broadcast_in(const subgroup& ranks, const buffer& data, int root);
 void reduce_in(const subgroup& ranks, const buffer& input, const buffer& result, int root);
+void allreduce_in(const subgroup& ranks, const buffer& input, const buffer& result);
 void allgather_in(const subgroup& ranks, const parts& all);
 void barrier_in(const subgroup& ranks);
 

@@ -47,6 +47,16 @@ public:
     return members.contains(holder) && failure_of(holder) != nullptr && lock.pass(holder, rank);
   }
 
+  /// For the RMA target, once it has finished with a put or a request that gets no answer.
+  void count_unanswered(bool is_admitted) const {
+    if (!is_admitted) has_refused = true;
+    served_unanswered.store(served_unanswered.load(std::memory_order_relaxed) + 1,
+                            std::memory_order_release);
+  }
+
+  mutable std::atomic<std::uint64_t> served_unanswered{0};
+  mutable std::atomic<bool> has_refused{false};
+
   /// The region's context. It is 0 at first, and is set before any origin can use the region.
   std::atomic<std::uint64_t> key{0};
 

@@ -25,6 +25,17 @@ struct try_put {
   bool* sent;
 };
 
+/// Only ever lent. Asks whether all that a flush would wait for is its targets' answers.
+struct inspect_region {
+  const origin_region* region;
+  bool* lacks_only_confirmation;
+};
+
+/// Says that its targets have served all that they were sent.
+struct confirm_region {
+  origin_region* region;
+};
+
 /// Has a rank's sleeping callers test their conditions.
 struct wake_callers {
   peer_id peer;
@@ -48,6 +59,8 @@ struct drain_part {
 struct rma_ports {
   port<start_access> start;
   port<try_put> put;
+  port<inspect_region> inspect;
+  port<confirm_region> confirm;
   port<wake_callers> wake;
   port<expose_part> expose;
   port<conceal_part> conceal;

@@ -71,8 +71,26 @@ void rma_origin::handle(const try_put& message) {
   channel_.send(with, rma_wire::put_header(region.comm.context, message.offset, bytes),
                 *message.source, transport::urgency::relaxed);
   requests_.add();
+  memory::add_unlocked(region.sent_unanswered, 1);
   to.unconfirmed = *message.sent = true;
   update_activity(to);
+}
+
+void rma_origin::handle(const inspect_region& message) {
+  std::size_t targets = 0;
+  for (const target_state* to = message.region->active.front(); to != nullptr;
+       to = chain<target_state>::after(*to), ++targets) {
+    if (!to->waiting.empty() || !to->under_way.empty() || to->unplaced || to->fault) return;
+  }
+  *message.lacks_only_confirmation = targets == message.region->unsettled;
+}
+
+void rma_origin::handle(const confirm_region& message) {
+  for (target_state* next = message.region->active.front(); next != nullptr;) {
+    target_state& to = *std::exchange(next, chain<target_state>::after(*next));
+    to.unconfirmed = false;
+    update_activity(to);
+  }
 }
 
 void rma_origin::handle(const start_access& message) {

@@ -23,6 +23,8 @@ public:
 
   using protocol::handle;
   void handle(const try_put& message);
+  static void handle(const inspect_region& message);
+  void handle(const confirm_region& message);
   void handle(const wake_callers& message);
   [[gnu::noinline]] void handle(const start_access& message);
   [[gnu::noinline]] void handle(const operation_done& message);

@@ -48,6 +48,9 @@ struct origin_region {
   /// active targets.
   std::atomic<std::size_t> unsettled{0};
 
+  /// The puts and requests that get no answer. Only the origin writes it.
+  std::atomic<std::uint64_t> sent_unanswered{0};
+
   held_locks shown_locks{};
 
   // The origin's, once the region is open.

@@ -73,7 +73,8 @@ void rma_origin::transmit(origin_request& request, link& with, bool asks) {
     return note_fault(request, {with.failure->kind, request.rank, with.failure});
   requests_.add();
   const access& wish = request.owner->what;
-  const origin_region& region = request.owner->home;
+  origin_region& region = request.owner->home;
+  if (!asks) memory::add_unlocked(region.sent_unanswered, 1);
   if (request.is_plain_put()) {
     const frame::header header =
         rma_wire::put_header(region.comm.context, wish.where.offset, wish.source.size);

@@ -72,11 +72,17 @@ void rma_target::apply_put(origin& from, const frame::header& header, frame::byt
   }
   (is_admitted ? served_ : refused_).add();
   credit_.release(rma_wire::cost_of(where.size));
-  if (is_admitted && where.size <= sizeof(std::uint64_t) && payload.size() == where.size)
-    return store_after_earlier_puts(where.in(part->data).base, payload);
-  if (channel::receive(channel_.to(from.peer),
-                       is_admitted ? where.in(part->data) : memory::buffer{}, where.size, payload))
-    return;
+  bool is_whole =
+      is_admitted && where.size <= sizeof(std::uint64_t) && payload.size() == where.size;
+  if (is_whole) {
+    store_after_earlier_puts(where.in(part->data).base, payload);
+  } else {
+    is_whole = channel::receive(channel_.to(from.peer),
+                                is_admitted ? where.in(part->data) : memory::buffer{}, where.size,
+                                payload);
+  }
+  if (part != nullptr && (is_whole || !is_admitted)) part->count_unanswered(is_admitted);
+  if (is_whole) return;
   from.now = origin::stage::taking_put;
   from.part = is_admitted ? part : nullptr;
   ++in_hand_;
@@ -108,7 +114,9 @@ void rma_target::hold(origin& from, const frame::header& header, frame::bytes pa
 
 void rma_target::on_message_complete(link& with) {
   origin& from = *origins_.find(with.peer);
-  from.now == origin::stage::taking_put ? become_idle(from) : enqueue(from);
+  if (from.now != origin::stage::taking_put) return enqueue(from);
+  if (from.part != nullptr) from.part->count_unanswered(true);
+  become_idle(from);
 }
 
 void rma_target::enqueue(origin& from) {

@@ -170,7 +170,11 @@ void rma_target::finish(origin& from) {
     const rma_wire::header& head = from.request->head();
     access_history& past = from.past[head.key];
     (from.admission == outcome::success ? served_ : refused_).add();
-    if (!head.is(rma_wire::header::wants_answer)) past.note_untold(from.admission);
+    if (!head.is(rma_wire::header::wants_answer)) {
+      past.note_untold(from.admission);
+      if (const exposure* part = part_for(head.key))
+        part->count_unanswered(from.admission == outcome::success);
+    }
     if (head.is(rma_wire::header::has_notice) && from.part != nullptr &&
         from.transfer.result == outcome::success)
       send_notice({from.current.context, head.notice, head.origin_rank});

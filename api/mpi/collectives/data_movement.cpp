@@ -73,6 +73,9 @@ void scatterv(call& it, const void* sendbuf, const Int* sendcounts, const Int* d
 
 void gather_to_all(call& it, const own_data& mine, const parts& all) {
   it.check_apart(mine, all);
+  if (all.are_equal() && !it.is_inter() &&
+      it.takes<&actors::shm_collectives::allgather>(mine.value_or(all[it.rank()]), all))
+    return;
   algorithm::allgather(it.plan, mine, all);
 }
 
@@ -93,6 +96,9 @@ void allgatherv(call& it, const void* sendbuf, MPI_Count sendcount, MPI_Datatype
 
 void exchange_with_all(call& it, const std::optional<parts>& outgoing, const parts& incoming) {
   if (outgoing && !it.is_inter()) it.check_apart((*outgoing)[it.rank()], incoming);
+  if (incoming.are_equal() &&
+      it.takes<&actors::shm_collectives::alltoall>(outgoing.value_or(incoming), incoming))
+    return;
   algorithm::alltoall(it.plan, outgoing, incoming);
 }
 

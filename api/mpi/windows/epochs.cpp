@@ -85,15 +85,9 @@ access_fault epochs::flush_everything() {
 
 void epochs::fence(int assertions) {
   require_none_but_fences();
-  const access_fault fault = flush_everything();
   fenced_ = (assertions & MPI_MODE_NOSUCCEED) == 0;
-  barrier_.begin(memory_.comm(), actors::schedule::origin::window);
-  if (shm_collectives_.barrier(core(), current_call, barrier_)) {
-    check_result(barrier_);
-  } else {
-    actors::collective::barrier(barrier_);
-    perform(barrier_);
-  }
+  const access_fault fault = fence_.run(core(), current_call);
+  check_result(fence_.plan());
   check(fault);
 }
 
@@ -109,25 +103,28 @@ void epochs::post(const std::vector<int>& origins, int assertions) {
 void epochs::start(std::vector<int> targets, int assertions) {
   require_no_access_epoch();
   fenced_ = false;
-  pscw_messages posts;
   for (const int rank : targets) {
-    if ((assertions & MPI_MODE_NOCHECK) == 0) posts.expect(memory_.comm(), rank, meaning::posted);
+    if ((assertions & MPI_MODE_NOCHECK) == 0) access_.expect(memory_.comm(), rank, meaning::posted);
   }
-  posts.finish();
+  access_.finish();
   for (const int rank : targets) state_of(rank) = target_state::started;
   started_ = std::move(targets);
 }
 
 void epochs::complete() {
   if (!started_) fail(MPI_ERR_RMA_SYNC, "win has not been started");
-  const access_fault fault = flush_everything();
-  const std::vector<int> targets = *std::exchange(started_, std::nullopt);
-  pscw_messages completions;
-  for (const int rank : targets) {
-    state_of(rank) = target_state::closed;
-    completions.send(memory_.comm(), rank, meaning::completed);
-  }
-  completions.finish();
+  std::vector<int> targets = *std::exchange(started_, std::nullopt);
+  for (const int rank : targets) state_of(rank) = target_state::closed;
+  // A notice needs no flush before it. But only a dynamic window's targets know its bounds.
+  const bool flushes = memory_.parts()[memory_.comm().rank].is_dynamic;
+  std::erase_if(targets, [&](int rank) {
+    return !flushes && memory_.try_notifying(rank, static_cast<std::uint64_t>(meaning::completed));
+  });
+  const access_fault fault = memory_.perform(
+      current_call,
+      {.what = flushes ? verb::flush : verb::flush_local, .rank = actors::every_rank});
+  for (const int rank : targets) access_.send(memory_.comm(), rank, meaning::completed);
+  access_.finish();
   check(fault);
 }
 

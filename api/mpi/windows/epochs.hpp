@@ -1,7 +1,6 @@
 #pragma once
 
-#include "actors/client/region/region.hpp"
-#include "actors/client/shm_collective/shm_collectives.hpp"
+#include "actors/client/region/blocking_fence.hpp"
 #include "api/mpi/common/failure.hpp"
 #include "api/mpi/windows/pscw_messages.hpp"
 #include "api/mpi/windows/target_states.hpp"
@@ -81,9 +80,9 @@ private:
   std::optional<std::vector<int>> started_;
   bool is_posted_ = false;
   pscw_messages exposure_;
+  pscw_messages access_;
 
-  actors::schedule barrier_;
-  actors::shm_collectives shm_collectives_;
+  actors::blocking_fence fence_{memory_};
 };
 
 } // namespace herald::mpi::windows
