@@ -68,8 +68,9 @@ struct side {
 
   memory::segment memory = memory::segment::create("bench", sizeof(shared), sizeof(shared));
   shared* page = reinterpret_cast<shared*>(memory.data());
-  transport::shm::ring_writer writer{page->ring, sizeof page->ring};
-  transport::shm::ring_reader reader{page->ring, sizeof page->ring};
+  transport::shm::block_pool no_blocks{};
+  transport::shm::ring_writer writer{page->ring, sizeof page->ring, no_blocks};
+  transport::shm::ring_reader reader{page->ring, sizeof page->ring, no_blocks};
   std::vector<std::byte> data;
   std::array<int, 2> pipe{};
   pid_t other = ::getpid();

@@ -70,6 +70,20 @@ double latency(int size, int rounds) {
   return bounce(static_cast<std::size_t>(size), 64, size, MPI_BYTE, rounds);
 }
 
+/// While 15 other threads of each rank wait for messages that come only at the end.
+double latency_beside_waiters() {
+  constexpr int waiters = 15;
+  std::vector<std::jthread> threads;
+  threads.reserve(waiters);
+  for (int tag = 1; tag <= waiters; ++tag)
+    threads.emplace_back(
+        [tag] { MPI_Recv(nullptr, 0, MPI_BYTE, 1 - rank, tag, world, MPI_STATUS_IGNORE); });
+  std::this_thread::sleep_for(50ms);
+  const double time = latency(8, 5000);
+  for (int tag = 1; tag <= waiters; ++tag) MPI_Send(nullptr, 0, MPI_BYTE, 1 - rank, tag, world);
+  return time;
+}
+
 double strided() {
   constexpr int rows = 16384;
   MPI_Datatype column = MPI_DATATYPE_NULL;
@@ -239,6 +253,7 @@ const std::map<std::string, double (*)()> rows{
     {"latency_8", [] { return latency(8, 50'000); }},
     {"latency_4k", [] { return latency(4 << 10, 20'000); }},
     {"latency_64k", [] { return latency(64 << 10, 3000); }},
+    {"beside_waiters", latency_beside_waiters},
     {"rate", [] { return 1e-6 * windows(world, 8, 64, 3000); }},
     {"bandwidth", [] { return 1e-9 * (4 << 20) * windows(world, 4 << 20, 8, 30); }},
     {"allreduce_8", [] { return allreduce(1, 50'000); }},
@@ -262,7 +277,8 @@ int main(int argc, char** argv) {
   const auto row = rows.find(argc > 1 ? argv[1] : "");
   if (row == rows.end()) return std::fputs("usage: rows NAME [SCALE]\n", stderr), 2;
   if (argc > 2) scale = std::stoi(argv[2]);
-  const int wanted = row->second == threaded_rate ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  const bool has_threads = row->second == threaded_rate || row->second == latency_beside_waiters;
+  const int wanted = has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   int provided = 0;
   MPI_Init_thread(&argc, &argv, wanted, &provided);
   MPI_Comm_rank(world, &rank);

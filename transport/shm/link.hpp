@@ -29,8 +29,8 @@ inline constexpr std::size_t max_record_payload_bytes = 32 << 10;
 
 template <class End>
 struct ring_end {
-  ring_end(herald::memory::segment mapped, std::uint32_t number)
-      : memory(std::move(mapped)), end(shared(), memory.size()), serial(number) {}
+  ring_end(herald::memory::segment mapped, std::uint32_t number, block_pool& blocks)
+      : memory(std::move(mapped)), end(shared(), memory.size(), blocks), serial(number) {}
 
   ring& shared() const { return *reinterpret_cast<ring*>(memory.data()); }
   bool is_wide() const { return memory.size() != narrow_ring_bytes; }
@@ -47,8 +47,9 @@ struct outbound_ring : ring_end<ring_writer> {
 };
 
 struct inbound_ring : ring_end<ring_reader> {
-  inbound_ring(herald::memory::segment mapped, std::uint32_t number, link& writer)
-      : ring_end(std::move(mapped), number), from(writer) {}
+  inbound_ring(herald::memory::segment mapped, std::uint32_t number, link& writer,
+               block_pool& blocks)
+      : ring_end(std::move(mapped), number, blocks), from(writer) {}
 
   link& from;
   enum class state : std::uint8_t {
@@ -126,6 +127,16 @@ struct link {
   const peer_id peer;
   outbound out{*this};
   inbound in{*this};
+
+  // Both directions'. The `sender` adds the areas, which last as long as the link.
+  block_pool blocks;
+  struct areas {
+    std::optional<memory::segment> own;
+    std::optional<memory::segment> peers;
+    bool has_offered = false;
+    bool is_accepted = false;
+  };
+  std::unique_ptr<areas> block_areas;
 
   // The rest is the `link_set`'s.
 

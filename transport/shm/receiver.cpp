@@ -250,7 +250,8 @@ void receiver::accept_ring(link& from, const link_set::incoming& offer) {
                 offer.file, {narrow_ring_bytes, narrow_ring_bytes + least_wide_bytes, sizeof(ring)})
           : std::nullopt;
   if (!mapped) return from.socket->tell(record::kind::ring_closed, offer.head.number);
-  in.next_ring = std::make_unique<inbound_ring>(std::move(*mapped), offer.head.number, from);
+  in.next_ring =
+      std::make_unique<inbound_ring>(std::move(*mapped), offer.head.number, from, from.blocks);
   in.next_ring->end.accept();
   rings_.push_back(in.next_ring.get());
   budget_.grant(in.for_ring);

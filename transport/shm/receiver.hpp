@@ -58,6 +58,7 @@ private:
   void close_idle_rings();
   void drop(link& from, std::unique_ptr<inbound_ring>& which);
 
+  static constexpr std::size_t batch_ending_bytes = 4 << 10;
   static constexpr unsigned polls_per_review = 1 << 16;
 
   link_set& links_;
@@ -93,15 +94,19 @@ inline std::size_t receiver::poll(inbound_ring& source) {
 }
 
 /// Looking at the cell after a frame costs a cache miss, which a lone message should not wait for.
-/// So a poll takes one frame from a ring that was quiet, and the next poll takes a batch.
+/// So a poll takes one frame from a ring that was quiet, and the next poll takes a batch. That ends
+/// after a large frame: the waiter may be done, and the next message would be copied once more for
+/// coming before its receive.
 inline std::size_t receiver::read_frames(inbound_ring& source) {
   ring_reader& reader = source.end;
   link& from = source.from;
+  bool was_large = false;
   const auto deliver = [&](const frame_header& header, std::span<const std::byte> payload) {
+    was_large = payload.size() >= batch_ending_bytes;
     return host_->deliver(from.peer, header, payload);
   };
   unsigned frames = 0;
-  while (frames < source.batch && source.now == inbound_ring::state::reading &&
+  while (frames < source.batch && !was_large && source.now == inbound_ring::state::reading &&
          reader.has_frame()) {
     if (source.batch == 1 && from.out.ring)
       from.out.ring->end.expect_write(); // A reply often follows.

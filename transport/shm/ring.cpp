@@ -7,12 +7,14 @@ namespace {
 /// start the reader sooner, and large ones cost fewer cells and fences. Packing is slower
 /// than copying, so it favours the small ones.
 std::size_t fragment_bytes(const memory::buffer& message) {
-  const std::size_t parts = !message.contiguous()                           ? 16
-                            : memory::handoff_copier::favours_long_copies() ? 4
-                                                                            : 8;
-  const std::size_t share = message.size / parts;
-  return std::clamp<std::size_t>(memory::round_up(share, 4096), 4 << 10, max_fragment_bytes);
+  const bool is_long = message.contiguous() && memory::handoff_copier::favours_long_copies();
+  const std::size_t parts = !message.contiguous() ? 16 : is_long ? 4 : 8;
+  return std::clamp<std::size_t>(memory::round_up(message.size / parts, 4096),
+                                 is_long ? 16 << 10 : 4 << 10, max_fragment_bytes);
 }
+
+/// Blocks are few, so a message of up to this size leaves them to the larger ones.
+constexpr std::size_t max_blockless_bytes = 2 << 10;
 
 } // namespace
 
@@ -29,11 +31,27 @@ post_result ring_writer::write(const frame_header& header, const memory::buffer&
                                std::size_t offset, urgency level) {
   if (!has_room(area::cell, written_[0] + 1)) return {};
   const std::size_t bytes = payload.size - offset;
+  if (bytes > max_blockless_bytes && blocks_->has_spare() && payload.contiguous()) {
+    const std::size_t part = std::min({bytes, fragment_bytes(payload), block_pool::block_bytes});
+    return write_to_block(header, {payload.base + offset, part}, level);
+  }
   if (bytes > whole_payload_bytes) return write_to_arena(header, payload, offset, level);
   publish(header, area::cell, bytes, level, [&](cell& target, std::size_t size) {
     payload.read(offset, target.payload.data(), size);
   });
   return {true, bytes};
+}
+
+post_result ring_writer::write_to_block(const frame_header& header, std::span<const std::byte> part,
+                                        urgency level) {
+  const std::uint8_t block = blocks_->take();
+  memory::copy_through_cache(blocks_->memory_of(block).data(), part.data(), part.size());
+  publish(header, area::block, part.size(), level, [block](cell& target, std::size_t /*size*/) {
+    target.payload[0] = std::byte{block_pool::as_peer_numbers(block)};
+  });
+  last_block_ = {written_[0], block};
+  unprepared_ = {};
+  return {true, part.size()};
 }
 
 post_result ring_writer::write_to_arena(const frame_header& header, const memory::buffer& payload,

@@ -4,7 +4,8 @@
 //
 // A frame is one cell. A small payload lies in the cell; a larger one lies in an arena, a circular
 // buffer in which both sides compute the same places. Every ring has a narrow arena. Only a ring
-// for large messages has the wide one too, so a link that carries small ones stays cheap.
+// for large messages has the wide one too, so a link that carries small ones stays cheap. A payload
+// may also lie in a block of the link's `block_pool`.
 //
 // Invariants:
 //  - Cell number n lies at n % cell_count, and is ready when its mark is n + 1 (mod 2^32). The
@@ -21,16 +22,18 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stdexcept>
 
 #include "memory/cpu/cache_copy.hpp"
 #include "memory/cpu/processor.hpp"
+#include "transport/shm/block_pool.hpp"
 #include "transport/transport.hpp"
 
 namespace herald::transport::shm {
 
-enum class area : std::uint8_t { cell, narrow, wide };
+enum class area : std::uint8_t { cell, narrow, wide, block };
 
 inline constexpr std::uint32_t cell_count = 256;
 inline constexpr std::uint32_t narrow_bytes = 64 << 10;
@@ -43,11 +46,11 @@ inline constexpr std::uint32_t max_burst_frames = cell_count / 4;
 /// so a small message costs the reader one miss.
 struct alignas(memory::line_bytes) cell {
   std::atomic<std::uint32_t> mark;
-  std::uint16_t bytes; ///< Less one, for a payload in an arena.
+  std::uint16_t bytes; ///< Less one, for a payload that lies elsewhere.
   area place;
   bool urgent;
   frame_header header;
-  std::array<std::byte, whole_payload_bytes> payload;
+  std::array<std::byte, whole_payload_bytes> payload; ///< Or, in one byte, its block.
 };
 static_assert(sizeof(cell) == memory::line_bytes);
 
@@ -107,8 +110,8 @@ Flag take_flag(std::atomic<Flag>& asleep) {
 
 class ring_writer {
 public:
-  ring_writer(ring& shared, std::size_t bytes)
-      : ring_(&shared), capacities_(ring::capacities(bytes)) {}
+  ring_writer(ring& shared, std::size_t bytes, block_pool& blocks)
+      : ring_(&shared), capacities_(ring::capacities(bytes)), blocks_(&blocks) {}
 
   bool is_accepted() const { return ring_->is_accepted.load(std::memory_order_relaxed); }
   void start_at(std::uint32_t number) const { ring_->first_frame = number; }
@@ -153,6 +156,11 @@ public:
   /// Asks the reader to ring the doorbell when there is more room. The caller fences, then tries
   /// its write again.
   void sleep(bool asleep = true) { ring_->writer_asleep.store(asleep, std::memory_order_relaxed); }
+
+  /// For a frame that the reader has closed the ring on.
+  void take_back_last_frame() {
+    if (last_block_.frame == written_[0]) blocks_->keep(last_block_.number);
+  }
 
   std::uint32_t frames_written() const { return written_[0]; }
 
@@ -204,6 +212,8 @@ private:
 
   post_result write_to_arena(const frame_header& header, const memory::buffer& payload,
                              std::size_t offset, urgency level);
+  post_result write_to_block(const frame_header& header, std::span<const std::byte> part,
+                             urgency level);
   void pack(std::byte* target, const memory::buffer& payload, std::size_t offset,
             std::size_t bytes);
   void plan_preparing(area place, std::size_t message_bytes);
@@ -212,14 +222,19 @@ private:
   positions written_{};
   positions read_{}; ///< The reader's positions, when they were last looked at.
   positions capacities_;
+  block_pool* blocks_;
+  struct {
+    std::optional<std::uint32_t> frame; ///< How many had been written with it.
+    std::uint8_t number = 0;
+  } last_block_;
   std::span<const std::byte> unprepared_;
   memory::handoff_copier copier_;
 };
 
 class ring_reader {
 public:
-  ring_reader(ring& shared, std::size_t bytes)
-      : ring_(&shared), capacities_(ring::capacities(bytes)) {}
+  ring_reader(ring& shared, std::size_t bytes, block_pool& blocks)
+      : ring_(&shared), capacities_(ring::capacities(bytes)), blocks_(&blocks) {}
 
   /// Lets the writer begin.
   void accept() const { ring_->is_accepted.store(true, std::memory_order_relaxed); }
@@ -243,13 +258,19 @@ public:
       if (!take(source.header, std::span(source.payload.data(), bytes))) return false;
     } else {
       const auto index = static_cast<std::size_t>(place);
-      if (!is_arena(place)) throw corrupt_ring();
-      std::uint32_t end = read_[index];
-      const std::span payload(ring_->advance(place, capacities_[index], end, bytes), bytes);
+      const auto block = static_cast<std::uint8_t>(source.payload[0]);
+      std::span<const std::byte> room;
+      std::uint32_t end = 0;
+      if (place == area::block) room = blocks_->memory_of(block);
+      if (is_arena(place))
+        room = {ring_->advance(place, capacities_[index], end = read_[index], bytes), bytes};
+      if (room.size() < bytes) throw corrupt_ring();
       for (std::size_t at = 0; bytes <= early_bytes && at < bytes; at += memory::line_bytes)
-        __builtin_prefetch(&payload[at]);
-      if (!take(source.header, payload)) return false;
-      pass_arena(index, end);
+        __builtin_prefetch(&room[at]);
+      // The next fragment's cell then comes during this one's copy.
+      if (bytes > early_bytes) __builtin_prefetch(&ring_->cells[(read_[0] + 1) % cell_count]);
+      if (!take(source.header, room.first(bytes))) return false;
+      place == area::block ? blocks_->keep(block) : pass_arena(index, end);
     }
     pass_cells(1, source.urgent);
     return true;
@@ -345,6 +366,7 @@ private:
 
   ring* ring_;
   positions capacities_;
+  block_pool* blocks_;
   positions read_{};
   positions returned_{};
   bool owes_room_ = false;

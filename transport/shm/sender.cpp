@@ -3,7 +3,7 @@
 namespace herald::transport::shm {
 namespace {
 
-/// With the wide arenas and the inbox, these keep a rank's shared memory under 4 MiB.
+/// With the wide arenas, the blocks and the inbox, these keep a rank's shared memory under 4 MiB.
 constexpr std::size_t max_outbound_rings = 10;
 
 /// A message above this size asks for the wide arena.
@@ -33,7 +33,8 @@ sender::sender(link_set& links, const options& settings)
       has_ring_for_each_rank_(settings.ranks_on_host <= max_outbound_rings + 1),
       wide_arena_bytes_(wide_arena_bytes(settings)),
       rings_(max_outbound_rings),
-      wide_rings_(settings.wide_budget_bytes / wide_arena_bytes_) {}
+      wide_rings_(settings.wide_budget_bytes / wide_arena_bytes_),
+      areas_left_(settings.wide_budget_bytes / 4 / block_pool::area_bytes) {}
 
 void sender::open(host& owner) {
   host_ = &owner;
@@ -126,7 +127,10 @@ bool sender::wake(link& to, reader_state reader) {
   outbound_ring& current = *to.out.ring;
   if (reader == reader_state::closed) {
     const bool was_read = current.end.has_read(current.end.frames_written());
-    if (!was_read) --to.out.sent;
+    if (!was_read) {
+      --to.out.sent;
+      current.end.take_back_last_frame();
+    }
     on_ring_closed(to, current.serial);
     return was_read;
   }
@@ -189,6 +193,8 @@ void sender::note_traffic(link& to, std::size_t bytes, std::size_t message_bytes
   const bool is_large = message_bytes > narrow_message_bytes;
   rings_.note_traffic(out.for_ring, weight);
   if (is_large) wide_rings_.note_traffic(out.for_width, weight);
+  if (is_large && areas_left_ != 0 && !(to.block_areas && to.block_areas->has_offered)) [[unlikely]]
+    offer_blocks(to);
   if (out.offered || (out.ring && (!is_large || out.ring->is_wide()))) [[likely]]
     return;
   if (out.backoff == 0) { // Its first frame.
@@ -213,7 +219,7 @@ void sender::offer_ring(link& to, bool wants_width) {
     if (is_wide) made.populate(0, bytes);
     const record offer{record::kind::ring, out.offers + 1, {}};
     if (!to.socket->send(offer, std::array{made.take_file().get()})) return;
-    out.offered = std::make_unique<outbound_ring>(std::move(made), ++out.offers);
+    out.offered = std::make_unique<outbound_ring>(std::move(made), ++out.offers, to.blocks);
   } catch (const std::system_error&) {
     out.until_offer = max_backoff;
     return;
@@ -273,7 +279,49 @@ void sender::settle_accounts(outbound& out) {
     wide_rings_.release(out.for_width);
 }
 
+// Blocks. Whatever fails here costs only speed.
+
+/// They serve only a link that has large messages in both directions.
+void sender::offer_blocks(link& to) {
+  if (!to.out.ring || !to.out.ring->is_wide() || !to.in.ring || !to.in.ring->is_wide() ||
+      !links_.is_trusted(to))
+    return;
+  if (!to.block_areas) to.block_areas = std::make_unique<link::areas>();
+  to.block_areas->has_offered = true;
+  try {
+    constexpr std::size_t bytes = block_pool::area_bytes;
+    memory::segment made = memory::segment::create("herald-blocks", bytes, bytes);
+    made.populate(0, bytes);
+    if (!to.socket->send({record::kind::blocks, 0, {}}, std::array{made.take_file().get()})) return;
+    to.block_areas->own = std::move(made);
+    --areas_left_;
+  } catch (const std::system_error&) {
+    return;
+  }
+}
+
+bool sender::take_blocks(link& with, const memory::descriptor& file) {
+  if (!links_.is_trusted(with)) return false;
+  if (!with.block_areas) with.block_areas = std::make_unique<link::areas>();
+  std::optional<memory::segment>& area = with.block_areas->peers;
+  if (area) return false;
+  area = memory::segment::try_attaching(file, {block_pool::area_bytes});
+  if (!area) return true;
+  area->populate(0, area->size());
+  with.blocks.add_peers_area(area->data());
+  with.socket->tell(record::kind::blocks_mapped);
+  return true;
+}
+
+bool sender::start_own_blocks(link& with) {
+  link::areas* const areas = with.block_areas.get();
+  if (areas == nullptr || !areas->own || std::exchange(areas->is_accepted, true)) return false;
+  with.blocks.add_own_area(areas->own->data());
+  return true;
+}
+
 void sender::forget(link& to) {
+  if (to.block_areas && to.block_areas->own) ++areas_left_;
   rings_.release(to.out.for_ring);
   wide_rings_.release(to.out.for_width);
   if (to.out.is_owing) std::erase(owing_, &to);
@@ -286,6 +334,8 @@ bool sender::take(link& with, link_set::incoming& got) {
   const std::uint32_t number = got.head.number;
   switch (got.head.what) {
     case record::kind::ring_closed: on_ring_closed(with, number); return true;
+    case record::kind::blocks: return take_blocks(with, got.file);
+    case record::kind::blocks_mapped: return start_own_blocks(with);
     case record::kind::room:
       if (!out.ring) out.blocked = out.owes_room = false; // So the next refusal asks again.
       return true;

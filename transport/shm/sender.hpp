@@ -57,6 +57,11 @@ private:
   void on_ring_closed(link& to, std::uint32_t serial);
   void settle_accounts(outbound& out);
 
+  // Blocks.
+  [[gnu::noinline]] void offer_blocks(link& to);
+  bool take_blocks(link& with, const memory::descriptor& file);
+  static bool start_own_blocks(link& with);
+
   link_set& links_;
   host* host_ = nullptr;
   const bool has_ring_for_each_rank_;
@@ -64,6 +69,7 @@ private:
   bool armed_ = false;
   ring_budget<link> rings_;
   ring_budget<link> wide_rings_;
+  std::size_t areas_left_;   ///< For block pools.
   std::vector<link*> owing_; ///< Those that may have to wake a peer for its inbox.
   memory::counter frames_by_socket_;
   memory::counter frames_by_inbox_;

@@ -23,7 +23,7 @@ namespace herald::transport::shm {
 /// The first thing on a socket, sent by the side that has dialled. Its heap may be attached.
 struct greeting {
   /// Changes whenever the records, the shared memory or the frames' meaning do.
-  static constexpr std::uint64_t current_version = 0x35'6d'68'73'64'6c'72'68; // "hrldshm5"
+  static constexpr std::uint64_t current_version = 0x36'6d'68'73'64'6c'72'68; // "hrldshm6"
 
   std::uint64_t version = current_version;
   peer_id sender; ///< If that is foreign, the next two say who it is, and where it listens.
@@ -41,6 +41,8 @@ struct record {
     shortage, ///< It gives the link up. Number: the `errno`.
     goodbye,  ///< It closes in good order.
     bell,
+    blocks,        ///< It offers the attached area for the link's `block_pool`.
+    blocks_mapped, ///< Answers that.
 
     // From the writer of a direction.
     frame,     ///< Number: among the link's frames. The payload follows.

@@ -16,6 +16,10 @@ constexpr unsigned max_skips = 256;
 /// checked on every fourth poll.
 constexpr unsigned looks_per_full_poll = 4;
 
+/// So many ticks with no traffic leave the set hot if a spinner is polling it. Otherwise the frame
+/// that it waits for would wake the runtime's thread too.
+constexpr unsigned max_quiet_ticks = 5;
+
 constexpr int checks_per_timeout = 4;
 
 } // namespace
@@ -208,7 +212,9 @@ void link_set::on_time(clock::time_point now) {
   ++bursts_;
   flush_held();
 
-  if (std::exchange(had_traffic_, false)) {
+  quiet_ticks_ = std::exchange(had_traffic_, false) ? 0 : quiet_ticks_ + 1;
+  const bool has_spinner = bursts_ - std::exchange(bursts_at_tick_, bursts_) > max_skips;
+  if (quiet_ticks_ == 0 || (has_spinner && quiet_ticks_ <= max_quiet_ticks)) {
     start_ticking();
     return look_soon();
   }

@@ -103,6 +103,8 @@ private:
 
   bool hot_ = false;
   bool had_traffic_ = false;
+  unsigned quiet_ticks_ = 0;
+  std::uint64_t bursts_at_tick_ = 0;
 
   bool watched_ = false;
   bool just_armed_ = false;
