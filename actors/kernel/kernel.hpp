@@ -40,6 +40,11 @@ struct kernel {
   std::atomic<unsigned> spinners{0}; ///< Threads that are polling the transports.
   std::atomic<unsigned> sleepers{0}; ///< Callers that are asleep, or about to be.
   std::atomic<bool> background_waiting{false};
+
+  /// A caller keeps coming back to wait, and polls for the sleepers too. While this is set, so is
+  /// the timer of the runtime's thread, which clears it.
+  std::atomic<bool> expects_caller{false};
+
   std::atomic<unsigned> listeners{0}; ///< Event queues that wait for their descriptor.
 
   /// Set once all actors have ended. Operations still pending will never be touched again.
@@ -51,7 +56,9 @@ struct kernel {
 
   /// True while somebody waits for the transports and nobody polls them. Whoever makes this true
   /// schedules the transport actors, which then arm their doorbells.
-  bool doorbells_wanted() const { return spinners == 0 && (sleepers != 0 || background_waiting); }
+  bool doorbells_wanted() const {
+    return spinners == 0 && ((sleepers != 0 && !expects_caller) || background_waiting);
+  }
 
   /// For a thread that has let go of its turns: true if it must see that something goes on.
   bool has_loose_ends() const {

@@ -25,6 +25,7 @@ void scheduler::run_in_background() {
   while (!kernel_.halted) {
     std::unique_lock awake(background_awake_);
     timer_set_ = false;
+    kernel_.expects_caller = false;
     start_spinning(false);
     const bool watched = roles_.look.lend({});
     if (watched) background_wakes_.add();

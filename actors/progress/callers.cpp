@@ -22,6 +22,16 @@ constexpr unsigned steps_per_snapshot = 1 << 16;
 /// How often the wait snapshot shows what a program that only polls is waiting for.
 constexpr duration poll_snapshot_interval = std::chrono::milliseconds(100);
 
+/// An idle step can complete a sleeper's operation only by way of mail, which is rare.
+constexpr unsigned idle_steps_per_wake_check = 16;
+
+// A caller is expected back once so many of its waits have ended in so long.
+constexpr unsigned waits_of_a_streak = 32;
+constexpr duration longest_streak = std::chrono::microseconds(300);
+
+/// Sleepers are left to it only if its not coming back would add this part to their waits.
+constexpr int takeovers_per_old_wait = 16;
+
 constexpr duration shortest_nap = std::chrono::milliseconds(1);
 constexpr duration longest_nap = std::chrono::milliseconds(20);
 
@@ -109,10 +119,12 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
     wait_meter::stopwatch watch = waits_.start();
     std::optional<wait_list::entry> listed;
     for (unsigned steps = 1; !kernel_.halted; ++steps) {
-      const bool worked = callers_lend() && step();
+      const bool worked = callers_lend() && run_and_poll();
       finished = done();
       interrupted = !finished && has_user_steps();
       if (finished || interrupted) break;
+      if (callers_lend() && (worked || crowded() || steps % idle_steps_per_wake_check == 0))
+        wake_sleepers(sleepers::whom::finished);
       if (!watch.lengthy &&
           (steps == steps_of_a_lengthy_wait || (worked && kernel_.unfinished != 0) || crowded()))
         waits_.mark_lengthy(watch);
@@ -122,13 +134,19 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
         if (how == stamina::spins) break;
         show_wait(listed, why, watch, deadline);
       }
-      if (sleeps) sleep(done, how == stamina::naps ? end_of_nap(watch.since) : deadline);
+      if (sleeps)
+        sleep(done, watch.since, how == stamina::naps ? end_of_nap(watch.since) : deadline);
       if (worked || (sleeps && how != stamina::naps)) pace.reset();
+      // One that has slept already leaves the polling to another, and would only be in its way.
+      if (listed && kernel_.spinners > 1) [[unlikely]]
+        pace.exhaust();
       const bool check = deadline != never && (sleeps || steps % steps_per_deadline_check == 1);
       if (check && clock_.now() >= deadline) break;
     }
-    if (callers_lend()) stop_spinning();
     has_waited_.store(callers_lend(), std::memory_order_relaxed);
+    if (kernel_.sleepers != 0) [[unlikely]]
+      note_wait_beside_sleepers();
+    if (callers_lend()) stop_spinning();
     const duration length = waits_.stop(watch, why.call());
     if (watch.lengthy && finished) long_spins_.note_wait(length);
     if (listed) [[unlikely]] {
@@ -221,7 +239,7 @@ void scheduler::start_spinning(bool doorbells_may_be_armed) {
     kernel_.background_waiting = false; // This thread takes over.
     doorbells_may_be_armed = true;
   }
-  if (doorbells_may_be_armed || kernel_.sleepers != 0) [[unlikely]]
+  if (doorbells_may_be_armed || (kernel_.sleepers != 0 && !kernel_.expects_caller)) [[unlikely]]
     schedule_transports();
 }
 
@@ -231,7 +249,23 @@ void scheduler::stop_spinning() {
     schedule_transports();
 }
 
-void scheduler::sleep(condition done, time_point deadline) {
+/// Arming the doorbells between two waits would have peers ring for most messages. Threads may race
+/// here, and at worst lose a count.
+void scheduler::note_wait_beside_sleepers() {
+  const unsigned count = waits_beside_sleepers_.load(std::memory_order_relaxed) + 1;
+  waits_beside_sleepers_.store(count, std::memory_order_relaxed);
+  if (count % waits_of_a_streak != 0 || options_.mode != progress_mode::automatic) return;
+  const time_point now = clock_.now();
+  const bool is_expected =
+      now - waits_counted_at_.exchange(now) <= longest_streak &&
+      now - newest_sleepers_start_.load() >= takeovers_per_old_wait * options_.takeover;
+  kernel_.expects_caller = is_expected;
+  if (is_expected) set_takeover_timer();
+}
+
+void scheduler::sleep(condition done, time_point since, time_point deadline) {
+  if (since > newest_sleepers_start_.load()) newest_sleepers_start_ = since;
+  kernel_.expects_caller = false;
   std::optional<duration> timeout;
   if (deadline != never) timeout = std::max(deadline - clock_.now(), duration::zero());
   // Other threads test a sleeper's condition, and only this one can tell if a step is for it.

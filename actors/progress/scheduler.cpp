@@ -38,6 +38,12 @@ void scheduler::start(const roles& actors) {
 }
 
 bool scheduler::step() {
+  const bool worked = run_and_poll();
+  wake_sleepers(sleepers::whom::finished);
+  return worked;
+}
+
+bool scheduler::run_and_poll() {
   std::size_t work = kernel_.ready != 0 && run_ready() ? 1 : 0;
   const actor_set polled = kernel_.polled.load(std::memory_order_relaxed);
   for (const auto& [bit, transport] : polled_) {
@@ -48,7 +54,6 @@ bool scheduler::step() {
     manual_steps_.store(steps, std::memory_order_relaxed); // A lost count does no harm.
     if (steps % steps_per_look == 0 || crowded()) look_if_due();
   }
-  wake_sleepers(sleepers::whom::finished);
   return work != 0;
 }
 

@@ -136,6 +136,7 @@ private:
              bool& interrupted);
   [[gnu::noinline]] bool run_user_steps();
   bool step();
+  bool run_and_poll();
   [[gnu::noinline]] bool run_ready();
   [[gnu::noinline]] bool try_yield();
   [[gnu::noinline]] void poll_quiet_transports();
@@ -144,8 +145,9 @@ private:
 
   void start_spinning(bool doorbells_may_be_armed);
   void stop_spinning();
+  [[gnu::noinline]] void note_wait_beside_sleepers();
   [[gnu::noinline]] void schedule_transports();
-  [[gnu::noinline]] void sleep(condition done, time_point deadline);
+  [[gnu::noinline]] void sleep(condition done, time_point since, time_point deadline);
   time_point end_of_nap(time_point waiting_since) const;
   bool snapshot_is_stale() const;
   [[gnu::noinline]] void ask_for_snapshot();
@@ -187,6 +189,9 @@ private:
   std::atomic<unsigned> manual_steps_{0};
   std::atomic<unsigned> spins_{0};
   std::atomic<time_point> next_poll_shown_{};
+  std::atomic<unsigned> waits_beside_sleepers_{0};
+  std::atomic<time_point> waits_counted_at_{};
+  std::atomic<time_point> newest_sleepers_start_{};
 
   // The runtime's thread's.
   time_point served_at_; ///< When it last found that a peer had been served.
