@@ -12,17 +12,21 @@ namespace herald::actors {
 /// Yielding is the cheapest way to hand over between threads that are all waiting for each other.
 /// But a thread that computes keeps the processor for its whole time slice, where a sleeper would
 /// be woken at once. So after some slow yields, a runtime's threads do without for a while.
+///
+/// Ranks that share a processor take turns to compute. So yields are not slow while they take no
+/// more than the others' share of what this rank has had.
 class yield_guard {
 public:
   /// A yield lets all of a processor's other waiters have a go, so with many it is slow anyway.
   explicit yield_guard(unsigned ranks_per_cpu = 1)
-      : slow_yield_(std::max(ranks_per_cpu, 2U) * slow_yield_per_rank) {}
+      : slow_yield_(std::max(ranks_per_cpu, 2U) * slow_yield_per_rank),
+        share_factor_(2 * (ranks_per_cpu - 1)) {}
 
   bool allows(time_point now) const { return now >= barred_until_.load(std::memory_order_relaxed); }
 
   /// Threads may race here, and at worst lose a count.
   void note_yield(time_point start, time_point end) {
-    const bool slow = end - start >= slow_yield_;
+    const bool slow = exceeds_share(start, end) && end - start >= slow_yield_;
     const int score = score_.load(std::memory_order_relaxed) + (slow ? slow_score : -1);
     score_.store(std::clamp(score, 0, barring_score), std::memory_order_relaxed);
     if (!slow || score < barring_score) return;
@@ -31,6 +35,18 @@ public:
   }
 
 private:
+  bool exceeds_share(time_point start, time_point end) {
+    constexpr auto relaxed = std::memory_order_relaxed;
+    const time_point since = std::max(yielded_until_.load(relaxed), barred_until_.load(relaxed));
+    const duration own = std::clamp(start - since, duration::zero(), max_share);
+    const duration share = std::min(share_.load(relaxed) + own * share_factor_, max_share);
+    yielded_until_.store(end, relaxed);
+    share_.store(std::max(share - (end - start), duration::zero()), relaxed);
+    return end - start > share;
+  }
+
+  static constexpr duration max_share = std::chrono::milliseconds(50);
+
   static constexpr duration slow_yield_per_rank = std::chrono::microseconds(250);
 
   /// It takes eight slow yields close together. A few are normal while a job's ranks start.
@@ -42,6 +58,9 @@ private:
   static constexpr duration max_bar = std::chrono::milliseconds(200);
 
   const duration slow_yield_;
+  const unsigned share_factor_; ///< Twice the fair one, since ranks are seldom spread evenly.
+  std::atomic<duration> share_{};
+  std::atomic<time_point> yielded_until_{};
   std::atomic<int> score_{0};
   std::atomic<time_point> barred_until_{};
 };

@@ -20,7 +20,7 @@ scheduler::scheduler(kernel& shared, const network& net, const progress_options&
       sleepers_(shared, watches_),
       user_steps_(watches_.loop_bell()),
       wait_list_(shared.counters),
-      yields_(host.ranks / std::max(host.cpus, 1U)),
+      yields_((std::max(host.ranks, 1U) + host.cpus - 1) / host.cpus),
       long_spins_(options.spin, host.is_alone || !callers_lend() ? duration() : options.long_spin),
       waits_(shared),
       background_wakes_(shared.counters.add(

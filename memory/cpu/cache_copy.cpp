@@ -151,8 +151,9 @@ void handoff_copier::copy(std::byte* to, const std::byte* from, std::size_t byte
 }
 
 bool handoff_copier::gains_from_owned_lines(std::size_t bytes) const {
-  if (best_style == copy_style::string && bytes >= min_choice_bytes) return false;
-  return !past_cache_ && copies_ % period_copies >= trial_copies;
+  if (bytes < min_choice_bytes) return true;
+  return best_style != copy_style::string && !past_cache_ &&
+         copies_ % period_copies >= trial_copies;
 }
 
 bool handoff_copier::favours_long_copies() {

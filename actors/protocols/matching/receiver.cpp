@@ -253,10 +253,9 @@ void receiver::note_unposted(operation& receive) {
 
 /// `payload` is as much of an eager message as has come so far.
 void receiver::fill(link& from, operation& receive, wire::type kind, frame::bytes payload) {
-  const bool is_whole = channel::receive(from, receive.data, receive.size, payload);
   if (kind == wire::type::eager_sync) [[unlikely]]
     bulk.finish(from, receive.number);
-  if (!is_whole) [[unlikely]]
+  if (!channel::receive(from, receive.data, receive.size, payload)) [[unlikely]]
     return await_rest(from, {.receive = &receive});
   completions.release(receive);
 }
