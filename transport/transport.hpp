@@ -227,6 +227,9 @@ public:
   /// Delivers a bounded number of frames, and returns how many.
   virtual std::size_t poll() = 0;
 
+  /// Says that the next poll's caller has time for a system call, which that must then not put off.
+  virtual void hasten_poll() {}
+
   /// Handles a watched descriptor, perhaps spuriously. Asks for polls until it has delivered the
   /// frames that were waiting when the peer woke it, but no more: a flood must not keep a caller
   /// from its own work.

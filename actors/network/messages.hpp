@@ -117,6 +117,7 @@ struct flush_frames {
 struct poll_links {
   static constexpr bool is_routine = true;
   std::size_t* work;
+  bool has_time = false; ///< For a system call.
 };
 
 struct wake_up_peers {

@@ -75,13 +75,18 @@ bool scheduler::crowded() const {
 
 /// Passes the time after a step that found nothing. Returns false when it is time to sleep.
 bool scheduler::idle(backoff& pace, bool may_lend) {
+  const auto on_work = [&] {
+    pace.reset();
+    wake_sleepers(sleepers::whom::finished);
+    return true;
+  };
   const bool is_crowded = crowded();
   // Yields would use up a quota, or take time from this rank's other threads.
   if (is_crowded && (host_.has_quota || kernel_.spinners > 1)) pace.forgo_long_spin();
   switch (pace.next(is_crowded, (kernel_.unfinished & kernel_.await_background) != 0)) {
     case backoff::advice::look: return true;
     case backoff::advice::spin:
-      if (pace.spins_long()) poll_quiet_transports();
+      if (pace.spins_long() && poll_quiet_transports()) return on_work();
       memory::relax();
       return true;
     case backoff::advice::wake_peers:
@@ -92,7 +97,7 @@ bool scheduler::idle(backoff& pace, bool may_lend) {
       if (may_lend) wake_peers(true);
       return true;
     case backoff::advice::yield:
-      if (may_lend) poll_quiet_transports();
+      if (may_lend && poll_quiet_transports()) return on_work();
       return try_yield() || !(is_crowded || pace.spins_long());
     case backoff::advice::sleep: break;
   }
@@ -100,11 +105,10 @@ bool scheduler::idle(backoff& pace, bool may_lend) {
 }
 
 /// A waiter that yields has time for their system calls, and may be waiting for one of them.
-void scheduler::poll_quiet_transports() {
+bool scheduler::poll_quiet_transports() {
   std::size_t work = 0;
-  for (const auto& [bit, transport] : polled_) {
-    if ((kernel_.polled & bit) == 0) transport.lend({&work});
-  }
+  for (const auto& [bit, transport] : polled_) transport.lend({&work, true});
+  return work != 0;
 }
 
 bool scheduler::try_yield() {

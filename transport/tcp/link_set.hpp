@@ -13,7 +13,7 @@ namespace herald::transport::tcp {
 /// Looking costs a system call, so quiet links are left to the runtime's epoll set and cost a
 /// spinner nothing. Traffic makes the set hot: spinners then poll it, and it leaves that epoll set,
 /// so that frames do not wake the runtime's thread too. While it is hot a timer ticks. Each tick
-/// sends what was held back and lets that thread look, and a tick with no traffic cools the set.
+/// sends what was held back and lets that thread look, and ticks with no traffic cool the set.
 ///
 /// An idle link may be paused. Each side then sends a last prefix, and forgets the connection once
 /// it has read the other's. Either makes a new one when it next has something to send.
@@ -42,6 +42,7 @@ public:
   post_result post(peer_id to, const frame_header& header, const memory::buffer& payload,
                    std::size_t offset, urgency level);
   std::size_t poll();
+  void hasten_poll() { polls_to_skip_ = 0; }
   void arm(audience waiting);
 
   bool on_readable(int fd);

@@ -111,6 +111,7 @@ public:
     }
   }
 
+  void hasten_poll() override { parts_->links.hasten_poll(); }
   void wake_peers(bool /*for_room*/) override {} // A frame wakes its receiver.
 
   void arm(audience waiting) override { parts_->links.arm(waiting); }

@@ -36,6 +36,8 @@ public:
   void handle_within_delivery(const try_frame& message);
   void handle(const post_frame& message);
   void handle(const poll_links& message) {
+    if (message.has_time) [[unlikely]]
+      transport_->hasten_poll();
     const std::size_t work = advance();
     if (work != 0) count_lent();
     *message.work += work;
