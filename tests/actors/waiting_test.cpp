@@ -1,5 +1,7 @@
 // Sleeping and waking. A lost wake-up shows as a hang, which the test's time limit ends.
 
+#include <future>
+
 #include <catch2/catch.hpp>
 
 #include "tests/support/local_job.hpp"
@@ -165,8 +167,27 @@ TEST_CASE("a long spin yields now and then, and ends at its limit or when its co
     ++yields;
     if (is_wanted) now += 15us;
   }
-  CHECK(yields == (is_wanted ? 4 : 490));
+  CHECK(yields == (is_wanted ? 4 : 489));
   CHECK((now.time_since_epoch() >= 10ms) == !is_wanted);
+}
+
+TEST_CASE("on a crowded host a waiter goes on yielding, until another thread keeps the core",
+          "[waiting]") {
+  using namespace std::chrono_literals;
+  using advice = actors::backoff::advice;
+  actors::time_point now;
+  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  const bool is_wanted = GENERATE(false, true);
+  actors::backoff pace(time, 200us, 10ms);
+  std::vector<advice> phases;
+  for (; phases.empty() || phases.back() != advice::sleep; now += 2us) {
+    const advice next = pace.next(true);
+    if (phases.empty() || phases.back() != next) phases.push_back(next);
+    if (is_wanted && now.time_since_epoch() == 1ms) now += 1ms;
+  }
+  CHECK(phases == std::vector{advice::yield, advice::ask_for_room, advice::yield, advice::sleep});
+  CHECK((now.time_since_epoch() >= 10ms) == !is_wanted);
+  CHECK(pace.spins_long() == !is_wanted); // Which makes it one in vain.
 }
 
 TEST_CASE("long spins stop after one in vain, until they would have served again", "[waiting]") {
@@ -181,12 +202,14 @@ TEST_CASE("long spins stop after one in vain, until they would have served again
   CHECK(guard.allowance() == 10ms);
 }
 
-TEST_CASE("one who waits for a runtime's thread yields from the start, and still chases",
-          "[waiting]") {
+TEST_CASE("one who waits for a runtime's thread soon yields, and still wakes it", "[waiting]") {
   using advice = actors::backoff::advice;
   actors::time_point now;
   const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
   actors::backoff pace(time, std::chrono::microseconds(200));
+  int steps = 0;
+  while (steps < 1000 && pace.next(false, true) != advice::yield) ++steps;
+  CHECK(steps < 100);
   for (const advice expected : {advice::yield, advice::wake_peers, advice::yield}) {
     CHECK(pace.next(false, true) == expected);
     now += std::chrono::microseconds(70);
@@ -207,6 +230,44 @@ TEST_CASE("repeated slow yields bar yielding for a while, and a lone one does no
   actors::yield_guard among_many(40);
   for (int i = 0; i < 100; ++i) among_many.note_yield(start, start + 3ms);
   CHECK(among_many.allows(start + 10ms));
+}
+
+TEST_CASE("ranks that take turns to compute on one processor go on yielding", "[waiting]") {
+  using namespace std::chrono_literals;
+  const bool computes = GENERATE(false, true);
+  actors::yield_guard guard(2);
+  actors::time_point now;
+  for (int i = 0; i < 20; ++i, now += 3ms) {
+    now += computes ? 2ms : 10us;
+    guard.note_yield(now, now + 3ms);
+  }
+  CHECK(guard.allows(now) == computes);
+}
+
+TEST_CASE("a thread that has long slept is served after a busy one has left", "[waiting]") {
+  const local_job job(2, {{"HERALD_LONG_SPIN", "0"}});
+  const auto transfer = [&](int rank, action kind, std::uint64_t tag) {
+    operation work;
+    work.kind = kind;
+    const actors::communicator world = job[rank].world();
+    kind == action::send ? world.aim(work, 1 - rank, tag) : world.expect(work, 1 - rank, tag, 0);
+    return job[rank].perform("test", work) && work.result == outcome::success;
+  };
+  for (int round = 0; round < 5; ++round) {
+    auto sleeper = std::async(std::launch::async, transfer, 0, action::receive, 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    auto echo = std::async(std::launch::async, [&] {
+      for (int i = 0; i < 500; ++i) {
+        if (!transfer(1, action::receive, 0) || !transfer(1, action::send, 0)) return false;
+      }
+      return true;
+    });
+    for (int i = 0; i < 500; ++i)
+      REQUIRE((transfer(0, action::send, 0) && transfer(0, action::receive, 0)));
+    REQUIRE(echo.get());
+    REQUIRE(transfer(1, action::send, 1));
+    CHECK(sleeper.get());
+  }
 }
 
 } // namespace

@@ -14,8 +14,11 @@ using namespace transport;
 struct channel {
   std::size_t wide_bytes = 0;
   std::unique_ptr<shm::ring> memory = std::make_unique<shm::ring>();
-  shm::ring_writer writer{*memory, shm::narrow_ring_bytes + wide_bytes};
-  shm::ring_reader reader{*memory, shm::narrow_ring_bytes + wide_bytes};
+  shm::block_pool no_blocks{};
+  shm::block_pool& writers_blocks = no_blocks;
+  shm::block_pool& readers_blocks = no_blocks;
+  shm::ring_writer writer{*memory, shm::narrow_ring_bytes + wide_bytes, writers_blocks};
+  shm::ring_reader reader{*memory, shm::narrow_ring_bytes + wide_bytes, readers_blocks};
 
   bool write() { return writer.write({}, {}, 0, urgency::relaxed).done; }
   bool read() {
@@ -57,6 +60,74 @@ TEST_CASE("a ring gives back what it was given, and has room whenever it is empt
     model.pop_front();
     ++read;
   }
+}
+
+/// The two ends of a link, each of which has added an area.
+struct block_pools {
+  block_pools() {
+    for (const std::size_t end : {0U, 1U}) {
+      ends[end].add_own_area(areas[end].data());
+      ends[1 - end].add_peers_area(areas[end].data());
+    }
+  }
+
+  channel ring_from(std::size_t end) {
+    return {.writers_blocks = ends[end], .readers_blocks = ends[1 - end]};
+  }
+
+  int take_all() {
+    int count = 0;
+    for (shm::block_pool& each : ends) {
+      for (; each.has_spare(); ++count) each.take();
+    }
+    return count;
+  }
+
+  std::vector<bytes> areas{2, bytes(shm::block_pool::area_bytes)};
+  std::array<shm::block_pool, 2> ends;
+};
+
+TEST_CASE("blocks go back and forth with their payloads, and none is lost", "[transport]") {
+  const unsigned seed = GENERATE(range(0U, 10U));
+  CAPTURE(seed);
+  dice random(seed);
+  const bytes data = noise(1 << 17, seed);
+  block_pools pools;
+  std::array rings{pools.ring_from(0), pools.ring_from(1)};
+  std::array<std::deque<std::span<const std::byte>>, 2> models;
+  int in_blocks = 0;
+  for (int step = 0; step < 3000 || !models[0].empty() || !models[1].empty(); ++step) {
+    const std::size_t way = random.below(2);
+    channel& ring = rings[way];
+    if (step < 3000 && random.one_in(2)) {
+      const auto payload = memory::buffer::of(&data[random.below(999)], random.below(100'000));
+      const post_result result = ring.writer.write({}, payload, 0, urgency::relaxed);
+      if (result.done) models[way].emplace_back(payload.base, result.bytes);
+    } else if (ring.reader.has_frame()) {
+      const bool is_taken = ring.reader.read([&](const frame_header& /*header*/, auto payload) {
+        REQUIRE(std::ranges::equal(payload, models[way].front()));
+        const bytes& area = pools.areas[1 - way];
+        in_blocks += std::less()(payload.data(), area.data() + area.size()) &&
+                     !std::less()(payload.data(), area.data());
+        return !random.one_in(10);
+      });
+      ring.reader.return_room();
+      if (is_taken) models[way].pop_front();
+    }
+  }
+  CHECK(in_blocks > 100); // Those are blocks that came from the other end.
+  CHECK(pools.take_all() == 2 * shm::block_pool::blocks_per_area);
+}
+
+TEST_CASE("a writer keeps the block of a frame that a closed ring did not take", "[transport]") {
+  block_pools pools;
+  channel ring = pools.ring_from(0);
+  const bytes data(10'000);
+  REQUIRE(ring.reader.try_closing());
+  ring.writer.write({}, memory::buffer::of(data.data(), GENERATE(8U, 10'000U)), 0,
+                    urgency::relaxed);
+  ring.writer.take_back_last_frame();
+  CHECK(pools.take_all() == 2 * shm::block_pool::blocks_per_area);
 }
 
 TEST_CASE("a burst ends at its limit, at a large payload, or at the last frame", "[transport]") {
@@ -147,7 +218,7 @@ TEST_CASE("a cell that overstates its payload is refused", "[transport]") {
   if (GENERATE(true, false)) {
     ring.memory->cells[0].bytes = 33;
   } else {
-    ring.memory->cells[0].place = shm::area::wide;
+    ring.memory->cells[0].place = GENERATE(shm::area::wide, shm::area::block);
   }
   CHECK_THROWS_AS(ring.read(), shm::corrupt_ring);
 }

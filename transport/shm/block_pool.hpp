@@ -20,7 +20,7 @@ namespace herald::transport::shm {
 class block_pool {
 public:
   static constexpr std::size_t block_bytes = 32 << 10;
-  static constexpr std::uint8_t blocks_per_area = 8;
+  static constexpr std::uint8_t blocks_per_area = 4;
   static constexpr std::size_t area_bytes = block_bytes * blocks_per_area;
 
   /// The peer must have mapped the area.

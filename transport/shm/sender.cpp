@@ -20,6 +20,14 @@ std::size_t wide_arena_bytes(const options& settings) {
   return settings.wide_budget_bytes / wide_bytes >= peers ? wide_bytes : least_wide_bytes;
 }
 
+/// They take what wide arenas for all peers would leave of the budget, and one more.
+std::size_t block_areas(const options& settings) {
+  const std::size_t peers = std::max(settings.ranks_on_host, 2U) - 1;
+  const std::size_t budget = settings.wide_budget_bytes;
+  return 1 +
+         (budget - std::min(budget, peers * wide_arena_bytes(settings))) / block_pool::area_bytes;
+}
+
 void drop_ring(outbound& out) {
   out.sent += out.ring->end.frames_written();
   out.ring.reset();
@@ -34,7 +42,7 @@ sender::sender(link_set& links, const options& settings)
       wide_arena_bytes_(wide_arena_bytes(settings)),
       rings_(max_outbound_rings),
       wide_rings_(settings.wide_budget_bytes / wide_arena_bytes_),
-      areas_left_(settings.wide_budget_bytes / 4 / block_pool::area_bytes) {}
+      areas_left_(block_areas(settings)) {}
 
 void sender::open(host& owner) {
   host_ = &owner;

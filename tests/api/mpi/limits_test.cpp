@@ -100,6 +100,7 @@ MPI_TEST("a rank that has talked to all others holds little, and 4 MiB of it sha
     const auto bytes = static_cast<long>(std::stoul(line.substr(line.find('-') + 1), nullptr, 16) -
                                          std::stoul(line, nullptr, 16));
     if (line.find("herald-ring") != std::string::npos) rings += bytes / 2;
+    if (line.find("herald-blocks") != std::string::npos) rings += bytes / 2;
     if (line.find("herald-inbox") != std::string::npos) inbox = bytes;
   }
   MPI_Allreduce(MPI_IN_PLACE, &rings, 1, MPI_LONG, MPI_SUM, comm);

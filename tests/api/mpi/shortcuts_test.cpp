@@ -1,4 +1,4 @@
-// Blocking barriers and allreduces, once their communicator has shm exchanges.
+// Blocking collectives, once their communicator has shm exchanges.
 
 #include <unistd.h>
 
@@ -87,7 +87,65 @@ MPI_TEST("allreduces on one host soon need no data in messages", "[collective]")
   CHECK((sent_bytes() == before) == (can_have_shm_collectives() || size == 1));
 }
 
-MPI_TEST("nor do the small ones of many ranks that share processors, whoever is late", "[.crowd]") {
+MPI_TEST("nor do small allgathers and alltoalls, in place or with any layout", "[collective]") {
+  earn_shm_collectives(comm);
+  MPI_Datatype spaced = MPI_DATATYPE_NULL;
+  MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced);
+  MPI_Type_commit(&spaced);
+  const double before = sent_bytes();
+  for (int round = 0; round < 20; ++round) {
+    const int own = round + rank;
+    std::vector<int> all = blank(2 * size);
+    MPI_Allgather(&own, 1, MPI_INT, all.data(), 1, spaced, comm);
+    std::vector<int> swapped = series(size, rank * size + round);
+    MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, swapped.data(), 1, MPI_INT, comm);
+    for (int from = 0; from < size; ++from) {
+      const auto at = static_cast<std::size_t>(from);
+      REQUIRE((all[2 * at] == round + from && all[2 * at + 1] == -1));
+      REQUIRE(swapped[at] == from * size + round + rank);
+    }
+  }
+  CHECK((sent_bytes() == before) == (can_have_shm_collectives() || size == 1));
+  MPI_Type_free(&spaced);
+}
+
+MPI_TEST("their parts are right at every size around the largest that a note holds",
+         "[collective]") {
+  earn_shm_collectives(comm);
+  for (int count = 0; count <= 62; ++count) {
+    std::vector<int> all = blank(count * size + 1);
+    MPI_Allgather(series(count, count * rank).data(), count, MPI_INT, all.data(), count, MPI_INT,
+                  comm);
+    std::vector<int> expected = series(count * size, 0);
+    expected.push_back(-1);
+    REQUIRE(all == expected);
+    std::vector<int> back = blank(count * size + 1);
+    MPI_Alltoall(all.data(), count, MPI_INT, back.data(), count, MPI_INT, comm);
+    for (int at = 0; at < count * size; ++at)
+      REQUIRE(back[static_cast<std::size_t>(at)] == count * rank + at % count);
+    REQUIRE(back.back() == -1);
+  }
+}
+
+MPI_TEST("a part in a note may be smaller than its room, but not larger", "[collective]") {
+  earn_shm_collectives(comm);
+  if (!can_have_shm_collectives()) {
+    WARN("SKIPPED: this needs collectives in shared memory.");
+    return;
+  }
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  const std::vector<int> own = series(3, rank);
+  std::vector<int> all = blank(2 * size);
+  CHECK(MPI_Allgather(own.data(), rank == 0 ? 1 : 2, MPI_INT, all.data(), 2, MPI_INT, comm) ==
+        MPI_SUCCESS);
+  CHECK(std::vector(all.begin(), all.begin() + 4) == std::vector{0, -1, 1, 2});
+  CHECK(MPI_Allgather(own.data(), rank == 0 ? 3 : 2, MPI_INT, all.data(), 2, MPI_INT, comm) ==
+        MPI_ERR_TRUNCATE);
+  CHECK(MPI_Barrier(comm) == MPI_SUCCESS);
+}
+
+MPI_TEST("nor do the small allreduces of many ranks that share processors, whoever is late",
+         "[.crowd]") {
   for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
   const double before = sent_bytes();
   for (int i = 0; i < 30; ++i) {

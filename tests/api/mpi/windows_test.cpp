@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <random>
+
 namespace herald::test {
 namespace {
 
@@ -35,6 +37,51 @@ MPI_TEST("an access waits for the post, and the wait for the access", "[windows]
     for (int done = 0; round % 2 == 0 && done == 0;) MPI_Win_test(target.win, &done);
     if (round % 2 == 1) SUCCEEDS(MPI_Win_wait(target.win));
     CHECK(target.own[0] == round);
+  }
+}
+
+// After its first few, a fence on one host counts requests and asks for no answers.
+MPI_TEST("each of many fences completes all accesses before it, and none after it", "[windows]") {
+  constexpr int most = 40'000;
+  test_window<> window(EACH_WINDOW_KIND, most + 1);
+  std::mt19937 common(3);
+  int expected_sum = 0;
+  SUCCEEDS(MPI_Win_fence(0, window.win));
+  for (int round = 0; round < 60; ++round) {
+    // The writer of each part changes, so one that overtook the last would show.
+    const int distance = round % size;
+    const int target = (rank + distance) % size;
+    const int pieces = std::array{0, 1, 1, 2, 700}[common() % 5];
+    const int piece = pieces > 2 ? 3 : std::array{1, 100, 9000, most / 2}[common() % 4];
+    const bool adds = common() % 2 == 0;
+    const std::vector<int> data = series(pieces * piece + 1, round);
+    for (int at = 0; at < pieces * piece; at += piece)
+      MPI_Put(data.data() + at, piece, MPI_INT, target, window.at(target, at), piece, MPI_INT,
+              window.win);
+    if (adds)
+      MPI_Accumulate(data.data(), 1, MPI_INT, next, window.at(next, most), 1, MPI_INT, MPI_SUM,
+                     window.win);
+    if (adds) expected_sum += round;
+    SUCCEEDS(MPI_Win_fence(0, window.win));
+    CAPTURE(round, pieces, piece);
+    REQUIRE(std::equal(data.begin(), data.end() - 1, window.own.begin()));
+    REQUIRE(window.own[most] == expected_sum);
+    int seen = 0;
+    MPI_Get(&seen, 1, MPI_INT, previous, window.at(previous, most), 1, MPI_INT, window.win);
+    SUCCEEDS(MPI_Win_fence(0, window.win));
+    REQUIRE(seen == expected_sum);
+  }
+}
+
+MPI_TEST("a later fence still tells an origin of a put that its target refused", "[windows]") {
+  test_window<> window(window_kind::dynamic, 4);
+  const int value = 7;
+  for (int round = 0; round < 20; ++round) {
+    const bool errs = round % 6 == 5 && rank == 0 && size > 1;
+    SUCCEEDS(MPI_Win_fence(0, window.win));
+    SUCCEEDS(
+        MPI_Put(&value, 1, MPI_INT, next, window.at(next, errs ? 4 : 0), 1, MPI_INT, window.win));
+    REQUIRE(MPI_Win_fence(0, window.win) == (errs ? MPI_ERR_RMA_RANGE : MPI_SUCCESS));
   }
 }
 
