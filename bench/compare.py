@@ -7,7 +7,7 @@ import argparse
 import math
 import time
 from dataclasses import dataclass
-from statistics import median
+from statistics import geometric_mean, median
 
 import libraries
 import plots
@@ -25,6 +25,7 @@ class Row:
 
 ROWS = [
     Row("latency_8", "µs"),
+    Row("beside_waiters", "µs"),
     Row("latency_4k", "µs"),
     Row("latency_64k", "µs"),
     Row("rate", "M/s"),
@@ -61,7 +62,30 @@ SHMEM_ROWS = [
         ("random_updates", "M/s"),
     ]
 ]
-PARTS = ["rows", "tcp", "libfabric", "sizes", "growth", "openshmem"]
+# The amounts of each step of patterns.cpp.
+PATTERNS = {
+    "exchange": [8, 1 << 10, 16 << 10, 128 << 10, 2 << 20],
+    "synchronous": [8],
+    "persistent": [4 << 10],
+    "matched_probe": [256],
+    "self": [8],
+    "columns": [256 << 10],
+    "broadcast": [8, 64 << 10],
+    "gather": [1 << 10],
+    "scatter": [64 << 10],
+    "allgather": [8, 32 << 10],
+    "alltoall": [8, 64 << 10],
+    "reduce": [8, 1 << 20],
+    "allreduce": [8, 8 << 10, 1 << 20],
+    "iallreduce": [8],
+    "reduce_scatter": [8 << 10],
+    "fence": [8, 64 << 10],
+    "post_and_start": [8],
+    "lock": [8],
+    "late": [500, 5000],
+}
+UNITS = [(20, "MiB"), (10, "KiB"), (0, "B")]
+PARTS = ["patterns", "rows", "tcp", "libfabric", "sizes", "growth", "openshmem"]
 
 
 def measure(library: Library, row: Row) -> float:
@@ -116,6 +140,34 @@ def compare_rows(rivals: list[Library], rows: list[Row], rounds: int, name: str)
         plots.draw_leads(known, libraries.BUILD / f"bench/{name}.svg")
 
 
+def label_of(step: str, amount: int) -> str:
+    if step == "late":
+        return f"late by {amount:,} µs"
+    size, unit = next((amount >> bits, unit) for bits, unit in UNITS if amount >> bits)
+    return f"{step}, {size} {unit}"
+
+
+def compare_patterns(rivals: list[Library], rounds: int, ranks: int) -> None:
+    """Each job runs all the steps."""
+    steps = [(step, amount) for step, amounts in PATTERNS.items() for amount in amounts]
+    arguments = [f"{step}:{amount}" for step, amount in steps]
+    runs: list[list[list[float]]] = [[] for _ in rivals]
+    for _ in range(rounds):
+        for own, each in zip(runs, rivals):
+            words = (each.run(ranks, "patterns", *arguments) or "").split()
+            own.append([float(word) for word in words[1::2]] or [math.nan] * len(steps))
+    print_heading("Step (µs)", *(TITLES[each.name] for each in rivals), "Lead")
+    leads = {}
+    for line, step in enumerate(steps):
+        columns = [[run[line] for run in own] for own in runs]
+        label = label_of(*step)
+        leads[label] = lead(columns[-1], columns[:-1], more_is_better=False)
+        print_line(label, *map(middle, columns), leads[label])
+    if known := {label: each for label, each in leads.items() if not math.isnan(each)}:
+        print_line("Geometric mean", *[""] * len(rivals), geometric_mean(known.values()))
+        plots.draw_leads(known, libraries.BUILD / "bench/patterns.svg")
+
+
 def compare_sizes(rivals: list[Library], rounds: int) -> None:
     runs: dict[str, list[list[list[float]]]] = {TITLES[each.name]: [] for each in rivals}
     for _ in range(rounds):
@@ -151,6 +203,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; or a row")
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--ranks", type=int, default=2, help="for the patterns; default: 2")
     parser.add_argument(
         "--peers", default=",".join(libraries.PACKAGES), help="default: %(default)s"
     )
@@ -159,12 +212,18 @@ def main() -> None:
     unknown = set(parts) - {*PARTS, *(row.name for row in ROWS)} | set(peers) - {
         *libraries.PACKAGES
     }
-    if unknown or options.rounds < 1:
-        parser.error(f"there is no {min(unknown)!r}" if unknown else "--rounds must be at least 1")
+    if unknown:
+        parser.error(f"there is no {min(unknown)!r}")
+    if min(options.rounds, options.ranks) < 1:
+        parser.error("--rounds and --ranks must be at least 1")
 
     rivals = [libraries.find(name, over_tcp=False) for name in [*peers, "herald"]]
     for each in rivals:
         each.build("rows")
+    if "patterns" in parts:
+        for each in rivals:
+            each.build("patterns")
+        compare_patterns(rivals, options.rounds, options.ranks)
     if rows := [row for row in ROWS if "rows" in parts or row.name in parts]:
         compare_rows(rivals, rows, options.rounds, "rows")
     if "tcp" in parts:  # Intel MPI is held to shared memory here.

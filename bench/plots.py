@@ -37,7 +37,8 @@ $leads << END
 {table}
 END
         set logscale x
-        set xrange [0.5:{4 * max(*leads.values(), 2)}]
+        set xrange [{min(*leads.values(), 0.55) / 1.1}:{max(*leads.values(), 2) ** 1.3}]
+        set xtics (0.25, 0.5, 1, 2, 4, 10, 100)
         set yrange [{-len(leads) + 0.4}:0.6]
         set xlabel "Herald's lead over the best peer (above 1 it is ahead)"
         set arrow from 1, graph 0 to 1, graph 1 nohead linecolor "#888888"

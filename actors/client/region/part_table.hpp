@@ -68,6 +68,12 @@ public:
   /// For a rank that is not known, it has the most bytes and locks that any part has.
   const part_info& operator[](int rank) const { return parts_[place_of(rank)]; }
 
+  /// False where only the part's owner can tell whether an access is within it.
+  bool knows_bounds_of(int rank) const {
+    return !(*this)[rank].is_dynamic &&
+           (knows(rank) || summary_.least_bytes == summary_.most_bytes);
+  }
+
   bool units_agree() const { return summary_.least_unit.first == summary_.most_unit.first; }
 
   /// Null if only its owner can tell.

@@ -115,8 +115,9 @@ void epochs::complete() {
   if (!started_) fail(MPI_ERR_RMA_SYNC, "win has not been started");
   std::vector<int> targets = *std::exchange(started_, std::nullopt);
   for (const int rank : targets) state_of(rank) = target_state::closed;
-  // A notice needs no flush before it. But only a dynamic window's targets know its bounds.
-  const bool flushes = memory_.parts()[memory_.comm().rank].is_dynamic;
+  // A notice needs no flush before it, unless a target may have an error to tell of.
+  const bool flushes = !std::ranges::all_of(
+      targets, [&](int rank) { return memory_.parts().knows_bounds_of(rank); });
   std::erase_if(targets, [&](int rank) {
     return !flushes && memory_.try_notifying(rank, static_cast<std::uint64_t>(meaning::completed));
   });
