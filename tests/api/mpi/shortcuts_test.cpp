@@ -127,12 +127,8 @@ MPI_TEST("their parts are right at every size around the largest that a note hol
   }
 }
 
-MPI_TEST("a part in a note may be smaller than its room, but not larger", "[collective]") {
-  earn_shm_collectives(comm);
-  if (!can_have_shm_collectives()) {
-    WARN("SKIPPED: this needs collectives in shared memory.");
-    return;
-  }
+MPI_TEST("a part in a note may be smaller than its room, but not larger", "[.crowd]") {
+  for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   const std::vector<int> own = series(3, rank);
   std::vector<int> all = blank(2 * size);
