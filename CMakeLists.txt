@@ -36,6 +36,10 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${HERALD_WERROR}>:-Werror>)
 # In one unit, the file-local names of other files would count as globals.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>)
+# From release 13, GCC takes any reference from a call with a temporary argument for a dangling one.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+endif()
 # Packing neighbouring fields into vectors makes a load span two recent stores, which stalls it.
 add_compile_options(-fno-tree-slp-vectorize)
 # Skylake and its kin cannot cache a jump that crosses 32 bytes, so speed would vary with layout.
@@ -60,7 +64,7 @@ check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE LANGUAGES 
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED) # For its headers. The library is loaded at run time.
 find_package(CLI11 REQUIRED)

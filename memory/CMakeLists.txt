@@ -12,4 +12,4 @@ herald_layer(herald_memory
   shared/heap_allocator.cpp shared/heap_reader.cpp shared/peer_heap.cpp shared/program_data.cpp
   shared/segment.cpp shared/shared_heap.cpp
   counters/counter_page.cpp counters/page_reading.cpp)
-target_link_libraries(herald_memory PRIVATE PkgConfig::hwloc)
+target_link_libraries(herald_memory PRIVATE PkgConfig::hwloc Boost::headers)

@@ -1,4 +1,5 @@
-find_package(Catch2 2.13 REQUIRED)
+find_package(Catch2 REQUIRED)
+include_directories(${PROJECT_SOURCE_DIR})
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 # Most tests take longer to optimise than to run. Those that fill and compare much data get -O1.
 add_compile_options($<$<CONFIG:Release>:-O0>)
@@ -14,7 +15,6 @@ function(herald_test name program)
 endfunction()
 
 add_library(test_shell OBJECT support/shell.cpp)
-target_include_directories(test_shell PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_shell PUBLIC
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -114,15 +114,11 @@ add_dependencies(tool_tests
   checkpoint every_function format_1_job key_value mender mourner recoverer ring sluggish survivor
   herald_fortran other_abis)
 
-foreach(target job_main mpi_tests cpp_tests hot_path mender recoverer scenario survivor)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-endforeach()
-
 foreach(target core_tests mpi_tests cpp_tests)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 foreach(target core_tests mpi_tests cpp_tests tool_tests)
-  herald_precompile(${target} <catch2/catch.hpp>)
+  herald_precompile(${target} ${CMAKE_CURRENT_SOURCE_DIR}/support/catch.hpp)
 endforeach()
 
 set(launch $<TARGET_FILE:mpiexec> --tag-output)
@@ -192,6 +188,10 @@ herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FIL
 foreach(example heat histogram progress ring matrix_product caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
+foreach(page mpi service stuck-job)
+  herald_test(tutorial.${page} python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/run_page.py
+              ${PROJECT_SOURCE_DIR}/docs/tutorials/${page}.md $<TARGET_FILE_DIR:mpiexec>)
+endforeach()
 foreach(part mpiexec hosts herald install packages build_systems fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
 endforeach()
@@ -235,7 +235,6 @@ set_target_properties(other_adapters PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE
 add_dependencies(tool_tests other_adapters core_tests)
 
 add_executable(nfs_tests api/mpi/nfs.cpp api/mpi/world.cpp)
-target_include_directories(nfs_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(nfs_tests PRIVATE job_main Herald::mpi_abi)
 add_dependencies(nfs_tests mpiexec)
 guest_test(nfs files "mpiexec -n 3 nfs_tests")

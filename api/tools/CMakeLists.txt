@@ -3,6 +3,9 @@ if(HERALD_SANITIZE)
   add_compile_options(-O0)
 endif()
 
+herald_layer(herald_reference reference/reference.cpp)
+target_link_libraries(herald_reference PUBLIC Boost::headers fmt::fmt)
+
 # Finding jobs, and putting what they show into words.
 set(watching activity collective_findings deadlock diagnosis explanation formatting job_sample
   job_state lasting_calls profile rank_stacks selection stack_tree summary timeline)
@@ -17,7 +20,7 @@ herald_layer(herald_views
 target_link_libraries(herald_views PUBLIC herald_watch)
 
 add_executable(herald_tool
-  herald/info.cpp herald/main.cpp herald/stacks/helper_commands.cpp herald/stacks/host_stacks.cpp
+  herald/info.cpp herald/main.cpp herald/reference.cpp herald/stacks/helper_commands.cpp herald/stacks/host_stacks.cpp
   herald/stacks/live_process.cpp herald/stacks/source_map.cpp herald/top/terminal.cpp herald/top/top.cpp)
 set_target_properties(herald_tool PROPERTIES OUTPUT_NAME herald)
 target_link_libraries(herald_tool PRIVATE herald_views CLI11::CLI11 PkgConfig::dw PkgConfig::ncurses)
@@ -51,7 +54,11 @@ herald_precompile(mpiexec <fmt/format.h>)
 foreach(tool herald_tool mpiexec)
   target_compile_definitions(${tool} PRIVATE HERALD_VERSION="${PROJECT_VERSION}")
   target_link_options(${tool} PRIVATE LINKER:--as-needed)
+  target_link_libraries(${tool} PRIVATE herald_reference)
+  add_custom_command(TARGET ${tool} POST_BUILD COMMAND ${tool} --write-reference ${PROJECT_BINARY_DIR}/share)
 endforeach()
+configure_file(herald.lua ${PROJECT_BINARY_DIR}/share/modulefiles/herald/${PROJECT_VERSION}.lua COPYONLY)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 
 # Second names are links, and the compiler wrapper looks at the name that it was called by.
 set(bin ${PROJECT_BINARY_DIR}/bin)

@@ -1,31 +1,14 @@
 #include "memory/encoding/text.hpp"
 
 #include <array>
-#include <bit>
 #include <cstdio>
+
+#include <boost/locale/utf.hpp>
 
 namespace herald::memory {
 namespace {
 
-struct character {
-  char32_t code;
-  std::size_t bytes; ///< 0 if the text starts with no valid one.
-};
-
-character first_in(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
-  if (bytes == 0) return {lead, 1};
-  if (bytes == 1 || bytes > 4 || bytes > text.size()) return {};
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xc0) != 0x80) return {};
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-  return {code, code < least[bytes] || code > 0x10ffff || is_surrogate ? 0 : bytes};
-}
+namespace utf = boost::locale::utf;
 
 bool is_obeyed(char32_t code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
@@ -35,8 +18,11 @@ bool is_obeyed(char32_t code) {
 std::string cleaned(std::string_view text, bool for_terminal) {
   std::string result;
   while (!text.empty()) {
-    const auto [code, bytes] = first_in(text);
-    if (bytes == 0) {
+    const char* end = text.data();
+    const char32_t code = utf::utf_traits<char>::decode(end, text.data() + text.size());
+    const bool is_valid = code != utf::illegal && code != utf::incomplete;
+    const std::size_t bytes = is_valid ? static_cast<std::size_t>(end - text.data()) : 1;
+    if (!is_valid) {
       result += "\xef\xbf\xbd";
     } else if (for_terminal && is_obeyed(code)) {
       std::array<char, 12> spelled{};
@@ -46,7 +32,7 @@ std::string cleaned(std::string_view text, bool for_terminal) {
     } else {
       result += text.substr(0, bytes);
     }
-    text.remove_prefix(bytes == 0 ? 1 : bytes);
+    text.remove_prefix(bytes);
   }
   return result;
 }

@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "actors/client/checkpoint/format.hpp"
+#include "tests/support/catch.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 
 namespace herald::test {

@@ -1,8 +1,7 @@
 #include <numeric>
 
-#include <catch2/catch.hpp>
-
 #include "actors/protocols/collective/algorithms.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {

@@ -1,7 +1,6 @@
 #include <sys/resource.h>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 #include "tests/support/seccomp.hpp"
 

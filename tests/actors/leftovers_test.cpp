@@ -4,9 +4,8 @@
 
 #include <set>
 
-#include <catch2/catch.hpp>
-
 #include "actors/protocols/recovery/agreement.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {

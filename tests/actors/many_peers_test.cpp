@@ -3,8 +3,7 @@
 #include <filesystem>
 #include <thread>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {

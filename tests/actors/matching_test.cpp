@@ -3,11 +3,10 @@
 #include <deque>
 #include <list>
 
-#include <catch2/catch.hpp>
-
 #include "actors/channel/budget.hpp"
 #include "actors/protocols/matching/posted_queue.hpp"
 #include "actors/protocols/matching/unexpected_queue.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

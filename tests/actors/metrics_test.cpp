@@ -4,9 +4,8 @@
 #include <random>
 #include <thread>
 
-#include <catch2/catch.hpp>
-
 #include "actors/kernel/turn_sampler.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {

@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/served_region.hpp"
 
 namespace herald::test {

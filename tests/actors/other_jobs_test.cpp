@@ -3,8 +3,7 @@
 #include <random>
 #include <set>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {

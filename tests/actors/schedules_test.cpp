@@ -4,10 +4,9 @@
 #include <numeric>
 #include <random>
 
-#include <catch2/catch.hpp>
-
 #include "actors/protocols/collective/algorithms.hpp"
 #include "actors/protocols/collective/host_map.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test::schedules {

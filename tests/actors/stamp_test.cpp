@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 namespace herald::actors {
 namespace {

@@ -4,10 +4,9 @@
 #include <numeric>
 #include <thread>
 
-#include <catch2/catch.hpp>
-
 #include "actors/kernel/port.hpp"
 #include "memory/cpu/thread_fence.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/seccomp.hpp"
 
 namespace herald::actors {

@@ -1,6 +1,6 @@
 #include "api/settings/settings.hpp"
 
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 namespace herald::config {
 namespace {

@@ -1,8 +1,7 @@
 // What a capture of the link between two hosts shows.
 
-#include <catch2/catch.hpp>
-
 #include "tests/hosts/hosts.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

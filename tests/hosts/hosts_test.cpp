@@ -2,8 +2,7 @@
 
 #include "tests/hosts/hosts.hpp"
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/why.hpp"
 
 namespace herald::test {

@@ -1,8 +1,7 @@
 // Whole jobs over libfabric's providers in software.
 
-#include <catch2/catch.hpp>
-
 #include "tests/hosts/hosts.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -6,12 +6,12 @@
 #include <fstream>
 #include <random>
 
-#include <catch2/catch.hpp>
 #include <fmt/core.h>
 
 #include "api/tools/mpiexec/host_names.hpp"
 #include "api/tools/mpiexec/rank_map.hpp"
 #include "memory/os/descriptor.hpp"
+#include "tests/support/catch.hpp"
 #include "transport/bootstrap/environment.hpp"
 #include "transport/bootstrap/process_mapping.hpp"
 

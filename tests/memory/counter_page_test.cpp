@@ -6,10 +6,9 @@
 #include <random>
 #include <thread>
 
-#include <catch2/catch.hpp>
-
 #include "memory/counters/page_reading.hpp"
 #include "memory/encoding/text.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::memory {
 namespace {

@@ -3,12 +3,11 @@
 
 #include <fstream>
 
-#include <catch2/catch.hpp>
-
 #include "memory/cpu/cache_copy.hpp"
 #include "memory/machine/available_memory.hpp"
 #include "memory/shared/heap_allocator.hpp"
 #include "memory/shared/heap_reader.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

@@ -1,9 +1,8 @@
 #include <span>
 
-#include <catch2/catch.hpp>
-
 #include "memory/cpu/cache_copy.hpp"
 #include "memory/layout/buffer.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

@@ -1,8 +1,7 @@
 #include "memory/registration/registration_cache.hpp"
 
-#include <catch2/catch.hpp>
-
 #include "memory/os/mapping.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

@@ -1,7 +1,6 @@
 #include "memory/encoding/run_list.hpp"
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

@@ -2,11 +2,10 @@
 
 #include <fstream>
 
-#include <catch2/catch.hpp>
-
 #include "memory/machine/topology.hpp"
 #include "memory/pools/block_pool.hpp"
 #include "memory/shared/segment.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::memory {
 namespace {

@@ -13,6 +13,7 @@ int job_main(int argc, const char* const* argv) asm("__wrap_main");
 int job_main(int argc, const char* const* argv) {
   std::vector<const char*> words(argv, argv + argc);
   words.push_back("--abort"); // The other ranks would wait for one that has fallen behind.
+  words.push_back("--order=decl");
   words.push_back("--reporter=compact");
   herald::test::join_job();
   const int failures = catch_main(static_cast<int>(words.size()), words.data());

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <catch2/catch.hpp>
-
 #include "actors/client/region/region.hpp"
 #include "actors/protocols/collective/kernels.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
 namespace herald::test {

@@ -1,8 +1,7 @@
 // The checkpoint example, killed and resumed.
 
-#include <catch2/catch.hpp>
-
 #include "tests/launchers/launchers.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -1,7 +1,6 @@
 // Many jobs, each with a random death or with too little of something.
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 
 namespace herald::test {

@@ -1,7 +1,6 @@
 // What users have stored with a release opens in every later one. Never make these files anew.
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 
 namespace herald::test {

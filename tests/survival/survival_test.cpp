@@ -2,9 +2,8 @@
 
 #include <csignal>
 
-#include <catch2/catch.hpp>
-
 #include "tests/hosts/hosts.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

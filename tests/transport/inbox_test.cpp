@@ -3,8 +3,7 @@
 #include <deque>
 #include <thread>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 #include "transport/shm/ring_budget.hpp"
 

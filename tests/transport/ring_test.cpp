@@ -2,8 +2,7 @@
 
 #include <deque>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

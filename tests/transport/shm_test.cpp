@@ -4,9 +4,8 @@
 #include <deque>
 #include <set>
 
-#include <catch2/catch.hpp>
-
 #include "memory/shared/segment.hpp"
+#include "tests/support/catch.hpp"
 #include "transport/bootstrap/pmi_wire.hpp"
 #include "transport/peer_map.hpp"
 #include "transport/shm/segment_relay.hpp"

@@ -2,9 +2,8 @@
 
 #include <random>
 
-#include <catch2/catch.hpp>
-
 #include "actors/protocols/matching/wire.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 #include "transport/tcp/handshake.hpp"
 #include "transport/tcp/stream.hpp"

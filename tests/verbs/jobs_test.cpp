@@ -1,9 +1,9 @@
 // Whole jobs and tools. Those with the tag [.verbs_jobs] need the guest's Soft-RoCE devices.
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include "tests/hosts/hosts.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -4,8 +4,7 @@
 
 #include <set>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 #include "transport/verbs/port_choice.hpp"
 #include "transport/verbs/registration_costs.hpp"

@@ -2,8 +2,7 @@
 
 // For the tests that need the guest's Soft-RoCE devices. They have the hidden tag [.verbs].
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 #include "tests/support/shell.hpp"
 

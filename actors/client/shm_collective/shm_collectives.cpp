@@ -87,7 +87,7 @@ bool shm_collectives::alltoall(core& runtime, const char* call, schedule& plan,
 bool shm_collectives::exchange_parts(shm_exchange::participant by,
                                      const collective::parts& outgoing, int count,
                                      const collective::parts& incoming) {
-  shm_exchange* shared = small_.get(by, 0);
+  shm_exchange* shared = for_parts_.get(by, 0);
   if (shared == nullptr) return conclude(by, false);
   const std::size_t room = incoming.first.size;
   const std::size_t sent = outgoing.first.size;

@@ -48,6 +48,7 @@ private:
                      const memory::buffer& result);
 
   on_demand small_{8};
+  on_demand for_parts_{8}; ///< Apart, so that calls whose rooms differ cannot upset the others.
   on_demand large_{3};
   bool on_second_half_ = false; ///< Of the large one's staging area.
 };

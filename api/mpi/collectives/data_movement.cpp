@@ -71,9 +71,14 @@ void scatterv(call& it, const void* sendbuf, const Int* sendcounts, const Int* d
   algorithm::scatterv(it.plan, all, mine, role.root);
 }
 
+/// A check lets ranks differ in how much they know of the data's type, which only messages allow.
+bool suits_notes(const call& it, const parts& incoming) {
+  return incoming.are_equal() && !it.is_inter() && !calls_are_checked;
+}
+
 void gather_to_all(call& it, const own_data& mine, const parts& all) {
   it.check_apart(mine, all);
-  if (all.are_equal() && !it.is_inter() &&
+  if (suits_notes(it, all) &&
       it.takes<&actors::shm_collectives::allgather>(mine.value_or(all[it.rank()]), all))
     return;
   algorithm::allgather(it.plan, mine, all);
@@ -96,7 +101,7 @@ void allgatherv(call& it, const void* sendbuf, MPI_Count sendcount, MPI_Datatype
 
 void exchange_with_all(call& it, const std::optional<parts>& outgoing, const parts& incoming) {
   if (outgoing && !it.is_inter()) it.check_apart((*outgoing)[it.rank()], incoming);
-  if (incoming.are_equal() &&
+  if (suits_notes(it, incoming) &&
       it.takes<&actors::shm_collectives::alltoall>(outgoing.value_or(incoming), incoming))
     return;
   algorithm::alltoall(it.plan, outgoing, incoming);

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "api/settings/transports.hpp"
+#include "api/tools/check/options.hpp"
 #include "api/tools/check/report.hpp"
 #include "api/tools/check/trial.hpp"
 #include "transport/host_scope.hpp"
@@ -150,21 +151,15 @@ private:
 };
 
 int run(int argc, char** argv) {
-  CLI::App app("Tries each pair of a job's hosts on each rail. Run it under a launcher.",
-               "herald check");
-  std::string format = "pretty";
-  std::size_t max_bytes = 4 << 20;
-  app.add_option("--format", format, "How to print the results")
-      ->check(CLI::IsMember({"pretty", "json"}));
-  app.add_option("--max-size", max_bytes, "The largest message, 4MiB by default and at most 1GiB")
-      ->transform(CLI::AsSizeValue(true).description(""))
-      ->check(CLI::Range(1, 1 << 30).description(""));
+  CLI::App app(summary, "herald check");
+  options given;
+  given.add_to(app);
   CLI11_PARSE(app, argc, argv);
 
-  std::optional<results> found = check_run(max_bytes).run();
+  std::optional<results> found = check_run(given.max_bytes).run();
   if (!found) return 0;
   const report judged(std::move(*found));
-  fmt::print("{}", format == "json" ? judged.json() : judged.text());
+  fmt::print("{}", given.format == "json" ? judged.json() : judged.text());
   memory::checked(std::fflush(stdout), "writing the output");
   return judged.faults().empty() ? 0 : 1;
 }

@@ -6,7 +6,9 @@
 #include <CLI/CLI.hpp>
 
 #include "actors/metrics/prometheus.hpp"
+#include "api/tools/check/options.hpp"
 #include "api/tools/herald/info.hpp"
+#include "api/tools/herald/reference.hpp"
 #include "api/tools/herald/stacks/helper_commands.hpp"
 #include "api/tools/herald/stats.hpp"
 #include "api/tools/herald/top/top.hpp"
@@ -32,7 +34,8 @@ CLI::Option* add_pid(CLI::App& command, Target& process) {
 
 /// `run` has handed it over before this is parsed.
 void list_check(CLI::App& app) {
-  app.add_subcommand("check", "Under a launcher, try each pair of hosts and name what is wrong");
+  const auto given = std::make_shared<check::options>();
+  given->add_to(*app.add_subcommand("check", check::summary)->callback([given] {}));
 }
 
 void become_check(char** arguments) {
@@ -93,10 +96,9 @@ void add_why(CLI::App& app) {
   command.callback([=] { print(watch::explain(*process)); });
 }
 
-int run(int argc, char** argv) {
-  if (run_helper_command(std::vector<std::string>(argv + 1, argv + argc))) return 0;
-  if (argc > 1 && argv[1] == std::string_view("check")) become_check(argv + 1);
-  CLI::App app("Inspects Herald.", "herald");
+void add_commands(CLI::App& app) {
+  app.name("herald");
+  app.description("Shows what Herald's jobs and services are doing, and checks its installation.");
   app.set_version_flag("--version", "Herald " HERALD_VERSION);
   app.require_subcommand(1);
   list_check(app);
@@ -105,6 +107,20 @@ int run(int argc, char** argv) {
   add_stats(app);
   add_top(app);
   add_why(app);
+}
+
+program_reference describe() {
+  CLI::App app;
+  add_commands(app);
+  return reference_of(app);
+}
+
+int run(int argc, char** argv) {
+  if (run_helper_command(std::vector<std::string>(argv + 1, argv + argc))) return 0;
+  if (write_reference_if_asked({argv + 1, argv + argc}, describe)) return 0;
+  if (argc > 1 && argv[1] == std::string_view("check")) become_check(argv + 1);
+  CLI::App app;
+  add_commands(app);
   CLI11_PARSE(app, argc, argv);
   return 0;
 }

@@ -1,5 +1,4 @@
 #include <array>
-#include <utility>
 
 #include <fmt/format.h>
 
@@ -26,7 +25,7 @@ void add_wrapped(std::string& page, std::string_view text, std::size_t indent) {
 
 } // namespace
 
-std::string help_text() {
+tools::program_reference reference() {
   constexpr std::array headings{"For the program that follows",
                                 "For the whole job",
                                 "Input and output",
@@ -36,28 +35,43 @@ std::string help_text() {
                                 "Always in force",
                                 "Ignored, with a warning",
                                 "Refused"};
-  std::string page =
-      "Usage: mpiexec [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM "
-      "[ARGUMENT...]]...\n\n"
+  tools::program_reference program{
+      {"mpiexec", "mpirun", "oshrun"},
+      "start an MPI or OpenSHMEM job",
+      "[OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...",
       "Starts an MPI job on this host, or on several through srun, Hydra or PRRTE.\n"
-      "Options take one dash or two.\n";
-  std::optional<option::section> section;
+      "Options take one dash or two.",
+      {},
+      "herald"};
+  for (const char* each : headings) program.sections.push_back({each, {}});
   for (const option& each : all_options()) {
-    if (std::exchange(section, each.where) != each.where)
-      page += fmt::format("\n{}:\n", headings.at(static_cast<std::size_t>(each.where)));
-    add_wrapped(page,
-                fmt::format("{}{}{}", fmt::join(split(each.names, " "), ", "),
-                            each.values.empty() ? "" : " ", each.values),
-                2);
-    if (!each.text.empty()) {
-      if (page.size() - page.rfind('\n') >= text_column) page += '\n';
-      add_wrapped(page, each.text, text_column);
-    }
-    page += '\n';
+    program.sections.at(static_cast<std::size_t>(each.where))
+        .entries.push_back({split(each.names, " "), std::string(each.values),
+                            std::string(each.text), each.where < option::section::in_force});
   }
-  page += "\nVariables that stand for options:\n";
+  auto& variables = program.sections.emplace_back();
+  variables.title = "Variables that stand for options";
   for (const auto& [variable, meant] : option_variables())
-    page += fmt::format("  {:<40}{}\n", variable, meant);
+    variables.entries.push_back({{variable}, "", std::string(meant), false});
+  return program;
+}
+
+std::string help_text() {
+  const tools::program_reference program = reference();
+  std::string page = fmt::format("Usage: mpiexec {}\n\n{}\n", program.usage, program.description);
+  for (const tools::program_reference::section& part : program.sections) {
+    page += fmt::format("\n{}:\n", part.title);
+    for (const auto& [names, values, text, is_offered] : part.entries) {
+      add_wrapped(page,
+                  fmt::format("{}{}{}", fmt::join(names, ", "), values.empty() ? "" : " ", values),
+                  2);
+      if (!text.empty()) {
+        if (page.size() - page.rfind('\n') >= text_column) page += '\n';
+        add_wrapped(page, text, text_column);
+      }
+      page += '\n';
+    }
+  }
   return page;
 }
 

@@ -101,6 +101,7 @@ int run(job_request request) {
 int run(std::span<char* const> words) {
   supervise_rank_if_asked(words);
   become_ssh_if_asked(words);
+  if (tools::write_reference_if_asked(words, reference)) return 0;
   if (words.size() == 1 && words[0] == std::string_view(transport::spawn_option)) {
     const int status = run(take_spawn_order());
     tell_spawner_of_failure(fmt::format("the launcher has exited with status {}", status));

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "api/tools/mpiexec/option_use.hpp"
+#include "api/tools/reference/reference.hpp"
 
 namespace herald::launcher {
 
@@ -52,6 +53,7 @@ struct option_variable {
 
 std::span<const option_variable> option_variables();
 
+tools::program_reference reference();
 std::string help_text();
 
 } // namespace herald::launcher

@@ -5,10 +5,10 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
-#include <catch2/catch.hpp>
 #include <herald/asio.hpp>
 
 #include "tests/api/cpp/ranks.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

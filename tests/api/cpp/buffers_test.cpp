@@ -1,9 +1,8 @@
 #include <numeric>
 #include <random>
 
-#include <catch2/catch.hpp>
-
 #include "tests/api/cpp/ranks.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -1,8 +1,7 @@
 #include <filesystem>
 
-#include <catch2/catch.hpp>
-
 #include "tests/api/cpp/ranks.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
 namespace herald::test {

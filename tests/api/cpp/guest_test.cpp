@@ -11,9 +11,8 @@
 #include <future>
 #include <set>
 
-#include <catch2/catch.hpp>
-
 #include "tests/api/cpp/ranks.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

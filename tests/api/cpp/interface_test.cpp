@@ -4,10 +4,10 @@
 #include <numeric>
 #include <thread>
 
-#include <catch2/catch.hpp>
 #include <herald/herald.hpp>
 
 #include "tests/api/cpp/ranks.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

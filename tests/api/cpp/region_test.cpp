@@ -4,9 +4,8 @@
 #include <random>
 #include <thread>
 
-#include <catch2/catch.hpp>
-
 #include "tests/api/cpp/ranks.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

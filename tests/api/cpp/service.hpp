@@ -5,8 +5,9 @@
 #include <mutex>
 #include <thread>
 
-#include <catch2/catch.hpp>
 #include <herald/herald.hpp>
+
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 

@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "tests/api/cpp/ranks.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -8,8 +8,9 @@
 #include <thread>
 #include <vector>
 
-#include <catch2/catch.hpp>
 #include <mpi-ext.h>
+
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -5,8 +5,9 @@
 #include <thread>
 #include <vector>
 
-#include <catch2/catch.hpp>
 #include <mpi.h>
+
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -22,6 +22,8 @@ void earn_shm_collectives(MPI_Comm comm) {
   const int count = std::max(large_count, 4096 * size);
   std::vector<double> numbers(static_cast<std::size_t>(count));
   for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
+  for (int i = 0; i < 8; ++i)
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, numbers.data(), 1, MPI_INT, comm);
   for (int i = 0; i < 3; ++i)
     MPI_Allreduce(MPI_IN_PLACE, numbers.data(), count, MPI_DOUBLE, MPI_SUM, comm);
 }
@@ -128,10 +130,10 @@ MPI_TEST("their parts are right at every size around the largest that a note hol
 }
 
 MPI_TEST("a part in a note may be smaller than its room, but not larger", "[.crowd]") {
-  for (int i = 0; i < 8; ++i) MPI_Barrier(comm);
+  std::vector<int> all = blank(2 * size);
+  for (int i = 0; i < 8; ++i) MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, all.data(), 1, MPI_INT, comm);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   const std::vector<int> own = series(3, rank);
-  std::vector<int> all = blank(2 * size);
   CHECK(MPI_Allgather(own.data(), rank == 0 ? 1 : 2, MPI_INT, all.data(), 2, MPI_INT, comm) ==
         MPI_SUCCESS);
   CHECK(std::vector(all.begin(), all.begin() + 4) == std::vector{0, -1, 1, 2});

@@ -7,8 +7,9 @@
 #include <thread>
 #include <vector>
 
-#include <catch2/catch.hpp>
 #include <mpi.h>
+
+#include "tests/support/catch.hpp"
 
 #define SUCCEEDS(...) REQUIRE((__VA_ARGS__) == MPI_SUCCESS)
 

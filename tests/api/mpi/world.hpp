@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include <catch2/catch.hpp>
 #include <mpi.h>
+
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 

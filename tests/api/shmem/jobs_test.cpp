@@ -1,7 +1,6 @@
 // OpenSHMEM jobs as their users meet them: building, errors, hangs and settings.
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/support/why.hpp"
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 

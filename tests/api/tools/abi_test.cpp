@@ -2,8 +2,7 @@
 
 #include <cstdlib>
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 
 namespace herald::test {

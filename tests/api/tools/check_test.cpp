@@ -2,10 +2,9 @@
 
 #include <set>
 
-#include <catch2/catch.hpp>
-
 #include "api/tools/check/report.hpp"
 #include "tests/hosts/hosts.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

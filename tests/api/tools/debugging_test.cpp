@@ -3,9 +3,9 @@
 
 #include <csignal>
 
-#include <catch2/catch.hpp>
 #include <fmt/core.h>
 
+#include "tests/support/catch.hpp"
 #include "tests/support/installed.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/support/why.hpp"

@@ -1,7 +1,6 @@
 // Jobs that are started separately and then meet, and jobs that spawn others.
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/why.hpp"
 
 namespace herald::test {

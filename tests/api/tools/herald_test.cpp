@@ -1,7 +1,7 @@
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include "api/settings/settings.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 
 namespace herald::test {

@@ -1,7 +1,6 @@
 // Each way to use Herald from outside its checkout.
 
-#include <catch2/catch.hpp>
-
+#include "tests/support/catch.hpp"
 #include "tests/support/installed.hpp"
 #include "tests/support/shell.hpp"
 
@@ -39,6 +38,51 @@ TEST_CASE("an installation builds and runs programs after it has been moved", "[
   CHECK(job.error.empty());
   CHECK_THAT(job.out, Contains("2 ranks") && Contains("sum 100000: correct\n2\n"));
   CHECK(job.status == 0);
+}
+
+/// Runs the heat example, and a program in Fortran, in OpenSHMEM and in Python, on `$prefix` alone.
+const std::string run_each_language = R"sh(
+  export PATH=$prefix/bin:/usr/bin:/bin
+  mpicc "$SOURCE/api/examples/heat.c" -lm -o heat; mpiexec -n 2 ./heat | grep -o ': correct'
+  printf '%s\n' 'use mpi_f08; call MPI_Init; print "(a)", "Fortran"; call MPI_Finalize; end' >one.f90
+  mpifort one.f90 -o one; mpiexec -n 1 ./one
+  oshcc "$SOURCE/api/examples/histogram.c" -o histogram; oshrun -n 2 ./histogram | grep -o ': correct'
+  PYTHONPATH=$prefix/lib/herald/python python3 -B -c 'import asyncio, herald
+async def main():
+    async with herald.Runtime():
+        print(sum("/libherald" in line and "'"$prefix"'" in line for line in open("/proc/self/maps")) > 0)
+asyncio.run(main())'
+)sh";
+const std::string each_language_works = ": correct\nFortran\n: correct\nTrue\n";
+
+TEST_CASE("a moved installation runs programs in each language", "[install]") {
+  if (!is_installed("gfortran /usr/bin/python3")) return;
+  expect(shell(installed + run_each_language), each_language_works);
+}
+
+TEST_CASE("Lmod loads a moved installation, with its manual pages", "[install]") {
+  if (!is_installed("/usr/share/lmod/lmod/libexec/lmod man")) return;
+  expect(shell(installed + R"sh(PATH=/usr/bin:/bin
+    source /usr/share/lmod/lmod/init/bash; module use "$prefix/share/modulefiles"; module load herald
+    command -v mpiexec | grep -c moved
+    export MANWIDTH=200
+    man --warnings mpirun 2>warnings | grep -o -e '--grace SECONDS'
+    man --warnings herald 2>>warnings | grep -oE -e '--max-size|^ *HERALD_SPIN ' | tr -d ' '
+    cat warnings; man -w man >/dev/null
+    module unload herald; [[ $(command -v mpiexec) != *moved* ]])sh"),
+         "1\n--grace SECONDS\n--max-size\nHERALD_SPIN\n");
+}
+
+TEST_CASE("bash completes commands, options and their choices", "[install]") {
+  expect(shell(R"sh(source "$BUILD"/share/bash-completion/completions/mpirun
+    source "$BUILD"/share/bash-completion/completions/herald
+    offer() {
+      COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+      $(complete -p "$1" | grep -o '_herald\w*') "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}"
+    }
+    offer mpirun --keep; offer mpiexec --abi o; offer mpiexec -n ''; offer mpiexec -n 2 ''; offer mpiexec --dv
+    offer herald w; offer herald top --o; offer herald stats --format ''; offer herald check --m)sh"),
+         "--keep-going\nopenmpi\n\n\n\nwhy\n--once\njson prometheus\n--max-size\n");
 }
 
 TEST_CASE("find_package gives both libraries", "[packages]") {
@@ -123,14 +167,17 @@ TEST_CASE("the wrappers answer the queries of both other libraries", "[build_sys
 }
 
 TEST_CASE("CPack makes a Debian package that apt accepts and that works", "[packages]") {
-  expect(shell(installed + R"sh(
+  if (!is_installed("dpkg-deb gfortran /usr/bin/python3")) return;
+  expect(
+      shell(installed + R"sh(
     cpack --config "$BUILD/CPackConfig.cmake" -B . >log || cat log
     dpkg-deb --field herald_*.deb Depends | grep -o libcaf-core
     apt-get --simulate install ./herald_*.deb | grep -o '^Inst herald'
     dpkg-deb --extract herald_*.deb root; ls root
     root/opt/herald/bin/mpicc progress.c; root/opt/herald/bin/mpiexec -n 2 ./a.out
-    ldd a.out | grep -c root/opt)sh"),
-         "libcaf-core\nInst herald\nopt\nthe token was passed 200 times\n2\n");
+    ldd a.out | grep -c root/opt; prefix=$PWD/root/opt/herald)sh" +
+            run_each_language),
+      "libcaf-core\nInst herald\nopt\nthe token was passed 200 times\n2\n" + each_language_works);
 }
 
 TEST_CASE("FetchContent builds the library from a git URL, and none of its tests",
@@ -144,10 +191,13 @@ TEST_CASE("FetchContent builds the library from a git URL, and none of its tests
              FetchContent_Declare(Herald GIT_REPOSITORY file://$PWD/origin GIT_TAG main)
              FetchContent_MakeAvailable(Herald)
              add_executable(app ring.cpp)
-             target_link_libraries(app Herald::herald)"
-    mpiexec -n 2 b/app)sh",
+             target_link_libraries(app Herald::herald)
+             add_executable(heat $SOURCE/api/examples/heat.c)
+             target_link_libraries(heat Herald::mpi_abi m)
+             add_dependencies(app heat)"
+    mpiexec -n 2 b/app; mpiexec -n 2 b/heat | grep -o ': correct')sh",
                500),
-         "sum 100000: correct\n");
+         "sum 100000: correct\n: correct\n");
 }
 
 TEST_CASE("only the public interface is exported, under versioned names", "[packages]") {

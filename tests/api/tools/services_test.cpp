@@ -1,8 +1,7 @@
 // Services as processes of their own, seen from outside.
 
-#include <catch2/catch.hpp>
-
 #include "tests/api/tools/watched.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/why.hpp"
 
 namespace herald::test {

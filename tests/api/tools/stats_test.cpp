@@ -6,12 +6,12 @@
 
 #include <random>
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include "actors/metrics/prometheus.hpp"
 #include "memory/encoding/text.hpp"
 #include "tests/api/tools/watched.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

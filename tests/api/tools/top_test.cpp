@@ -1,10 +1,9 @@
 #include <clocale>
 
-#include <catch2/catch.hpp>
-
 #include "api/tools/herald/top/frame.hpp"
 #include "api/tools/herald/top/heat_map.hpp"
 #include "tests/api/tools/watched.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::tools::top {
 namespace {

@@ -1,8 +1,7 @@
 // Typed calls in programs that are compiled against the headers, as a user's are.
 
-#include <catch2/catch.hpp>
-
 #include "tests/launchers/launchers.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <random>
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include "api/tools/watch/collective_findings.hpp"
 #include "api/tools/watch/deadlock.hpp"
 #include "memory/encoding/record_bytes.hpp"
+#include "tests/support/catch.hpp"
 
 namespace herald::test {
 namespace {
