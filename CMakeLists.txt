@@ -34,6 +34,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${HERALD_WERROR}>:-Werror>)
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion>) # As GCC has it for C++.
 # In one unit, the file-local names of other files would count as globals.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>)
 # From release 13, GCC takes any reference from a call with a temporary argument for a dangling one.

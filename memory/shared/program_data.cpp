@@ -57,9 +57,9 @@ private:
 };
 
 /// It calls no `memcpy`, for which a sanitizer would report the gaps between variables.
-[[gnu::no_sanitize("address", "thread")]] void copy_all_but_zeros(std::byte* to,
-                                                                  const std::byte* from,
-                                                                  std::size_t bytes) {
+__attribute__((no_sanitize("address", "thread"))) void copy_all_but_zeros(std::byte* to,
+                                                                          const std::byte* from,
+                                                                          std::size_t bytes) {
   const auto* const words = reinterpret_cast<const volatile std::uint64_t*>(from);
   for (std::size_t i = 0; i < bytes / sizeof *words; ++i) {
     if (const std::uint64_t word = words[i]) reinterpret_cast<std::uint64_t*>(to)[i] = word;

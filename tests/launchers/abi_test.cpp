@@ -88,7 +88,7 @@ TEST_CASE("an MPI that only a program's libraries or a script's program need is 
 TEST_CASE("a profiler gets the calls however it is loaded, or is told why not", "[abi]") {
   const std::string soname = GENERATE("libmpi.so.12", "libmpi.so.40");
   const finished job = with_foreign("soname=" + soname + R"sh(; build plain $soname
-    echo 'int MPI_Finalize() { puts("seen"); return PMPI_Finalize(); }' |
+    echo 'int puts(const char*), PMPI_Finalize(); int MPI_Finalize() { puts("seen"); return PMPI_Finalize(); }' |
       cc -w -shared -fPIC -x c - -x none -Wl,--no-as-needed ./$soname -o libseen.so
     cc -w main.c $([ $soname = libmpi.so.12 ] || echo -DOPEN) -L. -lseen ./$soname \
       -Wl,--disable-new-dtags,--allow-shlib-undefined,-rpath,"$PWD" -o linked
@@ -115,7 +115,8 @@ TEST_CASE("programs for both ABIs make one job, and a profiler stays in front", 
       int main() { int one = 1; MPI_Init(0, 0);
         MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); MPI_Finalize(); }' |
       mpicc -x c - -o ours
-    echo 'int MPI_Finalize() { puts("seen"); return PMPI_Finalize(); }' | cc -w -shared -fPIC -x c - -o p.so
+    echo 'int puts(const char*), PMPI_Finalize(); int MPI_Finalize() { puts("seen"); return PMPI_Finalize(); }' |
+      cc -w -shared -fPIC -x c - -o p.so
     mpiexec --abi mpich -n 2 ./ours : -env LD_PRELOAD $PWD/p.so ./theirs)sh");
   CHECK(job.out == "3\nseen\n");
 }

@@ -51,9 +51,10 @@ void epochs::require_no_access_epoch() const {
   if (started_) fail(MPI_ERR_RMA_SYNC, "win has been started, and not yet completed");
 }
 
+/// Another rank may have told the program of a failure that this one has yet to hear of.
 bool epochs::has_failed_member() const {
   const actors::communicator& core_comm = memory_.comm();
-  return core_comm.is_aborted() ||
+  return core_comm.is_aborted() || core().failed().is_recovering() ||
          !core_comm.failures->read(core_comm, core().failed()).failed.empty();
 }
 

@@ -141,15 +141,15 @@ TEST_CASE("FindMPI and pkg-config find Fortran's bindings", "[build_systems]") {
 
 TEST_CASE("Meson finds Herald by its wrappers, and by pkg-config", "[build_systems]") {
   if (!is_installed("gfortran meson")) return;
-  const std::string how = GENERATE("PATH=$prefix/bin:$PATH PKG_CONFIG_LIBDIR=/nowhere",
-                                   "PKG_CONFIG_PATH=$prefix/lib/pkgconfig");
-  expect(shell(with_programs + R"sh(cp sum.c sum.cpp
+  const std::string how =
+      GENERATE("PATH=$prefix/bin:$PATH; method=config-tool",
+               "export PKG_CONFIG_PATH=$prefix/lib/pkgconfig; method=pkg-config");
+  expect(shell(with_programs + how + R"sh(; cp sum.c sum.cpp
     echo "project('user', 'c', 'cpp', 'fortran')
       foreach name, source : {'c': 'sum.c', 'cpp': 'sum.cpp', 'fortran': 'sum.f90'}
-        executable(name, source, dependencies: dependency('mpi', language: name))
+        executable(name, source, dependencies: dependency('mpi', language: name, method: '$method'))
       endforeach" >meson.build
-    { )sh" + how +
-               R"sh( meson setup b && ninja -C b; } >log || cat log
+    { meson setup b && ninja -C b; } >log || cat log
     run b/c b/cpp b/fortran)sh"),
          "2\n2\n2\n");
 }

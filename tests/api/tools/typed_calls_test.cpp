@@ -16,17 +16,17 @@ TEST_CASE("a wrong type gives one short error", "[typed_calls]") {
                "server.handle(square, [](const std::string& text) { return int(text.size()); });",
                "server.handle(square, [](int) { return std::string(); });",
                "herald::method<std::map<int, int>> other{\"other\"};");
-  const finished result =
-      shell(R"sh(cat >misuse.cpp <<'END'
+  const finished result = shell(R"sh(cat >misuse.cpp <<'END'
     #include <map>
     #include <herald/herald.hpp>
     constexpr herald::method<int, int> square{"square"};
     void use(herald::channel channel, herald::server& server) { )sh" +
-            misuse + " }\nEND\n" + compile + R"sh(-fsyntax-only misuse.cpp 2>errors
+                                misuse + " }\nEND\n" + compile +
+                                R"sh(-fsyntax-only -fno-diagnostics-show-caret misuse.cpp 2>errors
     grep -c 'error:' errors; grep -o 'static assertion failed: herald: ' errors; cat errors >&2)sh");
   INFO(result.error);
   CHECK(result.out == "1\nstatic assertion failed: herald: \n");
-  CHECK(std::ranges::count(result.error, '\n') < 20);
+  CHECK(std::ranges::count(result.error, '\n') < 14);
 }
 
 TEST_CASE("a CAF actor of the program's answers calls", "[typed_calls]") {
