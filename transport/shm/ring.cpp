@@ -13,6 +13,9 @@ std::size_t fragment_bytes(const memory::buffer& message) {
                                  is_long ? 16 << 10 : 4 << 10, max_fragment_bytes);
 }
 
+/// Payloads up to this size follow each other faster than their lines can come.
+constexpr std::size_t max_streamed_bytes = 256;
+
 /// Blocks are few, so a message of up to this size leaves them to the larger ones.
 constexpr std::size_t max_blockless_bytes = 2 << 10;
 
@@ -74,6 +77,7 @@ post_result ring_writer::write_to_arena(const frame_header& header, const memory
   publish(header, place, bytes, level, [](cell& /*target*/, std::size_t /*size*/) {});
   unprepared_ = {};
   if (offset + bytes == payload.size) plan_preparing(place, payload.size);
+  if (bytes <= max_streamed_bytes) look_ahead(place, bytes);
   return {true, bytes};
 }
 
@@ -86,6 +90,19 @@ void ring_writer::pack(std::byte* target, const memory::buffer& payload, std::si
     payload.read(offset + done, stage.data(), part);
     copier_.copy(target + done, stage.data(), part);
   }
+}
+
+/// As `publish` does for cells, since a writer of many small messages has no idle time to prepare
+/// in.
+void ring_writer::look_ahead(area place, std::size_t bytes) {
+  const auto index = static_cast<std::size_t>(place);
+  std::uint32_t end = written_[index];
+  const std::byte* later = nullptr;
+  for (std::uint32_t each = 0; each < lookahead_cells; ++each)
+    later = ring_->advance(place, capacity(place), end, bytes);
+  if (end - read_[index] > capacity(place)) return;
+  for (std::size_t at = 0; at < bytes; at += memory::line_bytes)
+    memory::prefetch_for_write(later + at);
 }
 
 /// The next message is taken to be like the last. Lines that the reader may yet read are left

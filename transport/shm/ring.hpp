@@ -216,6 +216,7 @@ private:
                              urgency level);
   void pack(std::byte* target, const memory::buffer& payload, std::size_t offset,
             std::size_t bytes);
+  void look_ahead(area place, std::size_t bytes);
   void plan_preparing(area place, std::size_t message_bytes);
 
   ring* ring_;
