@@ -133,7 +133,7 @@ def compare_rows(rivals: list[Library], rows: list[Row], rounds: int, name: str)
         jobs = [(each, row) for each in rivals] + ([(rivals[-1], limit)] if limit else [])
         table = [[measure(*job) for job in jobs] for _ in range(rounds)]
         columns = [list(each) for each in zip(*table)]
-        limit_cell = middle(columns.pop()) if limit else ""
+        limit_cell: str | float = middle(columns.pop()) if limit else ""
         leads[row.name] = lead(columns[-1], columns[:-1], row.unit.endswith("/s"))
         print_line(f"{row.name} ({row.unit})", *map(middle, columns), leads[row.name], limit_cell)
     if known := {row: each for row, each in leads.items() if not math.isnan(each)}:

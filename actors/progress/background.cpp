@@ -107,7 +107,7 @@ void scheduler::set_takeover_timer() {
   if (is_set && now - timer_set_at_.load(std::memory_order_relaxed) < options_.takeover / 2) return;
   timer_set_at_.store(now, std::memory_order_relaxed);
   watches_.wake_background_after(options_.takeover);
-  if (is_set) wake_peers(true); // As that thread would have. A peer that computes may hold one up.
+  if (is_set) owes_peers_a_wake_.store(true, std::memory_order_relaxed);
 }
 
 } // namespace herald::actors

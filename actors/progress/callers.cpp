@@ -144,6 +144,8 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
       if (check && clock_.now() >= deadline) break;
     }
     has_waited_.store(callers_lend(), std::memory_order_relaxed);
+    if (owes_peers_a_wake_.load(std::memory_order_relaxed) && owes_peers_a_wake_.exchange(false))
+      wake_peers(true);
     if (kernel_.sleepers != 0) [[unlikely]]
       note_wait_beside_sleepers();
     if (callers_lend()) stop_spinning();

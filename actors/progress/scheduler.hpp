@@ -185,6 +185,10 @@ private:
   std::atomic<bool> timer_set_{false};
   std::atomic<bool> has_waited_{false}; ///< A caller has, since the timer was last considered.
   std::atomic<time_point> timer_set_at_{};
+
+  /// The timer has been put off, so the next wait's end wakes the peers that its thread would have.
+  std::atomic<bool> owes_peers_a_wake_{false};
+
   std::atomic<bool> caller_polled_{false};
   std::atomic<unsigned> manual_steps_{0};
   std::atomic<unsigned> spins_{0};

@@ -41,7 +41,7 @@ class CheckIncludes(unittest.TestCase):
 
     def test_a_cycle_of_folders_fails_though_no_files_form_one(self) -> None:
         tree = {f"actors/{folder}/leaf.hpp": "" for folder in "xyz"}
-        for user, used in ("xy", "yz", "zx"):
+        for user, used in zip("xyz", "yzx"):
             tree[f"actors/{user}/a.cpp"] = f'"actors/{used}/leaf.hpp"'
         self.assert_fails(tree, "cycle", "actors/z/a.cpp:1 includes actors/x/leaf.hpp")
 

@@ -181,8 +181,8 @@ def _array_type(size: int) -> "type[ctypes.Array[ctypes.c_ubyte]]":
 def view_of_message(pointer: int) -> memoryview:
     """Takes a message over. Its memory lasts as long as any view of it."""
     handle = Handle("message", pointer)
-    # Later exit handlers may still read it. The stubs take this property for a missing slot.
-    handle.free.atexit = False  # type: ignore[misc]
+    # Later exit handlers may still read it. Newer stubs take this property for a missing slot.
+    setattr(handle.free, "atexit", False)  # noqa: B010
     size = lib.herald_message_size(pointer)
     if size == 0:
         return memoryview(bytearray())

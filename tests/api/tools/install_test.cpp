@@ -68,7 +68,7 @@ TEST_CASE("Lmod loads a moved installation, with its manual pages", "[install]")
     export MANWIDTH=200
     man --warnings mpirun 2>warnings | grep -o -e '--grace SECONDS'
     man --warnings herald 2>>warnings | grep -oE -e '--max-size|^ *HERALD_SPIN ' | tr -d ' '
-    cat warnings; man -w man >/dev/null
+    cat warnings; manpath -q | grep -q /usr/share/man
     module unload herald; [[ $(command -v mpiexec) != *moved* ]])sh"),
          "1\n--grace SECONDS\n--max-size\nHERALD_SPIN\n");
 }
