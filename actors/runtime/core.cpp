@@ -70,19 +70,24 @@ core::~core() {
 
 std::thread core::start_thread(const char* name, std::function<void()> body) const {
   const memory::signals_blocked guard;
-  std::promise<void> prepared;
-  const std::future<void> is_prepared = prepared.get_future();
+  std::promise<bool> prepared;
+  std::future<bool> is_prepared = prepared.get_future();
   std::thread started([name, cpus = job_->place().host_cpus, body = std::move(body),
                        prepared = std::move(prepared)]() mutable {
     pthread_setname_np(pthread_self(), name);
     // The rank's own core is the one that is busy when this thread is needed.
     cpus.bind_this_thread();
-    prepare_thread_for_caf();
-    prepared.set_value();
+    try {
+      prepare_thread_for_caf();
+    } catch (const std::bad_alloc&) {
+      return prepared.set_value(false);
+    }
+    prepared.set_value(true);
     body();
   });
-  is_prepared.wait();
-  return started;
+  if (is_prepared.get()) return started;
+  started.join();
+  throw std::bad_alloc();
 }
 
 void core::await_job() {

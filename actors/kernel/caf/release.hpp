@@ -17,8 +17,11 @@
 namespace herald::actors {
 
 /// CAF keeps a `thread_local` with a destructor, and glibc ends the process if memory is short at
-/// the first use of that. So the runtime's threads get it over with as they start.
+/// the first use of that. So the runtime's threads get it over with as they start. Throws
+/// `std::bad_alloc` if a trial allocation shows that it would end the process now.
 inline void prepare_thread_for_caf() {
+  constexpr std::size_t trial_bytes = 64;
+  ::operator delete(::operator new(trial_bytes));
   caf::logger::current_logger();
 }
 
