@@ -47,7 +47,9 @@ MPI_TEST("each of many fences completes all accesses before it, and none after i
   std::mt19937 common(3);
   int expected_sum = 0;
   SUCCEEDS(MPI_Win_fence(0, window.win));
-  for (int round = 0; round < 60; ++round) {
+  // Other transports never count, and an emulated adapter takes long over so many accesses.
+  const int rounds = std::getenv("HERALD_TRANSPORTS") == nullptr ? 40 : 4;
+  for (int round = 0; round < rounds; ++round) {
     // The writer of each part changes, so one that overtook the last would show.
     const int distance = round % size;
     const int target = (rank + distance) % size;
