@@ -86,7 +86,7 @@ bool scheduler::idle(backoff& pace, bool may_lend) {
   switch (pace.next(is_crowded, (kernel_.unfinished & kernel_.await_background) != 0)) {
     case backoff::advice::look: return true;
     case backoff::advice::spin:
-      if (pace.spins_long() && poll_quiet_transports()) return on_work();
+      if (pace.spins_long() && poll_all_transports()) return on_work();
       memory::relax();
       return true;
     case backoff::advice::wake_peers:
@@ -97,15 +97,15 @@ bool scheduler::idle(backoff& pace, bool may_lend) {
       if (may_lend) wake_peers(true);
       return true;
     case backoff::advice::yield:
-      if (may_lend && poll_quiet_transports()) return on_work();
+      if (may_lend && poll_all_transports()) return on_work();
       return try_yield() || !(is_crowded || pace.spins_long());
     case backoff::advice::sleep: break;
   }
   return false;
 }
 
-/// A waiter that yields has time for their system calls, and may be waiting for one of them.
-bool scheduler::poll_quiet_transports() {
+/// A waiter that yields has time for the system calls of quiet ones, and may be waiting for one.
+bool scheduler::poll_all_transports() {
   std::size_t work = 0;
   for (const auto& [bit, transport] : polled_) transport.lend({&work, true});
   return work != 0;

@@ -139,7 +139,7 @@ private:
   bool run_and_poll();
   [[gnu::noinline]] bool run_ready();
   [[gnu::noinline]] bool try_yield();
-  [[gnu::noinline]] bool poll_quiet_transports();
+  [[gnu::noinline]] bool poll_all_transports();
   bool idle(backoff& pace, bool may_lend);
   [[gnu::noinline]] void wake_peers(bool for_room);
 

@@ -135,11 +135,15 @@ TEST_CASE("in thread mode callers only send mail", "[waiting]") {
   CHECK(local_job::count("request_handler", "lent_messages") == 0);
 }
 
+actors::clock clock_showing(actors::time_point& now) {
+  return {[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+}
+
 TEST_CASE("a waiter spins, chases, yields and sleeps, but on a crowded host never spins",
           "[waiting]") {
   using advice = actors::backoff::advice;
   actors::time_point now;
-  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  const actors::clock time = clock_showing(now);
   const bool crowded = GENERATE(false, true);
   actors::backoff pace(time, std::chrono::microseconds(200));
   std::vector<advice> phases;
@@ -157,7 +161,7 @@ TEST_CASE("a long spin yields now and then, and ends at its limit or when its co
   using namespace std::chrono_literals;
   using advice = actors::backoff::advice;
   actors::time_point now;
-  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  const actors::clock time = clock_showing(now);
   const bool is_wanted = GENERATE(false, true);
   actors::backoff pace(time, 200us, 10ms);
   int yields = 0;
@@ -175,7 +179,7 @@ TEST_CASE("on a crowded host a waiter goes on yielding, until another thread kee
   using namespace std::chrono_literals;
   using advice = actors::backoff::advice;
   actors::time_point now;
-  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  const actors::clock time = clock_showing(now);
   const bool is_wanted = GENERATE(false, true);
   actors::backoff pace(time, 200us, 10ms);
   std::vector<advice> phases;
@@ -204,7 +208,7 @@ TEST_CASE("long spins stop after one in vain, until they would have served again
 TEST_CASE("one who waits for a runtime's thread soon yields, and still wakes it", "[waiting]") {
   using advice = actors::backoff::advice;
   actors::time_point now;
-  const actors::clock time{[](void* at) { return *static_cast<actors::time_point*>(at); }, &now};
+  const actors::clock time = clock_showing(now);
   actors::backoff pace(time, std::chrono::microseconds(200));
   int steps = 0;
   while (steps < 1000 && pace.next(false, true) != advice::yield) ++steps;

@@ -71,13 +71,13 @@ public:
 
   template <class Memory>
   static const std::byte* note_of(const Memory& at, int rank, std::uint32_t round) {
-    return note_in(at, leaf(rank), round, note_bytes);
+    return after_slot(at, leaf(rank), round, 0, note_bytes);
   }
 
   template <class Memory>
   void arrive(const Memory& at, const turn& now, const memory::buffer& note) const {
     slot_at(at, own_, now.round).about = now.about;
-    if (note.size != 0) note.read(0, note_in(at, own_, now.round, note.size), note.size);
+    if (note.size != 0) note.read(0, after_slot(at, own_, now.round, 0, note.size), note.size);
     for (const node& each : path_) {
       auto& arrivals = *reinterpret_cast<std::atomic<std::uint64_t>*>(at(each.counter, 8));
       if (++arrivals % each.children.size() != 0) return;
@@ -140,16 +140,15 @@ private:
   }
 
   template <class Memory>
-  static std::byte* note_in(const Memory& at, const slot_pair& pair, std::uint32_t round,
-                            std::size_t bytes) {
-    return at(pair.offset + round % 2 * pair.stride + sizeof(slot), bytes);
+  static std::byte* after_slot(const Memory& at, const slot_pair& pair, std::uint32_t round,
+                               std::size_t skip, std::size_t bytes) {
+    return at(pair.offset + round % 2 * pair.stride + sizeof(slot) + skip, bytes);
   }
 
   template <class Memory>
   static std::byte* sums_at(const Memory& at, const slot_pair& pair, const turn& now,
                             std::size_t index) {
-    return at(pair.offset + now.round % 2 * pair.stride + sizeof(slot) + index * now.bytes,
-              now.bytes);
+    return after_slot(at, pair, now.round, index * now.bytes, now.bytes);
   }
 
   template <class Memory, class Stack>
