@@ -1,70 +1,27 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <bit>
 #include <cstdint>
 
 #include "actors/kernel/alarm_clock.hpp"
 #include "actors/kernel/event_log.hpp"
+#include "actors/kernel/scheduling_state.hpp"
 #include "memory/counters/counter_page.hpp"
-#include "memory/cpu/processor.hpp"
 #include "memory/pools/spare_memory.hpp"
+#include "memory/shared/order_through_peers.hpp"
 
 namespace herald::actors {
 
 class actor;
 
-/// A set of one runtime's actors, a bit for each.
-using actor_set = std::uint32_t;
-
-/// What all of a runtime's threads and actors share: the words that say who has work and who
-/// sleeps, and the clock and counters. It needs no turn, and knows no actor by name. All accesses
-/// are sequentially consistent.
-struct kernel {
+/// What all of a runtime's threads and actors share: who has work and who sleeps, the list of
+/// actors, and the clock and counters. It needs no turn, and knows no actor by name.
+struct kernel : scheduling_state {
   explicit kernel(const clock& source = {}, event_sink* trace = nullptr, bool traces_turns = false)
       : time(source), alarms(source), events(source, trace, traces_turns) {}
 
-  /// The actors with work that no thread has taken on. Whoever adds one either runs it before
-  /// leaving Herald, or wakes a thread that will.
-  std::atomic<actor_set> ready{0};
-
-  /// The actors with transfers under way, which should go on if every caller leaves.
-  std::atomic<actor_set> unfinished{0};
-
-  std::atomic<actor_set> polled{0};  ///< The transports that spinning threads poll.
-  std::atomic<actor_set> holding{0}; ///< Those that hold frames back until they are polled.
-  std::atomic<actor_set> closed{0};  ///< Those that have finished closing their links.
-  std::atomic<actor_set> owing{0};   ///< Those that have not, and hold frames for a living rank.
-
-  std::atomic<unsigned> spinners{0}; ///< Threads that are polling the transports.
-  std::atomic<unsigned> sleepers{0}; ///< Callers that are asleep, or about to be.
-  std::atomic<bool> background_waiting{false};
-
-  /// A caller keeps coming back to wait, and polls for the sleepers too. While this is set, so is
-  /// the timer of the runtime's thread, which clears it.
-  std::atomic<bool> expects_caller{false};
-
-  std::atomic<unsigned> listeners{0}; ///< Event queues that wait for their descriptor.
-
-  /// Set once all actors have ended. Operations still pending will never be touched again.
-  std::atomic<bool> halted{false};
-
-  /// A hint that a peer has just been served with no call here, and may ask again. The runtime's
-  /// thread clears it.
-  std::atomic<bool> serving{false};
-
-  /// True while somebody waits for the transports and nobody polls them. Whoever makes this true
-  /// schedules the transport actors, which then arm their doorbells.
-  bool doorbells_wanted() const {
-    return spinners == 0 && ((sleepers != 0 && !expects_caller) || background_waiting);
-  }
-
-  /// For a thread that has let go of its turns: true if it must see that something goes on.
-  bool has_loose_ends() const {
-    memory::fence_after_atomic();
-    return (ready | sleepers | unfinished) != 0;
-  }
+  void order_through_peers() const { memory::order_through_peers(this); }
 
   template <class Visitor>
   void for_each(actor_set set, Visitor visit) const {

@@ -24,7 +24,7 @@ constexpr duration pause_after_lost_slice = std::chrono::milliseconds(200);
 void scheduler::run_in_background() {
   while (!kernel_.halted) {
     std::unique_lock awake(background_awake_);
-    timer_set_ = false;
+    takeover_.note_takeover();
     kernel_.expects_caller = false;
     start_spinning(false);
     const bool watched = roles_.look.lend({});
@@ -94,20 +94,6 @@ bool scheduler::linger() {
   ::sched_yield();
   if (clock_.now() - now >= lost_slice) no_lingering_yields_until_ = now + pause_after_lost_slice;
   return true;
-}
-
-/// The delay is no guard against lost wake-ups. It spares a program that comes straight back, as
-/// most do, the cost of a thread switch for each transfer. While callers keep waiting, they move
-/// the transfers themselves, so they put the timer off.
-void scheduler::set_takeover_timer() {
-  const bool is_set = timer_set_ || timer_set_.exchange(true);
-  if (is_set && !has_waited_.load(std::memory_order_relaxed)) return;
-  has_waited_.store(false, std::memory_order_relaxed);
-  const time_point now = clock_.now();
-  if (is_set && now - timer_set_at_.load(std::memory_order_relaxed) < options_.takeover / 2) return;
-  timer_set_at_.store(now, std::memory_order_relaxed);
-  watches_.wake_background_after(options_.takeover);
-  if (is_set) owes_peers_a_wake_.store(true, std::memory_order_relaxed);
 }
 
 } // namespace herald::actors

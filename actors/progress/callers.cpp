@@ -143,9 +143,7 @@ bool scheduler::await(const purpose& why, condition done, time_point deadline, s
       const bool check = deadline != never && (sleeps || steps % steps_per_deadline_check == 1);
       if (check && clock_.now() >= deadline) break;
     }
-    has_waited_.store(callers_lend(), std::memory_order_relaxed);
-    if (owes_peers_a_wake_.load(std::memory_order_relaxed) && owes_peers_a_wake_.exchange(false))
-      wake_peers(true);
+    if (takeover_.note_wait(callers_lend())) wake_peers(true);
     if (kernel_.sleepers != 0) [[unlikely]]
       note_wait_beside_sleepers();
     if (callers_lend()) stop_spinning();
@@ -262,7 +260,7 @@ void scheduler::note_wait_beside_sleepers() {
       now - waits_counted_at_.exchange(now) <= longest_streak &&
       now - newest_sleepers_start_.load() >= takeovers_per_old_wait * options_.takeover;
   kernel_.expects_caller = is_expected;
-  if (is_expected) set_takeover_timer();
+  if (is_expected) takeover_.set();
 }
 
 void scheduler::sleep(condition done, time_point since, time_point deadline) {
@@ -304,7 +302,7 @@ void scheduler::hand_over() {
   const bool attended = kernel_.spinners != 0 || kernel_.doorbells_wanted();
   if (options_.mode == progress_mode::automatic &&
       (owes_snapshot || (kernel_.unfinished != 0 && !attended)))
-    set_takeover_timer();
+    takeover_.set();
 }
 
 } // namespace herald::actors

@@ -9,6 +9,7 @@
 #include "actors/progress/backoff.hpp"
 #include "actors/progress/options.hpp"
 #include "actors/progress/progress_engine.hpp"
+#include "actors/progress/takeover_timer.hpp"
 #include "actors/progress/user_steps.hpp"
 #include "actors/progress/wait_list.hpp"
 #include "actors/progress/wait_meter.hpp"
@@ -161,7 +162,6 @@ private:
 
   bool work_in_background();
   bool linger();
-  void set_takeover_timer();
 
   kernel& kernel_;
   const network& net_;
@@ -182,12 +182,7 @@ private:
 
   std::mutex background_awake_;
   std::atomic<bool> background_asleep_{false};
-  std::atomic<bool> timer_set_{false};
-  std::atomic<bool> has_waited_{false}; ///< A caller has, since the timer was last considered.
-  std::atomic<time_point> timer_set_at_{};
-
-  /// The timer has been put off, so the next wait's end wakes the peers that its thread would have.
-  std::atomic<bool> owes_peers_a_wake_{false};
+  takeover_timer takeover_{watches_, clock_, options_.takeover};
 
   std::atomic<bool> caller_polled_{false};
   std::atomic<unsigned> manual_steps_{0};

@@ -13,8 +13,7 @@ sleepers::sleepers(kernel& shared, const watch_set& watches)
 sleepers::slot::slot(sleepers& room, condition done) : room_(room), done_(done) {
   const std::scoped_lock lock(room_.mutex_);
   room_.slots_.push_back(this);
-  // The sleeper counts itself and then tests; a completer stores and then reads the count.
-  ++room_.kernel_.sleepers;
+  room_.kernel_.add_sleeper();
 }
 
 sleepers::slot::~slot() {

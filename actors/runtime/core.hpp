@@ -48,6 +48,7 @@ public:
 
   /// Frees a little memory, for a caller that has to report that there is none.
   void free_spare_memory() { kernel_.spare_memory.drop(); }
+  void order_through_peers() const { kernel_.order_through_peers(); }
 
   /// True in a forked child, which shares its parent's rings and so must touch nothing.
   bool inherited() const { return sentinel_.in_child(); }

@@ -6,6 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 
+// ThreadSanitizer and the model checker know only the language's ordering, and not x86's.
+#if !defined(__x86_64__) || defined(__SANITIZE_THREAD__)
+#define HERALD_WEAK_ORDERING
+#endif
+
 namespace herald::memory {
 
 inline constexpr std::size_t line_bytes = 64;
@@ -42,7 +47,7 @@ inline void prefetch_for_write(const void* address) {
 
 /// Adds to a word that only this thread writes, and that others may read.
 inline void add_unlocked(std::atomic<std::uint64_t>& word, std::uint64_t amount) {
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#ifndef HERALD_WEAK_ORDERING
   // Compilers keep an atomic load and store apart, which makes three instructions of one.
   asm("addq %1, %0" : "+m"(word) : "er"(amount));
 #else
@@ -52,7 +57,7 @@ inline void add_unlocked(std::atomic<std::uint64_t>& word, std::uint64_t amount)
 
 /// Orders earlier stores before later loads.
 inline void fence() {
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#ifndef HERALD_WEAK_ORDERING
   // GCC's own fence locks the top of the stack, and the next load of a value kept there must wait.
   asm volatile("lock addl $0, -64(%%rsp)" : : : "memory", "cc");
 #else
@@ -62,7 +67,7 @@ inline void fence() {
 
 /// As `fence`, where a read-modify-write already stands between the two. On x86 that is enough.
 inline void fence_after_atomic() {
-#if defined(__x86_64__)
+#ifndef HERALD_WEAK_ORDERING
   std::atomic_signal_fence(std::memory_order_seq_cst);
 #else
   fence();

@@ -190,8 +190,10 @@ std::optional<outcome> region::settle_lock(const access& what) {
   bool done = false;
   if (what.what == verb::lock) {
     done = lock.try_take(what.mode, own_.rank);
+    runtime_.order_through_peers();
     if (done) remote_.shown_locks.add(remote_.claim_of(what));
   } else if (is_flushed(what.flushes_all ? every_rank : what.rank)) {
+    runtime_.order_through_peers();
     done = lock.try_give_back(what.mode);
   }
   return done ? std::optional(outcome::success) : std::nullopt;

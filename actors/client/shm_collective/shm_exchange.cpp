@@ -158,6 +158,7 @@ void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, s
                                  by.plan.op(),
                                  sum != nullptr ? note.size : 0};
   bool all_agree = true;
+  by.runtime.order_through_peers();
   if (!is_sound()) [[unlikely]] {
     by.fault = lasting_fault_;
     post(by, posted_by(own_rank), 0);
@@ -168,6 +169,7 @@ void shm_exchange::exchange_notes(participant& by, const memory::buffer& note, s
       count(note.size); // Here it delays nobody.
     all_agree = await_all(by, call);
   }
+  by.runtime.order_through_peers();
   if (const int first = (own_rank + 1) * waiters_per_mark; first < size_)
     post(by, finished_by(own_rank), first);
   if (!by.went_well()) [[unlikely]] {

@@ -55,6 +55,7 @@ void rma_target::handle(const operation_done& message) {
 void rma_target::serve(origin& from) {
   if (from.transfer.result != outcome::success) return finish(from);
   from.now = origin::stage::transferring;
+  shared().order_through_peers();
   access_request& request = from.request.emplace(from.current.bytes);
   const rma_wire::header& head = request.head();
   const exposure* part = part_for(head.key);
@@ -76,6 +77,7 @@ void rma_target::serve_put(origin& from) {
   const frame::bytes bytes = from.current.bytes;
   if (!request.head().is(rma_wire::header::data_follows)) {
     if (from.part != nullptr) request.put();
+    shared().order_through_peers();
     return finish(from);
   }
   // Data that is refused is fetched all the same, into nothing, since its origin waits for that.
@@ -101,6 +103,7 @@ void rma_target::serve_update(origin& from) {
   old_values_.resize(update_step_bytes);
   const memory::buffer fetched = from.request->update(*from.part, old_values_);
   lock.unlock();
+  shared().order_through_peers();
   answer(from, fetched);
 }
 

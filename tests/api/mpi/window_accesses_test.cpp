@@ -89,6 +89,26 @@ MPI_TEST("accumulations keep their order, with padded pairs and at any alignment
   CHECK((target.own[1].value == 7 && target.own[1].index == 1));
 }
 
+MPI_TEST("a barrier orders a target's own stores with the updates that it sleeps through",
+         "[windows]") {
+  constexpr int count = 8;
+  const test_window target(window_kind::created, count);
+  const std::vector<int> ones(count, 1);
+  for (int round = 1; round <= 40; ++round) {
+    std::ranges::fill(target.own, round);
+    MPI_Barrier(comm);
+    if (rank == 0) {
+      MPI_Win_lock(MPI_LOCK_SHARED, next, 0, target.win);
+      MPI_Accumulate(ones.data(), count, MPI_INT, next, 0, count, MPI_INT, MPI_SUM, target.win);
+      MPI_Win_unlock(next, target.win);
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    }
+    MPI_Barrier(comm);
+    CHECK(std::ranges::count(target.own, previous == 0 ? round + 1 : round) == count);
+  }
+}
+
 MPI_TEST("tickets from a counter are all different, among threads too", "[windows]") {
   constexpr int each = 20;
   const test_window target(EACH_WINDOW_KIND, 1);
