@@ -1,8 +1,8 @@
 """run_page.py PAGE BIN: does what a page of the manual says, with the programs in BIN.
 
-A code block whose first line ends in `file=NAME` is saved under that name. In a `console` block,
-each line that starts with `$ ` is a command, and the lines below it must be among its output, in
-order. There `...` stands for any text. All commands run in one shell, and none may fail.
+A code block whose first line ends in `file=NAME` is added to that file. In a `console` block, each
+line that starts with `$ ` is a command, and the lines below it must be among its output, in order.
+There `...` stands for any text. All commands run in one shell, and none may fail.
 """
 
 import os
@@ -24,7 +24,7 @@ def read_page(page: Path) -> tuple[str, list[tuple[str, list[str]]]]:
     commands: list[tuple[str, list[str]]] = []
     for language, name, body in BLOCK.findall(page.read_text()):
         if name:
-            script += f"cat >{name} <<'END OF FILE'\n{body}END OF FILE\n"
+            script += f"cat >>{name} <<'END OF FILE'\n{body}END OF FILE\n"
         for line in body.splitlines() if language == "console" else []:
             if line.startswith("$ "):
                 script += f"echo '{SEPARATOR}'\n{line[2:]}\n"
