@@ -74,6 +74,7 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 # Debian's CAF 0.17 has no CMake package. CMAKE_PREFIX_PATH chooses another, such as CAF 1.1.
 find_library(HERALD_CAF_LIBRARY caf_core REQUIRED)

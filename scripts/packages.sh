@@ -25,6 +25,8 @@ libfabric-dev rdma/fabric.h
 libelf-dev gelf.h
 libdw-dev elfutils/libdwfl.h
 libssl-dev openssl/ssl.h
+libicu-dev unicode/ucnv.h
+relacy-dev
 dpkg-dev
 file'
 

@@ -188,9 +188,13 @@ herald_test(cpp.no_hot_period ${launch} -x HERALD_HOT_PERIOD=0 -n 2 $<TARGET_FIL
 foreach(example heat histogram progress ring matrix_product caf_relay epoll_loop asio_loop libuv_loop)
   herald_test(example.${example} ${launch} -n 4 $<TARGET_FILE:${example}>)
 endforeach()
-foreach(page mpi service stuck-job)
-  herald_test(tutorial.${page} python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/run_page.py
-              ${PROJECT_SOURCE_DIR}/docs/tutorials/${page}.md $<TARGET_FILE_DIR:mpiexec>)
+file(GLOB_RECURSE pages RELATIVE ${PROJECT_SOURCE_DIR}/docs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page ${pages})
+  file(STRINGS ${PROJECT_SOURCE_DIR}/docs/${page} sessions REGEX "^```console")
+  if(sessions)
+    herald_test(manual.${page} python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/run_page.py
+                ${PROJECT_SOURCE_DIR}/docs/${page} $<TARGET_FILE_DIR:mpiexec>)
+  endif()
 endforeach()
 foreach(part mpiexec hosts herald install packages build_systems fetch_content read_only_shm exports reference_header reference_binary hydra)
   herald_test(tools.${part} tool_tests [${part}])
@@ -202,8 +206,15 @@ foreach(part dynamic stats other_user endpoint prometheus top why debugging reco
 endforeach()
 set_tests_properties(tools.fetch_content PROPERTIES TIMEOUT 540) # It builds the library anew.
 
-# Two tests look for files left in /dev/shm, where the third's MPICH keeps some.
-set_tests_properties(tools.mpiexec tools.soak tools.hydra PROPERTIES RESOURCE_LOCK dev_shm)
+# Herald does without what newer kernels have brought.
+add_executable(on_linux_4_18 support/on_linux_4_18.cpp)
+herald_test(old_kernel.mpi on_linux_4_18 ${launch} -n 3 $<TARGET_FILE:mpi_tests>)
+herald_test(old_kernel.core on_linux_4_18 $<TARGET_FILE:core_tests> [memory],[failure])
+herald_test(old_kernel.fork on_linux_4_18 $<TARGET_FILE:isolation_tests> [fork])
+herald_test(old_kernel.mpiexec on_linux_4_18 $<TARGET_FILE:tool_tests> [mpiexec])
+
+# Three tests look for files left in /dev/shm, where the last one's MPICH keeps some.
+set_tests_properties(tools.mpiexec old_kernel.mpiexec tools.soak tools.hydra PROPERTIES RESOURCE_LOCK dev_shm)
 
 # Tests with a higher cost start first. So the one that compiles runs beside those that mostly
 # sleep, and no long one is left to run alone at the end.
@@ -243,6 +254,9 @@ add_subdirectory(api/shmem)
 add_subdirectory(isolation)
 add_subdirectory(launchers)
 add_subdirectory(api/other_abis)
+if(NOT HERALD_SANITIZE) # Relacy switches stacks behind a sanitizer's back.
+  add_subdirectory(memory_model)
+endif()
 
 # These find most under ASan, and each takes a minute to link when optimised. So they are built only
 # when asked for.

@@ -39,7 +39,7 @@ set(planning allocation command_line cpu_lists help host_bindings host_list host
   text_file)
 list(TRANSFORM planning REPLACE ".+" "mpiexec/\\0.cpp")
 herald_layer(herald_maps ${planning})
-target_link_libraries(herald_maps PUBLIC herald_transport)
+target_link_libraries(herald_maps PUBLIC herald_transport PRIVATE PkgConfig::icu)
 
 set(launching abi hand_off input_relay ipv6_hosts job job_control job_failure launcher_commands
   leftover_processes linkage main other_launcher output output_file pmi_server process process_tree

@@ -14,7 +14,8 @@
 namespace herald::memory {
 namespace {
 
-constexpr std::size_t system_page_bytes = 4096;
+/// The page gets its memory in such steps. The kernel rounds them up to its own pages.
+constexpr std::size_t growth_step_bytes = 4096;
 constexpr std::uint32_t cells_per_writer = writer_distance_bytes / sizeof(cell);
 
 /// Fills the cells that follow the text with zeros.
@@ -41,7 +42,7 @@ void end_change(page_layout::row_record& row) {
 class page_store {
 public:
   page_store()
-      : segment_(segment::create(page_layout::label, sizeof(page_layout), system_page_bytes)),
+      : segment_(segment::create(page_layout::label, sizeof(page_layout), growth_step_bytes)),
         page_(*reinterpret_cast<page_layout*>(segment_.data())) {
     page_.magic.store(page_layout::expected_magic, std::memory_order_release);
   }
@@ -124,7 +125,7 @@ private:
   bool back(const void* part, std::size_t bytes, std::size_t& backed) const {
     if (bytes <= backed) return true;
     const auto start = static_cast<const std::byte*>(part) - segment_.data();
-    const std::size_t wanted = round_up(bytes, system_page_bytes);
+    const std::size_t wanted = round_up(bytes, growth_step_bytes);
     if (!segment_.reserve(static_cast<std::size_t>(start) + backed, wanted - backed)) return false;
     backed = wanted;
     return true;

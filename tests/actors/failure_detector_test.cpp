@@ -52,6 +52,7 @@ TEST_CASE("one neighbour's word of a failure reaches every survivor, whoever has
 
 TEST_CASE("neither a rank that has left nor a want of descriptors is taken for a death",
           "[failure]") {
+  if (skips_without_seccomp()) return;
   local_job job(8, {{"HERALD_PROGRESS", "manual"}, {"HERALD_CONNECT_TIMEOUT", "50ms"}});
   connect_neighbours(job, 8);
   job[3].stop();

@@ -51,6 +51,7 @@ TEST_CASE("a peer with no transport in common is unreachable", "[failure]") {
 }
 
 TEST_CASE("a peer that could not be dialled is turned away, and not left waiting", "[failure]") {
+  if (skips_without_seccomp()) return;
   local_job job(2, {{"HERALD_PROGRESS", "manual"}, {"HERALD_CONNECT_TIMEOUT", "50ms"}});
   const bytes large(300'000);
   const operation* send = nullptr;
@@ -77,6 +78,7 @@ TEST_CASE("a runtime raises its soft limit on descriptors when its links need th
 }
 
 TEST_CASE("a rank with no descriptor for a newcomer loses that peer, and goes on", "[failure]") {
+  if (skips_without_seccomp()) return;
   local_job job(3, {{"HERALD_PROGRESS", "manual"}, {"HERALD_CONNECT_TIMEOUT", "50ms"}});
   job.catch_up(1, 2);
   bytes nothing;

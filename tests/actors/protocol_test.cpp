@@ -1,3 +1,5 @@
+#include <sys/uio.h>
+
 #include "tests/support/catch.hpp"
 #include "tests/support/local_job.hpp"
 
@@ -37,7 +39,11 @@ TEST_CASE("a message of any size arrives whole, whichever side comes first", "[p
   const char* const fabric = has("ofi", "links_made") ? "ofi" : "verbs";
   const bool by_fabric = has(fabric, "links_made");
   const bool by_shm = to == 1 && !by_fabric && !has("tcp", "links_made");
-  CHECK(has("shm", "pulled_bytes") == (path == "pull" && by_shm));
+  if (::process_vm_readv(::getpid(), nullptr, 0, nullptr, 0, 0) != 0 && errno == ENOSYS) {
+    WARN("SKIPPED: this system has no process_vm_readv, so nothing was pulled over shm.");
+  } else {
+    CHECK(has("shm", "pulled_bytes") == (path == "pull" && by_shm));
+  }
   CHECK(has(fabric, "pulled_bytes") == (path == "pull" && by_fabric));
   CHECK(has(fabric, "pushed_bytes") == (path == "push" && by_fabric));
 }

@@ -187,6 +187,7 @@ TEST_CASE("a kept turn is recalled without its keeper's help, and must be earned
 }
 
 TEST_CASE("a turn is recalled, and not kept again, once a sandbox forbids membarrier", "[turn]") {
+  if (test::skips_without_seccomp()) return;
   turn subject;
   REQUIRE(earn(subject) != 0);
   const int error = GENERATE(EPERM, ENOSYS, ENOMEM);

@@ -1,4 +1,4 @@
-add_executable(fuzz checkpoints.cpp frames.cpp launching.cpp sockets.cpp
+add_executable(fuzz checkpoints.cpp frames.cpp launching.cpp options.cpp records.cpp sockets.cpp
   ${PROJECT_SOURCE_DIR}/api/tools/mpiexec/pmi_server.cpp)
 target_link_libraries(fuzz PRIVATE simulation herald_maps PkgConfig::sodium)
 
@@ -13,5 +13,6 @@ else()
 endif()
 if(HERALD_SANITIZE MATCHES address)
   herald_test(fuzz.frames fuzz 100 frames)
-  herald_test(fuzz.parsers fuzz 1000 stream handshake pmi hosts checkpoints)
+  herald_test(fuzz.parsers fuzz 1000 stream handshake pmi hosts checkpoints options files
+              placement settings pages layouts datagrams)
 endif()

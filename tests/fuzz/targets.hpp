@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,15 +19,15 @@ struct target {
   std::vector<std::string> (*samples)(); ///< Sound inputs to start from.
 };
 
-extern const target frames;
-extern const target stream;
-extern const target handshake;
-extern const target pmi;
-extern const target hosts;
-extern const target checkpoints;
+extern const target frames, stream, handshake, pmi, hosts, checkpoints, options, files, placement,
+    settings, pages, layouts, datagrams;
+
+inline constexpr std::array all_targets{&frames,      &stream,  &handshake, &pmi,       &hosts,
+                                        &checkpoints, &options, &files,     &placement, &settings,
+                                        &pages,       &layouts, &datagrams};
 
 inline const target& target_named(std::string_view name) {
-  for (const target* each : {&frames, &stream, &handshake, &pmi, &hosts, &checkpoints}) {
+  for (const target* each : all_targets) {
     if (each->name == name) return *each;
   }
   throw std::invalid_argument("there is no such target");

@@ -10,9 +10,18 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <thread>
 
 namespace herald::test {
+
+/// Says that the test is skipped, where it cannot filter system calls. QEMU's user mode is such a
+/// place.
+inline bool skips_without_seccomp() {
+  if (::prctl(PR_GET_SECCOMP) >= 0) return false;
+  std::puts("SKIPPED: this system cannot filter system calls.");
+  return true;
+}
 
 /// Gives one system call the verdict `matching`, and all others `other`. Returns false if it
 /// cannot.

@@ -1,5 +1,5 @@
 // What a message costs in work requests, completions, copies and registrations. Unlike times, these
-// carry over to hardware. docs/verbs.md has them as a table.
+// carry over to hardware. docs/internals/rdma.md has them as a table.
 
 #include "tests/verbs/verbs_job.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Each function adds one rank's steps for a collective operation to a schedule, after any that it
-// holds already. docs/collectives.md lists the algorithms.
+// holds already. docs/internals/collectives.md lists the algorithms.
 //
 // Their choices rest only on what all ranks see alike: the group, the operator and sizes in bytes,
 // but never a layout. Where the communicator joins two groups, data goes from each to the other.

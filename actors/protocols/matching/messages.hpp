@@ -5,6 +5,7 @@
 #include <array>
 
 #include "actors/kernel/port.hpp"
+#include "actors/operations/notifier.hpp"
 #include "actors/operations/snapshot_draft.hpp"
 #include "actors/protocols/matching/held_message.hpp"
 
@@ -43,12 +44,22 @@ struct set_deadline {
 
 /// Sends `listener` to its queue now, if it still waits for the operation.
 struct recall_listener {
+  static void run(actor& /*owner*/, const void* message) {
+    const auto& self = *static_cast<const recall_listener*>(message);
+    notifier::recall(*self.target, self.listener);
+  }
+
   operation* target;
   const completion* listener;
 };
 
 /// Sends `listener` to its queue once the operation has settled.
 struct watch_operation {
+  static void run(actor& /*owner*/, const void* message) {
+    const auto& self = *static_cast<const watch_operation*>(message);
+    notifier::watch(*self.target, *self.listener);
+  }
+
   operation* target;
   completion* listener;
 };
@@ -60,6 +71,15 @@ struct forget_context {
 
 /// What every actor accepts that works on callers' operations.
 struct operation_ports {
+  /// Listeners need only the owner's turn, and none of its state.
+  template <class Owner>
+  static operation_ports of(Owner* owner) {
+    return {port<cancel_operation>(owner),
+            port<set_deadline>(owner),
+            {*owner, watch_operation::run},
+            {*owner, recall_listener::run}};
+  }
+
   port<cancel_operation> cancel;
   port<set_deadline> deadline;
   port<watch_operation> watch;

@@ -16,10 +16,7 @@ request_handler::request_handler(const protocol_setup& setup, const protocol_opt
 }
 
 request_handlers::ports request_handler::ports() {
-  return {port<start_operation>(this),
-          port<try_message>(this),
-          {port<cancel_operation>(this), port<set_deadline>(this), port<watch_operation>(this),
-           port<recall_listener>(this)},
+  return {port<start_operation>(this), port<try_message>(this), operation_ports::of(this),
           port<forget_context>(this)};
 }
 

@@ -41,12 +41,6 @@ public:
   void handle(const try_message& message);
   void handle(const cancel_operation& message);
   void handle(const set_deadline& message);
-  static void handle(const watch_operation& message) {
-    notifier::watch(*message.target, *message.listener);
-  }
-  static void handle(const recall_listener& message) {
-    notifier::recall(*message.target, message.listener);
-  }
   void handle(const frame_arrived& message);
   void handle(const burst_arrived& message);
   void handle(const take_wait_snapshot& message);

@@ -104,8 +104,8 @@ frame::bytes caller::trailer_of(const outgoing_call& call, wire::label& label) {
   wire::options fields = call.extras;
   if (call.deadline != never)
     fields.timeout_ns = static_cast<std::int64_t>(time_left(call.deadline, parts_.time.now()));
-  trailer_.clear();
-  append(trailer_, std::as_bytes(std::span(&fields, 1)));
+  const frame::bytes fixed = std::as_bytes(std::span(&fields, 1));
+  trailer_.assign(fixed.begin(), fixed.end());
   append(trailer_, std::as_bytes(std::span(call.metadata)));
   label.options_bytes = static_cast<std::uint16_t>(trailer_.size());
   append(trailer_, name);

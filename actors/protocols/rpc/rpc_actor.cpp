@@ -40,12 +40,8 @@ rpc_actor::rpc_actor(const protocol_setup& setup, const surroundings& around)
                around.limits.stall_timeout}) {}
 
 ports rpc_actor::ports() {
-  return {port<start_work>(this),
-          port<finish_call>(this),
-          port<add_handler>(this),
-          port<close_calls>(this),
-          {port<cancel_operation>(this), port<set_deadline>(this), port<watch_operation>(this),
-           port<recall_listener>(this)}};
+  return {port<start_work>(this), port<finish_call>(this), port<add_handler>(this),
+          port<close_calls>(this), operation_ports::of(this)};
 }
 
 bool rpc_actor::review() {

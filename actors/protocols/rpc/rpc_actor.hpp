@@ -32,12 +32,6 @@ public:
   void handle(const close_calls& message);
   void handle(const cancel_operation& message);
   void handle(const set_deadline& message);
-  static void handle(const watch_operation& message) {
-    notifier::watch(*message.target, *message.listener);
-  }
-  static void handle(const recall_listener& message) {
-    notifier::recall(*message.target, message.listener);
-  }
   void handle(const operation_done& message);
   void handle(const forget_context& message);
   void handle(const take_wait_snapshot& message);

@@ -13,7 +13,8 @@ namespace {
 /// Larger pieces are not worth the copies and messages, and neither are sparser ones.
 constexpr std::size_t max_mean_piece_bytes = 32 << 10;
 
-constexpr std::size_t page_bytes = 4096;
+/// The same on all hosts, whatever the size of their pages.
+constexpr std::size_t file_block_bytes = 4096;
 
 /// What a rank tells the others of its transfer.
 struct outline {
@@ -58,8 +59,8 @@ class two_phases {
 public:
   two_phases(file& target, transfer& job, piece whole)
       : file_(target), job_(job), shares_(target.tuning.cb_nodes) {
-    const std::size_t even_pages = whole.bytes / shares_.size() / page_bytes + 1;
-    domain_bytes_ = std::min(even_pages * page_bytes, target.tuning.cb_buffer_size);
+    const std::size_t even_blocks = whole.bytes / shares_.size() / file_block_bytes + 1;
+    domain_bytes_ = std::min(even_blocks * file_block_bytes, target.tuning.cb_buffer_size);
     const auto& order = target.aggregators;
     seat_ = static_cast<std::size_t>(std::ranges::find(order, target.ranks.rank()) - order.begin());
     if (seat_ < shares_.size())

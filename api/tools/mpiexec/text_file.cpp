@@ -1,7 +1,8 @@
 #include "api/tools/mpiexec/text_file.hpp"
 
-#include <endian.h>
 #include <fcntl.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
 #include <array>
 #include <cstring>
@@ -9,7 +10,6 @@
 
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
-#include <boost/locale/encoding_utf.hpp>
 #include <fmt/core.h>
 
 #include "api/tools/mpiexec/usage_error.hpp"
@@ -36,15 +36,16 @@ std::string contents_of(const std::string& path, std::string_view kind) {
   throw usage_error(fmt::format("cannot read the {} {}: {}", kind, path, std::strerror(errno)));
 }
 
-/// Drops a byte order mark. Windows tools write UTF-16 behind one.
-std::string decoded(std::string text) {
-  if (text.starts_with("\xEF\xBB\xBF")) return text.substr(3);
-  const bool low_first = text.starts_with("\xFF\xFE");
-  if (!low_first && !text.starts_with("\xFE\xFF")) return text;
-  std::u16string units(text.size() / 2 - 1, 0);
-  std::memcpy(units.data(), &text[2], 2 * units.size());
-  for (char16_t& each : units) each = low_first ? le16toh(each) : be16toh(each);
-  return boost::locale::conv::utf_to_utf<char>(units);
+/// Windows tools write UTF-16 behind a byte order mark. With no mark the bytes stay as they are,
+/// since a path need not be UTF-8.
+std::string decoded(std::string bytes) {
+  const auto size = static_cast<std::int32_t>(bytes.size());
+  std::int32_t mark = 0;
+  UErrorCode status = U_ZERO_ERROR;
+  const char* encoding = ::ucnv_detectUnicodeSignature(bytes.data(), size, &mark, &status);
+  if (encoding == nullptr) return bytes;
+  std::string text;
+  return icu::UnicodeString(bytes.data() + mark, size - mark, encoding).toUTF8String(text);
 }
 
 /// Takes a line that ends in LF, CRLF or CR.

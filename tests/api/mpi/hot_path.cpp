@@ -102,6 +102,7 @@ int main() {
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &rank);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (allocations == 0) return std::puts("FAILED: allocations are not being counted");
+  if (herald::test::skips_without_seccomp()) return MPI_Finalize();
   std::atomic<long>& turn = shared_turn(rank);
   MPI_Barrier(MPI_COMM_WORLD);
 

@@ -69,6 +69,7 @@ MPI_TEST("a flood at a rank that waits for something else stays within a 16 MiB 
 }
 
 MPI_TEST("large messages arrive when the kernel refuses cross-memory attach", "[.refused]") {
+  if (skips_without_seccomp()) return;
   REQUIRE(filter_system_calls(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW,
                               true));
   for (int round = 0; round < 3; ++round) {
