@@ -11,6 +11,12 @@
 #include "tests/fuzz/targets.hpp"
 #include "tests/simulator/transfer.hpp"
 
+/// A peer may announce more than can be allocated, and Herald must then get null, as from malloc.
+// NOLINTNEXTLINE(*-reserved-*identifier,readability-identifier-naming): the name is ASan's.
+extern "C" const char* __asan_default_options() {
+  return "allocator_may_return_null=1";
+}
+
 namespace herald::test::fuzz {
 namespace {
 
