@@ -106,12 +106,12 @@ void install_crash_handlers(unsigned rank) {
   ::backtrace(&first_frame, 1); // Its first call loads a library.
   give_thread_a_spare_stack();
 
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_crash;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   sigfillset(&action.sa_mask);
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
-    struct sigaction before {};
+    struct sigaction before{};
     if (::sigaction(number, nullptr, &before) == 0 && before.sa_handler == SIG_DFL)
       ::sigaction(number, &action, nullptr);
   }

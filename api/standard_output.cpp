@@ -20,7 +20,7 @@ constexpr int has_own_buffer = 0x1;
 /// program that calls `setvbuf` has the last word.
 [[gnu::constructor]] void buffer_standard_output_by_line() {
   if (!transport::is_set("PMI_FD") && !transport::is_set("PMIX_RANK")) return;
-  struct stat facts {};
+  struct stat facts{};
   if (::fstat(STDOUT_FILENO, &facts) != 0 || (!S_ISFIFO(facts.st_mode) && !S_ISSOCK(facts.st_mode)))
     return;
   if ((stdout->_flags & has_own_buffer) != 0) return;

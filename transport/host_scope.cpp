@@ -45,7 +45,7 @@ std::optional<uid_t> only_mapped_user() {
 std::string host_scope() {
   static const std::string kernel = kernel_name();
   static const std::optional<uid_t> user = only_mapped_user();
-  struct stat network {};
+  struct stat network{};
   ::stat("/proc/thread-self/ns/net", &network);
   return fmt::format("{:x}", std::hash<std::string>()(fmt::format(
                                  "{} {} {}", kernel, network.st_ino, user.value_or(::geteuid()))));

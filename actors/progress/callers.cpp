@@ -187,8 +187,7 @@ void scheduler::show_poll(const purpose& why) {
   const wait_list::entry listed(wait_list_, why, now, waiter_entry::polling);
   ask_for_snapshot();
   leave();
-  wait(
-      purpose(why.call()), [&] { return listed.is_shown.load(); }, now + poll_snapshot_interval);
+  wait(purpose(why.call()), [&] { return listed.is_shown.load(); }, now + poll_snapshot_interval);
 }
 
 void scheduler::poll(const purpose& why) {

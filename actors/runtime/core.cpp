@@ -99,14 +99,12 @@ void core::stop() {
     const std::deque<operation> flushes = flush_protocols();
     const time_point deadline = clock_.now() + stop_timeout_;
     const purpose stopping("stop");
-    wait(
-        stopping, [&] { return std::ranges::all_of(flushes, &operation::settled); }, deadline);
+    wait(stopping, [&] { return std::ranges::all_of(flushes, &operation::settled); }, deadline);
     actor_set transports = 0;
     for (const transport_ports& each : net_.transports) transports |= each.post.target().bit();
     kernel_.owing = transports; // Until each has looked.
     for (const transport_ports& each : net_.transports) each.close({});
-    wait(
-        stopping, [&] { return kernel_.closed == transports; }, deadline);
+    wait(stopping, [&] { return kernel_.closed == transports; }, deadline);
     // Their sends have completed, so giving up on these frames would lose data.
     wait(stopping, [&] { return kernel_.owing == 0; });
     system_.stop();

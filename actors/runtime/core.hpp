@@ -203,8 +203,7 @@ public:
   }
 
   bool wait_for(const char* call, const operation& target, time_point deadline = never) {
-    return wait(
-        {call, target}, [&] { return target.settled(); }, deadline);
+    return wait({call, target}, [&] { return target.settled(); }, deadline);
   }
 
   /// Asks for an operation to be cancelled. Once it has settled, its result tells whether it was.

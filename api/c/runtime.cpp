@@ -1,6 +1,7 @@
 // The C interface's runtimes, queues, operations, messages and counters.
 
 #include "api/c/handles.hpp"
+#include "memory/os/per_thread.hpp"
 
 struct herald_counter {
   herald::counter held;
@@ -13,14 +14,16 @@ static_assert(HERALD_END_OF_STREAM == static_cast<int>(errc::end_of_stream) &&
               HERALD_BAD_REQUEST == static_cast<int>(errc::bad_request) &&
               HERALD_DATA_LOSS == static_cast<int>(errc::data_loss));
 
-/// No array, since a library that is loaded late has little room for thread-local data.
-thread_local std::string last_error;
+struct last_error {
+  std::string text;
+};
 
 int note(int code, std::string_view text) noexcept {
   try {
-    last_error = text;
-  } catch (const std::bad_alloc&) {
-    last_error = "out of memory"; // It fits in any string.
+    std::string& kept = memory::per_thread<last_error>().text;
+    kept = "out of memory"; // It fits in any string, and stays if the text does not.
+    kept = text;
+  } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): the code says enough.
   }
   return code;
 }
@@ -59,8 +62,10 @@ std::chrono::steady_clock::duration duration_of(double seconds) {
 
 namespace c = herald::c;
 
-const char* herald_last_error(void) {
-  return c::last_error.c_str();
+const char* herald_last_error(void) try {
+  return herald::memory::per_thread<c::last_error>().text.c_str();
+} catch (const std::bad_alloc&) {
+  return "out of memory";
 }
 
 void* herald_message_data(herald_message* message) {

@@ -86,7 +86,7 @@ bool is_done(const contender& entry) {
   for (contender& each : field_) {
     start(each.task, waiting.queue);
     each.owner = this;
-    each.wake = [](waiter & first) __attribute__((flatten)) {
+    each.wake = [](waiter& first) __attribute__((flatten)) {
       auto& entry = static_cast<contender&>(first);
       race& self = *entry.owner;
       self.winner_ = static_cast<std::size_t>(&entry - self.field_.data());

@@ -76,12 +76,14 @@ transport_verdict make_ofi(const configuration& values, const transport::job_pla
   const bool is_asked_for =
       values.transports.asks_for(verdict.name) || !values.ofi.provider.empty();
   const bool has_slingshot = transport::ofi::has_slingshot();
-  verdict.reason = verbs.usable() || (verbs.needed && !is_asked_for) ? "verbs comes first"
-                   : is_asked_for                                    ? ""
-                   : !needs_fabric(place, has_shm) ? "a job on one host does not need it"
-                   : !has_slingshot && !transport::verbs::has_devices()
-                       ? "this host has no adapter for it"
-                       : "";
+  const auto reason_against = [&] {
+    if (verbs.usable() || (verbs.needed && !is_asked_for)) return "verbs comes first";
+    if (is_asked_for) return "";
+    if (!needs_fabric(place, has_shm)) return "a job on one host does not need it";
+    return has_slingshot || transport::verbs::has_devices() ? ""
+                                                            : "this host has no adapter for it";
+  };
+  verdict.reason = reason_against();
   if (!verdict.reason.empty()) return verdict;
   try {
     verdict.made.mechanism = transport::ofi::make_transport(

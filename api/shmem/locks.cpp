@@ -95,8 +95,7 @@ private:
   }
 
   void wait_for(std::uint32_t bits) const {
-    await_writes(
-        *this, where_, [&] { return (own() & bits) != 0; }, it_);
+    await_writes(*this, where_, [&] { return (own() & bits) != 0; }, it_);
   }
 
   void note_taken() const {

@@ -35,7 +35,7 @@ struct triplet {
   actors::group members_in(const team& parent) const {
     if (start == 0 && stride == 1 && size == parent.size()) return parent.comm.members;
     std::vector<actors::peer_id> members(static_cast<std::size_t>(size));
-    for (int place = 0; actors::peer_id & each : members)
+    for (int place = 0; actors::peer_id& each : members)
       each = parent.comm.members.peer(start + stride * place++);
     return actors::group(std::move(members));
   }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace herald::memory {
@@ -54,7 +55,7 @@ descriptor accept_from(int listener) {
 // A child's copy of an eventfd, a timer or an epoll set hides nothing, and the program's event loop
 // may be watching one. So only sockets and files are listed.
 descriptor::descriptor(int fd) noexcept : fd_(fd) {
-  struct stat status {};
+  struct stat status{};
   if (fd < 0 || ::fstat(fd, &status) != 0) return;
   const bool is_socket = S_ISSOCK(status.st_mode);
   if (!is_socket && !S_ISREG(status.st_mode)) return;
@@ -79,11 +80,18 @@ void descriptor::close() noexcept {
 void descriptor::close_inherited() noexcept {
   for (const auto& [fd, listed] : std::exchange(closed_in_children(), {})) {
     // A program that has finished with Herald may close every number, and open others.
-    struct stat status {};
+    struct stat status{};
     if (::fstat(fd, &status) == 0 && status.st_dev == listed.device &&
         status.st_ino == listed.inode)
       ::close(fd);
   }
+}
+
+std::pair<descriptor, descriptor> socket_pair(int type) {
+  const fork_lock lock(fork_lock::over::descriptors);
+  std::array<int, 2> ends{};
+  checked(::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "creating a Unix socket");
+  return {descriptor(ends[0]), descriptor(ends[1])};
 }
 
 } // namespace herald::memory

@@ -88,6 +88,10 @@ descriptor open_socket(int family, int type);
 /// The same for a connection that waits at a nonblocking listener. It is nonblocking too.
 descriptor accept_from(int listener);
 
+/// Two Unix sockets that are connected to each other, and closed on `exec`. Throws
+/// `std::system_error`.
+std::pair<descriptor, descriptor> socket_pair(int type);
+
 /// Owns a socket, and hangs up when it ends. Closing is not enough for that while a child holds a
 /// copy, as one from `posix_spawn` does until its `exec`.
 class socket {

@@ -16,7 +16,7 @@ template <class Visitor>
 bool for_each_touched_page(std::span<std::byte> pages, Visitor visit) {
   // A page that is not in memory was never touched, unless it may lie in swap.
   const auto is_swap_in_use = [] {
-    struct sysinfo host {};
+    struct sysinfo host{};
     return ::sysinfo(&host) != 0 || host.freeswap != host.totalswap;
   };
   const std::size_t page = page_bytes();

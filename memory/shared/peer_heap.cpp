@@ -31,7 +31,7 @@ mapping last_page_of(mapping whole) {
 
 std::optional<peer_heap> peer_heap::of(const descriptor& file) {
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
-  struct stat status {};
+  struct stat status{};
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0)
     return std::nullopt;
   mapping first_page(file, 0, page_bytes(), PROT_NONE);

@@ -28,7 +28,7 @@ public:
     low = data.writable.front().pages.data();
     high = std::to_address(data.writable.back().pages.end());
     is_closed = true;
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = on_fault;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     ::sigaction(SIGSEGV, &action, &displaced_action);
@@ -52,7 +52,7 @@ private:
   static inline const void* low = nullptr;
   static inline const void* high = nullptr;
   static inline std::atomic<bool> is_closed{false};
-  static inline struct sigaction displaced_action {};
+  static inline struct sigaction displaced_action{};
   [[gnu::tls_model("initial-exec")]] static inline thread_local constinit bool has_waited = false;
 };
 

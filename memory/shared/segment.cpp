@@ -32,7 +32,7 @@ segment segment::attach(const descriptor& file, access mode) {
   if ((seals & F_SEAL_SHRINK) == 0) {
     throw std::system_error(EPERM, std::generic_category(), "mapping an unsealed segment");
   }
-  struct stat status {};
+  struct stat status{};
   checked(::fstat(file.get(), &status), "reading a segment's size");
   return {file, static_cast<std::size_t>(status.st_size), mode};
 }

@@ -38,7 +38,7 @@ bool allot(const descriptor& file, int mode, std::uint64_t offset, std::size_t b
 }
 
 std::uint64_t inode_of(const descriptor& file) {
-  struct stat status {};
+  struct stat status{};
   return ::fstat(file.get(), &status) == 0 ? status.st_ino : 0;
 }
 

@@ -130,16 +130,16 @@ struct parcel_job {
   }
 
   std::array<parcel_service*, 2> services{};
-  local_job job{
-      2,
-      {{"HERALD_PROGRESS", "manual"},
-       {"HERALD_KEEP_TURNS", "off"},
-       {"HERALD_TRANSPORTS", GENERATE("shm", "tcp")}},
-      [this](unsigned rank, actors::core_options& options) {
-        options.add_protocols = [this, rank](actors::actor_system& system) {
-          services[rank] = &system.add_protocol<parcel_service>("parcels", {{budget_bytes, 2}});
-        };
-      }};
+  local_job job{2,
+                {{"HERALD_PROGRESS", "manual"},
+                 {"HERALD_KEEP_TURNS", "off"},
+                 {"HERALD_TRANSPORTS", GENERATE("shm", "tcp")}},
+                [this](unsigned rank, actors::core_options& options) {
+                  options.add_protocols = [this, rank](actors::actor_system& system) {
+                    services[rank] =
+                        &system.add_protocol<parcel_service>("parcels", {{budget_bytes, 2}});
+                  };
+                }};
 };
 
 TEST_CASE_METHOD(parcel_job, "a new protocol gets frames, credit and bulk transfers", "[channel]") {

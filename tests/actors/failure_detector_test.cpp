@@ -15,7 +15,7 @@ void declare_failed(local_job& job, int witness, int rank) {
 
 void connect_neighbours(local_job& job, std::size_t size) {
   std::deque<operation> receipts(size);
-  for (int rank = 0; operation & each : receipts) job[rank++].connect_neighbours(each);
+  for (int rank = 0; operation& each : receipts) job[rank++].connect_neighbours(each);
   for (const operation& each : receipts) job.finish(each);
 }
 

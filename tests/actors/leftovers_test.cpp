@@ -149,7 +149,7 @@ TEST_CASE("agreeing, revoking and freeing over and over takes no more memory", "
       duplicate comm(job, size);
       std::deque<actors::agreement> calls;
       std::array<operation, size> receipts;
-      for (int rank = 0; operation & each : receipts) {
+      for (int rank = 0; operation& each : receipts) {
         job[rank].start(calls.emplace_back(comm.make(rank), 1), each);
         ++rank;
       }

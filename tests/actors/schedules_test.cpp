@@ -308,7 +308,7 @@ std::vector<outcome> run_on(const local_job& job, int ranks, Build build) {
     operation receipt;
   };
   std::vector<runner> all(static_cast<std::size_t>(ranks));
-  for (int rank = 0; runner & each : all) {
+  for (int rank = 0; runner& each : all) {
     build(each.plan, each.world.emplace(job[rank].world()));
     job[rank++].start(each.plan, each.receipt);
   }

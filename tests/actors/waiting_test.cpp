@@ -122,8 +122,7 @@ TEST_CASE("a waiter with nothing to do sleeps once, until its deadline", "[waiti
   const local_job job(1, {{"HERALD_PROGRESS", GENERATE("auto", "manual")}, {"HERALD_SPIN", "0"}});
   const actors::time_point deadline =
       std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
-  CHECK_FALSE(job[0].wait(
-      actors::purpose("test"), [] { return false; }, deadline));
+  CHECK_FALSE(job[0].wait(actors::purpose("test"), [] { return false; }, deadline));
   CHECK(std::chrono::steady_clock::now() >= deadline);
   CHECK(local_job::count("", "sleeps") == 1);
 }

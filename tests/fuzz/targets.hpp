@@ -58,12 +58,7 @@ void allowing(Parser parse) {
 
 /// Neither end blocks.
 struct socket_pair {
-  socket_pair() {
-    std::array<int, 2> ends{};
-    memory::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), "pair");
-    ours = memory::descriptor(ends[0]);
-    theirs = memory::descriptor(ends[1]);
-  }
+  socket_pair() { std::tie(ours, theirs) = memory::socket_pair(SOCK_STREAM | SOCK_NONBLOCK); }
 
   memory::descriptor ours;
   memory::descriptor theirs;

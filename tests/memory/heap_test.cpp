@@ -20,7 +20,7 @@ struct with_heap {
 };
 
 std::size_t memory_behind(const shared_heap& heap) {
-  struct stat status {};
+  struct stat status{};
   REQUIRE(::fstat(heap.file().get(), &status) == 0);
   return static_cast<std::size_t>(status.st_blocks) * 512;
 }

@@ -26,7 +26,7 @@ std::optional<std::string> record_of(pid_t process, const char* file, const std:
 }
 
 bool is_pipe_with_unread_bytes(int stream) {
-  struct stat facts {};
+  struct stat facts{};
   int bytes = 0;
   return ::fstat(stream, &facts) == 0 && S_ISFIFO(facts.st_mode) &&
          ::ioctl(stream, FIONREAD, &bytes) == 0 && bytes > 0;
@@ -44,8 +44,8 @@ pid_t ancestor_without(const char* variable) {
 /// Only a process's owner may look at `ns/net`, and Slurm's daemon belongs to root. But anyone may
 /// look at the files under `net`, which have other inodes in each namespace.
 bool shares_network_with(pid_t process) {
-  struct stat ours {};
-  struct stat theirs {};
+  struct stat ours{};
+  struct stat theirs{};
   return ::stat("/proc/thread-self/net/unix", &ours) == 0 &&
          ::stat(fmt::format("/proc/{}/net/unix", process).c_str(), &theirs) == 0 &&
          ours.st_ino == theirs.st_ino;

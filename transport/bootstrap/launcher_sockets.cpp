@@ -76,7 +76,7 @@ const launcher_sockets& find_launcher_sockets() {
 }
 
 std::string supervisor_address(int socket) {
-  struct stat facts {};
+  struct stat facts{};
   const bool is_socket = ::fstat(socket, &facts) == 0 && S_ISSOCK(facts.st_mode);
   return is_socket ? fmt::format("{}:{}", socket, facts.st_ino) : "";
 }

@@ -63,11 +63,9 @@ void spawned_jobs::start(const spawn_request& order, const memory::cpu_set& cpus
   const memory::descriptor file(
       memory::checked(::memfd_create("order", MFD_CLOEXEC), "writing the order"));
   memory::checked(::pwrite(file.get(), bytes.data(), bytes.size(), 0), "writing the order");
-  std::array<int, 2> ends{};
-  memory::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
-                  "creating a socket");
-  memory::socket launcher{memory::descriptor(ends[0])};
-  run_mpiexec(file.get(), memory::descriptor(ends[1]).get(), cpus);
+  auto [ours, theirs] = memory::socket_pair(SOCK_STREAM);
+  memory::socket launcher{std::move(ours)};
+  run_mpiexec(file.get(), std::exchange(theirs, {}).get(), cpus);
 
   pmi::line_reader lines;
   std::optional<pmi::line> answer;

@@ -16,14 +16,7 @@ constexpr std::size_t files_per_bundle = 32;
 /// A socket whose one message holds descriptors. It can be passed on before it is filled.
 class bundle {
 public:
-  bundle() {
-    const memory::fork_lock lock(memory::fork_lock::over::descriptors);
-    std::array<int, 2> ends{};
-    memory::checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
-                    "creating a Unix socket");
-    reader_ = memory::descriptor(ends[0]);
-    writer_ = memory::descriptor(ends[1]);
-  }
+  bundle() { std::tie(reader_, writer_) = memory::socket_pair(SOCK_SEQPACKET); }
 
   int fd() const { return reader_.get(); }
 

@@ -92,7 +92,7 @@ void write_file(const fs::path& file, const Content& content) {
 
 std::string contents_of(const fs::path& file) {
   const memory::descriptor in = open_file(file, O_RDONLY | O_NONBLOCK);
-  struct stat facts {};
+  struct stat facts{};
   checked(::fstat(in.get(), &facts), "fstat");
   if (!S_ISREG(facts.st_mode)) throw failure("it is no regular file");
   std::string bytes(static_cast<std::size_t>(facts.st_size), '\0');

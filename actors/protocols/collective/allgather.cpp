@@ -90,7 +90,7 @@ void allgather_by_hosts(schedule& plan, const host_map& hosts, const parts& all)
       levels.mates.receive(packed.cars(line.rank + mate, 1), mate);
     plan.wait();
     const std::span<buffer> shares = plan.scratch().array<buffer>(hosts.host_count());
-    for (int host = 0; buffer & each : shares) {
+    for (int host = 0; buffer& each : shares) {
       each = packed.cars(hosts.start_of(host), hosts.start_of(host + 1) - hosts.start_of(host));
       ++host;
     }

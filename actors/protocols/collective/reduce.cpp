@@ -85,7 +85,7 @@ void reduce_by_slices(const subgroup& ranks, const buffer& input, const buffer& 
 parts cut_like(schedule& plan, const parts& model, int count, const buffer& whole) {
   if (model.are_equal()) return {{whole.base, model.first.size, model.first.shape}, model.stride};
   const std::span<buffer> list = plan.scratch().array<buffer>(count);
-  for (int rank = 0; buffer & each : list) {
+  for (int rank = 0; buffer& each : list) {
     each = model[rank++];
     each.base = memory::displaced(whole.base, each.base - model[0].base);
   }
@@ -139,8 +139,7 @@ void reduce_scatter(schedule& plan, const parts& input, const buffer& result) {
   if (!plan.comm().is_inter() &&
       whole.size >= min_reduced_part_bytes * static_cast<std::size_t>(ranks.size)) {
     const buffer sum = whole.base == result.base ? plan.scratch().like(result) : result;
-    reduce_by_pairs(
-        ranks, [&](int rank) { return input[rank]; }, sum);
+    reduce_by_pairs(ranks, [&](int rank) { return input[rank]; }, sum);
     return plan.copy(result, sum);
   }
   if (!plan.comm().is_inter() && !plan.comm().hosts && whole.size <= max_shared_sum_bytes) {

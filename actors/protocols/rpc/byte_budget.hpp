@@ -12,7 +12,7 @@ class byte_budget {
 public:
   static constexpr std::size_t light_bytes = 1 << 20;
 
-  byte_budget(budget_share peer::*share, std::size_t each_bytes, std::size_t total_bytes)
+  byte_budget(budget_share peer::* share, std::size_t each_bytes, std::size_t total_bytes)
       : share_(share), each_bytes_(each_bytes), total_bytes_(total_bytes) {}
 
   std::size_t each_bytes() const { return each_bytes_; }
@@ -66,7 +66,7 @@ private:
     return total_ == 0 || (total_ <= limit && more <= limit - total_);
   }
 
-  budget_share peer::*const share_;
+  budget_share peer::* const share_;
   const std::size_t each_bytes_;
   const std::size_t total_bytes_;
   std::size_t total_ = 0;

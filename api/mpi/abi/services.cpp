@@ -72,17 +72,13 @@ int create_op(const char* call, void (*adapter)(void*, void*, MPI_Count, MPI_Dat
               void* user_fn, MPI_Count max_count, int commute, MPI_Op* op) {
   return serve(
       call, MPI_COMM_NULL,
-      [&] {
-        mpi::add_operator({adapter, user_fn, max_count, commute != 0}, op);
-      },
-      op);
+      [&] { mpi::add_operator({adapter, user_fn, max_count, commute != 0}, op); }, op);
 }
 
 int create_handler(const char* call, mpi::object_kind kind, void (*adapter)(void*, int*, void*),
                    void* user_fn, MPI_Errhandler* errhandler) {
-  return serve(call, MPI_COMM_NULL, [&] {
-    mpi::add_handler({kind, adapter, user_fn}, "errhandler_fn", errhandler);
-  });
+  return serve(call, MPI_COMM_NULL,
+               [&] { mpi::add_handler({kind, adapter, user_fn}, "errhandler_fn", errhandler); });
 }
 
 int create_key(const char* call, MPI_Comm_copy_attr_function* copy,

@@ -53,7 +53,7 @@ parts call::listed_parts(int size, const void* base, numbers counts,
                          const list_names& names) {
   const std::span<buffer> list = plan.scratch().array<buffer>(size);
   MPI_Count end = 0;
-  for (int index = 0; buffer & each : list) {
+  for (int index = 0; buffer& each : list) {
     const MPI_Count count = count_at(counts, index, names.data.count);
     const typed_data part = checked(base, count, type, names.data);
     const MPI_Count start = displacements ? displacements->at(index, names.displacements)
@@ -69,7 +69,7 @@ parts call::listed_parts(int size, const void* base, numbers counts,
 parts call::typed_parts(int size, const void* base, numbers counts, numbers displacements,
                         const MPI_Datatype* types, const list_names& names) {
   const std::span<buffer> list = plan.scratch().array<buffer>(size);
-  for (int index = 0; buffer & each : list) {
+  for (int index = 0; buffer& each : list) {
     if (const MPI_Count count = count_at(counts, index, names.data.count); count != 0) {
       const MPI_Count offset =
           base != MPI_IN_PLACE ? displacements.at(index, names.displacements) : 0;

@@ -87,11 +87,11 @@ template <class Int>
 void reduce_scatter(call& it, const void* sendbuf, void* recvbuf, const Int* recvcounts,
                     MPI_Datatype datatype, MPI_Op op) {
   const int size = it.comm.core_comm.own_group().size();
-  reduce_and_scatter(
-      it, sendbuf, recvbuf, numbers(recvcounts).at(it.rank(), "recvcounts"), datatype, op,
-      "recvcounts", [&](const void* base, const data_names& names) {
-        return it.listed_parts(size, base, recvcounts, {}, datatype, {names, names.count});
-      });
+  reduce_and_scatter(it, sendbuf, recvbuf, numbers(recvcounts).at(it.rank(), "recvcounts"),
+                     datatype, op, "recvcounts", [&](const void* base, const data_names& names) {
+                       return it.listed_parts(size, base, recvcounts, {}, datatype,
+                                              {names, names.count});
+                     });
 }
 
 constexpr auto& scan = reduce_prefixes<algorithm::scan>;

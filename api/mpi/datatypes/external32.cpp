@@ -40,12 +40,10 @@ bool swap_only(const scalar_format& format, std::byte* to, const std::byte* from
   switch (format.bytes) {
     case 1: std::memcpy(to, from, count); return true;
     case 4:
-      swap_words(
-          to, from, count, +[](std::uint32_t x) { return __builtin_bswap32(x); });
+      swap_words(to, from, count, +[](std::uint32_t x) { return __builtin_bswap32(x); });
       return true;
     case 8:
-      swap_words(
-          to, from, count, +[](std::uint64_t x) { return __builtin_bswap64(x); });
+      swap_words(to, from, count, +[](std::uint64_t x) { return __builtin_bswap64(x); });
       return true;
     default: return false;
   }

@@ -82,9 +82,8 @@ public:
   void read(std::size_t domain_at, deferred_failure& result) {
     const piece used = receive_summaries();
     std::size_t end = used.at;
-    result.attempt([&] {
-      end += disk_.read(domain_at + used.at, {&window_[used.at], used.bytes});
-    });
+    result.attempt(
+        [&] { end += disk_.read(domain_at + used.at, {&window_[used.at], used.bytes}); });
     for_each_share([&](int rank) {
       std::size_t got = 0;
       share_.for_each_piece([&](piece each) {
@@ -100,7 +99,7 @@ private:
   /// Returns the part of the domain that is in use.
   piece receive_summaries() {
     exchange hearing(ranks_);
-    for (int rank = 0; share_summary & each : summaries_)
+    for (int rank = 0; share_summary& each : summaries_)
       hearing.receive(bytes_of(each), rank++, topic::share_summary);
     hearing.finish();
     const std::uint32_t low = std::ranges::min(summaries_, {}, &share_summary::low).low;

@@ -32,7 +32,7 @@ std::optional<fs::path> target_of_link(const fs::path& path, int& links_left) {
 /// A name that seems not to exist is where its nearest existing folder is.
 bool is_on_nfs(fs::path path) {
   for (int links_left = max_symbolic_links;;) {
-    struct statfs facts {};
+    struct statfs facts{};
     if (::statfs(path.c_str(), &facts) == 0) return facts.f_type == NFS_SUPER_MAGIC;
     if (errno == ESTALE) return true;
     if (errno != ENOENT || path == folder_of(path)) return false;
@@ -45,7 +45,7 @@ bool is_on_nfs(fs::path path) {
 void refresh_folders(const fs::path& path, int& links_left) {
   fs::path reached = path.is_absolute() ? "/" : ".";
   for (const fs::path& name : path.relative_path()) {
-    struct statx facts {};
+    struct statx facts{};
     if (::statx(AT_FDCWD, reached.c_str(), AT_STATX_FORCE_SYNC, STATX_MTIME, &facts) != 0) return;
     reached /= name;
     // NFSv3 tells of a change by the folder's time, which may not have moved. A link to a folder is

@@ -100,7 +100,7 @@ void storage::expect_changes() {
 }
 
 struct statx storage::facts() const {
-  struct statx facts {};
+  struct statx facts{};
   try_to("examine", path_, [&] {
     return ::statx(file_.get(), "", AT_EMPTY_PATH | (on_nfs_ ? AT_STATX_FORCE_SYNC : 0),
                    STATX_TYPE | STATX_SIZE, &facts);
@@ -115,8 +115,8 @@ void storage::remove(const std::string& path) {
 
 bool storage::is_named(const std::string& path) const {
   refresh_if_on_nfs(path);
-  struct stat own {};
-  struct stat named {};
+  struct stat own{};
+  struct stat named{};
   return ::fstat(file_.get(), &own) == 0 && ::stat(path.c_str(), &named) == 0 &&
          own.st_dev == named.st_dev && own.st_ino == named.st_ino;
 }
@@ -195,7 +195,7 @@ storage::range_lock::~range_lock() {
 
 /// A classic POSIX lock would be lost when the process closes any other descriptor of the file.
 int storage::range_lock::set(short kind) const {
-  struct flock range {};
+  struct flock range{};
   range.l_type = kind;
   range.l_whence = SEEK_SET;
   range.l_start = static_cast<off_t>(range_.at);

@@ -40,7 +40,7 @@ int call_launcher() {
 void on_termination(int number, siginfo_t* info, void* context);
 
 void install_handler() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_termination;
   action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_RESTART;
   ::sigaction(SIGTERM, &action, nullptr);
@@ -78,7 +78,7 @@ void on_termination(int number, siginfo_t* info, void* /*context*/) {
 
 void let_launcher_look_before_termination() {
   const char* const address = std::getenv(transport::handover_variable);
-  struct sigaction action {};
+  struct sigaction action{};
   if (address == nullptr || ::sigaction(SIGTERM, nullptr, &action) != 0 ||
       action.sa_handler != SIG_DFL)
     return;

@@ -61,7 +61,7 @@ const category& category_at(int cat_index) {
   return item_at(current_categories(), cat_index, "cat_index");
 }
 
-void list(int cat_index, std::vector<int> category::*kind, int len, int* indices) {
+void list(int cat_index, std::vector<int> category::* kind, int len, int* indices) {
   const tool_lock lock = enter_tools();
   const std::vector<int>& members = category_at(cat_index).*kind;
   const std::size_t count = std::min(count_of(len, "len"), members.size());

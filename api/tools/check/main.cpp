@@ -96,7 +96,7 @@ private:
     const auto found = std::ranges::find(testers_, control_.rank(), &member::rank);
     if (found != testers_.end()) place_ = found - testers_.begin();
     if (place_) host_ = describe_this_host(control_.rank());
-    for (const std::vector<member> again = everyone(); member & each : testers_)
+    for (const std::vector<member> again = everyone(); member& each : testers_)
       each = again[static_cast<std::size_t>(each.rank)];
   }
 

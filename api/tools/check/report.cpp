@@ -19,7 +19,7 @@ constexpr double outlier_factor = 2;
 /// With more pairs on a path, only the outliers are listed.
 constexpr std::size_t most_listed_pairs = 28;
 
-double median_of(const std::vector<const pair_result*>& pairs, double pair_result::*figure) {
+double median_of(const std::vector<const pair_result*>& pairs, double pair_result::* figure) {
   std::vector<double> values;
   values.reserve(pairs.size());
   for (const pair_result* each : pairs) values.push_back(each->*figure);

@@ -129,7 +129,7 @@ void add_up(host& sum, const host& more) {
   sum.max_slots = static_cast<unsigned>(
       std::min<std::uint64_t>(std::uint64_t{sum.max_slots} + more.max_slots, unlimited));
   sum.has_count = true;
-  for (std::string host::*field : {&host::user, &host::interface, &host::binding}) {
+  for (std::string host::* field : {&host::user, &host::interface, &host::binding}) {
     if ((sum.*field).empty()) sum.*field = more.*field;
     if (!(more.*field).empty() && more.*field != sum.*field) {
       throw usage_error(fmt::format("{} is named with both {} and {}", sum.name,

@@ -18,8 +18,8 @@ struct host {
   unsigned max_slots = unlimited;
   bool has_count = false; ///< If not, it has a slot for each time that it was named.
   std::string user{};
-  std::string interface {}; ///< The name or address on which its ranks listen.
-  std::string binding{};    ///< In place of the job's `--bind-to`.
+  std::string interface{}; ///< The name or address on which its ranks listen.
+  std::string binding{};   ///< In place of the job's `--bind-to`.
 };
 
 using host_list = std::vector<host>;

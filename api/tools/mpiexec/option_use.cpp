@@ -39,7 +39,7 @@ void request_builder::export_variable(const std::string& name) {
 }
 
 job_request request_builder::finish() {
-  for (std::size_t number = 1; program & each : job.programs) {
+  for (std::size_t number = 1; program& each : job.programs) {
     if (!each.inherited && !inherit_all.contains(number)) each.inherited = shared.inherited;
     std::map<std::string, std::string> defaults = shared.environment;
     for (const auto& [owner, name] : exports_) {

@@ -25,11 +25,10 @@ std::string new_job_name() {
 
 /// The server's end, and the rank's.
 std::pair<memory::descriptor, memory::descriptor> new_socket_pair() {
-  std::array<int, 2> ends{};
-  memory::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
-                  "creating a socket");
-  ::fcntl(ends[0], F_SETFL, O_NONBLOCK); // A rank that reads no replies must not stall the rest.
-  return {memory::descriptor(ends[0]), memory::descriptor(ends[1])};
+  std::pair ends = memory::socket_pair(SOCK_STREAM);
+  // A rank that reads no replies must not stall the rest.
+  ::fcntl(ends.first.get(), F_SETFL, O_NONBLOCK);
+  return ends;
 }
 
 } // namespace

@@ -43,7 +43,7 @@ std::vector<std::filesystem::path> open_files_of(pid_t process) {
 
 /// The link's own mode tells how the file was opened.
 bool is_open_read_only(const std::filesystem::path& link) {
-  struct stat facts {};
+  struct stat facts{};
   return ::lstat(link.c_str(), &facts) == 0 && (facts.st_mode & S_IWUSR) == 0;
 }
 
@@ -137,7 +137,7 @@ bool process_tree::examine_files(job_process& process) const {
     const std::string target = std::filesystem::read_symlink(link, ignored);
     process.runs_herald = target.starts_with(counter_page);
     if (process.runs_herald) break;
-    struct stat facts {};
+    struct stat facts{};
     if (::stat(link.c_str(), &facts) != 0 || !S_ISFIFO(facts.st_mode)) continue;
     if (outside_pipes_.contains({facts.st_dev, facts.st_ino})) {
       // Where another launcher runs the job, it would wait for this one to close its pipe.

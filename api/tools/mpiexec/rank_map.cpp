@@ -43,8 +43,8 @@ std::vector<unsigned> ranks_on_each(const host_list& hosts, unsigned ranks, unsi
   const auto room = [&](std::size_t i) {
     return std::min(hosts[i].slots, hosts[i].max_slots - counts[i]);
   };
-  const std::vector<unsigned> more = whole_rounds(
-      hosts.size(), left, [&](std::size_t /*host*/) { return turn; }, room);
+  const std::vector<unsigned> more =
+      whole_rounds(hosts.size(), left, [&](std::size_t /*host*/) { return turn; }, room);
   left -= std::reduce(more.begin(), more.end());
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     const unsigned last = std::min({room(i) - more[i], turn, left});

@@ -9,7 +9,7 @@ signal_inbox::signal_inbox(std::initializer_list<int> also) {
   sigemptyset(&handled);
   for (const int each :
        {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGPIPE}) {
-    struct sigaction action {};
+    struct sigaction action{};
     ::sigaction(each, nullptr, &action);
     if (each != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&handled, each); // Honour nohup.
   }

@@ -140,12 +140,10 @@ private:
     ::setenv(transport::handover_variable, handover_.address().c_str(), 1);
     ::unsetenv(transport::supervisor_variable);
     if (!reports_) return;
-    std::array<int, 2> ends{};
-    memory::checked(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "creating a socket");
-    link_ = memory::descriptor(ends[0]);
-    ranks_end_ = memory::descriptor(ends[1]);
-    ::fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    ::setenv(transport::supervisor_variable, transport::supervisor_address(ends[1]).c_str(), 1);
+    std::tie(link_, ranks_end_) = memory::socket_pair(SOCK_STREAM);
+    ::fcntl(ranks_end_.get(), F_SETFD, 0); // The rank's program inherits it.
+    ::setenv(transport::supervisor_variable,
+             transport::supervisor_address(ranks_end_.get()).c_str(), 1);
   }
 
   /// These launchers let a rank join only once, so a later asker is its child.

@@ -47,9 +47,8 @@ struct world {
   std::vector<rank> ranks;
 
 private:
-  socket_handover handover_{[this](unsigned which) {
-    return socket_handover::sockets{pmi.reconnect(which), {}};
-  }};
+  socket_handover handover_{
+      [this](unsigned which) { return socket_handover::sockets{pmi.reconnect(which), {}}; }};
 
   std::optional<job_failure> place_in_time(std::optional<job_failure> failure,
                                            unsigned which) const;

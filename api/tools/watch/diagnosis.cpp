@@ -139,10 +139,10 @@ findings back_pressure(const job_state& job) {
     const rank_view& view = job.ranks[receiver];
     if (view.has_left()) continue;
     const std::string reason =
-        over_budget ? fmt::format(
-                          "which has spent its HERALD_UNEXPECTED_BUDGET: {} unmatched "
-                          "messages take {}, so sends now wait for their receives",
-                          view.unexpected_count, bytes_text(view.budget_used_bytes))
+        over_budget    ? fmt::format(
+                             "which has spent its HERALD_UNEXPECTED_BUDGET: {} unmatched "
+                             "messages take {}, so sends now wait for their receives",
+                             view.unexpected_count, bytes_text(view.budget_used_bytes))
         : view.stopped ? "which is stopped, and so takes nothing from its links"
                        : "which takes nothing from its links";
     found.push_back(fmt::format("Back-pressure: {} {} held up by rank {}, {}.", ranks_text(ranks),

@@ -56,7 +56,7 @@ struct random_choice {
       std::iota(indexes.begin(), indexes.end(), first);
     } else if (way == 1) {
       std::vector<axis> axes(1 + below(8));
-      for (std::ptrdiff_t stride = 1; axis & each : axes | std::views::reverse) {
+      for (std::ptrdiff_t stride = 1; axis& each : axes | std::views::reverse) {
         each = {1 + below(axes.size() > 4 ? 2 : 6), below(2) == 0 ? stride : -stride};
         stride *= static_cast<std::ptrdiff_t>(each.count + below(2));
       }

@@ -127,7 +127,9 @@ TEST_CASE("the tools interface lasts until its last user ends, and its handles n
   CHECK(MPI_T_cvar_get_num(&count) == MPI_T_ERR_NOT_INITIALIZED);
   std::optional<tools_in_use> outer(std::in_place);
   const cvar spin("HERALD_SPIN");
-  { const tools_in_use inner; }
+  {
+    const tools_in_use inner;
+  }
   CHECK(spin.read<number>() == 200'000);
   outer.reset();
   CHECK(MPI_T_finalize() == MPI_T_ERR_NOT_INITIALIZED);
@@ -173,7 +175,7 @@ std::vector<std::string> pvar_names() {
   int count = 0;
   SUCCEEDS(MPI_T_pvar_get_num(&count));
   std::vector<std::string> names(static_cast<std::size_t>(count));
-  for (int index = 0; std::string & each : names) each = pvar_name(index++);
+  for (int index = 0; std::string& each : names) each = pvar_name(index++);
   return names;
 }
 

@@ -145,7 +145,9 @@ MPI_TEST("partitioned requests match in the order of their making, and only each
   int plain = -1;
   MPI_Request wildcard = MPI_REQUEST_NULL;
   MPI_Irecv(&plain, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &wildcard);
-  { const partitioned_ring never_started(comm, 2, 1, 1); }
+  {
+    const partitioned_ring never_started(comm, 2, 1, 1);
+  }
   partitioned_ring first(comm, 4, 2, 2), second(comm, 4, 2, 2);
   second.out[0] = -7;
   for (partitioned_ring* each : {&second, &first}) {

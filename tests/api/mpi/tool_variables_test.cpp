@@ -196,7 +196,9 @@ TEST_CASE_METHOD(reader,
       sum += part;
     }
   };
-  { const std::array threads{std::jthread(work), std::jthread(work), std::jthread(work)}; }
+  {
+    const std::array threads{std::jthread(work), std::jthread(work), std::jthread(work)};
+  }
   CHECK(sum + sent.one() == 90);
 }
 

@@ -226,8 +226,7 @@ const std::map<std::string_view, void (*)()> scenarios{
        if (rank == 1) ::_exit(0);
        MPI_Request request = MPI_REQUEST_NULL;
        MPI_Irecv(&word, 1, MPI_INT, 1, 9, MPI_COMM_WORLD, &request);
-       MPIX_Request_on_complete(
-           &request, [](MPI_Status*, void*) {}, nullptr);
+       MPIX_Request_on_complete(&request, [](MPI_Status*, void*) {}, nullptr);
        pollfd queue{-1, POLLIN, 0};
        MPIX_Progress_fd(&queue.fd);
        for (int run = 0; ::poll(&queue, 1, -1) != 0;) MPIX_Progress_poll(&run);

@@ -91,7 +91,7 @@ bool is_conversion(procedure given) {
 /// These last as long as the process, as a representation does.
 template <class Count>
 struct datarep_procedures {
-  template <procedure datarep_procedures::*convert>
+  template <procedure datarep_procedures::* convert>
   static int on_convert(void* userbuf, MPI_Datatype type, Count count, void* filebuf,
                         MPI_Offset position, void* self) {
     auto& user = *static_cast<datarep_procedures*>(self);

@@ -137,7 +137,7 @@ std::string parameter::direction() const {
   return !is_pointer() || plain.starts_with("const ") ? "in" : "out";
 }
 
-std::string function::list(std::string parameter::*part, const char* if_empty) const {
+std::string function::list(std::string parameter::* part, const char* if_empty) const {
   std::string text;
   for (const parameter& one : parameters) {
     if (one.name == "..." && part != &parameter::declaration) continue;

@@ -67,7 +67,7 @@ struct function {
   std::string result_type() const { return result.empty() ? "int" : result; }
 
   /// One part of each parameter, between commas.
-  std::string list(std::string parameter::*part, const char* if_empty = "") const;
+  std::string list(std::string parameter::* part, const char* if_empty = "") const;
 
   std::string signature(const std::string& before_name) const;
 };

@@ -87,7 +87,7 @@ struct request_callbacks {
 /// These last as long as the process, as a representation does.
 template <class Count>
 struct datarep_callbacks {
-  template <conversion_function<Count>* datarep_callbacks::*convert>
+  template <conversion_function<Count>* datarep_callbacks::* convert>
   static int on_convert(void* userbuf, MPI_Datatype type, Count count, void* filebuf,
                         MPI_Offset position, void* self) {
     const auto& user = *static_cast<datarep_callbacks*>(self);

@@ -71,7 +71,7 @@ void put_back(SCREEN* taken) {
 held_signals::held_signals() {
   sigemptyset(&held_);
   for (const int each : ending_signals) {
-    struct sigaction action {};
+    struct sigaction action{};
     ::sigaction(each, nullptr, &action);
     if (action.sa_handler != SIG_IGN) sigaddset(&held_, each);
   }
