@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
-#include <fmt/os.h>
 
 namespace herald::tools {
 namespace {
@@ -37,9 +37,8 @@ std::string value_branches(const section& part) {
 
 void write(const std::filesystem::path& file, const std::string& text) {
   std::filesystem::create_directories(file.parent_path());
-  fmt::ostream out = fmt::output_file(file.string());
-  out.print("{}", text);
-  out.close();
+  if (!(std::ofstream(file) << text << std::flush))
+    throw std::system_error(errno, std::generic_category(), "writing " + file.string());
 }
 
 } // namespace
