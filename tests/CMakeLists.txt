@@ -136,6 +136,10 @@ endforeach()
 foreach(provider tcp shm)
   herald_test(mpi.ofi.${provider} ${over_${provider}_provider} ${launch} -n 3 $<TARGET_FILE:mpi_tests>)
 endforeach()
+if(fabric_VERSION VERSION_GREATER_EQUAL 2)
+  set_property(TEST core.ofi.tcp mpi.ofi.tcp APPEND PROPERTY
+    ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/libfabric_2.supp)
+endif()
 herald_test(mpi.ofi.manual ${over_tcp_provider} HERALD_PROGRESS=manual HERALD_LARGE_PATH=push
             ${launch} -n 2 $<TARGET_FILE:mpi_tests>)
 # The case that is left out waits for so many answers that its new connections take half a minute.
