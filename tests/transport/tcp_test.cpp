@@ -1,5 +1,6 @@
 #include <poll.h>
 
+#include <filesystem>
 #include <random>
 
 #include "actors/protocols/matching/wire.hpp"
@@ -91,6 +92,13 @@ TEST_CASE("idle links past the budget are closed, and made again with nothing lo
   }
 }
 
+/// The kernel would otherwise let them grow to many megabytes for a reader that is held up.
+void fix_receive_buffers() {
+  constexpr int size = 128 << 10;
+  for (const auto& each : std::filesystem::directory_iterator("/proc/self/fd"))
+    ::setsockopt(std::stoi(each.path().filename()), SOL_SOCKET, SO_RCVBUF, &size, sizeof size);
+}
+
 TEST_CASE("a stopping runtime waits for a rank to take its completed sends, however late",
           "[tcp]") {
   const bytes data = noise(60'000, 1);
@@ -101,6 +109,7 @@ TEST_CASE("a stopping runtime waits for a rank to take its completed sends, howe
   for (int i = 0; i < 200; ++i) { // That earns rank 0 more credit than the sockets hold.
     job.send(0, 1, 0, data);
     job.finish(job.receive(1, 0, 0, into));
+    if (i == 0) fix_receive_buffers();
   }
   job.catch_up(0, 1);
   int completed = 0;
