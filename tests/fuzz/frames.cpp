@@ -12,8 +12,8 @@
 #include "tests/simulator/transfer.hpp"
 
 /// A peer may announce more than can be allocated, and Herald must then get null, as from malloc.
-// NOLINTNEXTLINE(*-reserved-*identifier,readability-identifier-naming): the name is ASan's.
-extern "C" const char* __asan_default_options() {
+[[gnu::visibility("default")]] const char* sanitizer_options() asm("__asan_default_options");
+const char* sanitizer_options() {
   return "allocator_may_return_null=1";
 }
 

@@ -9,6 +9,9 @@
 #define HERALD_WEAK_ORDERING
 
 // The checker's threads are fibres of one real thread.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wreserved-macro-identifier"
+#endif
 // NOLINTNEXTLINE(*-reserved-*identifier,readability-identifier-naming)
 #define __builtin_thread_pointer() (std::uintptr_t{model::this_thread() + 1} * 64)
 
