@@ -1,5 +1,5 @@
-add_executable(fuzz checkpoints.cpp frames.cpp launching.cpp options.cpp records.cpp sockets.cpp
-  ${PROJECT_SOURCE_DIR}/api/tools/mpiexec/pmi_server.cpp)
+add_executable(fuzz checkpoints.cpp fabrics.cpp frames.cpp launching.cpp options.cpp records.cpp
+  sockets.cpp ${PROJECT_SOURCE_DIR}/api/tools/mpiexec/pmi_server.cpp)
 target_link_libraries(fuzz PRIVATE simulation herald_maps PkgConfig::sodium)
 
 # ./dev fuzz builds all layers with Clang, and with the coverage that guides libFuzzer.
@@ -14,5 +14,5 @@ endif()
 if(HERALD_SANITIZE MATCHES address)
   herald_test(fuzz.frames fuzz 100 frames)
   herald_test(fuzz.parsers fuzz 1000 stream handshake pmi hosts checkpoints options files
-              placement settings pages layouts datagrams)
+              placement settings pages layouts datagrams streamed messages)
 endif()

@@ -1,11 +1,10 @@
-// What peers and inspected processes write: counter pages, layouts and datagrams.
+// What peers and inspected processes write: counter pages and layouts.
 
 #include "actors/metrics/prometheus.hpp"
 #include "actors/metrics/rank_status.hpp"
 #include "memory/encoding/text.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/simulator/cluster.hpp"
-#include "transport/verbs/datagram_stream.hpp"
 
 namespace herald::test::fuzz {
 namespace {
@@ -64,43 +63,9 @@ std::vector<std::string> sample_layouts() {
   return samples;
 }
 
-void run_datagrams(std::string_view input) {
-  using transport::verbs::datagram_stream;
-  constexpr std::uint32_t first = ~0U - 3; // So that the counts wrap round.
-  const auto take_number = [&] {
-    return first + static_cast<std::uint32_t>(static_cast<std::int8_t>(take_byte(input)));
-  };
-  datagram_stream stream(first);
-  datagram_stream::time_point now;
-  std::uint32_t delivered = first;
-  while (!input.empty()) {
-    const std::size_t choices = take_byte(input);
-    if ((choices & 1) != 0 && !stream.is_window_full()) stream.append({std::byte{1}}, false, now);
-    if ((choices & 2) != 0) stream.on_time(now += std::chrono::milliseconds(choices));
-    stream.transmit([&](const datagram_stream::outgoing& /*each*/) { return (choices & 4) == 0; });
-    const std::uint32_t number = take_number();
-    const std::uint32_t acknowledged = take_number();
-    const auto flags = static_cast<std::uint32_t>(take_byte(input) << (choices & 24));
-    const auto frame = std::as_bytes(std::span(&number, (choices & 32) != 0 ? 1 : 0));
-    stream.receive({0, number, acknowledged, flags}, frame, now, [&](datagram_stream::frame got) {
-      require(std::ranges::equal(got, std::as_bytes(std::span(&delivered, 1))),
-              "a frame is out of order");
-      if ((choices & 64) == 0) ++delivered;
-      return (choices & 64) == 0;
-    });
-    require(stream.written() - stream.acknowledged() <= datagram_stream::most_in_flight,
-            "more has been acknowledged than was sent");
-  }
-}
-
-std::vector<std::string> sample_datagrams() {
-  return {std::string("\x21\0\0\0\x21\2\1\4\x23\1\2\1\x61\3\3\0\x22\3\4\1", 20)};
-}
-
 } // namespace
 
 const target pages{"pages", run_pages, sample_pages};
 const target layouts{"layouts", run_layouts, sample_layouts};
-const target datagrams{"datagrams", run_datagrams, sample_datagrams};
 
 } // namespace herald::test::fuzz

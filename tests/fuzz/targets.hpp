@@ -20,11 +20,11 @@ struct target {
 };
 
 extern const target frames, stream, handshake, pmi, hosts, checkpoints, options, files, placement,
-    settings, pages, layouts, datagrams;
+    settings, pages, layouts, datagrams, streamed, messages;
 
 inline constexpr std::array all_targets{&frames,      &stream,  &handshake, &pmi,       &hosts,
                                         &checkpoints, &options, &files,     &placement, &settings,
-                                        &pages,       &layouts, &datagrams};
+                                        &pages,       &layouts, &datagrams, &streamed,  &messages};
 
 inline const target& target_named(std::string_view name) {
   for (const target* each : all_targets) {

@@ -31,7 +31,7 @@ void link::on(control_links::opened /*news*/) {
   stage_ = stage::probing;
   ping_at_ = clock::now() + ping_pause;
   const std::string& name = context_.fabric.name();
-  context_.control.say(peer_, control_message::name, {frames_.token(), name.size()},
+  context_.control.say(peer_, control_message::name, {reader_.token(), name.size()},
                        std::as_bytes(std::span(name)));
 }
 
@@ -46,7 +46,7 @@ void link::on(const control_links::received& news) {
       expect(!address_ && their_name_.size() <= most_name_bytes);
       if (their_name_.size() == news.values[1])
         address_ = context_.fabric.add_peer(std::exchange(their_name_, {}));
-      if (address_) frames_.connect(*address_, static_cast<std::uint32_t>(news.values[0]));
+      if (address_) writer_.connect(*address_, static_cast<std::uint32_t>(news.values[0]));
       return;
     case control_message::ping: return context_.control.say(peer_, control_message::pong);
     case control_message::pong:
@@ -58,7 +58,7 @@ void link::on(const control_links::received& news) {
     case control_message::count:
       expected_ = static_cast<std::uint32_t>(news.values[0]);
       if (news.values[1] != 0)
-        context_.control.say(peer_, control_message::count, {frames_.written()});
+        context_.control.say(peer_, control_message::count, {writer_.written()});
       return;
     default: expect(false);
   }
@@ -72,8 +72,8 @@ void link::on(const departure& how) {
 
 void link::probe() {
   context_.watch.note_traffic(); // A provider may be making a connection of its own.
-  if (address_ && !has_sent_probe_ && !has_failed()) has_sent_probe_ = frames_.send_probe();
-  const bool works = has_sent_probe_ && frames_.has_got_probe() && !has_failed();
+  if (address_ && !has_sent_probe_ && !has_failed()) has_sent_probe_ = writer_.send_probe();
+  const bool works = has_sent_probe_ && reader_.has_got_probe() && !has_failed();
   if (verdict_ ||
       !(works || has_failed() || their_verdict_ == false || has_pinged_for(pongs_of_a_dead_fabric)))
     return;
@@ -101,7 +101,7 @@ void link::decide() {
     return is_awaited_ ? context_.home.connected(peer_, {}) : context_.home.called_by(peer_);
   }
   stage_ = stage::declined;
-  frames_.mute();
+  reader_.mute();
   context_.control.hang_up(peer_);
   context_.home.declined(peer_, has_failed()
                                     ? fault_
@@ -115,7 +115,7 @@ post_result link::write(const frame_header& header, const memory::buffer& payloa
                         std::size_t offset, urgency level) try {
   if (stage_ != stage::in_use || has_failed() || is_leaving_) [[unlikely]]
     return {};
-  return frames_.write(header, payload, offset, level);
+  return writer_.write(header, payload, offset, level);
 } catch (const std::runtime_error& failure) {
   fail(failure.what());
   return {};
@@ -138,18 +138,18 @@ void link::fail(const std::string& cause) {
 
 void link::audit() {
   if (stage_ == stage::in_use)
-    context_.control.say(peer_, control_message::count, {frames_.written(), 1});
+    context_.control.say(peer_, control_message::count, {writer_.written(), 1});
 }
 
 /// The first pong after a fault may be older than that.
 void link::check_health() {
   if (expected_ &&
-      (is_leaving_ || static_cast<std::int32_t>(frames_.delivered() - *expected_) >= 0)) {
+      (is_leaving_ || static_cast<std::int32_t>(reader_.delivered() - *expected_) >= 0)) {
     expected_.reset();
     if (has_peer_left_) return end({true, "it has closed the link"});
   }
   if (!has_failed() &&
-      (std::exchange(delivered_when_checked_, frames_.delivered()) != frames_.delivered() ||
+      (std::exchange(delivered_when_checked_, reader_.delivered()) != reader_.delivered() ||
        !expected_))
     pongs_ = 0;
   if (expected_ && has_pinged_for(pongs_of_a_dead_fabric)) fail("libfabric has lost a message");
@@ -162,11 +162,11 @@ void link::leave(bool is_owed) {
   if (std::exchange(is_leaving_, true)) return;
   is_owed_ = is_owed;
   ending_.reset();
-  frames_.mute();
+  reader_.mute();
   if (stage_ == stage::declined) stage_ = stage::ended;
-  if (stage_ != stage::in_use || frames_.written() == 0) return end({});
+  if (stage_ != stage::in_use || writer_.written() == 0) return end({});
   copies_.stop();
-  context_.control.say(peer_, control_message::goodbye, {frames_.written()});
+  context_.control.say(peer_, control_message::goodbye, {writer_.written()});
 }
 
 void link::end(departure how) {
@@ -186,7 +186,7 @@ bool link::finish_ending() {
     context_.home.request_poll();
     return true;
   }
-  frames_.mute();
+  reader_.mute();
   if (ending_) context_.home.lose(peer_, *std::exchange(ending_, std::nullopt));
   if (!copies_.is_empty()) {
     if (!has_peer_hung_up_ && !context_.fabric.provider().ends_with("ofi_rxm")) return true;
@@ -208,7 +208,7 @@ bool link::advance() {
       std::visit([&](const auto& news) { on(news); }, inbox_.front());
     if (stage_ == stage::probing) probe();
     if (stage_ == stage::in_use && !has_failed()) {
-      frames_.flush();
+      writer_.flush();
       has_more = copies_.advance(*address_) || holds_frames();
     }
   } catch (const broken_protocol& failure) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "transport/ofi/copies.hpp"
-#include "transport/ofi/frame_stream.hpp"
+#include "transport/ofi/frame_writer.hpp"
 
 namespace herald::transport::ofi {
 
@@ -14,7 +14,11 @@ namespace herald::transport::ofi {
 class link {
 public:
   link(transport_context* context, peer_id peer)
-      : context_(*context), peer_(peer), frames_(*context, peer), copies_(*context, peer) {}
+      : context_(*context),
+        peer_(peer),
+        writer_(*context, peer),
+        reader_(context->home, context->readers, peer),
+        copies_(*context, peer) {}
 
   peer_id peer() const { return peer_; }
 
@@ -26,11 +30,11 @@ public:
 
   post_result write(const frame_header& header, const memory::buffer& payload, std::size_t offset,
                     urgency level);
-  bool holds_frames() const { return frames_.holds_frames(); }
+  bool holds_frames() const { return writer_.holds_frames(); }
   bool start_copy(const remote_copy& work);
 
   // For completions.
-  frame_stream& frames() { return frames_; }
+  void on_sent() { writer_.on_sent(); }
   void on_copied(copy& done, bool succeeded) { copies_.on_completion(done, succeeded); }
 
   /// Has both sides make sure that they get all frames that the other has sent so far.
@@ -99,7 +103,8 @@ private:
   std::optional<bool> verdict_;
   std::optional<bool> their_verdict_;
 
-  frame_stream frames_;
+  frame_writer writer_;
+  frame_reader reader_;
   copies copies_;
 
   unsigned pongs_ = 0;

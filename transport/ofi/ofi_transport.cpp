@@ -135,8 +135,8 @@ private:
   bool receive(message_buffer& filled, std::size_t bytes) {
     message_prefix prefix{};
     std::memcpy(&prefix, filled.first, sizeof prefix);
-    const auto found = context_->streams.find(prefix.token);
-    if (bytes >= sizeof prefix && found != context_->streams.end() &&
+    const auto found = context_->readers.find(prefix.token);
+    if (bytes >= sizeof prefix && found != context_->readers.end() &&
         !found->second->receive(prefix.number,
                                 {filled.first + sizeof prefix, bytes - sizeof prefix}))
       return false;
@@ -165,7 +165,7 @@ private:
       auto& buffer = static_cast<message_buffer&>(done);
       with = links_->find(buffer.peer);
       buffers_.give_back(buffer);
-      if (with != nullptr) with->frames().on_sent();
+      if (with != nullptr) with->on_sent();
     } else if (auto& piece = static_cast<copy&>(done); piece.work.ticket != nullptr) {
       with = links_->find(piece.peer);
       links_->attend_to(*with);

@@ -2,17 +2,14 @@
 
 #include <list>
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
 #include "transport/control/control_links.hpp"
 #include "transport/ofi/copy.hpp"
+#include "transport/ofi/frame_reader.hpp"
 #include "transport/ofi/watcher.hpp"
 
 namespace herald::transport::ofi {
 
 using clock = std::chrono::steady_clock;
-
-class frame_stream;
 
 /// The state that all links of the ofi transport share.
 struct transport_context {
@@ -36,7 +33,7 @@ struct transport_context {
   std::uint64_t polls = 1;
   std::uint64_t times_emptied = 0; ///< Polls that have found no completion.
   std::size_t copies_posted = 0;
-  boost::unordered_flat_map<std::uint32_t, frame_stream*> streams; ///< By token.
+  frame_reader::directory readers;
   std::list<copy> abandoned; ///< The provider may still use their contexts.
 
   memory::counter sends = home.count({"sends", "Messages that it has given to the provider."});

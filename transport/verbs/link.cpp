@@ -4,19 +4,12 @@
 
 #include <algorithm>
 
-#include "memory/encoding/record_bytes.hpp"
-
 namespace herald::transport::verbs {
-namespace {
-
-constexpr std::size_t max_streamed_payload_bytes = 32 << 10;
-
-} // namespace
 
 post_result link::write_to_control_link(const frame_header& header, const memory::buffer& payload,
                                         std::size_t offset) {
   if (way_ != way::control_link || context_.control.is_backed_up(peer_)) return {};
-  const std::size_t bytes = std::min(payload.size - offset, max_streamed_payload_bytes);
+  const std::size_t bytes = std::min(payload.size - offset, streamed_frames::max_payload_bytes);
   std::vector<std::byte> frame(sizeof header + bytes);
   std::memcpy(frame.data(), &header, sizeof header);
   payload.read(offset, frame.data() + sizeof header, bytes);
@@ -25,30 +18,15 @@ post_result link::write_to_control_link(const frame_header& header, const memory
 }
 
 void link::stream(std::span<const std::byte> frame) {
-  std::string bytes;
-  memory::put(bytes, static_cast<std::uint32_t>(frame.size()));
-  bytes.append(reinterpret_cast<const char*>(frame.data()), frame.size());
+  const std::string bytes = streamed_frames::encode(frame);
   context_.control.say(peer_, setup_message::frames, {}, std::as_bytes(std::span(bytes)));
 }
 
 /// Returns false if the host has refused a frame.
 bool link::deliver_streamed() {
-  std::size_t done = 0;
-  bool is_taken = true;
-  for (std::uint32_t size = 0; is_taken && streamed_.size() - done >= sizeof size;) {
-    std::memcpy(&size, &streamed_[done], sizeof size);
-    expect(size >= sizeof(frame_header) &&
-           size <= sizeof(frame_header) + max_streamed_payload_bytes);
-    const auto rest = std::as_bytes(std::span(streamed_)).subspan(done + sizeof size);
-    if (rest.size() < size) break;
-    frame_header header;
-    std::memcpy(&header, rest.data(), sizeof header);
-    is_taken = is_leaving_ ||
-               context_.home().deliver(peer_, header, rest.first(size).subspan(sizeof header));
-    if (is_taken) done += sizeof size + size;
-  }
-  streamed_.erase(0, done);
-  return is_taken;
+  return streamed_.take([&](const frame_header& header, std::span<const std::byte> payload) {
+    return is_leaving_ || context_.home().deliver(peer_, header, payload);
+  });
 }
 
 void link::set_way(way next) {

@@ -2,6 +2,7 @@
 
 #include "transport/verbs/datagram_endpoint.hpp"
 #include "transport/verbs/link_copies.hpp"
+#include "transport/verbs/streamed_frames.hpp"
 
 namespace herald::transport::verbs {
 
@@ -130,7 +131,7 @@ private:
   std::uint32_t counted_frames_ = 0;
   link_copies copies_;
   std::list<control_links::news> inbox_;
-  std::string streamed_; ///< What has come of `setup_message::frames`, and is not delivered.
+  streamed_frames streamed_;
   std::string their_cause_;
   departure ending_;
   std::uint64_t ends_at_ = 0; ///< The `rail::horizon` by which its last frames have been delivered.

@@ -52,7 +52,9 @@ void link::on(const control_links::received& news) {
     case setup_message::cause:
       their_cause_ += news.payload;
       return expect(their_cause_.size() <= control_links::max_cause_bytes);
-    case setup_message::frames: streamed_ += news.payload; return expect(stage_ == stage::in_use);
+    case setup_message::frames:
+      streamed_.append(news.payload);
+      return expect(stage_ == stage::in_use);
     case setup_message::last_frame: return context_.control.say(peer_, setup_message::caught_up);
     case setup_message::caught_up:
       if (way_ == way::held_for_peer) set_way(way::carrier);

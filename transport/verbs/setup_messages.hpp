@@ -27,7 +27,7 @@ struct setup_message {
     ready,      ///< Sends may come from now on.
     recall,     ///< This side has finished its copies, and wants its queue pair back.
     dropped,    ///< Second value: a `last_words`.
-    frames,     ///< Payload: more of a stream in which each frame follows its size, of 32 bits.
+    frames,     ///< Payload: more bytes for `streamed_frames`.
     last_frame, ///< No more will come this way.
     caught_up,  ///< All that came before `last_frame` has been delivered.
     ping,

@@ -1,54 +1,22 @@
-#include "transport/ofi/frame_stream.hpp"
-
-#include <sodium.h>
-
-#include "memory/cpu/processor.hpp"
+#include "transport/ofi/frame_writer.hpp"
 
 namespace herald::transport::ofi {
 namespace {
 
-struct frame_start {
-  std::uint64_t payload_bytes;
-  frame_header header;
-};
-
 constexpr std::size_t most_injected_bytes = 256;
-
-std::size_t length_of_frame(std::size_t payload_bytes) {
-  return sizeof(frame_start) + memory::round_up(payload_bytes, 8);
-}
-
-/// Returns the frame's length.
-std::size_t lay_out(std::byte* at, const frame_header& header, const memory::buffer& payload,
-                    std::size_t offset, std::size_t bytes) {
-  const std::size_t length = length_of_frame(bytes);
-  const frame_start start{bytes, header};
-  std::memset(at + length - 8, 0, 8); // The padding would otherwise be an earlier message's.
-  std::memcpy(at, &start, sizeof start);
-  payload.read(offset, at + sizeof start, bytes);
-  return length;
-}
 
 } // namespace
 
-frame_stream::frame_stream(transport_context& context, peer_id peer)
-    : context_(context), peer_(peer), token_(randombytes_random()) {
-  while (!context.streams.emplace(token_, this).second) ++token_;
-}
-
-frame_stream::~frame_stream() {
-  context_.streams.erase(token_);
+frame_writer::~frame_writer() {
   if (holds_frames()) context_.buffers.give_back(*held_);
 }
 
-// Sending.
-
-message_buffer* frame_stream::borrow() {
+message_buffer* frame_writer::borrow() {
   return borrowed_ < context_.buffers.share() ? context_.buffers.borrow() : nullptr;
 }
 
 /// With no buffer, the provider copies the bytes, and reports no completion.
-bool frame_stream::send(message_buffer* buffer, std::byte* first, std::size_t bytes) {
+bool frame_writer::send(message_buffer* buffer, std::byte* first, std::size_t bytes) {
   const message_prefix prefix{their_token_, sent_};
   std::memcpy(first, &prefix, sizeof prefix);
   fid_ep* const fabric = context_.fabric.get();
@@ -71,7 +39,7 @@ bool frame_stream::send(message_buffer* buffer, std::byte* first, std::size_t by
 }
 
 /// It takes a buffer if there is one, so that an error names its link.
-bool frame_stream::send_probe() {
+bool frame_writer::send_probe() {
   std::array<std::byte, sizeof(message_prefix)> small{};
   if (!holds_frames()) held_ = borrow();
   if (!holds_frames()) return send(nullptr, small.data(), small.size());
@@ -80,11 +48,11 @@ bool frame_stream::send_probe() {
   return !holds_frames();
 }
 
-void frame_stream::flush() {
+void frame_writer::flush() {
   if (holds_frames() && send(held_, held_->first, held_bytes_)) held_ = nullptr;
 }
 
-post_result frame_stream::write(const frame_header& header, const memory::buffer& payload,
+post_result frame_writer::write(const frame_header& header, const memory::buffer& payload,
                                 std::size_t offset, urgency level) {
   const bool is_in_burst =
       std::exchange(written_at_, context_.polls) == context_.polls || level == urgency::more_follow;
@@ -126,35 +94,6 @@ post_result frame_stream::write(const frame_header& header, const memory::buffer
   context_.watch.note_traffic();
   context_.home.set_holding(true);
   return {true, bytes};
-}
-
-// Receiving.
-
-/// The rest of a message that is malformed is dropped.
-bool frame_stream::deliver(std::span<const std::byte> frames) {
-  while (!is_muted_ && delivered_bytes_ + sizeof(frame_start) <= frames.size()) {
-    const auto& start = *reinterpret_cast<const frame_start*>(&frames[delivered_bytes_]);
-    const auto rest = frames.subspan(delivered_bytes_ + sizeof start);
-    if (start.payload_bytes > rest.size()) break;
-    if (!context_.home.deliver(peer_, start.header, rest.first(start.payload_bytes))) return false;
-    delivered_bytes_ += length_of_frame(start.payload_bytes);
-  }
-  delivered_bytes_ = 0;
-  ++delivered_;
-  return true;
-}
-
-bool frame_stream::receive(std::uint32_t number, std::span<const std::byte> frames) {
-  if (frames.empty()) [[unlikely]]
-    return has_got_probe_ = true;
-  const auto ahead = static_cast<std::int32_t>(number - delivered_);
-  if (ahead == 0 && !deliver(frames)) return false;
-  if (ahead > 0) early_.try_emplace(number, frames.begin(), frames.end());
-  for (auto next = early_.find(delivered_); next != early_.end(); next = early_.find(delivered_)) {
-    if (!deliver(next->second)) return false;
-    early_.erase(next);
-  }
-  return true;
 }
 
 } // namespace herald::transport::ofi
