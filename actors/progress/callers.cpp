@@ -25,13 +25,6 @@ constexpr duration poll_snapshot_interval = std::chrono::milliseconds(100);
 /// An idle step can complete a sleeper's operation only by way of mail, which is rare.
 constexpr unsigned idle_steps_per_wake_check = 16;
 
-// A caller is expected back once so many of its waits have ended in so long.
-constexpr unsigned waits_of_a_streak = 32;
-constexpr duration longest_streak = std::chrono::microseconds(300);
-
-/// Sleepers are left to it only if its not coming back would add this part to their waits.
-constexpr int takeovers_per_old_wait = 16;
-
 constexpr duration shortest_nap = std::chrono::milliseconds(1);
 constexpr duration longest_nap = std::chrono::milliseconds(20);
 
@@ -248,22 +241,16 @@ void scheduler::stop_spinning() {
     schedule_transports();
 }
 
-/// Arming the doorbells between two waits would have peers ring for most messages. Threads may race
-/// here, and at worst lose a count.
+/// Arming the doorbells between two waits would have peers ring for most messages.
 void scheduler::note_wait_beside_sleepers() {
-  const unsigned count = waits_beside_sleepers_.load(std::memory_order_relaxed) + 1;
-  waits_beside_sleepers_.store(count, std::memory_order_relaxed);
-  if (count % waits_of_a_streak != 0 || options_.mode != progress_mode::automatic) return;
-  const time_point now = clock_.now();
-  const bool is_expected =
-      now - waits_counted_at_.exchange(now) <= longest_streak &&
-      now - newest_sleepers_start_.load() >= takeovers_per_old_wait * options_.takeover;
+  if (!streaks_.count_wait() || options_.mode != progress_mode::automatic) return;
+  const bool is_expected = streaks_.expects_caller(clock_.now());
   kernel_.expects_caller = is_expected;
   if (is_expected) takeover_.set();
 }
 
 void scheduler::sleep(condition done, time_point since, time_point deadline) {
-  if (since > newest_sleepers_start_.load()) newest_sleepers_start_ = since;
+  streaks_.note_sleeper(since);
   kernel_.expects_caller = false;
   std::optional<duration> timeout;
   if (deadline != never) timeout = std::max(deadline - clock_.now(), duration::zero());

@@ -13,6 +13,7 @@
 #include "actors/progress/user_steps.hpp"
 #include "actors/progress/wait_list.hpp"
 #include "actors/progress/wait_meter.hpp"
+#include "actors/progress/wait_streaks.hpp"
 #include "memory/machine/cpus.hpp"
 
 namespace herald::actors {
@@ -188,9 +189,7 @@ private:
   std::atomic<unsigned> manual_steps_{0};
   std::atomic<unsigned> spins_{0};
   std::atomic<time_point> next_poll_shown_{};
-  std::atomic<unsigned> waits_beside_sleepers_{0};
-  std::atomic<time_point> waits_counted_at_{};
-  std::atomic<time_point> newest_sleepers_start_{};
+  wait_streaks streaks_{options_.takeover};
 
   // The runtime's thread's.
   time_point served_at_; ///< When it last found that a peer had been served.

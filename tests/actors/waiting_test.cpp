@@ -204,6 +204,25 @@ TEST_CASE("long spins stop after one in vain, until they would have served again
   CHECK(guard.allowance() == 10ms);
 }
 
+TEST_CASE("a caller is expected back only after quick waits, beside old sleepers", "[waiting]") {
+  using namespace std::chrono_literals;
+  actors::wait_streaks streaks(1ms);
+  actors::time_point now(1s);
+  const auto after_waits_of = [&](actors::duration length) {
+    do now += length;
+    while (!streaks.count_wait());
+    return streaks.expects_caller(now);
+  };
+  CHECK(!after_waits_of(1us)); // Nothing tells when these began.
+  CHECK(after_waits_of(1us));
+  CHECK(!after_waits_of(100us));
+  streaks.note_sleeper(now);
+  streaks.note_sleeper(now - 1s);
+  CHECK(!after_waits_of(1us));
+  CHECK(!after_waits_of(1ms));
+  CHECK(after_waits_of(1us));
+}
+
 TEST_CASE("one who waits for a runtime's thread soon yields, and still wakes it", "[waiting]") {
   using advice = actors::backoff::advice;
   actors::time_point now;

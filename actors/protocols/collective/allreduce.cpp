@@ -63,19 +63,20 @@ private:
 void allreduce_by_doubling(const subgroup& ranks, const buffer& input, const buffer& result) {
   schedule& plan = ranks.plan;
   const players game(ranks);
-  game.play(input, result, [&](buffer mine, const buffer& spare) {
+  game.play(input, result, [&](buffer sum, const buffer& spare) {
     for (int bit = 1; bit < game.count(); bit *= 2) {
       const int partner = game.partner(bit);
       const bool is_higher = partner < ranks.rank;
-      const bool must_copy = is_higher && mine.base != result.base && mine.base != spare.base;
-      buffer theirs = must_copy || mine.base == result.base ? spare : result;
-      ranks.send(mine, partner);
+      // The higher rank overwrites its own term, so that must not be the input.
+      const buffer mine = is_higher && sum.base != spare.base ? result : sum;
+      const buffer theirs = mine.base == result.base ? spare : result;
+      ranks.send(sum, partner);
       ranks.receive(theirs, partner);
-      if (must_copy) plan.copy(mine = result, input); // While the messages are on their way.
-      if (!is_higher) std::swap(mine, theirs);
-      plan.combine(theirs, mine);
+      plan.copy(mine, sum); // While the messages are on their way.
+      sum = is_higher ? mine : theirs;
+      plan.combine(is_higher ? theirs : mine, sum);
     }
-    plan.copy(result, mine);
+    plan.copy(result, sum);
   });
 }
 

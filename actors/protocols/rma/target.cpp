@@ -59,32 +59,40 @@ void rma_target::on_frame(link& with, const frame::header& header, frame::bytes 
   }
   credit_.charge(with, rma_wire::cost_of(frame::size_of(header)));
   const bool is_next = from.now == origin::stage::idle && from.line.empty();
-  type == put&& is_next ? apply_put(from, header, payload) : hold(from, header, payload);
+  if (type == put && is_next) return apply_put(from, header, payload);
+  hold(from, header, payload);
 }
 
 void rma_target::apply_put(origin& from, const frame::header& header, frame::bytes payload) {
   const area where{static_cast<std::int64_t>(frame::number_of(header)), frame::size_of(header)};
   const exposure* const part = part_for(frame::value_of(header));
-  const bool is_admitted = part != nullptr && (where.size == 0 || part->holds(where));
-  if (!is_admitted) {
-    from.past[frame::value_of(header)].note_untold(part != nullptr ? outcome::out_of_bounds
-                                                                   : outcome::released);
-  }
-  (is_admitted ? served_ : refused_).add();
   credit_.release(rma_wire::cost_of(where.size));
-  bool is_whole =
-      is_admitted && where.size <= sizeof(std::uint64_t) && payload.size() == where.size;
-  if (is_whole) {
-    store_after_earlier_puts(where.in(part->data).base, payload);
-  } else {
-    is_whole = channel::receive(channel_.to(from.peer),
-                                is_admitted ? where.in(part->data) : memory::buffer{}, where.size,
-                                payload);
+  if (part == nullptr || (where.size != 0 && !part->holds(where))) [[unlikely]]
+    return refuse_put(from, part, header, payload);
+  served_.add();
+  const memory::buffer place = where.in(part->data);
+  if (where.size <= sizeof(std::uint64_t) && payload.size() == where.size) {
+    store_after_earlier_puts(place.base, payload);
+  } else if (!channel::receive(channel_.to(from.peer), place, where.size, payload)) {
+    return await_rest_of_put(from, part);
   }
-  if (part != nullptr && (is_whole || !is_admitted)) part->count_unanswered(is_admitted);
-  if (is_whole) return;
+  part->count_unanswered(true);
+}
+
+/// Its bytes are dropped as they come. The origin hears of it with its next answer.
+void rma_target::refuse_put(origin& from, const exposure* part, const frame::header& header,
+                            frame::bytes payload) {
+  from.past[frame::value_of(header)].note_untold(part != nullptr ? outcome::out_of_bounds
+                                                                 : outcome::released);
+  refused_.add();
+  if (!channel::receive(channel_.to(from.peer), {}, frame::size_of(header), payload))
+    await_rest_of_put(from, nullptr);
+  if (part != nullptr) part->count_unanswered(false);
+}
+
+void rma_target::await_rest_of_put(origin& from, const exposure* written) {
   from.now = origin::stage::taking_put;
-  from.part = is_admitted ? part : nullptr;
+  from.part = written;
   ++in_hand_;
 }
 

@@ -72,6 +72,9 @@ private:
   void on_message_complete(link& with) override;
   void on_peer_lost(const peer_lost& news, link* with) override;
   void apply_put(origin& from, const frame::header& header, frame::bytes payload);
+  void refuse_put(origin& from, const exposure* part, const frame::header& header,
+                  frame::bytes payload);
+  void await_rest_of_put(origin& from, const exposure* written);
   void hold(origin& from, const frame::header& header, frame::bytes payload);
   void enqueue(origin& from);
   const exposure* part_for(std::uint64_t key);
