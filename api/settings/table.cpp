@@ -27,6 +27,13 @@ std::size_t parse_budget(text value) {
   return bytes;
 }
 
+/// TCP's keepalive counts whole seconds, and needs one of silence and one for its probe.
+std::chrono::nanoseconds parse_peer_timeout(text value) {
+  const std::chrono::nanoseconds timeout = parse_duration(value);
+  if (timeout < std::chrono::seconds(2)) throw bad_value("2s or more");
+  return timeout;
+}
+
 /// For a type that reads itself.
 template <class Value>
 Value parse_as(text value, const char* accepted) {
@@ -182,7 +189,7 @@ constexpr std::array table{
     setting{"HERALD_PEER_TIMEOUT", "tcp", "time", "30s",
             "How long a connected peer's host may be silent before the peer counts as failed. The "
             "least is 2s.",
-            [](configuration& c, text value) { c.tcp.peer_timeout = parse_duration(value); }},
+            [](configuration& c, text value) { c.tcp.peer_timeout = parse_peer_timeout(value); }},
     setting{"HERALD_CONNECT_TIMEOUT", "tcp", "time", "60s",
             "How long a connection may take to be made and, unless it is to a rank of the job, to "
             "prove its key. Also how long MPI_Comm_connect waits to be accepted.",

@@ -31,6 +31,7 @@ TEST_CASE("a bad value is refused with what would be accepted", "[settings]") {
       {"HERALD_EAGER_LIMIT", "1G", "up to 16777215 bytes"},
       {"HERALD_UNEXPECTED_BUDGET", "99999999999999999999", "such as 4096"},
       {"HERALD_MAX_ENVELOPES", "-1", "not negative"},
+      {"HERALD_PEER_TIMEOUT", "1999ms", "2s or more"},
       {"HERALD_METRICS_HTTP", "on", "off, a port"},
       {"HERALD_METRICS_HTTP", "65536", "off, a port"},
       {"HERALD_METRICS_HTTP", ":9464", "0.0.0.0:9464"},
