@@ -40,7 +40,7 @@ END
         set xrange [{min(*leads.values(), 0.55) / 1.1}:{max(*leads.values(), 2) ** 1.3}]
         set xtics (0.25, 0.5, 1, 2, 4, 10, 100)
         set yrange [{-len(leads) + 0.4}:0.6]
-        set xlabel "Herald's lead over the best peer (above 1 it is ahead)"
+        set xlabel "Herald's lead over the best other MPI (above 1 it is ahead)"
         set arrow from 1, graph 0 to 1, graph 1 nohead linecolor "#888888"
         unset key
         plot $leads using (1):1:(1):2:($1 - 0.35):($1 + 0.35):($2 < 1 ? 0xd9822b : 0x0b62a4):ytic(3) \\
