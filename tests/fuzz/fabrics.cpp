@@ -78,6 +78,8 @@ std::vector<std::string> sample_streamed() {
   return {bytes};
 }
 
+constexpr std::size_t numbers_before_the_first = 16; // So that some messages are stale.
+
 /// Each message is its number, its length and its bytes. The frames must be the same as if the
 /// messages had come once each, in order, to a host that refuses none.
 void run_messages(std::string_view input) {
@@ -86,7 +88,7 @@ void run_messages(std::string_view input) {
   ofi::frame_reader shuffled(moody, readers, {});
   std::map<std::uint32_t, bytes> by_number;
   while (!input.empty()) {
-    const auto number = static_cast<std::uint32_t>(static_cast<std::int8_t>(take_byte(input)));
+    const auto number = static_cast<std::uint32_t>(take_byte(input) - numbers_before_the_first);
     const std::size_t length = take_byte(input);
     const auto typed = std::as_bytes(std::span<const char>(take_bytes(input, length)));
     const bytes message(typed.begin(), typed.end());
@@ -103,13 +105,13 @@ void run_messages(std::string_view input) {
 
 std::vector<std::string> sample_messages() {
   std::string all = "\1";
-  for (const unsigned number : {2U, 0U, 3U, 1U, 2U}) {
+  for (const std::size_t number : {2U, 0U, 3U, 1U, 2U}) {
     bytes payload = noise(number * 9, number);
     std::array<std::byte, 255> room{};
     std::size_t length = 0;
     for (const std::size_t size : {payload.size(), payload.size() / 2})
       length += ofi::lay_out(&room[length], {number}, {payload.data(), payload.size()}, 0, size);
-    all += {static_cast<char>(number), static_cast<char>(length)};
+    all += {static_cast<char>(number + numbers_before_the_first), static_cast<char>(length)};
     all.append(reinterpret_cast<const char*>(room.data()), length);
   }
   return {all};
