@@ -70,7 +70,7 @@ public:
 
 private:
   std::size_t index() const { return static_cast<std::size_t>(where_.offset) / sizeof(long); }
-  std::uint32_t own() const { return std::atomic_ref(words_->own).load(); }
+  std::uint32_t own() const { return load_awaited(words_->own); }
 
   actors::lock_claim claim() const {
     return {static_cast<std::uint32_t>(home_), static_cast<std::uint32_t>(index() % (1U << 31)),

@@ -79,7 +79,7 @@ public:
     auto& text = variable.wish;
     if (count_ == 1) {
       fmt::format_to_n(text.data(), text.size(), "to be {} {}, but it is {}", sign,
-                       value_for(first_), load_awaited(first_));
+                       value_for(first_), load_awaited(ivars_[first_]));
     } else if (given_.step == 0) {
       fmt::format_to_n(text.data(), text.size(), "or one of the {} after it to be {} {}",
                        count_ - 1, sign, value_for(0));
@@ -106,13 +106,10 @@ private:
   T value_for(std::size_t index) const {
     return static_cast<const T*>(given_.values)[index * given_.step];
   }
-  T load_awaited(std::size_t index) const {
-    return std::atomic_ref(const_cast<T&>(ivars_[index])).load(std::memory_order_acquire);
-  }
 
   bool holds(std::size_t index) {
     const T value = value_for(index);
-    seen_ = load_awaited(index);
+    seen_ = load_awaited(ivars_[index]);
     switch (given_.cmp) {
       case SHMEM_CMP_EQ: return seen_ == value;
       case SHMEM_CMP_NE: return seen_ != value;
@@ -201,7 +198,7 @@ uint64_t herald_shmem_signal_fetch(const uint64_t* sig_addr, caller it) {
     symmetric_memory& memory = this_pe().memory;
     memory.area_of(sig_addr, sizeof *sig_addr, "sig_addr");
     memory.region().keep_moving();
-    return std::atomic_ref(const_cast<uint64_t&>(*sig_addr)).load();
+    return load_awaited(*sig_addr);
   });
 }
 

@@ -4,6 +4,15 @@
 
 namespace herald::shmem {
 
+/// Reads a word that other PEs write. The runtime's thread does that for them through a second
+/// mapping of the program's variables, in which ThreadSanitizer sees another word.
+template <class T>
+T load_awaited(const T& word) {
+  const T value = std::atomic_ref(const_cast<T&>(word)).load();
+  running_pe->runtime.order_through_peers();
+  return value;
+}
+
 /// Waits until `done`, which other PEs bring about by writing to `where`, and which then goes on
 /// holding. Fails the call if a PE dies first, since that may have been the one to write.
 template <class Test>

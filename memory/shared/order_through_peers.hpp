@@ -10,11 +10,11 @@ namespace herald::memory {
 ///
 /// A peer can order two threads of this process. One writes to a window and enters a barrier in
 /// shared memory. The peer leaves that barrier, and sends a request that the other thread serves.
-/// Both call this with one `runtime`, before and after their part.
-inline void order_through_peers([[maybe_unused]] const void* runtime) {
+/// Both call this with one `subject`, before and after their part.
+inline void order_through_peers([[maybe_unused]] const void* subject) {
 #if defined(__SANITIZE_THREAD__)
-  __tsan_acquire(const_cast<void*>(runtime));
-  __tsan_release(const_cast<void*>(runtime));
+  __tsan_acquire(const_cast<void*>(subject));
+  __tsan_release(const_cast<void*>(subject));
 #endif
 }
 

@@ -157,6 +157,7 @@ void region::do_directly(const access& what, const view& to) {
       const std::unique_lock held = hold(to.control->updates);
       update_range(what, {to.data, to.control->lock_free}, target, skip, skip,
                    std::min(step, target.size - skip));
+      memory::order_through_peers(to.control);
     }
   }
   if (to.control->watch.is_armed()) wake_if_awaited(what.rank, *to.control, what.where);

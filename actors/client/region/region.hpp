@@ -106,6 +106,7 @@ public:
     if (!change.is_atomic_at(at.data)) return update_under_lock(at, change);
     if (!at.control->lock_free.contains(at.offset)) [[unlikely]]
       add_lock_free_range(at);
+    memory::order_through_peers(at.control); // A peer may have added the range.
     change.apply_atomically(at.data);
   }
 

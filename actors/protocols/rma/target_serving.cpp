@@ -102,6 +102,7 @@ void rma_target::serve_update(origin& from) {
   failed_tries_ = 0;
   old_values_.resize(update_step_bytes);
   const memory::buffer fetched = from.request->update(*from.part, old_values_);
+  memory::order_through_peers(from.part->control);
   lock.unlock();
   shared().order_through_peers();
   answer(from, fetched);

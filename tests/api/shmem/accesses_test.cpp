@@ -61,6 +61,8 @@ TEST_CASE("a signal, or a flag behind a fence, comes after its data", "[accesses
     shmem_barrier_all();
     shmem_long_put_signal(block.data(), own.data(), count, &signal, 2,
                           round % 2 == 0 ? SHMEM_SIGNAL_ADD : SHMEM_SIGNAL_SET, right);
+    // The runtime's thread then stores both, and the wait has nothing left to do.
+    if (round > 8) std::this_thread::sleep_for(std::chrono::milliseconds(30));
     REQUIRE(shmem_signal_wait_until(&signal, SHMEM_CMP_NE, 5) == (round % 2 == 0 ? 7 : 2));
     REQUIRE(std::ranges::equal(block.first(count), own));
     shmem_long_put_nbi(&block[count], own.data(), count, right);
