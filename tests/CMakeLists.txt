@@ -145,6 +145,8 @@ herald_test(mpi.ofi.manual ${over_tcp_provider} HERALD_PROGRESS=manual HERALD_LA
 # The case that is left out waits for so many answers that its new connections take half a minute.
 herald_test(mpi.idle_links ${launch} ${over_tcp} -x HERALD_TCP_LINKS=0 -x HERALD_TCP_IDLE=1ms
             -n 4 $<TARGET_FILE:mpi_tests> "[collective],[windows]~single integers and whole*")
+# Most messages cost it a key exchange, and under a sanitizer those can take three minutes in all.
+set_tests_properties(mpi.idle_links PROPERTIES TIMEOUT 540)
 herald_test(mpi.no_launcher mpi_tests)
 herald_test(mpi.no_transports ${launch} -x HERALD_TRANSPORTS=^shm -n 1 $<TARGET_FILE:mpi_tests>)
 herald_test(mpi.no_spinning ${launch} -x HERALD_SPIN=0 -n 3 $<TARGET_FILE:mpi_tests>)
