@@ -244,7 +244,8 @@ guest_test(verbs mpi ${over_verbs} "mpiexec -n 3 mpi_tests"
            "HERALD_VERBS_DATAGRAM=on HERALD_VERBS_QUEUE_PAIRS=3 HERALD_TCP_IDLE=10ms mpiexec -n 3 mpi_tests"
            "HERALD_TRANSPORTS=^shm HERALD_PROGRESS=thread mpiexec -n 2 cpp_tests"
            "SHMEM_SYMMETRIC_SIZE=24M mpiexec -n 2 shmem_tests")
-guest_test(verbs ofi "export HERALD_TRANSPORTS=ofi HERALD_OFI_PROVIDER=verbs"
+# rxm sizes a completion queue for 1,024 peers by default, which is more than Soft-RoCE allows.
+guest_test(verbs ofi "export HERALD_TRANSPORTS=ofi HERALD_OFI_PROVIDER=verbs FI_UNIVERSE_SIZE=16"
            "core_tests [ofi],[protocol]~[shm]~[two_jobs]" "mpiexec -n 2 mpi_tests")
 guest_test(verbs jobs "tool_tests [verbs_jobs]")
 add_library(other_adapters MODULE verbs/other_adapters.cpp)

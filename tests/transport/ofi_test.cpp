@@ -30,6 +30,11 @@ public:
     return *this;
   }
 
+  offers& at_infiniband_address() {
+    all_.back().info.addr_format = FI_SOCKADDR_IB;
+    return *this;
+  }
+
   std::string choice(const transport::ofi::options& settings, unsigned rank = 0) const {
     const std::array ours{ip_address::look_up("10.0.0.1", true).front(),
                           ip_address::look_up("10.0.1.1", true).front()};
@@ -62,6 +67,19 @@ TEST_CASE("a provider for hardware is chosen, and one in software only if that i
   found.add("efa", "efa0").add("efa", "efa0").add("efa", "efa1");
   for (const unsigned rank : {0U, 1U, 2U})
     CHECK(found.choice({"", false, false}, rank) == "efa" + std::to_string(rank % 2));
+}
+
+TEST_CASE("verbs is used at an IP address if it has one, and under rxd only by name", "[ofi]") {
+  offers found;
+  found.add("verbs;ofi_rxd", "datagrams");
+  CHECK(found.choice({}) == "none");
+  CHECK(found.choice({"verbs"}) == "none");
+  found.add("verbs;ofi_rxm", "by GID").at_infiniband_address();
+  CHECK(found.choice({"verbs"}) == "by GID");
+  found.add("verbs;ofi_rxm", "by IP", "10.9.0.1");
+  found.add("verbs;ofi_rxm", "by another GID").at_infiniband_address();
+  CHECK(found.choice({"verbs"}) == "by IP");
+  CHECK(found.choice({"verbs;ofi_rxd"}) == "datagrams");
 }
 
 config::text_map over_ofi(const std::string& mode) {

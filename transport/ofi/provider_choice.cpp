@@ -20,15 +20,19 @@ provider_sort sort_of(std::string_view provider) {
   return core == "verbs" || core == "psm3" ? provider_sort::verbs_device : provider_sort::software;
 }
 
+/// Without the RDMA connection manager, libfabric offers only rxd, on which a flood can hang.
 bool is_allowed(std::string_view provider, const options& settings) {
+  if (provider.ends_with(";ofi_rxd")) return settings.provider == provider;
   const provider_sort sort = sort_of(provider);
   return !settings.provider.empty() || sort == provider_sort::own_fabric ||
          (sort == provider_sort::software ? settings.may_use_software && provider != "shm"
                                           : settings.may_use_verbs_devices);
 }
 
-/// Its place among those, or their number if it is at another. 0 if it has no such address.
+/// Its place among those, or their number if it is at another. 0 if it has no such address. An
+/// InfiniBand address comes last, since verbs also offers one for RoCE, where it cannot be opened.
 std::size_t place_among(std::span<const ip_address> addresses, const fi_info& offer) {
+  if (offer.addr_format == FI_SOCKADDR_IB) return addresses.size() + 1;
   const bool is_ip = offer.addr_format == FI_SOCKADDR || offer.addr_format == FI_SOCKADDR_IN ||
                      offer.addr_format == FI_SOCKADDR_IN6;
   if (!is_ip) return 0;
