@@ -179,8 +179,11 @@ TEST_CASE("a host whose device cannot be used says so once", "[.verbs_jobs]") {
 }
 
 TEST_CASE("libfabric serves by itself on a device that does not suit verbs", "[.verbs_jobs]") {
-  CHECK_THAT(with_adapter("no_srq", "HERALD_TRANSPORTS=^shm mpiexec -n 2 traveller all | sort"),
-             Contains("0: ofi\n1: ofi\n") && !Contains("warning"));
+  // Soft-RoCE has no completion queue for the 1,024 peers that rxm would expect.
+  CHECK_THAT(
+      with_adapter("no_srq",
+                   "FI_UNIVERSE_SIZE=2 HERALD_TRANSPORTS=^shm mpiexec -n 2 traveller all | sort"),
+      Contains("0: ofi\n1: ofi\n") && !Contains("warning"));
 }
 
 TEST_CASE("a low memlock limit only costs speed", "[.verbs_jobs]") {
