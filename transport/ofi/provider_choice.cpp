@@ -20,9 +20,9 @@ provider_sort sort_of(std::string_view provider) {
   return core == "verbs" || core == "psm3" ? provider_sort::verbs_device : provider_sort::software;
 }
 
-/// Without the RDMA connection manager, libfabric offers only rxd, on which a flood can hang.
+/// Without the RDMA connection manager, verbs is offered only under rxd, where a flood can hang.
 bool is_allowed(std::string_view provider, const options& settings) {
-  if (provider.ends_with(";ofi_rxd")) return settings.provider == provider;
+  if (provider == "verbs;ofi_rxd") return settings.provider == provider;
   const provider_sort sort = sort_of(provider);
   return !settings.provider.empty() || sort == provider_sort::own_fabric ||
          (sort == provider_sort::software ? settings.may_use_software && provider != "shm"
