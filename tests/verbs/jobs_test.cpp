@@ -35,8 +35,8 @@ TEST_CASE("herald info shows each port, what is made of it, and why", "[.verbs_j
   CHECK(ports[0]["rail"] == 0);
   CHECK_THAT(ports[0]["address"], Contains("(10.77.0.1), the first that is RoCE v2"));
   CHECK(ports[0]["limits"]["mtu_bytes"] == 4096);
-  const std::uint64_t longest = ports[0]["limits"]["message_bytes"];
-  CHECK((longest == 8 << 20 || longest == 1U << 31)); // Soft-RoCE's, in Linux 6.1 and in 6.12.
+  const bool is_debian_12 = shell("uname -r").out.starts_with("6.1."); // Soft-RoCE's limit differs.
+  CHECK(ports[0]["limits"]["message_bytes"] == (is_debian_12 ? 8U << 20 : 1U << 31));
   CHECK(ports[1]["rail"] == 1);
   CHECK(ports[2]["rail"].is_null());
   CHECK_THAT(shell("HERALD_VERBS_DEVICES=rxe1,rxe2 herald info").out,
